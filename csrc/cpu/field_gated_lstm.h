@@ -1,0 +1,152 @@
+// The whole field-gated recurrence over a ragged batch.
+//
+// Each thread owns a slice of the hidden units, packs that slice of the recurrent weights once, and keeps it for every
+// step. Only the product's left side crosses threads, so a step has one barrier.
+#pragma once
+
+#include <numeric>
+#include <vector>
+
+#include "field_gated_cell.h"
+#include "panel.h"
+#include "ragged.h"
+
+namespace t2t {
+
+// Rows from longest to shortest, so that those still running at a step are a prefix.
+struct Schedule {
+    std::vector<int64_t> row, start, running;
+
+    explicit Schedule(const Ragged& layout) : row(layout.rows), start(layout.rows) {
+        std::iota(row.begin(), row.end(), 0);
+        std::stable_sort(row.begin(), row.end(), [&](auto a, auto b) { return layout.length(a) > layout.length(b); });
+        for (int64_t rank = layout.rows - 1; rank >= 0; --rank) {
+            start[rank] = layout.offsets[row[rank]];
+            running.resize(layout.length(row[rank]), rank + 1);
+        }
+    }
+
+    int64_t steps() const { return running.size(); }
+};
+
+// Visits a thread's panels forwards on even steps and backwards on odd ones. Where they overflow the cache, a step
+// then starts on the panels that the last one left there.
+template <class Body>
+void sweep(Span panels, int64_t step, Body body) {
+    const auto at = [&](int64_t turn) { return step % 2 ? panels.end - 1 - turn : panels.begin + turn; };
+    for (int64_t turn = 0; turn < panels.size(); ++turn) body(at(turn), at(std::min(turn + 1, panels.size() - 1)));
+}
+
+inline void field_gated_lstm_forward(int threads, Ragged layout, int64_t hidden, const float* gates,
+                                     const float* field_gates, const float* weight, const float* first_hidden,
+                                     const float* first_cell, float* states, float* last_hidden, float* last_cell,
+                                     float* cells, float* activations) {
+    const Schedule schedule(layout);
+    // A panel holds all four gates of one vector of units, so the cell update can be its epilogue.
+    const int64_t panels = ceil_div(hidden, LANES), panel_size = hidden * PANEL;
+    const Scratch packed(panels * panel_size), products(threads * layout.rows * PANEL);
+
+    parallel(threads, [&](Worker worker) {
+        const Span mine = worker.share(panels);
+        float* product = products + worker.id * layout.rows * PANEL;
+        for (int64_t panel = mine.begin; panel < mine.end; ++panel)
+            for (int gate = 0; gate < 4; ++gate)
+                pack_transposed(weight + (gate * hidden + panel * LANES) * hidden, hidden - panel * LANES, hidden,
+                                packed + panel * panel_size + gate * LANES);
+
+        for (int64_t step = 0; step < schedule.steps(); ++step) {
+            const auto previous = [&](int64_t rank) {
+                return step ? schedule.start[rank] + step - 1 : schedule.row[rank];
+            };
+            const float *previous_hidden = step ? states : first_hidden, *previous_cell = step ? cells : first_cell;
+            sweep(mine, step, [&](int64_t panel, int64_t next) {
+                multiply([&](int64_t rank) { return previous_hidden + previous(rank) * hidden; },
+                         schedule.running[step],
+                         {packed + panel * panel_size, hidden, product, false, packed + next * panel_size});
+                const Units units{panel * LANES, hidden};
+                for (int64_t rank = 0; rank < schedule.running[step]; ++rank) {
+                    const int64_t token = schedule.start[rank] + step;
+                    const float* sums = product + rank * PANEL;
+                    const auto input = units.get_gates(gates, token);
+                    const auto active = activate(Gates<Vec>{input.write + load(sums), input.forget + load(sums + LANES),
+                                                            input.candidate + load(sums + 2 * LANES),
+                                                            input.output + load(sums + 3 * LANES)});
+                    const Vec cell = next_cell(active, units.activate_field(field_gates, token),
+                                               units.get(previous_cell, previous(rank)));
+                    units.set(activations, token, active);
+                    units.set(cells, token, cell);
+                    units.set(states, token, hidden_state(active, cell));
+                }
+            });
+            worker.barrier();
+        }
+    });
+
+    for (int64_t row = 0; row < layout.rows; ++row) {
+        const bool ran = layout.length(row) > 0;
+        const int64_t last = (ran ? layout.offsets[row + 1] - 1 : row) * hidden;
+        std::copy_n((ran ? states : first_hidden) + last, hidden, last_hidden + row * hidden);
+        std::copy_n((ran ? cells : first_cell) + last, hidden, last_cell + row * hidden);
+    }
+    layout.zero_spare(states, hidden);
+    layout.zero_spare(cells, hidden);
+    layout.zero_spare(activations, 4 * hidden);
+}
+
+// grad_hidden and grad_cell arrive as the last state's gradients and leave as the first state's.
+// previous_states gets the hidden state that each token started from, for the weight's gradient.
+inline void field_gated_lstm_backward(int threads, Ragged layout, int64_t hidden, const float* field_gates,
+                                      const float* weight, const float* first_hidden, const float* first_cell,
+                                      const float* states, const float* cells, const float* activations,
+                                      const float* grad_states, float* grad_gates, float* grad_field_gates,
+                                      float* grad_hidden, float* grad_cell, float* previous_states) {
+    const Schedule schedule(layout);
+    // A block is PANEL units wide, and has one panel for each gate's rows of the weight.
+    const int64_t blocks = ceil_div(hidden, PANEL), panel_size = hidden * PANEL;
+    const Scratch packed(4 * blocks * panel_size), products(threads * layout.rows * PANEL);
+
+    parallel(threads, [&](Worker worker) {
+        const Span mine = worker.share(blocks);
+        float* product = products + worker.id * layout.rows * PANEL;
+        for (int64_t block = mine.begin; block < mine.end; ++block)
+            pack_columns(weight + block * PANEL, hidden, hidden - block * PANEL, 4 * hidden,
+                         packed + 4 * block * panel_size);
+
+        for (int64_t step = schedule.steps() - 1; step >= 0; --step) {
+            const int64_t running = schedule.running[step];
+            for (int64_t rank = 0; rank < running; ++rank) {
+                const int64_t row = schedule.row[rank], token = schedule.start[rank] + step;
+                const int64_t previous = step ? token - 1 : row;
+                for (int64_t first = mine.begin * PANEL; first < std::min(mine.end * PANEL, hidden); first += LANES) {
+                    const Units units{first, hidden};
+                    const auto grad = cell_gradient(
+                        units.get_gates(activations, token), units.activate_field(field_gates, token),
+                        units.get(step ? cells : first_cell, previous), units.get(cells, token),
+                        units.get(grad_hidden, row) + units.get(grad_states, token), units.get(grad_cell, row));
+                    units.set(grad_gates, token, grad.gates);
+                    units.set(grad_field_gates, token, grad.field);
+                    units.set(grad_cell, row, grad.previous_cell);
+                    units.set(previous_states, token, units.get(step ? states : first_hidden, previous));
+                }
+            }
+            worker.barrier();
+            sweep(mine, step, [&](int64_t block, int64_t next) {
+                for (int gate = 0; gate < 4; ++gate)
+                    multiply(
+                        [&](int64_t rank) { return grad_gates + (4 * (schedule.start[rank] + step) + gate) * hidden; },
+                        running,
+                        {packed + (4 * block + gate) * panel_size, hidden, product, gate > 0,
+                         packed + (gate < 3 ? 4 * block + gate + 1 : 4 * next) * panel_size});
+                for (int64_t rank = 0; rank < running; ++rank)
+                    std::copy_n(product + rank * PANEL, std::min<int64_t>(PANEL, hidden - block * PANEL),
+                                grad_hidden + schedule.row[rank] * hidden + block * PANEL);
+            });
+        }
+    });
+
+    layout.zero_spare(grad_gates, 4 * hidden);
+    layout.zero_spare(grad_field_gates, 2 * hidden);
+    layout.zero_spare(previous_states, hidden);
+}
+
+}  // namespace t2t

@@ -1,0 +1,179 @@
+// The output layer and its cross-entropy, in blocks of words that stay in the cache.
+//
+// Tokens run along the vector lanes. The weight is then the left side of forward's product, read where it lies, and the
+// softmax needs no sum across lanes. Forward writes the logits once, as [words, stride], and takes the log-sum-exp of
+// each block as its epilogue. Backward reads them once, and turns each block into its gradient for all three products.
+#pragma once
+
+#include <cmath>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "panel.h"
+#include "threads.h"
+
+namespace t2t {
+
+constexpr int64_t IGNORED = -100;
+
+// A block of logits, with the block's weights and two panels, fits a 1 MB cache.
+constexpr int64_t BLOCK_WORDS = 16 * TILE_ROWS, BLOCK_TOKENS = 512;
+static_assert(BLOCK_WORDS % LANES == 0 && BLOCK_TOKENS % PANEL == 0);
+
+inline void check_targets(const int64_t* targets, int64_t tokens, int64_t words) {
+    for (int64_t token = 0; token < tokens; ++token)
+        if (targets[token] != IGNORED && (targets[token] < 0 || targets[token] >= words))
+            throw std::out_of_range("target " + std::to_string(targets[token]) + " is outside a vocabulary of " +
+                                    std::to_string(words));
+}
+
+// Calls body on each piece of a span, in pieces as even as whole units allow.
+template <class Body>
+void in_blocks(Span span, int64_t most, int64_t unit, Body body) {
+    if (span.size() <= 0) return;
+    const int64_t size = ceil_div(ceil_div(span.size(), ceil_div(span.size(), most)), unit) * unit;
+    for (int64_t begin = span.begin; begin < span.end; begin += size)
+        body(Span{begin, std::min(begin + size, span.end)});
+}
+
+// Adds the biases to a block of logits for one vector of tokens, and folds it into their running maximum and sum.
+inline void fold_block(float* logits, int64_t stride, const float* bias, int64_t words, float* peak, float* total) {
+    Vec best = load(peak), sum{};
+    for (int64_t word = 0; word < words; ++word) {
+        const Vec logit = load(logits + word * stride) + bias[word];
+        store(logits + word * stride, logit);
+        best = larger(best, logit);
+    }
+    for (int64_t word = 0; word < words; ++word) sum += exp(load(logits + word * stride) - best);
+    store(total, load(total) * exp(load(peak) - best) + sum);
+    store(peak, best);
+}
+
+// normalisers is [2, stride]: each token's largest logit, and its sum of exp(logit - largest).
+inline void linear_cross_entropy_forward(int threads, int64_t tokens, int64_t size, int64_t words, int64_t stride,
+                                         const float* hidden, const float* weight, const float* bias,
+                                         const int64_t* targets, float* losses, float* logits, float* normalisers) {
+    check_targets(targets, tokens, words);
+    const int64_t vectors = ceil_div(tokens, LANES), filled = vectors * LANES;
+    const Scratch packed(ceil_div(tokens, PANEL) * PANEL * size);
+    std::vector<float> peaks(threads * filled, std::numeric_limits<float>::lowest()), totals(threads * filled);
+
+    parallel(threads, [&](Worker worker) {
+        const Span share = worker.share(vectors);
+        for (int64_t token = share.begin * LANES; token < share.end * LANES; token += LANES)
+            pack_transposed(hidden + token * size, tokens - token, size,
+                            packed + token / PANEL * PANEL * size + token % PANEL);
+        worker.barrier();
+
+        in_blocks(worker.share(words), BLOCK_WORDS, TILE_ROWS, [&](Span block) {
+            float* rows = logits + block.begin * stride;
+            for (int64_t first = 0; first < filled; first += PANEL) {
+                Product product{packed + first * size, size, rows + first};
+                product.next_panel = packed + (first + PANEL < filled ? first + PANEL : 0) * size;
+                product.columns = std::min<int64_t>(PANEL, filled - first);
+                product.out_stride = stride;
+                multiply([&](int64_t word) { return weight + (block.begin + word) * size; }, block.size(), product);
+                for (int64_t token = first; token < first + product.columns; token += LANES)
+                    fold_block(rows + token, stride, bias + block.begin, block.size(),
+                               &peaks[worker.id * filled + token], &totals[worker.id * filled + token]);
+            }
+            for (int64_t word = 0; word < block.size(); ++word)
+                std::fill(rows + word * stride + filled, rows + (word + 1) * stride, 0.f);
+        });
+    });
+
+    std::fill_n(normalisers, 2 * stride, 0.f);
+    for (int64_t token = 0; token < tokens; ++token) {
+        float peak = peaks[token], total = 0;
+        for (int thread = 1; thread < threads; ++thread) peak = std::max(peak, peaks[thread * filled + token]);
+        for (int thread = 0; thread < threads; ++thread)
+            total += totals[thread * filled + token] * std::exp(peaks[thread * filled + token] - peak);
+        normalisers[token] = peak;
+        normalisers[stride + token] = total;
+        const int64_t target = targets[token];
+        losses[token] = target == IGNORED ? 0 : peak - logits[target * stride + token] + std::log(total);
+    }
+}
+
+inline void linear_cross_entropy_backward(int threads, int64_t tokens, int64_t size, int64_t words, int64_t stride,
+                                          const float* hidden, const float* weight, const int64_t* targets,
+                                          const float* logits, const float* normalisers, const float* grad_losses,
+                                          float* grad_hidden, float* grad_weight, float* grad_bias) {
+    // An odd number of cache lines between rows spreads a column over all the cache's sets.
+    const int64_t most = std::min(ceil_div(tokens, PANEL) * PANEL, BLOCK_TOKENS);
+    const int64_t grad_stride = (ceil_div(most, LINE_FLOATS) | 1) * LINE_FLOATS, panels = ceil_div(size, PANEL);
+    const Scratch packed(panels * PANEL * most), gradients(threads * BLOCK_WORDS * grad_stride);
+    const Scratch gradient_panels(threads * BLOCK_WORDS * PANEL), weight_columns(threads * size * BLOCK_WORDS);
+    const Scratch partials(threads * most *
+                           size);  // each thread's words' share of grad_hidden, as [panel, size, PANEL]
+    std::vector<float> factors(stride);
+    for (int64_t token = 0; token < tokens; ++token)
+        factors[token] = targets[token] == IGNORED ? 0 : grad_losses[token] / normalisers[stride + token];
+    std::fill_n(grad_bias, words, 0.f);
+    if (!tokens) std::fill_n(grad_weight, words * size, 0.f);
+
+    in_blocks({0, tokens}, BLOCK_TOKENS, PANEL, [&](Span chunk) {
+        const int64_t count = chunk.size(), filled = ceil_div(count, LANES) * LANES;
+        parallel(threads, [&](Worker worker) {
+            float *grad = gradients + worker.id * BLOCK_WORDS * grad_stride,
+                  *partial = partials + worker.id * most * size;
+            float *grad_panel = gradient_panels + worker.id * BLOCK_WORDS * PANEL,
+                  *columns = weight_columns + worker.id * size * BLOCK_WORDS;
+            std::fill_n(partial, most * size, 0.f);
+            for (int64_t first = worker.id * PANEL; first < size; first += worker.count * PANEL)
+                pack_columns(hidden + chunk.begin * size + first, size, size - first, count, packed + first * count);
+            worker.barrier();
+
+            in_blocks(worker.share(words), BLOCK_WORDS, TILE_ROWS, [&](Span block) {
+                // grad = upstream * (softmax - onehot(target))
+                for (int64_t word = 0; word < block.size(); ++word) {
+                    const float* row = logits + (block.begin + word) * stride;
+                    Vec sum{};
+                    for (int64_t token = chunk.begin; token < chunk.end; token += LANES) {
+                        __builtin_prefetch(row + 2 * stride + token, 0, 2);
+                        const Vec x = exp(load(row + token) - load(normalisers + token)) * load(&factors[token]);
+                        store(grad + word * grad_stride + token - chunk.begin, x);
+                        sum += x;
+                    }
+                    grad_bias[block.begin + word] += sum_of(sum);
+                }
+                for (int64_t token = chunk.begin; token < chunk.end; ++token)
+                    if (const int64_t target = targets[token]; block.begin <= target && target < block.end) {
+                        grad[(target - block.begin) * grad_stride + token - chunk.begin] -= grad_losses[token];
+                        grad_bias[target] -= grad_losses[token];
+                    }
+
+                for (int64_t first = 0; first < size; first += PANEL) {
+                    Product product{packed + first * count, count, grad_weight + block.begin * size + first,
+                                    chunk.begin > 0};
+                    if (first + PANEL < size) product.next_panel = product.panel + PANEL * count;
+                    product.columns = std::min<int64_t>(PANEL, size - first);
+                    product.out_stride = size;
+                    multiply([&](int64_t word) { return grad + word * grad_stride; }, block.size(), product);
+                }
+                for (int64_t word = 0; word < block.size(); word += LANES)
+                    pack_transposed(weight + (block.begin + word) * size, block.size() - word, size, columns + word,
+                                    BLOCK_WORDS);
+                for (int64_t first = 0; first < filled; first += PANEL) {
+                    Product product{grad_panel, block.size(), partial + first * size, true};
+                    product.columns = std::min<int64_t>(PANEL, filled - first);
+                    pack_columns(grad + first, grad_stride, product.columns, block.size(), grad_panel);
+                    multiply([&](int64_t unit) { return columns + unit * BLOCK_WORDS; }, size, product);
+                }
+            });
+            worker.barrier();
+
+            const Span share = worker.share(count);
+            for (int64_t token = share.begin; token < share.end; ++token)
+                for (int64_t unit = 0; unit < size; ++unit) {
+                    const float* part = partials + (token / PANEL * size + unit) * PANEL + token % PANEL;
+                    float sum = 0;
+                    for (int thread = 0; thread < worker.count; ++thread) sum += part[thread * most * size];
+                    grad_hidden[(chunk.begin + token) * size + unit] = sum;
+                }
+        });
+    });
+}
+
+}  // namespace t2t

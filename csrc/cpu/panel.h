@@ -1,0 +1,144 @@
+// The matrix product at the heart of the kernels. Its right side is a panel of [depth, PANEL] floats, usually packed so
+// that the inner loop only streams it. Its left side is read where it lies, one broadcast float at a time.
+#pragma once
+
+#include <type_traits>
+
+#include "simd.h"
+
+namespace t2t {
+
+constexpr int PANEL = 4 * LANES;
+
+// Six rows by four vectors fills 24 of the 32 AVX-512 or NEON registers; by two, 12 of the 16 AVX2 or SSE ones.
+constexpr int TILE_ROWS = 6;
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int TILE_VECTORS = 4;
+#else
+constexpr int TILE_VECTORS = 2;
+#endif
+
+constexpr int LINE_FLOATS = 16;
+
+// Calls body with min(count, MOST) as a compile-time constant, which is what keeps a tile in registers.
+template <int MOST, class Body>
+inline void with_constant(int64_t count, Body body) {
+    if constexpr (MOST > 1)
+        if (count < MOST) return with_constant<MOST - 1>(count, body);
+    body(std::integral_constant<int, MOST>{});
+}
+
+// Transposes LANES vectors in registers: each round interleaves the first half with the second.
+inline void transpose(Vec* x) {
+#pragma GCC unroll 4
+    for (int round = 1; round < LANES; round *= 2) {
+        Vec mixed[LANES];
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; ++i)
+            mixed[i] =
+                shuffle(x[i / 2], x[i / 2 + LANES / 2], lane_ids() / 2 + lane_ids() % 2 * LANES + i % 2 * (LANES / 2));
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; ++i) x[i] = mixed[i];
+    }
+}
+
+// Packs `count` rows of a row-major matrix as LANES columns of another. The last row fills the rest.
+inline void pack_transposed(const float* rows, int64_t count, int64_t depth, float* columns, int64_t stride = PANEL) {
+    for (int64_t k = 0; k < depth; k += LANES) {
+        Vec x[LANES];
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; ++i) x[i] = load(rows + std::min<int64_t>(i, count - 1) * depth + k, depth - k);
+        transpose(x);
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; ++i)
+            if (k + i < depth) store(columns + (k + i) * stride, x[i]);
+    }
+}
+
+// Packs `count` columns of a row-major matrix as a panel, with zeros for the rest.
+inline void pack_columns(const float* columns, int64_t stride, int64_t count, int64_t depth, float* panel) {
+    for (int64_t k = 0; k < depth; ++k)
+        for (int first = 0; first < PANEL; first += LANES)
+            store(panel + k * PANEL + first, first < count ? load(columns + k * stride + first, count - first) : Vec{});
+}
+
+// out[r, c] (+)= the sum over k < depth of left[r, k] * panel[k, c]
+struct Product {
+    const float* panel;  // readable up to a whole vector past `columns`
+    int64_t depth;
+    float* out;
+    bool accumulate = false;
+    const float* next_panel = nullptr;  // a packed panel to fetch into the cache meanwhile
+    int64_t columns = PANEL;
+    int64_t out_stride = PANEL;
+};
+
+// A core that is shared with another thread is short of issue slots, so the loop carries nothing that it can do
+// without.
+template <int ROWS, int VECTORS>
+__attribute__((noinline)) void multiply_tile(const float* const* rows, const Product& product, int64_t column,
+                                             const float* upcoming, float* out) {
+    const int64_t depth = product.depth, stride = product.out_stride;
+    const float* panel = product.panel + column;
+#pragma GCC unroll 6
+    for (int r = 0; r < ROWS; ++r)
+#pragma GCC unroll 4
+        for (int first = 0; first < VECTORS * LANES; first += LINE_FLOATS)
+            __builtin_prefetch(out + r * stride + first, 1, 2);
+
+    Vec sums[ROWS][VECTORS] = {};
+    const auto add = [&](int64_t k) __attribute__((always_inline)) {
+        Vec right[VECTORS];
+#pragma GCC unroll 4
+        for (int v = 0; v < VECTORS; ++v) right[v] = load(panel + k * PANEL + v * LANES);
+#pragma GCC unroll 6
+        for (int r = 0; r < ROWS; ++r)
+#pragma GCC unroll 4
+            for (int v = 0; v < VECTORS; ++v) sums[r][v] += rows[r][k] * right[v];
+    };
+    if (upcoming) {
+        for (int64_t k = 0; k < depth; ++k) {
+            __builtin_prefetch(upcoming + k * PANEL, 0, 2);
+            add(k);
+        }
+    } else {
+        for (int64_t k = 0; k < depth; ++k) add(k);
+    }
+
+    const int64_t tail = product.columns - column - (VECTORS - 1) * LANES;
+    const bool accumulate = product.accumulate;
+#pragma GCC unroll 6
+    for (int r = 0; r < ROWS; ++r)
+#pragma GCC unroll 4
+        for (int v = 0; v < VECTORS; ++v) {
+            float* target = out + r * stride + v * LANES;
+            const int64_t count = v < VECTORS - 1 ? LANES : tail;
+            store(target, accumulate ? load(target, count) + sums[r][v] : sums[r][v], count);
+        }
+}
+
+// Runs a product for the `count` left rows that row_at points to.
+template <class RowAt>
+inline void multiply(RowAt row_at, int64_t count, const Product& product) {
+    // Tiles of even height: a last one of one or two rows would wait on its loads.
+    const int64_t tiles = ceil_div(count, TILE_ROWS), shortest = tiles ? count / tiles : 0;
+    // The first tiles each fetch one line from every row of the next panel.
+    int fetched = product.next_panel ? 0 : PANEL;
+    for (int64_t column = 0; column < product.columns; column += TILE_VECTORS * LANES)
+        for (int64_t tile = 0, first = 0; tile < tiles; ++tile) {
+            const int64_t height = shortest + (tile < count - shortest * tiles);
+            const float* rows[TILE_ROWS];
+            for (int r = 0; r < height; ++r) rows[r] = row_at(first + r);
+            const float* upcoming = fetched < PANEL ? product.next_panel + fetched : nullptr;
+            float* out = product.out + first * product.out_stride + column;
+            with_constant<TILE_ROWS>(height, [&](auto ROWS) {
+                with_constant<TILE_VECTORS>(ceil_div(product.columns - column, LANES), [&](auto VECTORS) {
+                    multiply_tile<ROWS, VECTORS>(rows, product, column, upcoming, out);
+                });
+            });
+            first += height;
+            fetched = std::min(fetched + LINE_FLOATS, PANEL);
+        }
+}
+
+}  // namespace t2t

@@ -1,0 +1,24 @@
+"""Fused operators for table-to-text models. They know tensors, and nothing of tables or text."""
+
+from t2t_kernels.backends import BackendError, describe_backend
+from t2t_kernels.dual_attention.function import dual_attention
+from t2t_kernels.dual_attention.module import DualAttention
+from t2t_kernels.field_gated_cell.function import field_gated_cell
+from t2t_kernels.field_gated_lstm.function import field_gated_lstm
+from t2t_kernels.field_gated_lstm.module import FieldGatedLSTM
+from t2t_kernels.linear_cross_entropy.function import linear_cross_entropy
+from t2t_kernels.linear_cross_entropy.reference import IGNORED
+from t2t_kernels.ragged import Ragged
+
+__all__ = [
+    "IGNORED",
+    "BackendError",
+    "DualAttention",
+    "FieldGatedLSTM",
+    "Ragged",
+    "describe_backend",
+    "dual_attention",
+    "field_gated_cell",
+    "field_gated_lstm",
+    "linear_cross_entropy",
+]

@@ -1,0 +1,71 @@
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from t2t_kernels.backends import choose_backend
+from t2t_kernels.linear_cross_entropy import reference
+from t2t_kernels.operators import autocast, check, first_order, kernel_op
+
+
+def linear_cross_entropy(
+    hidden: Tensor, weight: Tensor, bias: Tensor | None, targets: Tensor, *, backend: str = "auto"
+) -> Tensor:
+    """Each token's `-log softmax(hidden @ weight.T + bias)[target]`, in at least float32.
+
+    hidden: [tokens, size], weight: [words, size], bias: [words], targets: [tokens] of int64.
+    A target of IGNORED has no loss and no gradient. Any other bad one is an IndexError on the CPU, and NaN on a GPU.
+    """
+    hidden, weight, bias = autocast(hidden, weight, weight.new_zeros(weight.shape[:1]) if bias is None else bias)
+    check("hidden", hidden, hidden, None, None)
+    check("weight", weight, hidden, None, hidden.shape[1])
+    check("bias", bias, hidden, weight.shape[0])
+    check("targets", targets, hidden, hidden.shape[0], dtype=torch.int64)
+    backend = choose_backend(backend, hidden.device, hidden.dtype)
+    if backend == "reference":
+        return reference.linear_cross_entropy(hidden, weight, bias, targets)
+    return LinearCrossEntropyFunction.apply(backend, hidden, weight, bias, targets)
+
+
+@kernel_op
+def linear_cross_entropy_forward(
+    backend: str, hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The losses, and for backward the one large buffer and the softmax's normalisers, in the back end's layout."""
+    tokens, words = hidden.shape[0], weight.shape[0]
+    losses = hidden.new_empty(tokens, dtype=torch.float32)
+    if backend == "cpu":
+        stride = (tokens + 15) // 32 * 32 + 16  # an odd number of cache lines, so that a column spreads over the cache
+        return losses, hidden.new_empty(words, stride), hidden.new_empty(2, stride)
+    return losses, hidden.new_empty(tokens, words), hidden.new_empty(0)
+
+
+@kernel_op
+def linear_cross_entropy_backward(
+    backend: str,
+    hidden: Tensor,
+    weight: Tensor,
+    targets: Tensor,
+    logits: Tensor,
+    normalisers: Tensor,
+    grad_losses: Tensor,
+) -> tuple[Tensor, Tensor, Tensor]:
+    return hidden.new_empty(hidden.shape), weight.new_empty(weight.shape), weight.new_empty(weight.shape[0])
+
+
+class LinearCrossEntropyFunction(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, backend: str, hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+        losses, logits, normalisers = linear_cross_entropy_forward(backend, hidden, weight, bias, targets)
+        ctx.backend = backend
+        ctx.save_for_backward(hidden, weight, targets, logits, normalisers)
+        return losses
+
+    @staticmethod
+    @first_order
+    def backward(ctx: Any, grad_losses: Tensor) -> tuple[Tensor | None, ...]:
+        hidden, weight, targets, logits, normalisers = ctx.saved_tensors
+        gradients = linear_cross_entropy_backward(
+            ctx.backend, hidden, weight, targets, logits, normalisers, grad_losses
+        )
+        return None, *gradients, None

@@ -1,0 +1,97 @@
+"""Seeded random calls of each operator, for `assert_parity`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+import t2t_kernels as kernels
+from t2t_kernels.parity import Problem
+
+
+@dataclass
+class Problems:
+    device: str | torch.device = "cpu"
+    dtype: torch.dtype = torch.float32
+    spread: float = 1.0  # the inputs' standard deviation; a large one saturates the gates
+    spare: int = 0  # tokens after the last row, and steps beyond the longest
+    contiguous: bool = True
+
+    def __post_init__(self) -> None:
+        self.generator = torch.Generator().manual_seed(0)
+
+    def normal(self, *shape: int, spread: float | None = None, dtype: torch.dtype | None = None) -> Tensor:
+        values = torch.randn(*shape, 2, generator=self.generator) * (self.spread if spread is None else spread)
+        values = values.to(self.device, dtype or self.dtype)[..., 0]
+        return values.contiguous() if self.contiguous else values
+
+    def ragged(self, lengths: Sequence[int]) -> tuple[kernels.Ragged, int]:
+        layout = kernels.Ragged.from_lengths(lengths, self.device, max(lengths, default=0) + self.spare)
+        return layout, layout.tokens + self.spare
+
+    def field_gated_cell(self, batch: int, hidden: int, fields: bool = True) -> Problem:
+        def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
+            h, c = kernels.field_gated_cell(x["gates"], x["cell"], x.get("field_gates"), backend=backend)
+            return {"h": h, "c": c}
+
+        inputs = {"gates": self.normal(batch, 4 * hidden), "cell": self.normal(batch, hidden, dtype=torch.float32)}
+        if fields:
+            inputs["field_gates"] = self.normal(batch, 2 * hidden)
+        return Problem(call, inputs, reduction=3)
+
+    def field_gated_lstm(self, lengths: Sequence[int], hidden: int, fields: bool = True) -> Problem:
+        layout, tokens = self.ragged(lengths)
+
+        def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
+            states, (h, c) = kernels.field_gated_lstm(
+                x["gates"], x["weight"], layout, x.get("field_gates"), (x["h"], x["c"]), backend=backend
+            )
+            return {"states": states, "last h": h, "last c": c}
+
+        inputs = {
+            "gates": self.normal(tokens, 4 * hidden),
+            "weight": self.normal(4 * hidden, hidden, spread=hidden**-0.5),
+            "h": self.normal(layout.rows, hidden, spread=0.5),
+            "c": self.normal(layout.rows, hidden, dtype=torch.float32),
+        }
+        if fields:
+            inputs["field_gates"] = self.normal(tokens, 2 * hidden)
+        return Problem(call, inputs, reduction=max(4 * hidden, tokens))
+
+    def dual_attention(
+        self, text_lengths: Sequence[int], table_lengths: Sequence[int], width: int, fields: bool = True
+    ) -> Problem:
+        (text, queries), (table, tokens) = self.ragged(text_lengths), self.ragged(table_lengths)
+
+        def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
+            pairs = x.get("field_queries"), x.get("field_keys")
+            context, gamma = kernels.dual_attention(
+                x["queries"], x["keys"], x["values"], text, table, *pairs, scale=width**-0.5, backend=backend
+            )
+            return {"context": context, "gamma": gamma}
+
+        inputs = {
+            "queries": self.normal(queries, width),
+            "keys": self.normal(tokens, width),
+            "values": self.normal(tokens, width + 1),
+        }
+        if fields:
+            inputs |= {"field_queries": self.normal(queries, width + 2), "field_keys": self.normal(tokens, width + 2)}
+        return Problem(call, inputs, reduction=max(2 * width + 2, text.steps, table.steps))
+
+    def linear_cross_entropy(self, tokens: int, size: int, words: int) -> Problem:
+        targets = torch.randint(words, (tokens + self.spare,), generator=self.generator).to(self.device)
+        targets[tokens:] = kernels.IGNORED
+
+        def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
+            return {
+                "losses": kernels.linear_cross_entropy(x["hidden"], x["weight"], x["bias"], targets, backend=backend)
+            }
+
+        inputs = {
+            "hidden": self.normal(len(targets), size),
+            "weight": self.normal(words, size, spread=size**-0.5),
+            "bias": self.normal(words),
+        }
+        return Problem(call, inputs, reduction=max(size, words, tokens))

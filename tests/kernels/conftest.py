@@ -1,0 +1,72 @@
+from dataclasses import dataclass
+
+import pytest
+import torch
+
+from t2t_kernels import extension
+from t2t_kernels.problems import Problems
+
+
+@dataclass(frozen=True)
+class Target:
+    """Somewhere that kernels run. Every operator's tests run on each."""
+
+    backend: str
+    device: str = "cpu"
+    dtype: torch.dtype = torch.float32
+    instruction_set: str | None = None
+
+    def __str__(self):
+        return f"{self.backend}-{self.instruction_set or str(self.dtype).removeprefix('torch.')}"
+
+    def problems(self, **options):
+        return Problems(self.device, self.dtype, **options)
+
+
+TARGETS = [Target("cpu", instruction_set=name) for name in extension.supported_instruction_sets()]
+
+
+def forget_instruction_set():
+    extension.instruction_set.cache_clear()
+    extension.library.cache_clear()
+
+
+@pytest.fixture(params=TARGETS, ids=str)
+def target(request, monkeypatch):
+    if name := request.param.instruction_set:
+        pytest.importorskip(f"t2t_kernels._cpu_{name}")
+        monkeypatch.setenv("T2T_ISA", name)
+    forget_instruction_set()
+    yield request.param
+    forget_instruction_set()
+
+
+@pytest.fixture(autouse=True)
+def buffers_start_as_nan(monkeypatch):
+    """In deterministic mode torch fills new tensors with NaN, so an element that a kernel skips fails the test."""
+    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+@pytest.fixture
+def set_threads():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+# One awkward call of each operator, for the tests that apply to them all.
+SMALL = {
+    "field_gated_cell": (5, 21),
+    "field_gated_lstm": ([3, 0, 5, 1], 21),
+    "dual_attention": ([3, 2, 0, 4], [5, 0, 2, 19], 21),
+    "linear_cross_entropy": (6, 21, 37),
+}
+
+
+@pytest.fixture(params=SMALL)
+def small(request):
+    """A function from a `Problems` to a small problem of one operator."""
+    return lambda problems: getattr(problems, request.param)(*SMALL[request.param])

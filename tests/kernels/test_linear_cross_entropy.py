@@ -1,0 +1,37 @@
+import math
+
+import pytest
+import torch
+
+from t2t_kernels import IGNORED, linear_cross_entropy
+from t2t_kernels.parity import assert_parity
+from t2t_kernels.problems import Problems
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 1), (7, 1, 7), (0, 7, 7), (3, 7, 20003), (9, 500, 600), (70, 600, 500), (1100, 7, 7)]
+)
+def test_parity(target, shape):
+    assert_parity(target.problems().linear_cross_entropy(*shape), target.backend)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3])
+def test_parity_at_the_papers_size(threads, set_threads):
+    set_threads(threads)
+    assert_parity(Problems(spare=3).linear_cross_entropy(50, 500, 20003), "cpu")
+
+
+def test_equal_logits_cost_the_log_of_the_vocabulary_and_ignored_targets_nothing():
+    losses = linear_cross_entropy(torch.ones(2, 3), torch.ones(10, 3), None, torch.tensor([4, IGNORED]))
+    assert losses.tolist() == pytest.approx([math.log(10), 0])
+
+
+@pytest.mark.parametrize("bad", [-1, 10, 2**40])
+def test_a_bad_target_is_never_dereferenced(target, bad):
+    ones = torch.ones(10, 3, device=target.device, dtype=target.dtype)
+    arguments = ones[:2], ones, None, torch.tensor([1, bad], device=target.device)
+    if target.backend == "cpu":
+        with pytest.raises(IndexError, match=f"target {bad} is outside a vocabulary of 10"):
+            linear_cross_entropy(*arguments, backend="cpu")
+    else:
+        assert linear_cross_entropy(*arguments, backend=target.backend).isnan().tolist() == [False, True]
