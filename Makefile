@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+TORCH ?= torch==2.13.0
+SOURCES := $(shell find csrc -type f)
+
+.PHONY: install demo test lint format bench
+
+install: $(VENV)/.built
+
+# Without an NVIDIA GPU, torch's CPU build saves gigabytes. Where its index is out of reach, pip's own serves.
+$(VENV)/.dependencies: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -c "import torch" 2>/dev/null || { ! nvidia-smi >/dev/null 2>&1 && \
+		$(BIN)/pip install -q --retries 0 --timeout 10 --index-url https://download.pytorch.org/whl/cpu "$(TORCH)"; } || \
+		$(BIN)/pip install -q "$(TORCH)"
+	touch $@
+
+$(VENV)/.built: $(VENV)/.dependencies setup.py $(SOURCES)
+	T2T_BUILD_FOR_TESTS=1 $(BIN)/pip install -q -e ".[dev]"
+	touch $@
+
+demo: install
+	$(BIN)/python -m t2t.demo
+
+test: install
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 -p no:benchmark
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(SOURCES)
+
+format:
+	$(BIN)/ruff format -q .
+	$(BIN)/ruff check -q --fix .
+	$(BIN)/clang-format -i $(SOURCES)
+
+# DATA names a WikiBio folder. Without it, the batches come from a generated corpus of the same shape.
+bench: install
+	$(BIN)/python -m pytest -q bench --report reports/speed.md $(if $(DATA),--data $(DATA))

@@ -1,0 +1,1 @@
+"""Table-to-text generation on fused kernels."""

@@ -1,0 +1,84 @@
+"""What the commands share. Nothing here imports torch, so `--help` answers at once."""
+
+import dataclasses
+import inspect
+import logging
+import os
+import sys
+import typing
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from t2t.errors import InputError
+from t2t.settings import Settings, flag
+
+if TYPE_CHECKING:
+    from t2t.runtime import Runtime
+
+Command = Callable[..., None]
+
+_PANEL = "Hardware"
+Backend = Annotated[str, typer.Option(help="auto, reference, cpu, triton or cuda.", rich_help_panel=_PANEL)]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.", rich_help_panel=_PANEL)]
+Threads = Annotated[int | None, typer.Option(min=1, max=1024, help="Default: one a core.", rich_help_panel=_PANEL)]
+Precision = Annotated[str, typer.Option(help="auto, fp32, or bf16 on a GPU.", rich_help_panel=_PANEL)]
+
+
+def start_runtime(backend: str, device: str, threads: int | None, precision: str) -> "Runtime":
+    from t2t.runtime import Runtime, prepare_process
+
+    prepare_process(threads)
+    return Runtime(backend, device, precision)
+
+
+def with_setting_flags(command: Command) -> Command:
+    """Give a command one flag per setting. They arrive in its `**settings`, as None unless they were typed."""
+    signature = inspect.signature(command)
+    parameters = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
+    for entry in dataclasses.fields(Settings):
+        choices = typing.get_args(entry.type) if typing.get_origin(entry.type) is Literal else ()
+        kind: Any = str if choices else entry.type
+        option = typer.Option(
+            f"{flag(entry.name)}/{flag('no_' + entry.name)}" if kind is bool else flag(entry.name),
+            help=entry.metadata["help"] + (f" One of: {', '.join(choices)}." if choices else ""),
+            rich_help_panel=f"{entry.metadata['group']} settings",
+            show_default=False,
+        )
+        annotation = Annotated[kind | None, option]
+        parameters.append(
+            inspect.Parameter(entry.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        )
+    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+def given(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, because the progress bar swaps sys.stderr while it is shown.
+        print("Warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
+
+
+def run(*commands: Command, arguments: list[str] | None = None) -> None:
+    """Run one command, or several as subcommands. A user's mistake gets one message and exit status 2."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=len(commands) > 1)
+    for command in commands:
+        app.command()(command)
+    log = logging.getLogger("t2t")
+    log.handlers = [_StandardError()]
+    log.setLevel(logging.INFO)
+    warnings.showwarning = lambda message, *where, **more: log.warning("%s", message)
+    try:
+        app(arguments)
+    except BrokenPipeError:
+        os._exit(1)
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

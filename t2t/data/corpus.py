@@ -1,0 +1,135 @@
+"""Tables and their texts, as flat arrays."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import json
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+Record = tuple[str, list[str]]  # a field and its tokens, of which there is at least one
+
+
+class Example(NamedTuple):
+    table: list[Record]
+    text: list[str]  # empty when there is none
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def runs(offsets: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The flat indices of the chosen runs, one run after another, and the offsets of the result."""
+    starts = offsets[chosen]
+    lengths = offsets[chosen + 1] - starts
+    new_offsets = offsets_of(lengths)
+    return np.repeat(starts - new_offsets[:-1], lengths) + np.arange(new_offsets[-1]), new_offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """A symbol is an index into `words`, which holds every distinct token, whether a model knows it or not."""
+
+    words: list[str]
+    fields: list[str]
+    table_offsets: np.ndarray  # example -> its records
+    record_fields: np.ndarray
+    record_offsets: np.ndarray  # record -> its symbols
+    table_symbols: np.ndarray
+    text_offsets: np.ndarray  # example -> its text's symbols
+    text_symbols: np.ndarray
+
+    @classmethod
+    def from_examples(cls, examples: Iterable[Example]) -> Corpus:
+        words: dict[str, int] = defaultdict(itertools.count().__next__)
+        fields: dict[str, int] = defaultdict(itertools.count().__next__)
+        record_fields, table_symbols, text_symbols = array("i"), array("i"), array("i")
+        table_offsets, record_offsets, text_offsets = array("q", [0]), array("q", [0]), array("q", [0])
+        symbol = words.__getitem__
+        for table, text in examples:
+            for field, tokens in table:
+                record_fields.append(fields[field])
+                table_symbols.extend(map(symbol, tokens))
+                record_offsets.append(len(table_symbols))
+            table_offsets.append(len(record_fields))
+            text_symbols.extend(map(symbol, text))
+            text_offsets.append(len(text_symbols))
+        arrays = table_offsets, record_fields, record_offsets, table_symbols, text_offsets, text_symbols
+        return cls(list(words), list(fields), *map(np.asarray, arrays))
+
+    def __len__(self) -> int:
+        return len(self.table_offsets) - 1
+
+    @cached_property
+    def token_offsets(self) -> np.ndarray:
+        """Example -> its table's symbols."""
+        return self.record_offsets[self.table_offsets]
+
+    @property
+    def table_lengths(self) -> np.ndarray:
+        return np.diff(self.token_offsets)
+
+    @property
+    def text_lengths(self) -> np.ndarray:
+        return np.diff(self.text_offsets)
+
+    def table(self, example: int) -> list[Record]:
+        return [
+            (self.fields[self.record_fields[record]], self._spell(self.table_symbols, self.record_offsets, record))
+            for record in range(self.table_offsets[example], self.table_offsets[example + 1])
+        ]
+
+    def text(self, example: int) -> list[str]:
+        return self._spell(self.text_symbols, self.text_offsets, example)
+
+    def _spell(self, symbols: np.ndarray, offsets: np.ndarray, run: int) -> list[str]:
+        return [self.words[symbol] for symbol in symbols[offsets[run] : offsets[run + 1]].tolist()]
+
+    def select(self, examples: np.ndarray | Sequence[int]) -> Corpus:
+        chosen = np.asarray(examples, np.int64)
+        records, table_offsets = runs(self.table_offsets, chosen)
+        tokens, text_offsets = runs(self.text_offsets, chosen)
+        return replace(
+            self.with_records(records),
+            table_offsets=table_offsets,
+            text_offsets=text_offsets,
+            text_symbols=self.text_symbols[tokens],
+        )
+
+    def with_records(self, records: np.ndarray) -> Corpus:
+        tokens, offsets = runs(self.record_offsets, records)
+        fields, symbols = self.record_fields[records], self.table_symbols[tokens]
+        return replace(self, record_fields=fields, record_offsets=offsets, table_symbols=symbols)
+
+    @cached_property
+    def first_with_same_table(self) -> np.ndarray:
+        """For each example, the first one whose table is equal to its own."""
+        first: dict[bytes, int] = {}
+        shapes = np.stack([self.record_fields, np.diff(self.record_offsets)], 1, dtype=np.int32)
+        records, tokens = (
+            itertools.pairwise(self.table_offsets.tolist()),
+            itertools.pairwise(self.token_offsets.tolist()),
+        )
+        keys = (
+            shapes[slice(*record_span)].tobytes()
+            + b"\xff\xff\xff\xff"
+            + self.table_symbols[slice(*token_span)].tobytes()
+            for record_span, token_span in zip(records, tokens, strict=True)
+        )
+        return np.array([first.setdefault(key, example) for example, key in enumerate(keys)], np.int64)
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(json.dumps([self.words, self.fields]).encode())
+        for part in (self.table_offsets, self.record_fields, self.record_offsets, self.table_symbols):
+            digest.update(part.data)
+        digest.update(self.text_offsets.data)
+        digest.update(self.text_symbols.data)
+        return digest.hexdigest()

@@ -1,0 +1,66 @@
+"""Reversible tokenisation.
+
+Tokens are written back with a space between them, unless one of the two has GLUE on that side. GLUE goes on
+punctuation and not on words, so a value has the same tokens in its cell as in a sentence, and can be copied.
+"""
+
+import regex
+
+GLUE = "\t"  # white space, so that no token can contain it
+_SPACE = f"{GLUE} {GLUE}"
+
+# Scripts without spaces, and their punctuation. Each character is a token.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}\p{Tibetan}ー、-〿！-／：-？]"
+# Korean attaches particles to names and numbers, so a run of Hangul is a word of its own.
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}--\p{{Hangul}}]"
+_PIECE = regex.compile(
+    rf"""(?P<unspaced>{_UNSPACED}\p{{M}}*)
+    | (?P<number>\d+(?:[.,:]\d+)*)
+    | (?P<word>{_LETTER}+|\p{{Hangul}}+)
+    | (?P<opening>[\p{{Ps}}\p{{Pi}}¿¡]|^["'])
+    | (?P<mark>\X)""",
+    regex.VERBOSE | regex.VERSION1,
+)
+
+
+def tokenize(text: str) -> list[str]:
+    """`detokenize` gives the text back, with each run of white space as one space."""
+    tokens: list[str] = []
+    for chunk in text.split():
+        pieces = [chunk] if chunk.isascii() and chunk.isalpha() else _split(chunk)
+        if tokens and (tokens[-1].endswith(GLUE) or pieces[0].startswith(GLUE)):
+            tokens.append(_SPACE)
+        tokens += pieces
+    return tokens
+
+
+def _split(chunk: str) -> list[str]:
+    pieces: list[str] = []
+    before = None
+    for match in _PIECE.finditer(chunk):
+        piece, kind = match[0], match.lastgroup
+        if kind == "unspaced":
+            piece = GLUE + piece + GLUE
+        elif before == "opening" or (before == "mark" and kind in ("word", "number")):
+            pieces[-1] += GLUE
+        elif before not in (None, "unspaced"):
+            piece = GLUE + piece
+        pieces.append(piece)
+        before = kind
+    return pieces
+
+
+def spellings(tokens: list[str]) -> list[str]:
+    """Each token as it is written, with the space before it."""
+    glued = [True] + [token.endswith(GLUE) for token in tokens]
+    return [
+        " " * (not (tight or token.startswith(GLUE))) + bare(token) for token, tight in zip(tokens, glued, strict=False)
+    ]
+
+
+def detokenize(tokens: list[str]) -> str:
+    return "".join(spellings(tokens))
+
+
+def bare(token: str) -> str:
+    return token.strip(GLUE)

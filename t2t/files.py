@@ -1,0 +1,45 @@
+"""Reading text files, and replacing files whole."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from t2t.errors import InputError
+
+
+@contextmanager
+def open_text(path: Path, newline: str = "\n") -> Iterator[TextIO]:
+    try:
+        with path.open(encoding="utf-8-sig", newline=newline) as file:
+            yield file
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path} is not UTF-8 text; it may be a Windows or UTF-16 export. Save it as UTF-8 (in Excel, CSV UTF-8)."
+        ) from None
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """Lines end at line feeds only, because tokens can hold other separators."""
+    with open_text(path) as file:
+        for line in file:
+            yield line.rstrip("\r\n")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write. It takes the place of `path` only once it is whole and on disk."""
+    partial = path.with_name(f".partial-{path.name}")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, "utf-8")

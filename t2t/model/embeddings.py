@@ -1,0 +1,52 @@
+"""Words, and the tags that say where a word stands in its table."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from t2t.data.batches import MAX_POSITION, Tables
+from t2t.data.vocabulary import Vocabulary
+from t2t.settings import Settings
+
+
+class Words(NamedTuple):
+    """The embeddings of a run of tokens, each distinct word stored once when `rows` maps tokens to them."""
+
+    vectors: Tensor
+    rows: Tensor | None
+
+    def per_token(self, function: Callable[[Tensor], Tensor] = lambda vectors: vectors) -> Tensor:
+        result = function(self.vectors)
+        # index_select, because the backward of result[rows] is not repeatable.
+        return result if self.rows is None else result.index_select(0, self.rows)
+
+
+class WordEmbedding(nn.Embedding):
+    def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
+        super().__init__(vocabulary.word_count, settings.word_size)
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def embed(self, *runs: Tensor) -> list[Words]:
+        """One look-up for all the runs, since each look-up makes a gradient as large as the vocabulary."""
+        # Equal words can share their products unless dropout tells them apart. A GPU would have to wait to count them.
+        share = self.weight.is_cpu and not (self.training and self.dropout.p) and not torch.compiler.is_compiling()
+        distinct = [run.unique(return_inverse=True) if share else (run, None) for run in runs]
+        vectors = self.dropout(self(torch.cat([ids for ids, _ in distinct]))).split([len(ids) for ids, _ in distinct])
+        return [Words(part, index) for part, (_, index) in zip(vectors, distinct, strict=True)]
+
+
+class TagEmbedding(nn.Module):
+    """z = [field; p+; p-], or the field alone when positions have no width."""
+
+    def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.size = settings.field_size + 2 * settings.position_size
+        self.field = nn.Embedding(vocabulary.field_count, settings.field_size)
+        sides = range(2 if settings.position_size else 0)
+        self.positions = nn.ModuleList(nn.Embedding(MAX_POSITION + 1, settings.position_size) for _ in sides)
+
+    def forward(self, tables: Tables) -> Tensor:
+        positions = zip(self.positions, (tables.from_start, tables.from_end), strict=False)
+        return torch.cat([self.field(tables.fields), *(embedding(position) for embedding, position in positions)], -1)

@@ -1,0 +1,76 @@
+"""A model on disk: `config.json`, `vocabulary.json` and `model.safetensors`. Loading it runs no pickle."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from torch import Tensor
+
+from t2t.data.vocabulary import Vocabulary
+from t2t.errors import InputError
+from t2t.files import open_text, replacing, write_text
+from t2t.model.table_to_text import TableToText
+from t2t.settings import Settings
+
+FORMAT_VERSION = 1
+CONFIG, VOCABULARY, WEIGHTS = "config.json", "vocabulary.json", "model.safetensors"
+
+
+def write_description(folder: Path, settings: Settings, vocabulary: Vocabulary) -> None:
+    write_text(folder / VOCABULARY, json.dumps(asdict(vocabulary), ensure_ascii=False))
+    write_text(folder / CONFIG, json.dumps({"format_version": FORMAT_VERSION, **asdict(settings)}, indent=2) + "\n")
+
+
+def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str] | None = None) -> None:
+    with replacing(path) as partial:
+        try:
+            safetensors.torch.save_file(tensors, partial, metadata)
+        except safetensors.SafetensorError as error:
+            raise OSError(f"{path} could not be written: {error}") from None
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            return {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
+    except safetensors.SafetensorError as error:
+        raise InputError(f"{path} is truncated or damaged ({error}). Copy it again, or train again.") from None
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """The settings in a saved or hand-written configuration."""
+    config = _read_object(path)
+    version = config.pop("format_version", FORMAT_VERSION)
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format_version {version}, newer than the {FORMAT_VERSION} that this t2t reads. Upgrade t2t."
+        )
+    return config
+
+
+def load_model(folder: Path, backend: str = "auto", model_class: type[TableToText] = TableToText) -> TableToText:
+    for name in (CONFIG, VOCABULARY, WEIGHTS):
+        if not (folder / name).is_file():
+            raise InputError(f"{folder} is not a trained model: it has no {name}. Pass the folder that train wrote.")
+    settings, vocabulary = Settings().updated(read_config(folder / CONFIG)), _read_object(folder / VOCABULARY)
+    weights, _ = read_tensors(folder / WEIGHTS)
+    try:
+        model = model_class(settings, Vocabulary(**vocabulary), backend)
+        model.load_state_dict(weights)
+    except (RuntimeError, TypeError) as error:
+        cause = str(error).splitlines()[-1].strip()
+        raise InputError(f"The files in {folder} do not belong to one model of this class: {cause}") from None
+    return model.eval()
+
+
+def _read_object(path: Path) -> dict[str, Any]:
+    with open_text(path) as file:
+        try:
+            content = json.load(file)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path} is truncated or is not JSON: {error}.") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold one JSON object.")
+    return content

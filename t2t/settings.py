@@ -1,0 +1,86 @@
+"""Every setting of a model and its training. Each is also a flag of `train` and a key of `config.json`."""
+
+import difflib
+import math
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
+
+from t2t.errors import InputError
+
+
+def setting(default: Any, group: str, help: str, least: float | None = None, below: float = math.inf) -> Any:
+    return field(default=default, metadata={"group": group, "help": help, "least": least, "below": below})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The defaults are paper 1's. None means that the data decides, or that there is no limit."""
+
+    word_size: int = setting(400, "Model", "Width of a word's embedding.", 1)
+    field_size: int = setting(50, "Model", "Width of a field's embedding.", 1)
+    position_size: int = setting(5, "Model", "Width of each of a token's two position embeddings; 0 for none.", 0)
+    hidden_size: int = setting(500, "Model", "Width of the LSTMs.", 1)
+    fields: Literal["none", "concatenation", "gating"] = setting("gating", "Model", "How the encoder is fed fields.")
+    attention: Literal["word", "dual"] = setting("dual", "Model", "The decoder's attention.")
+    attention_scale: float = setting(1.0, "Model", "Factor on word and dual attention's scores.", 0)
+    dropout: float = setting(0.0, "Model", "Dropout on embeddings and before the output layer.", 0, 1)
+
+    max_words: int = setting(20_000, "Data", "Size of the word vocabulary.", 1)
+    max_fields: int = setting(1480, "Data", "Size of the field vocabulary.", 1)
+    min_tables: int = setting(1, "Data", "Distinct tables that a word needs to enter the vocabulary.", 1)
+    vocabulary_files: bool = setting(True, "Data", "Use word_vocab.txt and field_vocab.txt beside WikiBio data.")
+    max_table_tokens: int | None = setting(100, "Data", "Tokens that a table is cut to.", 1)
+    shuffle_records: int | None = setting(None, "Data", "Seed of one fixed shuffle of each table's records.", 0)
+
+    batch_size: int = setting(32, "Training", "Examples in a step.", 1)
+    learning_rate: float = setting(5e-4, "Training", "Adam's highest learning rate.", 0)
+    schedule: Literal["constant", "linear"] = setting("constant", "Training", "Linear warms up, then decays to 0.")
+    clip_norm: float = setting(5.0, "Training", "Norm that the gradient is clipped to.", 1e-9)
+    seed: int = setting(0, "Training", "Seed of the weights, the dropout and the order of batches.", 0, 2**63)
+
+    epochs: int = setting(50, "Duration", "Most passes over the data.", 1)
+    max_steps: int | None = setting(None, "Duration", "Most steps.", 1)
+    max_minutes: float | None = setting(None, "Duration", "Wall-clock budget, which the schedule is fitted to.", 1e-9)
+    validate_every: int | None = setting(
+        None, "Duration", "Steps between validations; 0 for none. Default: an epoch.", 0
+    )
+    patience: int | None = setting(None, "Duration", "Stop after this many validations without a better score.", 1)
+
+    beam: int = setting(1, "Generation", "Beam width; 1 is greedy search.", 1, 10_000)
+    length_penalty: float = setting(
+        0.0, "Generation", "A text's log-probability is divided by length to this power.", 0
+    )
+    max_length: int | None = setting(None, "Generation", "Most tokens in a text. Default: from the training texts.", 1)
+
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            _check_value(entry.name, getattr(self, entry.name), entry.type, entry.metadata)
+
+    def updated(self, changes: Mapping[str, Any]) -> "Settings":
+        names = [entry.name for entry in fields(self)]
+        for name in changes.keys() - names:
+            closest = difflib.get_close_matches(name, names, 1, 0)[0]
+            raise InputError(f"There is no setting named {name!r}. The closest is {closest!r}.")
+        return replace(self, **changes)
+
+
+# What --resume lets a user change.
+RESUMABLE = {entry.name for entry in fields(Settings) if entry.metadata["group"] in ("Duration", "Generation")}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _check_value(name: str, value: Any, kind: Any, limits: Mapping[str, Any]) -> None:
+    allowed = typing.get_args(kind) or (kind,)
+    if typing.get_origin(kind) is Literal:
+        if value not in allowed:
+            raise InputError(f"{flag(name)} must be one of {', '.join(allowed)}, not {value!r}.")
+    elif type(value) not in allowed and not (type(value) is int and float in allowed):
+        raise InputError(f"{flag(name)} must be of type {allowed[0].__name__}, not {value!r}.")
+    elif value is not None and limits["least"] is not None and not limits["least"] <= value < limits["below"]:
+        upper = "" if limits["below"] == math.inf else f" and below {limits['below']}"
+        raise InputError(f"{flag(name)} must be at least {limits['least']}{upper}, not {value}.")

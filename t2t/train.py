@@ -1,0 +1,46 @@
+"""python -m t2t.train"""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from t2t import command_line as cli
+from t2t.presets import PRESETS
+
+
+@cli.with_setting_flags
+def train(
+    data: Annotated[Path | None, Argument(help="A file or a folder of splits. Default: a built-in corpus.")] = None,
+    out: Annotated[Path, Option(help="The model folder to write.")] = Path("runs/model"),
+    preset: Annotated[str | None, Option(help="Named settings; 'list' prints them.")] = None,
+    config: Annotated[Path | None, Option(help="Settings as JSON, such as a run's config.json.")] = None,
+    valid: Annotated[Path | None, Option(help="Validation data. Default: DATA's split, or held-out tables.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    backend: cli.Backend = "auto",
+    device: cli.Device = "auto",
+    threads: cli.Threads = None,
+    precision: cli.Precision = "auto",
+    **settings: Any,
+) -> None:
+    """Train a model on tables and their texts."""
+    if preset == "list":
+        print("\n".join(f"{name:20}{entry.summary}" for name, entry in PRESETS.items()))
+        return
+    runtime = cli.start_runtime(backend, device, threads, precision)
+    from t2t.training.fit import choose_settings, fit
+    from t2t.training.interruption import Interrupted
+
+    chosen = choose_settings(preset, config, cli.given(settings), out if resume else None)
+    try:
+        fit(data, out, chosen, runtime, valid=valid, resume=resume, overwrite=overwrite)
+    except Interrupted as stop:
+        print(stop, file=sys.stderr)
+        raise Exit(stop.exit_status) from None
+    print(f"The model is in {out}")
+
+
+if __name__ == "__main__":
+    cli.run(train)

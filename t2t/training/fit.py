@@ -1,0 +1,63 @@
+"""A whole run, from paths and settings to a model folder."""
+
+import logging
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from t2t.model.folder import CONFIG, read_config
+from t2t.model.table_to_text import TableToText
+from t2t.presets import DEFAULT_PRESET, preset_settings
+from t2t.runtime import Runtime
+from t2t.settings import Settings
+from t2t.training.data import prepare_data
+from t2t.training.run_folder import RunFolder
+from t2t.training.trainer import Trainer
+
+log = logging.getLogger(__name__)
+
+
+def choose_settings(
+    preset: str | None, config: Path | None, overrides: Mapping[str, Any], resumed: Path | None
+) -> Settings:
+    """A preset, then a configuration file, then single settings. A resumed run given neither starts from its own."""
+    if resumed and not (preset or config) and (resumed / CONFIG).exists():
+        config = resumed / CONFIG
+    chosen = preset_settings(preset or DEFAULT_PRESET) | (read_config(config) if config else {})
+    return Settings().updated(chosen | dict(overrides))
+
+
+def fit(
+    source: Path | None,
+    out: Path,
+    settings: Settings,
+    runtime: Runtime,
+    *,
+    valid: Path | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    model_class: type[TableToText] = TableToText,
+) -> list[dict[str, float]]:
+    """Train, and return the log."""
+    started = time.monotonic()
+    folder = RunFolder(out, resume, overwrite)
+    backend = runtime.describe()
+    data = prepare_data(source, valid, settings)
+    torch.manual_seed(settings.seed)
+    model = model_class(data.settings, data.vocabulary, runtime.backend).to(runtime.device)
+    log.info(backend)
+    log.info(
+        "%d training and %d validation examples, %d words, %d fields, %.1f million parameters",
+        len(data.train),
+        len(data.valid or ()),
+        len(data.vocabulary.words),
+        len(data.vocabulary.fields),
+        sum(parameter.numel() for parameter in model.parameters()) / 1e6,
+    )
+    with folder:
+        trainer = Trainer(model, data, folder, runtime, started)
+        trainer.run()
+    return trainer.position.history

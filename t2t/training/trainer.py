@@ -1,0 +1,150 @@
+"""The training loop."""
+
+import itertools
+import logging
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from t2t.data.batches import Batcher, epoch_batches
+from t2t.errors import InputError
+from t2t.model.folder import write_description
+from t2t.model.table_to_text import TableToText
+from t2t.runtime import Runtime
+from t2t.training.data import TrainingData
+from t2t.training.interruption import Interrupted, deferred_signals
+from t2t.training.progress import ProgressDisplay
+from t2t.training.run_folder import Position, RunFolder
+from t2t.training.step import TrainingStep
+from t2t.training.validation import Validator
+
+log = logging.getLogger(__name__)
+
+STEPS_BETWEEN_REPORTS = {"cpu": 5, "cuda": 200}  # reading a loss makes the host wait for a GPU
+SECONDS_BETWEEN_SAVES = 300
+WARM_UP = 0.03
+
+
+class Trainer:
+    def __init__(
+        self, model: TableToText, data: TrainingData, folder: RunFolder, runtime: Runtime, started: float
+    ) -> None:
+        self.model, self.settings, self.folder, self.runtime = model, model.settings, folder, runtime
+        self.batcher = Batcher(data.train, data.vocabulary, self.settings)
+        self.validator = Validator(model, data.valid) if data.valid else None
+        self.step = TrainingStep(model, float(data.train.text_lengths.mean()) + 1, runtime)
+        self.position = folder.restore(self.step, Position(data.fingerprint(), asdict(self.settings)))
+        write_description(folder.path, self.settings, data.vocabulary)
+
+        self.steps_per_epoch = math.ceil(len(data.train) / self.settings.batch_size)
+        self.total_steps = min(self.settings.epochs * self.steps_per_epoch, self.settings.max_steps or 2**63)
+        self.started = started - self.position.seconds
+        self.saved_at = self.reported_at = time.monotonic()
+        self.unreported: list[dict[str, Tensor]] = []
+        self.unlogged: list[dict[str, float]] = []
+
+    def run(self) -> None:
+        settings, position = self.settings, self.position
+        validate_every = settings.validate_every or self.steps_per_epoch
+        first_step = position.step
+        with deferred_signals() as signals, ProgressDisplay() as self.display:
+            for examples in self._batches():
+                if self._out_of_patience() or (position.step and self._done() >= 1):
+                    break
+                self.step.learning_rate.fill_(settings.learning_rate * self._rate_factor())
+                self.unreported.append(self.step(self.batcher.batch(examples)))
+                position.step += 1
+                if len(self.unreported) >= STEPS_BETWEEN_REPORTS[self.model.device.type]:
+                    self._report(first_step)
+                if position.step % validate_every == 0:
+                    self._evaluate(first_step)
+                if signals or time.monotonic() - self.saved_at > SECONDS_BETWEEN_SAVES:
+                    self._report(first_step)
+                    self._save()
+                if signals:
+                    message = (
+                        f"Stopped and saved at step {position.step}. Run the same command with --resume to continue."
+                    )
+                    raise Interrupted(message, signals[0])
+            if not position.history or position.history[-1]["step"] != position.step:
+                self._evaluate(first_step)
+            self._save()
+        self.folder.plot(position.history)
+
+    def _batches(self) -> Iterator[np.ndarray]:
+        first_epoch, skipped = divmod(self.position.step, self.steps_per_epoch)
+        lengths, size, seed = self.batcher.table_lengths, self.settings.batch_size, self.settings.seed
+        epochs = (epoch_batches(lengths, size, seed, epoch) for epoch in itertools.count(first_epoch))
+        return itertools.islice(itertools.chain.from_iterable(epochs), skipped, None)
+
+    def _done(self) -> float:
+        """The share of the run that is behind us, by steps or by the clock."""
+        budget = 60 * (self.settings.max_minutes or math.inf)
+        return max(self.position.step / self.total_steps, (time.monotonic() - self.started) / budget)
+
+    def _rate_factor(self) -> float:
+        if self.settings.schedule == "constant":
+            return 1.0
+        return max(min((self._done() + 1 / self.total_steps) / WARM_UP, (1 - self._done()) / (1 - WARM_UP), 1), 0)
+
+    def _out_of_patience(self) -> bool:
+        return self.position.stale_validations >= (self.settings.patience or math.inf)
+
+    def _report(self, first_step: int) -> None:
+        if not self.unreported:
+            return
+        if self.step.diverged:
+            self._stop_diverged(first_step + int(self.step.good_steps))
+        names = list(self.unreported[0])
+        rows = torch.stack([losses[name] for losses in self.unreported for name in names]).view(-1, len(names))
+        self.unlogged += [dict(zip(names, row, strict=True)) for row in rows.tolist()]
+        now = time.monotonic()
+        speed = len(self.unreported) * self.settings.batch_size / (now - self.reported_at)
+        loss = float(np.mean([losses["loss"] for losses in self.unlogged[-50:]]))
+        self.display.update(self.position.step, loss, speed, self._done(), now - self.started)
+        self.unreported, self.reported_at = [], now
+
+    def _stop_diverged(self, good_steps: int) -> None:
+        if self.position.best_score is None:
+            self.folder.save_weights(self.step)
+        raise InputError(
+            f"The loss or its gradient is not finite at step {good_steps + 1}. {self.folder.path} keeps the last good "
+            "weights. Train again with a lower --learning-rate."
+        )
+
+    def _evaluate(self, first_step: int) -> None:
+        """Log the losses since the last time, validate, and keep the weights if they are the best."""
+        self._report(first_step)
+        position = self.position
+        entry = {"step": position.step, "epoch": position.step / self.steps_per_epoch}
+        for name in self.unlogged[0] if self.unlogged else ():
+            entry[name] = float(np.mean([losses[name] for losses in self.unlogged]))
+        if self.validator:
+            with self.runtime.autocast():
+                entry |= self.validator()
+            # The loss settles ties, such as the zeros of a young model.
+            score = entry["valid_bleu_tokens"] - 1e-6 * entry["valid_loss"]
+            position.stale_validations += 1
+            if position.best_score is None or score > position.best_score:
+                position.best_score, position.stale_validations = score, 0
+                self.folder.save_weights(self.step)
+        entry["seconds"] = time.monotonic() - self.started
+        position.history.append(entry)
+        shown = [name for name in ("loss", "valid_loss", "valid_bleu", "valid_bleu_tokens") if name in entry]
+        log.info(
+            "step %d  epoch %.1f  %s", position.step, entry["epoch"], "  ".join(f"{n} {entry[n]:.2f}" for n in shown)
+        )
+        self._save()
+        self.unlogged, self.reported_at = [], time.monotonic()
+
+    def _save(self) -> None:
+        if self.position.best_score is None:
+            self.folder.save_weights(self.step)
+        self.saved_at = time.monotonic()
+        self.position.seconds = self.saved_at - self.started
+        self.folder.save_state(self.step, self.position)

@@ -1,0 +1,63 @@
+import pytest
+
+from t2t.__main__ import main
+from t2t.data.builtin import builtin_examples
+from t2t.data.corpus import Corpus
+from t2t.data.tokens import bare
+from tests.tiny import TINY_FLAGS
+
+
+def write_box(path, examples):
+    lines = [
+        "\t".join(f"{field}_{n}:{bare(token)}" for field, tokens in table for n, token in enumerate(tokens, 1))
+        for table, _ in examples
+    ]
+    path.write_text("".join(line + "\n" for line in lines), "utf-8")
+    texts = "".join(" ".join(map(bare, text)) + "\n" for _, text in examples)
+    path.with_suffix(".summary").write_text(texts, "utf-8")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return Corpus.from_examples(builtin_examples(40))
+
+
+@pytest.fixture(scope="session")
+def box_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("people")
+    for seed, (split, count) in enumerate({"train": 48, "valid": 6, "test": 5}.items()):
+        write_box(folder / f"{split}.box", builtin_examples(count, seed))
+    return folder
+
+
+def run_command(*arguments):
+    with pytest.raises(SystemExit) as stop:
+        main([str(argument) for argument in arguments])
+    return stop.value.code
+
+
+@pytest.fixture(autouse=True, scope="session")
+def commands_leave_this_process_alone():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("t2t.runtime.prepare_process", lambda threads: None)
+        yield
+
+
+@pytest.fixture
+def t2t(capsys):
+    """Run a command, check its exit status, and return what it printed."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        code, printed = run_command(*arguments), capsys.readouterr()
+        assert code == status, printed.err
+        return printed
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, box_folder):
+    out = tmp_path_factory.mktemp("model")
+    assert run_command("train", box_folder, "--out", out, *TINY_FLAGS, "--epochs", 12, "--validate-every", 36) == 0
+    return out

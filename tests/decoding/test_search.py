@@ -1,0 +1,72 @@
+import itertools
+
+import numpy as np
+import pytest
+import torch
+
+from t2t.data.batches import Batcher
+from t2t.data.corpus import Corpus, Example
+from t2t.data.vocabulary import END, START, UNKNOWN
+from t2t.decoding.generation import generate
+from t2t.decoding.search import Search, beam_search
+from t2t.decoding.stepper import ModelStepper
+from t2t.model.folder import load_model
+from t2t.presets import PRESETS
+from tests.tiny import batch_of, tiny_model
+
+
+def search(model, corpus, examples, *arguments, **options):
+    with torch.inference_mode():
+        stepper = ModelStepper(model, batch_of(model, corpus, examples).tables)
+        return beam_search(stepper, len(examples), Search(*arguments, **options))
+
+
+def log_probability(model, table, text):
+    pair = Corpus.from_examples([Example(table, list(text))])
+    return -model(Batcher(pair, model.vocabulary, model.settings).batch(np.array([0])))["text"].item()
+
+
+@pytest.mark.parametrize("penalty", [0.0, 1.0])
+def test_a_wide_beam_equals_exhaustive_search(corpus, penalty):
+    model = tiny_model(corpus, max_words=2).eval()
+    texts = [text for n in (1, 2, 3) for text in itertools.product([*model.vocabulary.words, "?unknown"], repeat=n)]
+    scores = sorted(
+        (log_probability(model, corpus.table(0), text) / (len(text) + 1) ** penalty for text in texts), reverse=True
+    )
+    [found] = search(model, corpus, [0], 200, 3, length_penalty=penalty)
+    assert [hypothesis.score for hypothesis in found if hypothesis.ended] == pytest.approx(scores, rel=1e-5)
+
+
+def test_a_beam_of_one_takes_the_best_word_at_each_step(corpus, trained):
+    model, history = load_model(trained), [START]
+    with torch.inference_mode():
+        stepper, first = ModelStepper(model, batch_of(model, corpus, [0]).tables), np.array([0])
+        while history[-1] != END and len(history) <= 40:
+            history.append(stepper.advance(first, first, np.array([history]), 9, len(history) > 1).ids[0, 0])
+    assert search(model, corpus, [0], 1, 40)[0][0].ids == history[1:-1]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("beam", [1, 3])
+def test_a_rows_text_does_not_depend_on_its_batch_or_back_end(corpus, preset, beam):
+    fused, reference = (tiny_model(corpus, preset, backend).eval() for backend in ("cpu", "reference"))
+    together, alone = (
+        generate(fused, corpus.select(range(6)), Search(beam, 6)),
+        generate(reference, corpus.select(range(6)), Search(beam, 6), 1),
+    )
+    assert [result.text for result in together] == [result.text for result in alone]
+
+
+def test_an_unknown_word_is_replaced_from_its_own_table(corpus):
+    model = tiny_model(corpus).eval()
+    model.output.bias.data[UNKNOWN] = 50
+    for example, result in enumerate(generate(model, corpus, Search(2, 3))):
+        assert len(result.tokens) == 3
+        assert result.truncated
+        assert set(result.tokens) <= {token for _, tokens in corpus.table(example) for token in tokens}
+
+
+def test_the_minimum_length_holds(corpus):
+    model = tiny_model(corpus).eval()
+    model.output.bias.data[END] = 50
+    assert {len(result.tokens) for result in generate(model, corpus, Search(2, 9, min_length=4))} == {4}

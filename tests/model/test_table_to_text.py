@@ -1,0 +1,56 @@
+import pytest
+import torch
+
+from t2t.presets import PRESETS
+from tests.tiny import batch_of, gradients, tiny_model
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_fused_losses_and_gradients_equal_the_references(corpus, preset):
+    fused, reference = (tiny_model(corpus, preset, backend).eval() for backend in ("cpu", "reference"))
+    batch = batch_of(fused, corpus)
+    torch.testing.assert_close(gradients(fused, batch), gradients(reference, batch), rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_batchs_loss_is_the_sum_of_its_examples(corpus, preset):
+    model = tiny_model(corpus, preset).eval()
+    alone = [model(batch_of(model, corpus, [example])) for example in range(4)]
+    expected = {name: sum(losses[name] for losses in alone) for name in alone[0]}
+    torch.testing.assert_close(model(batch_of(model, corpus, range(4))), expected)
+
+
+def test_the_loss_follows_paper_1_token_by_token(corpus):
+    model = tiny_model(corpus, backend="reference").double()
+    batch, attention = batch_of(model, corpus, [3]), model.attention
+
+    def step(lstm, word, h, c, z=None):
+        gates = lstm.weight_ih_l0 @ model.words.weight[word] + lstm.weight_hh_l0 @ h + lstm.bias_ih_l0 + lstm.bias_hh_l0
+        i, f, g, o = gates.chunk(4)
+        c = f.sigmoid() * c + i.sigmoid() * g.tanh()
+        if z is not None:
+            gate, value = lstm.field_gate(z).chunk(2)
+            c = c + gate.sigmoid() * value.tanh()
+        return o.sigmoid() * c.tanh(), c
+
+    h = c = torch.zeros(20).double()
+    tags, states, loss = model.tags(batch.tables), [], 0
+    for word, z in zip(batch.tables.words, tags, strict=True):
+        h, c = step(model.encoder.lstm, word, h, c, z)
+        states.append(h)
+    states = torch.stack(states)
+    for word, target in zip(batch.texts.inputs, batch.texts.targets, strict=True):
+        h, c = step(model.decoder, word, h, c)
+        alpha = (attention.word_key(states).tanh() @ attention.word_query(h).tanh()).softmax(0)
+        beta = (attention.field_key(tags).tanh() @ attention.field_query(h).tanh()).softmax(0)
+        context = alpha * beta / (alpha * beta).sum() @ states
+        loss -= model.output(model.mix(torch.cat([h, context])).tanh()).softmax(0)[target].log()
+    torch.testing.assert_close(model(batch)["text"], loss)
+
+
+def test_a_compiled_model_gives_the_same_gradients(corpus):
+    model = tiny_model(corpus)
+    batch = batch_of(model, corpus)
+    expected = gradients(model, batch)
+    model.compile(fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(gradients(model, batch), expected)

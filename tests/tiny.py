@@ -1,0 +1,32 @@
+"""Models that are small enough to train in a test."""
+
+import numpy as np
+import torch
+
+from t2t.data.batches import Batcher
+from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words
+from t2t.model.table_to_text import TableToText
+from t2t.presets import preset_settings
+from t2t.settings import Settings, flag
+
+TINY = {"word_size": 12, "field_size": 6, "hidden_size": 20, "batch_size": 8, "learning_rate": 0.01, "min_tables": 2}
+SIZE_FLAGS = [str(part) for name, value in TINY.items() for part in (flag(name), value)]
+TINY_FLAGS = ["--preset", "structure-aware", *SIZE_FLAGS]
+
+
+def tiny_model(corpus, preset="structure-aware", backend="auto", model_class=TableToText, **changes):
+    settings = Settings().updated(preset_settings(preset) | TINY | changes)
+    words = frequent_words(corpus, settings.max_words, settings.min_tables)
+    torch.manual_seed(0)
+    return model_class(settings, Vocabulary(words, frequent_fields(corpus, settings.max_fields)), backend)
+
+
+def batch_of(model, corpus, examples=range(8)):
+    return Batcher(corpus, model.vocabulary, model.settings).batch(np.array(examples))
+
+
+def gradients(model, batch):
+    losses = model(batch)
+    total = sum(weight * losses[name] for name, weight in model.loss_weights.items())
+    names, parameters = zip(*model.named_parameters(), strict=True)
+    return losses | dict(zip(names, torch.autograd.grad(total, parameters), strict=True))
