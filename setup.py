@@ -1,18 +1,22 @@
-"""Builds the C++ kernels, once for each instruction set. Nothing here needs torch."""
+"""Builds the C++ kernels, once for each instruction set, and the CUDA ones when nvcc is present. Nothing here needs torch."""
 
 import copy
 import os
 import platform
 import shutil
+import subprocess
 from glob import glob
 from pathlib import Path
 
 from pybind11.setup_helpers import Pybind11Extension, build_ext, has_flag
 from setuptools import Extension, setup
+from setuptools.errors import CompileError
 
 AVX2 = ["-mavx2", "-mfma"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]
-HEADERS = sorted(glob("csrc/**/*.h", recursive=True))
+# Machine code for Ampere and Hopper, and PTX that the driver compiles for any other card from Turing on.
+GPUS = ["-gencode=arch=compute_75,code=compute_75", *(f"-gencode=arch=compute_{n},code=sm_{n}" for n in (80, 90))]
+HEADERS = sorted(glob("csrc/**/*.*h", recursive=True))
 
 
 def cpu_extension(name: str, lanes: int, flags: list[str]) -> Extension:
@@ -32,6 +36,9 @@ def extensions() -> list[Extension]:
         built += [cpu_extension("avx2", 8, AVX2), cpu_extension("avx512", 16, AVX512)]
         if os.environ.get("T2T_BUILD_FOR_TESTS"):  # AVX-512's shapes, for testing on a machine without it
             built.append(cpu_extension("avx2x16", 16, AVX2))
+    if shutil.which("nvcc"):
+        # Optional, so that a toolkit that does not suit this compiler costs only the cuda back end.
+        built.append(Pybind11Extension("t2t_kernels._cuda", ["csrc/cuda/module.cu"], depends=HEADERS, optional=True))
     return built
 
 
@@ -47,12 +54,22 @@ class BuildKernels(build_ext):
         super().build_extensions()
 
     def build_extension(self, extension: Extension) -> None:
+        if extension.sources[0].endswith(".cu"):
+            return self.build_with_nvcc(extension)
         extension.extra_compile_args += self.openmp
         extension.extra_link_args += self.openmp
         # The extensions share a source file, so each needs its own folder for the object file.
         apart = copy.copy(self)
         apart.build_temp = str(Path(self.build_temp, extension.name))
         build_ext.build_extension(apart, extension)
+
+    def build_with_nvcc(self, extension: Extension) -> None:
+        target = Path(self.get_ext_fullpath(extension.name))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        includes = [f"-I{folder}" for folder in (*extension.include_dirs, *self.include_dirs)]
+        options = ["-std=c++17", "-O2", "-shared", "-Xcompiler=-fPIC,-fvisibility=hidden", *GPUS, *includes]
+        if subprocess.call(["nvcc", *options, *extension.sources, "-o", str(target)]):
+            raise CompileError("nvcc failed, so there is no cuda back end")
 
 
 setup(ext_modules=extensions(), cmdclass={"build_ext": BuildKernels})

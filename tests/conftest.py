@@ -4,6 +4,7 @@ from t2t.__main__ import main
 from t2t.data.builtin import builtin_examples
 from t2t.data.corpus import Corpus
 from t2t.data.tokens import bare
+from tests import gpu  # noqa: F401
 from tests.tiny import TINY_FLAGS
 
 

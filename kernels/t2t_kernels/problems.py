@@ -9,6 +9,14 @@ from torch import Tensor
 import t2t_kernels as kernels
 from t2t_kernels.parity import Problem
 
+# One small, awkward call of each operator.
+SMALL_SIZES = {
+    "field_gated_cell": (5, 21),
+    "field_gated_lstm": ([3, 0, 5, 1], 21),
+    "dual_attention": ([3, 2, 0, 4], [5, 0, 2, 19], 21),
+    "linear_cross_entropy": (6, 21, 37),
+}
+
 
 @dataclass
 class Problems:

@@ -10,16 +10,26 @@ from torch import Tensor
 Nest = TypeVar("Nest")
 
 
-def map_tensors(function: Callable[..., Tensor], nest: Nest, *others: Nest) -> Nest:
-    """Apply a function to the corresponding tensors of nested dataclasses."""
+def map_tensors(function: Callable[[Tensor], Tensor], nest: Nest) -> Nest:
+    """Apply a function to the tensors of nested dataclasses."""
     result: Any = nest
     if isinstance(nest, Tensor):
-        result = function(nest, *others)
+        result = function(nest)
     elif is_dataclass(nest):
-        names = [entry.name for entry in fields(nest)]
-        parts = {name: map_tensors(function, *(getattr(each, name) for each in (nest, *others))) for name in names}
+        parts = {entry.name: map_tensors(function, getattr(nest, entry.name)) for entry in fields(nest)}
         result = replace(result, **parts)
     return result
+
+
+def tensors_of(nest: object) -> list[Tensor]:
+    found: list[Tensor] = []
+
+    def collect(tensor: Tensor) -> Tensor:
+        found.append(tensor)
+        return tensor
+
+    map_tensors(collect, nest)
+    return found
 
 
 def to_device(nest: Nest, device: torch.device) -> Nest:

@@ -17,6 +17,7 @@ from t2t.model.folder import write_description
 from t2t.model.table_to_text import TableToText
 from t2t.runtime import Runtime
 from t2t.training.data import TrainingData
+from t2t.training.graphs import GraphedStep
 from t2t.training.interruption import Interrupted, deferred_signals
 from t2t.training.progress import ProgressDisplay
 from t2t.training.run_folder import Position, RunFolder
@@ -38,6 +39,7 @@ class Trainer:
         self.batcher = Batcher(data.train, data.vocabulary, self.settings)
         self.validator = Validator(model, data.valid) if data.valid else None
         self.step = TrainingStep(model, float(data.train.text_lengths.mean()) + 1, runtime)
+        self.run_step = GraphedStep(self.step) if model.device.type == "cuda" else self.step
         self.position = folder.restore(self.step, Position(data.fingerprint(), asdict(self.settings)))
         write_description(folder.path, self.settings, data.vocabulary)
 
@@ -57,7 +59,7 @@ class Trainer:
                 if self._out_of_patience() or (position.step and self._done() >= 1):
                     break
                 self.step.learning_rate.fill_(settings.learning_rate * self._rate_factor())
-                self.unreported.append(self.step(self.batcher.batch(examples)))
+                self.unreported.append(self.run_step(self.batcher.batch(examples)))
                 position.step += 1
                 if len(self.unreported) >= STEPS_BETWEEN_REPORTS[self.model.device.type]:
                     self._report(first_step)

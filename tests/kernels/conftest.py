@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from t2t_kernels import extension
-from t2t_kernels.problems import Problems
+from t2t_kernels.problems import SMALL_SIZES, Problems
+from tests.gpu import GPU_DEVICE, require
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,13 @@ class Target:
 
 
 TARGETS = [Target("cpu", instruction_set=name) for name in extension.supported_instruction_sets()]
+# Without a GPU, Triton's interpreter and the host run the GPU kernels. The interpreter has no bfloat16.
+TARGETS += [
+    Target(backend, GPU_DEVICE, dtype)
+    for backend in ("triton", "cuda")
+    for dtype in (torch.float32, torch.float16, torch.bfloat16)
+    if (backend, GPU_DEVICE, dtype) != ("triton", "cpu", torch.bfloat16)
+]
 
 
 def forget_instruction_set():
@@ -36,6 +44,8 @@ def target(request, monkeypatch):
     if name := request.param.instruction_set:
         pytest.importorskip(f"t2t_kernels._cpu_{name}")
         monkeypatch.setenv("T2T_ISA", name)
+    else:
+        require(request.param.backend)
     forget_instruction_set()
     yield request.param
     forget_instruction_set()
@@ -57,16 +67,7 @@ def set_threads():
     torch.set_num_threads(before)
 
 
-# One awkward call of each operator, for the tests that apply to them all.
-SMALL = {
-    "field_gated_cell": (5, 21),
-    "field_gated_lstm": ([3, 0, 5, 1], 21),
-    "dual_attention": ([3, 2, 0, 4], [5, 0, 2, 19], 21),
-    "linear_cross_entropy": (6, 21, 37),
-}
-
-
-@pytest.fixture(params=SMALL)
+@pytest.fixture(params=SMALL_SIZES)
 def small(request):
     """A function from a `Problems` to a small problem of one operator."""
-    return lambda problems: getattr(problems, request.param)(*SMALL[request.param])
+    return lambda problems: getattr(problems, request.param)(*SMALL_SIZES[request.param])

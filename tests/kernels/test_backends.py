@@ -1,7 +1,10 @@
+from importlib import import_module
+
 import pytest
 import torch
 
 from t2t_kernels import BackendError, backends, describe_backend, field_gated_cell
+from tests.gpu import GPU_DEVICE, require
 
 
 def test_auto_names_the_instruction_set():
@@ -20,3 +23,22 @@ def test_auto_says_why_it_drops_to_the_reference():
     with pytest.warns(UserWarning, match="float64.*reference"):
         h, _ = field_gated_cell(torch.zeros(1, 4).double(), torch.zeros(1, 1).double())
     assert h.dtype == torch.float64
+
+
+def test_a_gpu_back_end_says_how_to_run_without_a_gpu(monkeypatch):
+    monkeypatch.delenv("TRITON_INTERPRET", raising=False)
+    assert "needs an NVIDIA GPU, or TRITON_INTERPRET=1" in backends.obstacle("triton", torch.device("cpu"), torch.float32)
+
+
+def test_a_faulty_kernel_fails_on_first_use_with_its_name(monkeypatch):
+    require("triton")
+    monkeypatch.setattr(import_module("t2t_kernels.field_gated_cell.triton"), "launch", lambda *arguments: None)
+    cause = backends.obstacle("triton", torch.device(GPU_DEVICE), torch.float32)
+    assert "field_gated_cell kernel failed" in cause
+    assert "try the cuda or reference back end" in cause
+
+
+def test_auto_picks_cuda_on_a_gpu_without_triton(monkeypatch):
+    monkeypatch.setattr(backends, "obstacle", lambda name, *_: "it did not load" if name == "triton" else None)
+    with pytest.warns(UserWarning, match="triton back end cannot run: it did not load"):
+        assert backends._choose.__wrapped__("auto", torch.device("cuda"), torch.bfloat16) == "cuda"

@@ -10,5 +10,5 @@ def forward(
     run("linear_cross_entropy_forward", *sizes, hidden, weight, bias, targets, losses, logits, normalisers)
 
 
-def backward(hidden: Tensor, weight: Tensor, targets: Tensor, logits: Tensor, *tensors: Tensor) -> None:
+def backward(hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, logits: Tensor, *tensors: Tensor) -> None:
     run("linear_cross_entropy_backward", *hidden.shape, *logits.shape, hidden, weight, targets, logits, *tensors)

@@ -37,7 +37,7 @@ def linear_cross_entropy_forward(
     if backend == "cpu":
         stride = (tokens + 15) // 32 * 32 + 16  # an odd number of cache lines, so that a column spreads over the cache
         return losses, hidden.new_empty(words, stride), hidden.new_empty(2, stride)
-    return losses, hidden.new_empty(tokens, words), hidden.new_empty(0)
+    return losses, hidden.new_empty(tokens, (words + 63) // 64 * 64), losses.new_empty(tokens, 2)
 
 
 @kernel_op
@@ -45,6 +45,7 @@ def linear_cross_entropy_backward(
     backend: str,
     hidden: Tensor,
     weight: Tensor,
+    bias: Tensor,
     targets: Tensor,
     logits: Tensor,
     normalisers: Tensor,
@@ -58,14 +59,10 @@ class LinearCrossEntropyFunction(torch.autograd.Function):
     def forward(ctx: Any, backend: str, hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
         losses, logits, normalisers = linear_cross_entropy_forward(backend, hidden, weight, bias, targets)
         ctx.backend = backend
-        ctx.save_for_backward(hidden, weight, targets, logits, normalisers)
+        ctx.save_for_backward(hidden, weight, bias, targets, logits, normalisers)
         return losses
 
     @staticmethod
     @first_order
     def backward(ctx: Any, grad_losses: Tensor) -> tuple[Tensor | None, ...]:
-        hidden, weight, targets, logits, normalisers = ctx.saved_tensors
-        gradients = linear_cross_entropy_backward(
-            ctx.backend, hidden, weight, targets, logits, normalisers, grad_losses
-        )
-        return None, *gradients, None
+        return None, *linear_cross_entropy_backward(ctx.backend, *ctx.saved_tensors, grad_losses), None

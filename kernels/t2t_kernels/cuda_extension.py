@@ -1,0 +1,26 @@
+"""The compiled CUDA kernels. Given CPU tensors, the host runs their per-element bodies instead, which tests use."""
+
+import functools
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from t2t_kernels.extension import addresses
+
+DTYPE_NAMES = {torch.float32: "float", torch.float16: "half", torch.bfloat16: "bfloat16"}
+
+
+@functools.cache
+def library() -> ModuleType:
+    return import_module("t2t_kernels._cuda")
+
+
+def launch(kernel: str, like: Tensor, *arguments: Any) -> None:
+    """Queue a kernel for the dtype and device of `like`, on torch's current stream."""
+    stream = torch.cuda.current_stream(like.device).cuda_stream if like.is_cuda else 0
+    device = like.device.index if like.is_cuda else -1
+    with torch.cuda.device_of(like):
+        getattr(library(), f"{kernel}_{DTYPE_NAMES[like.dtype]}")((device, stream), *addresses(arguments))

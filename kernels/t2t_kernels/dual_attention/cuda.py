@@ -1,0 +1,45 @@
+"""torch's batched products over padding, around the CUDA kernels for the normalised product of the two attentions.
+
+The products are small, and run in float32: scores in half precision fail parity.
+"""
+
+import torch
+from torch import Tensor
+
+from t2t_kernels.cuda_extension import launch
+from t2t_kernels.ragged import Ragged
+
+
+def forward(
+    text_offsets: Tensor, text_steps: int, table_offsets: Tensor, table_steps: int, scale: float,
+    queries: Tensor, keys: Tensor, field_queries: Tensor | None, field_keys: Tensor | None, values: Tensor,
+    context: Tensor, weights: Tensor,
+) -> None:  # fmt: skip
+    text, table = Ragged(text_offsets, text_steps, len(queries)), Ragged(table_offsets, table_steps, len(keys))
+    queries, keys, values = queries.float(), keys.float(), values.float()
+    word_scores, field_scores = text.pad(queries) @ table.pad(keys).mT, None
+    if field_queries is not None and field_keys is not None:
+        field_scores = text.pad(field_queries.float()) @ table.pad(field_keys.float()).mT
+    gamma = weights.new_empty(word_scores.shape)
+    launch("dual_product_forward", values, *gamma.shape, table_offsets, scale, word_scores, field_scores, gamma)
+    weights.copy_(text.unpad(gamma))
+    context.copy_(text.unpad(gamma @ table.pad(values)))
+
+
+def backward(
+    text_offsets: Tensor, text_steps: int, table_offsets: Tensor, table_steps: int, scale: float,
+    queries: Tensor, keys: Tensor, field_queries: Tensor | None, field_keys: Tensor | None, values: Tensor,
+    weights: Tensor, grad_context: Tensor, grad_weights: Tensor, grad_queries: Tensor, grad_keys: Tensor,
+    grad_field_queries: Tensor, grad_field_keys: Tensor, grad_values: Tensor,
+) -> None:  # fmt: skip
+    text, table = Ragged(text_offsets, text_steps, len(queries)), Ragged(table_offsets, table_steps, len(keys))
+    gamma, upstream, values = text.pad(weights), text.pad(grad_context.float()), values.float()
+    grad_values.copy_(table.unpad(gamma.mT @ upstream))
+    grad_gamma = text.pad(grad_weights) + upstream @ table.pad(values).mT
+    grad_scores = torch.empty_like(gamma)
+    launch("dual_product_backward", values, *gamma.shape, table_offsets, scale, gamma, grad_gamma, grad_scores)
+    pairs = (queries, keys, grad_queries, grad_keys), (field_queries, field_keys, grad_field_queries, grad_field_keys)
+    for left, right, grad_left, grad_right in pairs:
+        if left is not None and right is not None:
+            grad_left.copy_(text.unpad(grad_scores @ table.pad(right.float())))
+            grad_right.copy_(table.unpad(grad_scores.mT @ text.pad(left.float())))

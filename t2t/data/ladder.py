@@ -1,0 +1,53 @@
+"""Rounding a batch up to a ladder of fixed sizes, so that a few CUDA graphs serve every batch.
+
+What is added is empty rows, spare tokens and ignored targets, which change no loss and no gradient.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from t2t.data.batches import NO_SYMBOL, Batch, Tables, Texts
+from t2t.data.vocabulary import PAD
+from t2t_kernels import IGNORED, Ragged
+
+
+def rung(size: int) -> int:
+    """The next of 8, 12, 16, 20, 24, 28, 32, 40, 48, ...: from 16 on, at most a quarter is spare."""
+    unit = max(4, 1 << max(size.bit_length() - 3, 0))
+    return max(8, -(-size // unit) * unit)
+
+
+def _filled(tensor: Tensor, size: int, value: int = PAD) -> Tensor:
+    return F.pad(tensor, (0, size - len(tensor)), value=value)
+
+
+def _grown(layout: Ragged, rows: int, steps: int, tokens: int) -> Ragged:
+    return Ragged(torch.cat([layout.offsets, layout.offsets[-1:].expand(rows - layout.rows)]), steps, tokens)
+
+
+def round_up(batch: Batch, rows: int) -> Batch:
+    tables, texts = batch.tables, batch.texts
+    # A batch's tables have similar lengths, so their longest fixes all their sizes at little waste.
+    steps, targets = rung(tables.layout.steps), rung(texts.layout.tokens)
+    tokens, record_steps = rows * steps, min(steps, 1 << (tables.records.steps - 1).bit_length())
+    return Batch(
+        Tables(
+            layout=_grown(tables.layout, rows, steps, tokens),
+            words=_filled(tables.words, tokens),
+            symbols=_filled(tables.symbols, tokens, NO_SYMBOL),
+            fields=_filled(tables.fields, tokens),
+            from_start=_filled(tables.from_start, tokens),
+            from_end=_filled(tables.from_end, tokens),
+            records=_grown(tables.records, rows, record_steps, rows * record_steps),
+            record_tokens=_grown(tables.record_tokens, rows * record_steps, steps, tokens),
+            record_fields=_filled(tables.record_fields, rows * record_steps),
+        ),
+        Texts(
+            layout=_grown(texts.layout, rows, rung(texts.layout.steps), targets),
+            inputs=_filled(texts.inputs, targets),
+            targets=_filled(texts.targets, targets, IGNORED),
+            input_symbols=_filled(texts.input_symbols, targets, NO_SYMBOL),
+            target_symbols=_filled(texts.target_symbols, targets, NO_SYMBOL),
+        ),
+    )
