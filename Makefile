@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 TORCH ?= torch==2.13.0
 SOURCES := $(shell find csrc -type f)
 
-.PHONY: install demo test lint format bench
+.PHONY: install demo test lint format bench gpu-check
 
 install: $(VENV)/.built
 
@@ -40,3 +40,7 @@ format:
 # DATA names a WikiBio folder. Without it, the batches come from a generated corpus of the same shape.
 bench: install
 	$(BIN)/python -m pytest -q bench --report reports/speed.md $(if $(DATA),--data $(DATA))
+
+# Offline: it installs nothing, and uses the virtual environment only if there is one.
+gpu-check:
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m bench.gpu_check $(if $(DATA),--data $(DATA))

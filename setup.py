@@ -1,4 +1,4 @@
-"""Builds the C++ kernels, once for each instruction set, and the CUDA ones when nvcc is present. Nothing here needs torch."""
+"""Builds the C++ kernels, once for each instruction set, and the CUDA ones when nvcc is present."""
 
 import copy
 import os

@@ -1,115 +1,25 @@
-"""The model on built-in operators: `eager`, as ports of the papers write it, and `stock`, arranged with care.
-
-Both subclass the real model, so all three contenders have the same weights and can be checked against each other.
-"""
+"""The models on built-in operators. Each subclasses the real one, so all have the same weights and can be compared."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
+from bench.builtin_operators import (
+    Packing,
+    State,
+    cell,
+    eager_recurrence,
+    stock_additive_scores,
+    stock_attention,
+    stock_recurrence,
+)
 from t2t.data.batches import Batch
+from t2t.data.vocabulary import Vocabulary
 from t2t.model.table_to_text import TableToText
+from t2t.settings import Settings
 from t2t_kernels import FieldGatedLSTM, Ragged
-
-State = tuple[Tensor, Tensor]
-
-
-def cell(gates: Tensor, c: Tensor, field_term: Tensor | None) -> State:
-    i, f, g, o = gates.chunk(4, -1)
-    c = torch.addcmul(f.sigmoid() * c, i.sigmoid(), g.tanh())
-    c = c if field_term is None else c + field_term
-    return o.sigmoid() * c.tanh(), c
-
-
-def field_term_of(field_gates: Tensor) -> Tensor:
-    gate, value = field_gates.chunk(2, -1)
-    return gate.sigmoid() * value.tanh()
-
-
-class Packing:
-    """Index maps between a ragged batch, its time-major packing with the longest rows first, and its padding.
-
-    They are built on the host, so that a step on a GPU can be captured in a graph.
-    """
-
-    def __init__(self, layout: Ragged, device: torch.device) -> None:
-        layout = layout.to("cpu")
-        order = layout.lengths.argsort(descending=True, stable=True)
-        running = layout.mask()[order].T
-        steps, ranks = running.nonzero().unbind(1)
-        packed = layout.offsets[order[ranks]] + steps
-        self.sizes: list[int] = running.sum(1).tolist()
-        self.order, self.packed, self.real = order.to(device), packed.to(device), layout.mask().to(device)
-        self.slots = (order[ranks] * layout.steps + steps).to(device)
-        self.unorder = order.argsort().to(device)
-        self.unpacked = packed.argsort().to(device)
-        self.last = self.unpacked[layout.offsets[1:].to(device) - 1]
-
-    def pad(self, packed: Tensor) -> Tensor:
-        padded = packed.new_zeros(self.real.numel(), *packed.shape[1:]).index_copy_(0, self.slots, packed)
-        return padded.unflatten(0, self.real.shape)
-
-    def unpad(self, padded: Tensor) -> Tensor:
-        return padded.flatten(0, 1).index_select(0, self.slots)
-
-
-class _OneWeightGradient(torch.autograd.Function):
-    """Passes the gates through. Their gradient is every step's, so the recurrent weight's is one product."""
-
-    @staticmethod
-    def forward(ctx: Any, gates: Tensor, weight: Tensor, inputs: list[Tensor]) -> Tensor:
-        ctx.inputs = inputs
-        return gates.view_as(gates)
-
-    @staticmethod
-    def backward(ctx: Any, grad_gates: Tensor) -> tuple[Tensor, Tensor, None]:
-        return grad_gates, grad_gates.T @ torch.cat(ctx.inputs).to(grad_gates.dtype), None
-
-
-def stock_recurrence(
-    gates: Tensor,
-    weight: Tensor,
-    packing: Packing,
-    field_gates: Tensor | None = None,
-    state: State | None = None,
-    cell: Callable[..., State] = cell,
-) -> tuple[Tensor, State]:
-    """An LSTM over packed tokens: no padding, no input product in the loop, and one weight gradient."""
-    inputs: list[Tensor] = []
-    steps = _OneWeightGradient.apply(gates, weight, inputs).split(packing.sizes)
-    terms = [None] * len(steps) if field_gates is None else field_term_of(field_gates).split(packing.sizes)
-    h, c = (x[packing.order] for x in state) if state else gates.new_zeros(2, len(packing.order), weight.shape[1])
-    transposed, states, ended = weight.detach().to(gates.dtype).T, [], []
-    for step, term in zip(steps, terms, strict=True):
-        if len(step) < len(h):
-            ended.append(c[len(step) :])
-            h, c = h[: len(step)], c[: len(step)]
-        inputs.append(h.detach())
-        h, c = cell(torch.addmm(step, h, transposed), c, term)
-        states.append(h)
-    packed = torch.cat(states)
-    return packed, (packed.index_select(0, packing.last), torch.cat([c, *reversed(ended)])[packing.unorder])
-
-
-def eager_recurrence(lstm: FieldGatedLSTM, inputs: Tensor, fields: Tensor | None, real: Tensor) -> tuple[Tensor, State]:
-    """A padded loop with every product inside it."""
-    h = c = inputs.new_zeros(len(inputs), lstm.hidden_size)
-    states = []
-    for step, x in enumerate(inputs.unbind(1)):
-        term = None if fields is None or lstm.field_gate is None else field_term_of(lstm.field_gate(fields[:, step]))
-        new_h, new_c = cell(lstm.project(x) + F.linear(h, lstm.weight_hh_l0), c, term)
-        h, c = torch.where(real[:, step, None], new_h, h), torch.where(real[:, step, None], new_c, c)
-        states.append(h)
-    return torch.stack(states, 1), (h, c)
-
-
-def stock_attention(queries: Tensor, keys: Tensor, values: Tensor, real: Tensor, scale: float = 1.0) -> Tensor:
-    if queries.is_cuda:
-        return F.scaled_dot_product_attention(queries, keys, values, real[:, None], scale=scale)
-    return (queries @ keys.mT * scale).masked_fill(~real[:, None], -torch.inf).softmax(-1) @ values
 
 
 class EagerStructureAware(TableToText):
@@ -130,27 +40,97 @@ class EagerStructureAware(TableToText):
 
 
 class StockModel(TableToText):
-    cell = staticmethod(cell)  # the GPU benchmark swaps in a compiled one
+    def __init__(self, settings: Settings, vocabulary: Vocabulary, backend: str = "reference") -> None:
+        super().__init__(settings, vocabulary, backend)
+        self.cell: Callable[..., State] = cell
+        self.packings: dict[int, tuple[Ragged, Packing]] = {}
 
     def packing(self, layout: Ragged) -> Packing:
-        return Packing(layout, self.device)
+        """Kept per batch, so that a repeated step does no work on the host. The layout is kept to keep its id."""
+        if id(layout) not in self.packings:
+            self.packings[id(layout)] = layout, Packing(layout, self.device)
+        return self.packings[id(layout)][1]
+
+    def recur(
+        self,
+        lstm: FieldGatedLSTM,
+        gates: Tensor,
+        packing: Packing,
+        fields: Tensor | None = None,
+        state: State | None = None,
+    ) -> tuple[Tensor, State]:
+        field_gates = None if fields is None else lstm.field_gate(fields)
+        return stock_recurrence(gates, lstm.weight_hh_l0, packing, field_gates, state, self.cell)
+
+    def packed_words(self, batch: Batch, table: Packing, text: Packing) -> list[Tensor]:
+        ids = batch.tables.words[table.packed], batch.texts.inputs[text.packed]
+        return self.words(torch.cat(ids)).split([len(part) for part in ids])
 
 
 class StockStructureAware(StockModel):
+    def use_nn_lstm(self) -> None:
+        """Run the decoder on cuDNN, which cannot express the encoder's field gate."""
+        weights = self.decoder.state_dict()
+        self.decoder = nn.LSTM(self.settings.word_size, self.settings.hidden_size, batch_first=True, device=self.device)
+        self.decoder.load_state_dict(weights)
+
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         tables, texts, attention, encoder = batch.tables, batch.texts, self.attention, self.encoder.lstm
         table, text = self.packing(tables.layout), self.packing(texts.layout)
-        ids = tables.words[table.packed], texts.inputs[text.packed]
-        table_words, text_words = self.words(torch.cat(ids)).split([len(part) for part in ids])
+        table_words, text_words = self.packed_words(batch, table, text)
         tags = self.tags(tables).index_select(0, table.packed)
-        states, last = stock_recurrence(
-            encoder.project(table_words), encoder.weight_hh_l0, table, encoder.field_gate(tags), None, self.cell
-        )
-        s, _ = stock_recurrence(
-            self.decoder.project(text_words), self.decoder.weight_hh_l0, text, None, last, self.cell
-        )
+        states, last = self.recur(encoder, encoder.project(table_words), table, tags)
+        if isinstance(self.decoder, nn.LSTM):
+            s = text.unpad(self.decoder(text.pad(text_words), tuple(x[None].to(text_words.dtype) for x in last))[0])
+        else:
+            s, _ = self.recur(self.decoder, self.decoder.project(text_words), text, state=last)
         keys = torch.cat([attention.word_key(states), attention.field_key(tags)], -1).tanh()
         queries = torch.cat([attention.word_query(s), attention.field_query(s)], -1).tanh()
         context = text.unpad(stock_attention(text.pad(queries), table.pad(keys), table.pad(states), table.real))
         logits = self.output(self.mix(torch.cat([s, context], -1)).tanh())
         return {"text": F.cross_entropy(logits, texts.targets[text.packed], reduction="sum")}
+
+
+class StockHierarchical(StockModel):
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        tables, texts, encoder = batch.tables, batch.texts, self.encoder
+        table, records, text = (self.packing(layout) for layout in (tables.layout, tables.records, texts.layout))
+        table_words, text_words = self.packed_words(batch, table, text)
+        h, _ = self.recur(encoder.lstm, encoder.lstm.project(table_words), table)
+        last_words = table.unpacked[tables.record_tokens.offsets[1:] - 1][records.packed]
+        big_h, last = self.recur(encoder.records, encoder.records.project(h.index_select(0, last_words)), records)
+        _, text_state = self.recur(self.text_encoder, self.text_encoder.project(text_words), text)
+
+        # Each text twice in a row: once from the table's state, and once from its own.
+        twice = Packing(Ragged.from_lengths(texts.layout.lengths.repeat_interleave(2)), self.device)
+        start = tuple(torch.stack(pair, 1).flatten(0, 1) for pair in zip(last, text_state, strict=True))
+        both, _ = self.recur(self.decoder, self.decoder.project(text_words).repeat_interleave(2, 0), twice, state=start)
+        s, rebuilding = both.unflatten(0, (-1, 2)).unbind(1)
+
+        def scores(score: nn.Module, states: Tensor, keys: Packing) -> Tensor:
+            padded = text.pad(score.query(s)), keys.pad(score.key(states))
+            return stock_additive_scores(*padded, score.v.weight[0], text, keys).masked_fill(~keys.real[:, None], -1e30)
+
+        word_scores, gamma = (
+            scores(self.attention.word, h, table),
+            scores(self.attention.record, big_h, records).softmax(-1),
+        )
+        owner = tables.layout.pad(tables.record_tokens.locate(len(h))[0]) - tables.records.offsets[:-1, None]
+        owner = owner.clamp(min=0)[:, None].expand_as(word_scores)
+        peaks = torch.full_like(gamma, -1e30).scatter_reduce_(2, owner, word_scores.detach(), "amax")
+        grown = (word_scores - peaks.gather(2, owner)).exp()
+        alpha = grown / torch.zeros_like(gamma).scatter_add(2, owner, grown).gather(2, owner) * gamma.gather(2, owner)
+
+        attended = self.mix(torch.cat([s, text.unpad(alpha @ table.pad(h))], -1))
+        rebuilt = F.linear(rebuilding, self.mix.weight[:, : s.shape[1]], self.mix.bias)
+        targets = texts.targets[text.packed].repeat(2)
+        losses = F.cross_entropy(self.output(torch.cat([attended, rebuilt]).tanh()), targets, reduction="none").chunk(2)
+        return {
+            "text": losses[0].sum(),
+            "autoencoder": losses[1].sum(),
+            "distance": (last[0] - text_state[0]).norm(dim=1).sum(),
+            "labelling": F.cross_entropy(
+                self.labeller.scores(big_h), tables.record_fields[records.packed], reduction="sum"
+            ),
+            "multilabel": self.multilabel(last[0], tables),
+        }

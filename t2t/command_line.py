@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from t2t.errors import InputError
+from t2t.errors import InputError, Interrupted
 from t2t.settings import Settings, flag
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ Backend = Annotated[str, typer.Option(help="auto, reference, cpu, triton or cuda
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.", rich_help_panel=_PANEL)]
 Threads = Annotated[int | None, typer.Option(min=1, max=1024, help="Default: one a core.", rich_help_panel=_PANEL)]
 Precision = Annotated[str, typer.Option(help="auto, fp32, or bf16 on a GPU.", rich_help_panel=_PANEL)]
+Beam = Annotated[int | None, typer.Option(min=1, max=9999, help="Beam width. Default: the model's.")]
 
 
 def start_runtime(backend: str, device: str, threads: int | None, precision: str) -> "Runtime":
@@ -77,6 +78,9 @@ def run(*commands: Command, arguments: list[str] | None = None) -> None:
     warnings.showwarning = lambda message, *where, **more: log.warning("%s", message)
     try:
         app(arguments)
+    except Interrupted as stop:
+        print(stop, file=sys.stderr)
+        sys.exit(stop.exit_status)
     except BrokenPipeError:
         os._exit(1)
     except (InputError, OSError) as error:

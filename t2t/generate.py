@@ -18,7 +18,7 @@ def generate(
     model: Annotated[Path, Argument(help="A folder that train wrote.")],
     tables: Annotated[Path, Argument(help="The tables to describe.")],
     out: Annotated[Path | None, Option(help="A .txt or .jsonl file. Default: standard output.")] = None,
-    beam: Annotated[int | None, Option(min=1, max=9999, help="Beam width. Default: the model's.")] = None,
+    beam: cli.Beam = None,
     batch_size: Annotated[int, Option(min=1, help="Tables decoded together.")] = 64,
     min_length: Annotated[int, Option(min=0, help="Fewest tokens in a text.")] = 1,
     max_length: Annotated[int | None, Option(min=1, help="Most tokens in a text. Default: the model's.")] = None,

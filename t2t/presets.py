@@ -10,6 +10,19 @@ class Preset(NamedTuple):
     settings: dict[str, Any]
 
 
+_FLAT = {
+    "word_size": 500,
+    "hidden_size": 600,
+    "position_size": 0,
+    "learning_rate": 3e-4,
+    "fields": "concatenation",
+    "attention": "additive",
+}
+_COARSE_TO_FINE = _FLAT | {"encoder": "two-level", "attention": "coarse-to-fine"}
+_LABELLING = _COARSE_TO_FINE | {"fields": "labelling"}
+AUTOENCODER = {"autoencoder_weight": 0.5, "distance_weight": 0.3}
+MULTILABEL = {"multilabel_weight": 0.5}
+
 PRESETS = {
     "seq2seq": Preset("Paper 1: words only", {"fields": "none", "attention": "word", "position_size": 0}),
     "seq2seq-field": Preset(
@@ -20,6 +33,12 @@ PRESETS = {
     ),
     "field-gating": Preset("Paper 1: the field-gated encoder", {"attention": "word"}),
     "structure-aware": Preset("Paper 1's full model: field gating and dual attention", {}),
+    "flat": Preset("Paper 2's baseline: one LSTM, concatenated fields, additive attention", _FLAT),
+    "two-level": Preset("Paper 2: an LSTM over words and one over records", _FLAT | {"encoder": "two-level"}),
+    "coarse-to-fine": Preset("Paper 2: two levels with coarse-to-fine attention", _COARSE_TO_FINE),
+    "labelling": Preset("Paper 2: fields taught by the labelling loss", _LABELLING),
+    "auto-encoder": Preset("Paper 2: labelling, the auto-encoder and the distance loss", _LABELLING | AUTOENCODER),
+    "hierarchical": Preset("Paper 2's full model, with every extra loss", _LABELLING | AUTOENCODER | MULTILABEL),
 }
 DEFAULT_PRESET = "structure-aware"
 

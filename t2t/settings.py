@@ -3,7 +3,7 @@
 import difflib
 import math
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
@@ -22,10 +22,23 @@ class Settings:
     field_size: int = setting(50, "Model", "Width of a field's embedding.", 1)
     position_size: int = setting(5, "Model", "Width of each of a token's two position embeddings; 0 for none.", 0)
     hidden_size: int = setting(500, "Model", "Width of the LSTMs.", 1)
-    fields: Literal["none", "concatenation", "gating"] = setting("gating", "Model", "How the encoder is fed fields.")
-    attention: Literal["word", "dual"] = setting("dual", "Model", "The decoder's attention.")
+    encoder: Literal["flat", "stacked", "bidirectional", "two-level"] = setting("flat", "Model", "The table's encoder.")
+    fields: Literal["none", "concatenation", "gating", "labelling"] = setting(
+        "gating", "Model", "How the encoder gets fields."
+    )
+    attention: Literal["word", "dual", "additive", "coarse-to-fine"] = setting(
+        "dual", "Model", "The decoder's attention."
+    )
+    within_records: bool = setting(True, "Model", "Normalise coarse-to-fine word attention within each record.")
     attention_scale: float = setting(1.0, "Model", "Factor on word and dual attention's scores.", 0)
     dropout: float = setting(0.0, "Model", "Dropout on embeddings and before the output layer.", 0, 1)
+
+    labeller: Literal["mlp", "crf"] = setting("mlp", "Loss", "What predicts the fields under --fields labelling.")
+    labeller_only: bool = setting(False, "Loss", "Train the labeller alone. The model then writes no text.")
+    labelling_weight: float = setting(0.3, "Loss", "Weight of the labelling loss.", 0)
+    autoencoder_weight: float = setting(0.0, "Loss", "Weight of rebuilding the text from its own encoding.", 0)
+    distance_weight: float = setting(0.0, "Loss", "Weight of the table-text distance, over the hidden size.", 0)
+    multilabel_weight: float = setting(0.0, "Loss", "Weight of predicting which fields the table has.", 0)
 
     max_words: int = setting(20_000, "Data", "Size of the word vocabulary.", 1)
     max_fields: int = setting(1480, "Data", "Size of the field vocabulary.", 1)
@@ -57,6 +70,37 @@ class Settings:
     def __post_init__(self) -> None:
         for entry in fields(self):
             _check_value(entry.name, getattr(self, entry.name), entry.type, entry.metadata)
+        for conflicts, reason in self._conflicts():
+            if conflicts:
+                raise InputError(reason)
+
+    def _conflicts(self) -> Iterator[tuple[bool, str]]:
+        flat, labelling = self.encoder != "two-level", self.fields == "labelling"
+        yield flat and labelling, "--fields labelling labels records' states, which only --encoder two-level has."
+        yield (
+            flat and self.attention == "coarse-to-fine",
+            "--attention coarse-to-fine attends to records' states, which only --encoder two-level has.",
+        )
+        yield (
+            not labelling and (self.labeller_only or self.labeller == "crf"),
+            "--labeller and --labeller-only need --fields labelling, without which there is no labeller.",
+        )
+        yield (
+            self.labeller_only and bool(self.autoencoder_weight or self.multilabel_weight),
+            "--labeller-only trains no other loss, so their weights must be 0.",
+        )
+        yield (
+            bool(self.distance_weight) and not self.autoencoder_weight,
+            "--distance-weight measures the distance to the auto-encoder's vector, so it needs --autoencoder-weight.",
+        )
+        yield (
+            not self.within_records and self.attention != "coarse-to-fine",
+            "--no-within-records applies only to --attention coarse-to-fine.",
+        )
+        yield (
+            self.encoder == "bidirectional" and self.hidden_size % 2 == 1,
+            "--encoder bidirectional gives each direction half of --hidden-size, which must be even.",
+        )
 
     def updated(self, changes: Mapping[str, Any]) -> "Settings":
         names = [entry.name for entry in fields(self)]

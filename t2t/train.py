@@ -1,10 +1,9 @@
 """python -m t2t.train"""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from t2t import command_line as cli
 from t2t.presets import PRESETS
@@ -31,14 +30,9 @@ def train(
         return
     runtime = cli.start_runtime(backend, device, threads, precision)
     from t2t.training.fit import choose_settings, fit
-    from t2t.training.interruption import Interrupted
 
     chosen = choose_settings(preset, config, cli.given(settings), out if resume else None)
-    try:
-        fit(data, out, chosen, runtime, valid=valid, resume=resume, overwrite=overwrite)
-    except Interrupted as stop:
-        print(stop, file=sys.stderr)
-        raise Exit(stop.exit_status) from None
+    fit(data, out, chosen, runtime, valid=valid, resume=resume, overwrite=overwrite)
     print(f"The model is in {out}")
 
 

@@ -1,12 +1,13 @@
 """Models that are small enough to train in a test."""
 
 import numpy as np
+import pytest
 import torch
 
 from t2t.data.batches import Batcher
 from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words
 from t2t.model.table_to_text import TableToText
-from t2t.presets import preset_settings
+from t2t.presets import PRESETS, preset_settings
 from t2t.settings import Settings, flag
 
 TINY = {"word_size": 12, "field_size": 6, "hidden_size": 20, "batch_size": 8, "learning_rate": 0.01, "min_tables": 2}
@@ -30,3 +31,14 @@ def gradients(model, batch):
     total = sum(weight * losses[name] for name, weight in model.loss_weights.items())
     names, parameters = zip(*model.named_parameters(), strict=True)
     return losses | dict(zip(names, torch.autograd.grad(total, parameters), strict=True))
+
+
+# Every preset, and the settings that no preset uses.
+VARIANTS = {name: {"preset": name} for name in PRESETS} | {
+    "stacked": {"preset": "flat", "encoder": "stacked"},
+    "bidirectional": {"preset": "flat", "encoder": "bidirectional"},
+    "bidirectional-gating": {"preset": "structure-aware", "encoder": "bidirectional"},
+    "two-level-gating": {"preset": "coarse-to-fine", "fields": "gating", "within_records": False},
+    "crf": {"preset": "hierarchical", "labeller": "crf"},
+}
+each_variant = pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)

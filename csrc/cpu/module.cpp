@@ -3,6 +3,8 @@
 #include <tuple>
 
 #include "../binding.h"
+#include "additive_scores.h"
+#include "coarse_to_fine.h"
 #include "dual_attention.h"
 #include "field_gated_cell.h"
 #include "field_gated_lstm.h"
@@ -43,6 +45,10 @@ PYBIND11_MODULE(T2T_MODULE, module) {
     T2T_EXPOSE(module, field_gated_lstm_backward);
     T2T_EXPOSE(module, dual_attention_forward);
     T2T_EXPOSE(module, dual_attention_backward);
+    T2T_EXPOSE(module, additive_scores_forward);
+    T2T_EXPOSE(module, additive_scores_backward);
+    T2T_EXPOSE(module, coarse_to_fine_forward);
+    T2T_EXPOSE(module, coarse_to_fine_backward);
     T2T_EXPOSE(module, linear_cross_entropy_forward);
     T2T_EXPOSE(module, linear_cross_entropy_backward);
 }

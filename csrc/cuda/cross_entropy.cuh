@@ -31,7 +31,9 @@ struct CrossEntropyForward {
         if (team.lane > 0) return;
         const int64_t target = in.targets[token];
         const bool valid = 0 <= target && target < in.words;
-        losses[token] = valid ? softmax.peak - in.score(token, target) + logf(softmax.total) : target == IGNORED ? 0 : NAN;
+        losses[token] = valid               ? softmax.peak - in.score(token, target) + logf(softmax.total)
+                        : target == IGNORED ? 0
+                                            : NAN;
         normalisers[token] = {softmax.peak, valid ? softmax.total : NAN};
     }
 };
@@ -60,14 +62,18 @@ struct CrossEntropyBackward {
 template <class T>
 void cross_entropy_forward(Queue queue, int64_t tokens, int64_t stride, int64_t words, const T* logits, const T* bias,
                            const int64_t* targets, float* losses, Softmax* normalisers) {
-    for_each<WARP>(queue, tokens, CrossEntropyForward<T>{{tokens, stride, words, logits, bias, targets}, losses, normalisers});
+    for_each<WARP>(queue, tokens,
+                   CrossEntropyForward<T>{{tokens, stride, words, logits, bias, targets}, losses, normalisers});
 }
 
 template <class T>
 void cross_entropy_backward(Queue queue, int64_t tokens, int64_t stride, int64_t words, const T* logits, const T* bias,
                             const int64_t* targets, const Softmax* normalisers, const float* grad_losses,
                             T* grad_logits, T* grad_bias) {
-    for_each<THREAD>(queue, stride, CrossEntropyBackward<T>{{tokens, stride, words, logits, bias, targets}, normalisers, grad_losses, grad_logits, grad_bias});
+    for_each<THREAD>(
+        queue, stride,
+        CrossEntropyBackward<T>{
+            {tokens, stride, words, logits, bias, targets}, normalisers, grad_losses, grad_logits, grad_bias});
 }
 
 }  // namespace t2t

@@ -53,14 +53,16 @@ struct DualProductBackward {
     }
 };
 
-inline void dual_product_forward(Queue queue, int64_t rows, int64_t queries, int64_t steps, const int64_t* table_offsets,
-                          float scale, const float* word_scores, const float* field_scores, float* gamma) {
+inline void dual_product_forward(Queue queue, int64_t rows, int64_t queries, int64_t steps,
+                                 const int64_t* table_offsets, float scale, const float* word_scores,
+                                 const float* field_scores, float* gamma) {
     for_each<WARP>(queue, rows * queries,
                    DualProductForward{{queries, steps, table_offsets, scale}, word_scores, field_scores, gamma});
 }
 
-inline void dual_product_backward(Queue queue, int64_t rows, int64_t queries, int64_t steps, const int64_t* table_offsets,
-                           float scale, const float* gamma, const float* grad_gamma, float* grad_scores) {
+inline void dual_product_backward(Queue queue, int64_t rows, int64_t queries, int64_t steps,
+                                  const int64_t* table_offsets, float scale, const float* gamma,
+                                  const float* grad_gamma, float* grad_scores) {
     for_each<WARP>(queue, rows * queries,
                    DualProductBackward{{queries, steps, table_offsets, scale}, gamma, grad_gamma, grad_scores});
 }

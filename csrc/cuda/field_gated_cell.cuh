@@ -78,8 +78,12 @@ void cell_backward(Queue queue, int64_t rows, int64_t hidden, const T* gates, co
                    const T* grad_new_hidden, const float* grad_new_cell, T* grad_gates, T* grad_field_gates,
                    float* grad_cell) {
     for_each<THREAD>(queue, rows * hidden,
-                     CellBackward<T>{{hidden, gates, field_gates, cell}, grad_new_hidden, grad_new_cell, grad_gates,
-                                     grad_field_gates, grad_cell});
+                     CellBackward<T>{{hidden, gates, field_gates, cell},
+                                     grad_new_hidden,
+                                     grad_new_cell,
+                                     grad_gates,
+                                     grad_field_gates,
+                                     grad_cell});
 }
 
 }  // namespace t2t

@@ -15,7 +15,8 @@ struct Softmax {
 template <class Scores, class Lanes>
 T2T_ANYWHERE Softmax softmax_of(const Scores& scores, int64_t item, int64_t count, Lanes team) {
     float peak = -INFINITY, total = 0;
-    for (int64_t column = team.lane; column < count; column += team.size) peak = fmaxf(peak, scores.score(item, column));
+    for (int64_t column = team.lane; column < count; column += team.size)
+        peak = fmaxf(peak, scores.score(item, column));
     peak = team.max(peak);
     // In blocks, so that the sum's error does not grow with the count.
     const int64_t block = 128 * team.size;

@@ -1,6 +1,8 @@
 """Fused operators for table-to-text models. They know tensors, and nothing of tables or text."""
 
+from t2t_kernels.additive_scores.function import additive_scores
 from t2t_kernels.backends import BackendError, describe_backend
+from t2t_kernels.coarse_to_fine.function import coarse_to_fine
 from t2t_kernels.dual_attention.function import dual_attention
 from t2t_kernels.dual_attention.module import DualAttention
 from t2t_kernels.field_gated_cell.function import field_gated_cell
@@ -16,6 +18,8 @@ __all__ = [
     "DualAttention",
     "FieldGatedLSTM",
     "Ragged",
+    "additive_scores",
+    "coarse_to_fine",
     "describe_backend",
     "dual_attention",
     "field_gated_cell",

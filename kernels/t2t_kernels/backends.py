@@ -37,7 +37,10 @@ def obstacle(backend: str, device: torch.device, dtype: torch.dtype) -> str | No
     elif (backend, device.type, dtype) == ("triton", "cpu", torch.bfloat16):
         return "Triton's interpreter computes bfloat16 wrongly"
     try:
-        {"cpu": extension.library, "cuda": cuda_extension.library, "triton": lambda: import_module("triton")}[backend]()
+        if backend == "triton":
+            import_module("triton")
+        else:
+            (extension if backend == "cpu" else cuda_extension).library()
     except ImportError as error:
         return f"it did not load ({error})" + "; install with nvcc on the PATH" * (backend == "cuda")
     if backend == "cpu":

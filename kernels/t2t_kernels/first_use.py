@@ -16,7 +16,7 @@ def failing_kernel(backend: str, device: torch.device, dtype: torch.dtype) -> st
                     assert_parity(getattr(Problems(device, dtype, spare=1), operator)(*sizes), backend)
                 except Exception as error:  # a compiler's or a driver's failure is an answer too
                     other = "cuda" if backend == "triton" else "triton"
-                    return f"its {operator} kernel failed its first-use check ({error}); try the {other} or reference back end"
+                    return f"its {operator} kernel failed a check ({error}); try the {other} or reference back end"
     finally:
         matmul.fp32_precision = precision
     return None

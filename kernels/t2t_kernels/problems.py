@@ -14,6 +14,8 @@ SMALL_SIZES = {
     "field_gated_cell": (5, 21),
     "field_gated_lstm": ([3, 0, 5, 1], 21),
     "dual_attention": ([3, 2, 0, 4], [5, 0, 2, 19], 21),
+    "additive_scores": ([3, 2, 0, 4], [5, 0, 2, 11], 21),
+    "coarse_to_fine": ([3, 2, 0, 4], [[2, 3], [], [2], [1, 17, 1]], 21),
     "linear_cross_entropy": (6, 21, 37),
 }
 
@@ -79,14 +81,53 @@ class Problems:
             )
             return {"context": context, "gamma": gamma}
 
+        odd = int(width < 100)  # small problems vary the widths, to catch one taken for another
         inputs = {
             "queries": self.normal(queries, width),
             "keys": self.normal(tokens, width),
-            "values": self.normal(tokens, width + 1),
+            "values": self.normal(tokens, width + odd),
         }
         if fields:
-            inputs |= {"field_queries": self.normal(queries, width + 2), "field_keys": self.normal(tokens, width + 2)}
-        return Problem(call, inputs, reduction=max(2 * width + 2, text.steps, table.steps))
+            inputs |= {
+                "field_queries": self.normal(queries, width + 2 * odd),
+                "field_keys": self.normal(tokens, width + 2 * odd),
+            }
+        return Problem(call, inputs, reduction=max(2 * (width + odd), text.steps, table.steps))
+
+    def additive_scores(self, text_lengths: Sequence[int], table_lengths: Sequence[int], width: int) -> Problem:
+        (text, queries), (table, tokens) = self.ragged(text_lengths), self.ragged(table_lengths)
+
+        def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
+            return {
+                "scores": kernels.additive_scores(x["queries"], x["keys"], x["vector"], text, table, backend=backend)
+            }
+
+        inputs = {
+            "queries": self.normal(queries, width),
+            "keys": self.normal(tokens, width),
+            "vector": self.normal(width),
+        }
+        return Problem(call, inputs, reduction=max(width, int(text.lengths.cpu() @ table.lengths.cpu())))
+
+    def coarse_to_fine(
+        self, text_lengths: Sequence[int], tables: Sequence[Sequence[int]], width: int, within_records: bool = True
+    ) -> Problem:
+        """Each table is its records' lengths."""
+        (text, queries), (records, _) = self.ragged(text_lengths), self.ragged([len(table) for table in tables])
+        record_tokens, tokens = self.ragged([size for table in tables for size in table] + [0] * self.spare)
+        steps = max(map(sum, tables), default=0) + self.spare
+
+        def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
+            arguments = x["word_scores"], x["record_scores"], x["values"], text, records, record_tokens
+            context, alpha = kernels.coarse_to_fine(*arguments, within_records=within_records, backend=backend)
+            return {"context": context, "alpha": alpha}
+
+        inputs = {
+            "word_scores": self.normal(queries, steps, dtype=torch.float32),
+            "record_scores": self.normal(queries, records.steps, dtype=torch.float32),
+            "values": self.normal(tokens, width),
+        }
+        return Problem(call, inputs, reduction=max(width, steps, text.steps))
 
     def linear_cross_entropy(self, tokens: int, size: int, words: int) -> Problem:
         targets = torch.randint(words, (tokens + self.spare,), generator=self.generator).to(self.device)

@@ -52,7 +52,9 @@ def weighted_sum(weight_rows, grad_rows, real, begin, end):
     while begin < end:
         column = begin + tl.arange(0, KEYS)[None, :]
         mask = real & (column < end)
-        total += tl.sum(load_float(weight_rows + column, mask) * load_float(grad_rows + column, mask), 1, keep_dims=True)
+        total += tl.sum(
+            load_float(weight_rows + column, mask) * load_float(grad_rows + column, mask), 1, keep_dims=True
+        )
         begin += KEYS
     return total
 
@@ -67,7 +69,9 @@ def store_weight_gradients(
     while first < length:
         column = first + tl.arange(0, KEYS)[None, :]
         grad = load_float(upstream_rows + column, real & (column < length))
-        grad = add_dot_products(grad, grad_context, query, real, values, start + column, column < length, WIDTH, PRECISION)
+        grad = add_dot_products(
+            grad, grad_context, query, real, values, start + column, column < length, WIDTH, PRECISION
+        )
         tl.store(grad_rows + column, grad, real & (column < length))
         first += KEYS
 
@@ -79,7 +83,10 @@ def mix_kernel(
 ):  # fmt: skip
     token, real = block_of(out_offsets)
     start, length = span(value_offsets, tl.program_id(0))
-    step, unit = token - tl.load(out_offsets + tl.program_id(0)), tl.program_id(2) * DEPTH + tl.arange(0, DEPTH)[None, :]
+    step, unit = (
+        token - tl.load(out_offsets + tl.program_id(0)),
+        tl.program_id(2) * DEPTH + tl.arange(0, DEPTH)[None, :],
+    )
     sums, first = tl.zeros((QUERIES, DEPTH), tl.float32), length * 0
     while first < length:
         j = first + tl.arange(0, KEYS)

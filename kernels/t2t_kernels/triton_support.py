@@ -15,7 +15,8 @@ INTERPRETED = tl.constexpr(os.environ.get("TRITON_INTERPRET") == "1")
 def launch(kernel: Any, grid: tuple[int, ...], first: Tensor, *arguments: Any, **constants: Any) -> None:
     if all(grid):
         with torch.cuda.device_of(first):
-            kernel[grid](first, *arguments, **constants)
+            # Unfused, a saturated softmax's gradient cancels to exactly zero, and a GPU rounds as the interpreter does.
+            kernel[grid](first, *arguments, **constants, enable_fp_fusion=False)
 
 
 def dot_precision() -> str:

@@ -38,6 +38,7 @@ def runs(offsets: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarra
 class Corpus:
     """A symbol is an index into `words`, which holds every distinct token, whether a model knows it or not."""
 
+    pretokenized: bool  # the texts came as tokens between spaces, as WikiBio's do
     words: list[str]
     fields: list[str]
     table_offsets: np.ndarray  # example -> its records
@@ -48,7 +49,7 @@ class Corpus:
     text_symbols: np.ndarray
 
     @classmethod
-    def from_examples(cls, examples: Iterable[Example]) -> Corpus:
+    def from_examples(cls, examples: Iterable[Example], pretokenized: bool = False) -> Corpus:
         words: dict[str, int] = defaultdict(itertools.count().__next__)
         fields: dict[str, int] = defaultdict(itertools.count().__next__)
         record_fields, table_symbols, text_symbols = array("i"), array("i"), array("i")
@@ -63,7 +64,7 @@ class Corpus:
             text_symbols.extend(map(symbol, text))
             text_offsets.append(len(text_symbols))
         arrays = table_offsets, record_fields, record_offsets, table_symbols, text_offsets, text_symbols
-        return cls(list(words), list(fields), *map(np.asarray, arrays))
+        return cls(pretokenized, list(words), list(fields), *map(np.asarray, arrays))
 
     def __len__(self) -> int:
         return len(self.table_offsets) - 1

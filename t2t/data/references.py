@@ -6,6 +6,7 @@ import numpy as np
 
 from t2t.data.corpus import Corpus
 from t2t.data.tokens import detokenize
+from t2t.errors import InputError
 
 
 class References(NamedTuple):
@@ -19,3 +20,18 @@ def references_of(corpus: Corpus) -> References:
         texts.setdefault(int(corpus.first_with_same_table[example]), []).append(detokenize(corpus.text(example)))
     examples = sorted(texts)
     return References(np.array(examples, np.int64), [texts[example] for example in examples])
+
+
+def align_predictions(lines: list[str], corpus: Corpus, references: References, source: object) -> list[str]:
+    """Take one line per distinct table, or one per row, of which each table's first counts."""
+    if len(lines) == len(corpus):
+        return [lines[example] for example in references.examples]
+    distinct = np.unique(corpus.first_with_same_table)
+    if len(lines) == len(distinct):
+        return [lines[index] for index in np.searchsorted(distinct, references.examples)]
+    if len(lines) == len(references.examples):  # only the tables that can be scored
+        return lines
+    raise InputError(
+        f"{source} has {len(lines)} lines, but the data has {len(corpus)} rows and {len(distinct)} distinct tables. "
+        "Give one line for each row, or one for each table."
+    )

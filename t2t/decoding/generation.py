@@ -28,6 +28,8 @@ def search_of(
     model: TableToText, beam: int | None = None, min_length: int = 1, max_length: int | None = None
 ) -> Search:
     settings = model.settings
+    if settings.labeller_only:
+        raise InputError("This model was trained with --labeller-only, so it writes no text. Train one without.")
     if max_length and min_length > max_length:
         raise InputError(f"--min-length {min_length} is above --max-length {max_length}. Lower it.")
     longest = max_length or max(settings.max_length or 100, min_length)

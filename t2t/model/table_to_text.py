@@ -3,20 +3,25 @@
 from typing import Any, NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from t2t.data.batches import Batch, Tables
+from t2t.data.corpus import Corpus
 from t2t.data.vocabulary import Vocabulary
+from t2t.model.attention import ATTENTIONS
 from t2t.model.embeddings import TagEmbedding, WordEmbedding, Words
-from t2t.model.encoders import Encoding, FlatEncoder
+from t2t.model.encoders import ENCODERS, Encoding
+from t2t.model.supervision import Labeller, MultiLabel, decode_from_both
 from t2t.settings import Settings
-from t2t_kernels import DualAttention, FieldGatedLSTM, Ragged, linear_cross_entropy
+from t2t_kernels import FieldGatedLSTM, Ragged, linear_cross_entropy
 
 
 class Memory(NamedTuple):
     """All that the decoder knows of a batch of tables."""
 
     tables: Tables
+    tags: Tensor | None
     encoding: Encoding
     keys: Any
 
@@ -25,17 +30,32 @@ class TableToText(nn.Module):
     def __init__(self, settings: Settings, vocabulary: Vocabulary, backend: str = "auto") -> None:
         super().__init__()
         self.settings, self.vocabulary, self.backend = settings, vocabulary, backend
-        hidden, dual = settings.hidden_size, settings.attention == "dual"
+        hidden = settings.hidden_size
+        tagged = settings.attention == "dual" or settings.fields in ("concatenation", "gating")
         self.words = WordEmbedding(settings, vocabulary)
-        self.tags = TagEmbedding(settings, vocabulary) if dual or settings.fields != "none" else None
+        self.tags = TagEmbedding(settings, vocabulary) if tagged else None
         tag_size = self.tags.size if self.tags else 0
-        self.encoder = FlatEncoder(settings, tag_size, backend)
+        self.encoder = ENCODERS[settings.encoder](settings, tag_size, backend)
         self.decoder = FieldGatedLSTM(settings.word_size, hidden, backend=backend)
-        self.attention = DualAttention(hidden, hidden, tag_size * dual, scale=settings.attention_scale, backend=backend)
+        self.attention = ATTENTIONS[settings.attention](settings, tag_size, backend)
         self.mix = nn.Linear(2 * hidden, hidden)
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(hidden, vocabulary.word_count)
-        self.loss_weights = {"text": 1.0}
+
+        self.labeller = Labeller(settings, vocabulary, backend) if settings.fields == "labelling" else None
+        self.text_encoder = (
+            FieldGatedLSTM(settings.word_size, hidden, backend=backend) if settings.autoencoder_weight else None
+        )
+        self.multilabel = MultiLabel(settings, vocabulary) if settings.multilabel_weight else None
+        weights = {
+            "text": 1.0,
+            "labelling": settings.labelling_weight if self.labeller else 0,
+            "autoencoder": settings.autoencoder_weight,
+            "distance": settings.distance_weight / hidden,
+            "multilabel": settings.multilabel_weight,
+        }
+        self.loss_weights = {"labelling": 1.0} if settings.labeller_only else {k: w for k, w in weights.items() if w}
+
         for parameter in self.parameters():
             if parameter.dim() == 2:
                 nn.init.xavier_uniform_(parameter)
@@ -44,11 +64,15 @@ class TableToText(nn.Module):
     def device(self) -> torch.device:
         return self.output.weight.device
 
+    def start_from(self, corpus: Corpus) -> None:
+        """The part of initialisation that needs the training data."""
+        if self.multilabel:
+            self.multilabel.start_at_log_odds(corpus, self.vocabulary)
+
     def encode(self, tables: Tables, words: Words | None = None) -> Memory:
         tags = self.tags(tables) if self.tags else None
         encoding = self.encoder(tables, words or self.words.embed(tables.words)[0], tags)
-        keys = self.attention.keys(encoding.states, tags if self.settings.attention == "dual" else None, tables.layout)
-        return Memory(tables, encoding, keys)
+        return Memory(tables, tags, encoding, self.attention.keys_of(tables, encoding, tags))
 
     def read(self, states: Tensor, layout: Ragged, memory: Memory) -> tuple[Tensor, Tensor]:
         """tanh(Wt [s; a]) for the decoder's states s, and the attention that gave a."""
@@ -57,14 +81,31 @@ class TableToText(nn.Module):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """Each loss by name, summed over the batch. Training minimises their sum under `loss_weights`."""
-        tables, texts = batch.tables, batch.texts
-        table_words, text_words = self.words.embed(tables.words, texts.inputs)
-        memory = self.encode(tables, table_words)
+        table_words, text_words = self.words.embed(batch.tables.words, batch.texts.inputs)
+        memory = self.encode(batch.tables, table_words)
+        losses = {} if self.settings.labeller_only else self._text_losses(batch, text_words, memory)
+        if self.labeller:
+            losses["labelling"] = self.labeller(memory.encoding.record_states, batch.tables)
+        if self.multilabel:
+            losses["multilabel"] = self.multilabel(memory.encoding.last[0], batch.tables)
+        return losses
+
+    def _text_losses(self, batch: Batch, words: Words, memory: Memory) -> dict[str, Tensor]:
         # The decoder is not fed the attention vector, so it runs over the whole text before attention does.
-        gates = text_words.per_token(self.decoder.project)
-        states, _ = self.decoder.recur(gates, texts.layout, state=memory.encoding.last)
+        texts, table_state = batch.texts, memory.encoding.last
+        gates = words.per_token(self.decoder.project)
+        if not self.text_encoder:
+            outputs, _ = self.read(self.decoder.recur(gates, texts.layout, state=table_state)[0], texts.layout, memory)
+            return {"text": self._word_losses(outputs, texts.targets).sum()}
+
+        _, text_state = self.text_encoder.recur(words.per_token(self.text_encoder.project), texts.layout)
+        states, rebuilding = decode_from_both(self.decoder, gates, texts.layout, table_state, text_state)
         outputs, _ = self.read(states, texts.layout, memory)
-        losses = linear_cross_entropy(
-            outputs, self.output.weight, self.output.bias, texts.targets, backend=self.backend
-        )
-        return {"text": losses.sum()}
+        # The auto-encoder's attention vector is zero, which leaves half of Wt.
+        rebuilt = self.dropout(F.linear(rebuilding, self.mix.weight[:, : states.shape[1]], self.mix.bias).tanh_())
+        text, autoencoder = self._word_losses(torch.cat([outputs, rebuilt]), texts.targets.repeat(2)).chunk(2)
+        distance = torch.linalg.vector_norm(table_state[0] - text_state[0], dim=1)
+        return {"text": text.sum(), "autoencoder": autoencoder.sum(), "distance": distance.sum()}
+
+    def _word_losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        return linear_cross_entropy(outputs, self.output.weight, self.output.bias, targets, backend=self.backend)

@@ -47,7 +47,9 @@ def fit(
     backend = runtime.describe()
     data = prepare_data(source, valid, settings)
     torch.manual_seed(settings.seed)
-    model = model_class(data.settings, data.vocabulary, runtime.backend).to(runtime.device)
+    model = model_class(data.settings, data.vocabulary, runtime.backend)
+    model.start_from(data.train)
+    model.to(runtime.device)
     log.info(backend)
     log.info(
         "%d training and %d validation examples, %d words, %d fields, %.1f million parameters",

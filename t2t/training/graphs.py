@@ -59,7 +59,12 @@ class GraphedStep:
         # One pinned buffer makes a batch one copy. torch keeps it from reuse until that copy has run.
         packed = torch.empty(sum(map(len, parts)), dtype=torch.int64, pin_memory=self.device.type == "cuda")
         torch.cat(parts, out=packed)
-        sizes = batch.tables.layout.steps, batch.tables.records.steps, batch.texts.layout.steps, batch.texts.layout.tokens
+        sizes = (
+            batch.tables.layout.steps,
+            batch.tables.records.steps,
+            batch.texts.layout.steps,
+            batch.texts.layout.tokens,
+        )
         if sizes in self.graphs:
             inputs, replay = self.graphs[sizes]
             inputs.copy_(packed, non_blocking=True)

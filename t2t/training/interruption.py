@@ -6,14 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-class Interrupted(KeyboardInterrupt):
-    """Training was stopped by a signal, and has been saved."""
-
-    def __init__(self, message: str, signal_number: int) -> None:
-        super().__init__(message)
-        self.exit_status = 128 + signal_number
-
-
 @contextmanager
 def deferred_signals() -> Iterator[list[int]]:
     """Yield the signals received so far. A second one acts at once."""

@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 
 from t2t.data.batches import Batcher, epoch_batches
-from t2t.errors import InputError
+from t2t.errors import InputError, Interrupted
 from t2t.model.folder import write_description
 from t2t.model.table_to_text import TableToText
 from t2t.runtime import Runtime
 from t2t.training.data import TrainingData
 from t2t.training.graphs import GraphedStep
-from t2t.training.interruption import Interrupted, deferred_signals
+from t2t.training.interruption import deferred_signals
 from t2t.training.progress import ProgressDisplay
 from t2t.training.run_folder import Position, RunFolder
 from t2t.training.step import TrainingStep
@@ -69,9 +69,7 @@ class Trainer:
                     self._report(first_step)
                     self._save()
                 if signals:
-                    message = (
-                        f"Stopped and saved at step {position.step}. Run the same command with --resume to continue."
-                    )
+                    message = f"Saved at step {position.step}. To continue, run it again (train needs --resume)."
                     raise Interrupted(message, signals[0])
             if not position.history or position.history[-1]["step"] != position.step:
                 self._evaluate(first_step)
@@ -130,14 +128,21 @@ class Trainer:
             with self.runtime.autocast():
                 entry |= self.validator()
             # The loss settles ties, such as the zeros of a young model.
-            score = entry["valid_bleu_tokens"] - 1e-6 * entry["valid_loss"]
+            score = (
+                entry["valid_label_accuracy" if self.settings.labeller_only else "valid_bleu_tokens"]
+                - 1e-6 * entry["valid_loss"]
+            )
             position.stale_validations += 1
             if position.best_score is None or score > position.best_score:
                 position.best_score, position.stale_validations = score, 0
                 self.folder.save_weights(self.step)
         entry["seconds"] = time.monotonic() - self.started
         position.history.append(entry)
-        shown = [name for name in ("loss", "valid_loss", "valid_bleu", "valid_bleu_tokens") if name in entry]
+        shown = [
+            name
+            for name in ("loss", "valid_loss", "valid_bleu", "valid_bleu_tokens", "valid_label_accuracy")
+            if name in entry
+        ]
         log.info(
             "step %d  epoch %.1f  %s", position.step, entry["epoch"], "  ".join(f"{n} {entry[n]:.2f}" for n in shown)
         )

@@ -9,6 +9,7 @@ from t2t.data.corpus import Corpus
 from t2t.data.references import references_of
 from t2t.data.transfer import to_device
 from t2t.decoding.generation import generate, search_of
+from t2t.decoding.labels import label_accuracy
 from t2t.decoding.search import Search
 from t2t.metrics.bleu import Bleu
 from t2t.model.table_to_text import TableToText
@@ -22,9 +23,13 @@ class Validator:
         self.scorers = {"bleu": Bleu(references.texts, "13a"), "bleu_tokens": Bleu(references.texts, "none")}
 
     def __call__(self) -> dict[str, float]:
-        """Each loss per token, and the BLEU of greedy search."""
+        """Each loss per token, the label accuracy, and the BLEU of greedy search."""
         self.model.eval()
-        scores = self._losses() | self.bleu(search_of(self.model, beam=1))
+        scores = self._losses()
+        if self.model.labeller:
+            scores["label_accuracy"] = label_accuracy(self.model, self.tables)
+        if not self.model.settings.labeller_only:
+            scores |= self.bleu(search_of(self.model, beam=1))
         self.model.train()
         return {f"valid_{name}": value for name, value in scores.items()}
 

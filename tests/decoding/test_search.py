@@ -11,8 +11,7 @@ from t2t.decoding.generation import generate
 from t2t.decoding.search import Search, beam_search
 from t2t.decoding.stepper import ModelStepper
 from t2t.model.folder import load_model
-from t2t.presets import PRESETS
-from tests.tiny import batch_of, tiny_model
+from tests.tiny import batch_of, each_variant, tiny_model
 
 
 def search(model, corpus, examples, *arguments, **options):
@@ -46,10 +45,10 @@ def test_a_beam_of_one_takes_the_best_word_at_each_step(corpus, trained):
     assert search(model, corpus, [0], 1, 40)[0][0].ids == history[1:-1]
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@each_variant
 @pytest.mark.parametrize("beam", [1, 3])
-def test_a_rows_text_does_not_depend_on_its_batch_or_back_end(corpus, preset, beam):
-    fused, reference = (tiny_model(corpus, preset, backend).eval() for backend in ("cpu", "reference"))
+def test_a_rows_text_does_not_depend_on_its_batch_or_back_end(corpus, variant, beam):
+    fused, reference = (tiny_model(corpus, backend=backend, **variant).eval() for backend in ("cpu", "reference"))
     together, alone = (
         generate(fused, corpus.select(range(6)), Search(beam, 6)),
         generate(reference, corpus.select(range(6)), Search(beam, 6), 1),

@@ -24,6 +24,9 @@ def papers_problems(problems):
         yield problems.field_gated_cell(32, hidden, fields)
         yield problems.field_gated_lstm(table, hidden, fields)
     yield problems.dual_attention(text, table, 500)
+    yield problems.additive_scores(text, table, 600)
+    for within_records in (True, False):
+        yield problems.coarse_to_fine(text, [table, table], 600, within_records)
     yield problems.linear_cross_entropy(3, 8, 20003)
 
 
@@ -43,7 +46,10 @@ def main(capability, dtype_name):
                 signature[parameter.name] = "fp32" if isinstance(value, float) else "i32"
         key = f"{kernel.__name__} {fixed}"
         if key not in compiled:
-            binary = triton.compile(ASTSource(kernel, signature, fixed, aligned), GPUTarget("cuda", int(capability), 32))
+            options = {"enable_fp_fusion": False}
+            binary = triton.compile(
+                ASTSource(kernel, signature, fixed, aligned), GPUTarget("cuda", int(capability), 32), options
+            )
             lines = binary.asm["ptx"].splitlines()
             compiled[key] = {"shared": binary.metadata.shared, "tf32": any("mma" in x and "tf32" in x for x in lines)}
 

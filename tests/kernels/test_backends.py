@@ -27,7 +27,9 @@ def test_auto_says_why_it_drops_to_the_reference():
 
 def test_a_gpu_back_end_says_how_to_run_without_a_gpu(monkeypatch):
     monkeypatch.delenv("TRITON_INTERPRET", raising=False)
-    assert "needs an NVIDIA GPU, or TRITON_INTERPRET=1" in backends.obstacle("triton", torch.device("cpu"), torch.float32)
+    assert "needs an NVIDIA GPU, or TRITON_INTERPRET=1" in backends.obstacle(
+        "triton", torch.device("cpu"), torch.float32
+    )
 
 
 def test_a_faulty_kernel_fails_on_first_use_with_its_name(monkeypatch):

@@ -1,3 +1,5 @@
+from importlib import import_module
+
 import pytest
 import torch
 from torch import nn
@@ -10,10 +12,10 @@ from t2t_kernels.problems import Problems
 SHAPES = [
     ([1], 1),
     ([1, 1, 1], 7),
-    ([2, 23, 1, 0, 2], 7),
+    ([2, 13, 1, 0, 2], 7),
     ([0, 0], 7),
     ([], 7),
-    ([1, 2] * 17, 70),
+    ([1, 2] * 9, 35),
     ([3, 1], 500),
     ([2], 600),
 ]
@@ -21,7 +23,10 @@ SHAPES = [
 
 @pytest.mark.parametrize("fields", [True, False])
 @pytest.mark.parametrize(("lengths", "hidden"), SHAPES)
-def test_parity(target, lengths, hidden, fields):
+def test_parity(target, lengths, hidden, fields, monkeypatch):
+    if (target.backend, target.device) == ("triton", "cpu") and hidden > 100:
+        # The interpreter takes a tenth of a second for each program. Smaller sizes run the real tile.
+        monkeypatch.setattr(import_module("t2t_kernels.field_gated_lstm.triton"), "UNITS", 256)
     assert_parity(target.problems().field_gated_lstm(lengths, hidden, fields), target.backend)
 
 

@@ -1,20 +1,18 @@
-import pytest
 import torch
 
-from t2t.presets import PRESETS
-from tests.tiny import batch_of, gradients, tiny_model
+from tests.tiny import batch_of, each_variant, gradients, tiny_model
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_fused_losses_and_gradients_equal_the_references(corpus, preset):
-    fused, reference = (tiny_model(corpus, preset, backend).eval() for backend in ("cpu", "reference"))
+@each_variant
+def test_fused_losses_and_gradients_equal_the_references(corpus, variant):
+    fused, reference = (tiny_model(corpus, backend=backend, **variant).eval() for backend in ("cpu", "reference"))
     batch = batch_of(fused, corpus)
     torch.testing.assert_close(gradients(fused, batch), gradients(reference, batch), rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_a_batchs_loss_is_the_sum_of_its_examples(corpus, preset):
-    model = tiny_model(corpus, preset).eval()
+@each_variant
+def test_a_batchs_loss_is_the_sum_of_its_examples(corpus, variant):
+    model = tiny_model(corpus, **variant).eval()
     alone = [model(batch_of(model, corpus, [example])) for example in range(4)]
     expected = {name: sum(losses[name] for losses in alone) for name in alone[0]}
     torch.testing.assert_close(model(batch_of(model, corpus, range(4))), expected)

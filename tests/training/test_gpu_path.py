@@ -8,12 +8,11 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from t2t.data.ladder import round_up, rung
-from t2t.presets import PRESETS
 from t2t.runtime import Runtime
 from t2t.training.graphs import GraphedStep
 from t2t.training.step import TrainingStep
 from tests.gpu import GPU_DEVICE, require
-from tests.tiny import TINY_FLAGS, batch_of, gradients, tiny_model
+from tests.tiny import TINY_FLAGS, batch_of, each_variant, gradients, tiny_model
 
 
 def test_the_ladder_is_short_and_tight():
@@ -21,9 +20,9 @@ def test_the_ladder_is_short_and_tight():
     assert len({rung(size) for size in range(101)}) == 14
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_rounding_a_batch_up_changes_no_loss_or_gradient(corpus, preset):
-    model = tiny_model(corpus, preset).eval()
+@each_variant
+def test_rounding_a_batch_up_changes_no_loss_or_gradient(corpus, variant):
+    model = tiny_model(corpus, **variant).eval()
     batch = batch_of(model, corpus, range(5))
     torch.testing.assert_close(gradients(model, round_up(batch, 8)), gradients(model, batch), rtol=1e-4, atol=1e-5)
 
@@ -45,16 +44,20 @@ class HostWaits(TorchDispatchMode):
         self.found = set()
 
     def __torch_dispatch__(self, op, types, args=(), kwargs=None):
-        masks = op.__name__.startswith("index") and isinstance(args[1], list) and any(x is not None and x.dtype == torch.bool for x in args[1])
+        masks = (
+            op.__name__.startswith("index")
+            and isinstance(args[1], list)
+            and any(x is not None and x.dtype == torch.bool for x in args[1])
+        )
         dynamic = torch.Tag.dynamic_output_shape in op.tags and op != torch.ops.aten.index.Tensor
         if masks or dynamic or torch.Tag.data_dependent_output in op.tags:
             self.found.add(str(op))
         return op(*args, **(kwargs or {}))
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_a_step_never_reads_a_value_on_the_host(corpus, preset):
-    model = tiny_model(corpus, preset, dropout=0.1)  # dropout turns off the CPU's sharing between equal words
+@each_variant
+def test_a_step_never_reads_a_value_on_the_host(corpus, variant):
+    model = tiny_model(corpus, **variant | {"dropout": 0.1})  # dropout turns off the CPU's sharing between equal words
     step, batch = TrainingStep(model, 20.0, Runtime(device_name="cpu")), round_up(batch_of(model, corpus), 8)
     with HostWaits() as waits:
         step(batch)
@@ -62,13 +65,18 @@ def test_a_step_never_reads_a_value_on_the_host(corpus, preset):
 
 
 @pytest.mark.parametrize("backend", ["triton", "cuda"])
-def test_training_on_a_gpu_back_end_follows_the_references_loss_curve(t2t, box_folder, tmp_path, backend):
+def test_training_on_a_gpu_back_end_follows_the_references_loss_curve(t2t, tmp_path, backend):
     require(backend)
+    data = tmp_path / "short.box"  # the interpreter's time goes with the steps in a row
+    data.write_text("a:x\tb:y\nb:x\na:z\ta_2:y\tc:x\n")
+    data.with_suffix(".summary").write_text("y x\nx\nz y\n")
     curves = {}
     for name, device in ((backend, GPU_DEVICE), ("reference", "cpu")):
-        flags = "--backend", name, "--device", device, "--precision", "fp32", "--batch-size", 4, "--epochs", 8
-        printed = t2t("train", box_folder / "test.box", "--out", tmp_path / name, *TINY_FLAGS, *flags, "--validate-every", 0)
+        flags = "--backend", name, "--device", device, "--precision", "fp32", "--hidden-size", 16, "--epochs", 12
+        printed = t2t("train", data, "--out", tmp_path / name, *TINY_FLAGS, *flags, "--validate-every", 0)
         assert f"Back end: {name}" in printed.err
-        curves[name] = [json.loads(line)["loss"] for line in (tmp_path / name / "metrics.jsonl").read_text().splitlines()]
+        curves[name] = [
+            json.loads(line)["loss"] for line in (tmp_path / name / "metrics.jsonl").read_text().splitlines()
+        ]
     assert curves[backend] == pytest.approx(curves["reference"], rel=1e-4)
     assert curves[backend][-1] < curves[backend][0]

@@ -35,7 +35,9 @@ def dual_weights_kernel(
         key, present, scores = start + column, column < length, tl.zeros((QUERIES, KEYS), tl.float32)
         scores = add_dot_products(scores, queries, query, real, keys, key, present, WIDTH, PRECISION)
         if field_keys is not None:
-            scores = add_dot_products(scores, field_queries, query, real, field_keys, key, present, FIELD_WIDTH, PRECISION)
+            scores = add_dot_products(
+                scores, field_queries, query, real, field_keys, key, present, FIELD_WIDTH, PRECISION
+            )
         tl.store(rows + column, scale * scores, real & present)
         first += KEYS
     tl.debug_barrier()  # a thread may read back scores that another stored

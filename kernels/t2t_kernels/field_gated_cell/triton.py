@@ -92,4 +92,6 @@ def forward(gates: Tensor, field_gates: Tensor | None, cell: Tensor, *outputs: T
 
 def backward(gates: Tensor, field_gates: Tensor | None, cell: Tensor, *gradients: Tensor) -> None:
     rows, hidden = cell.shape
-    launch(cell_backward_kernel, (rows, triton.cdiv(hidden, BLOCK)), gates, field_gates, cell, *gradients, hidden, BLOCK)
+    launch(
+        cell_backward_kernel, (rows, triton.cdiv(hidden, BLOCK)), gates, field_gates, cell, *gradients, hidden, BLOCK
+    )

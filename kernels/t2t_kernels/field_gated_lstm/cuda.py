@@ -35,7 +35,9 @@ def forward(
     sums, fields = _by_step(layout, gates), None if field_gates is None else _by_step(layout, field_gates)
     hs, cs, weight = h.float().repeat(steps + 1, 1, 1), c.repeat(steps + 1, 1, 1), weight.float()
     for t in range(steps):
-        cell.forward(sums[t].addmm_(hs[t], weight.T), None if fields is None else fields[t], cs[t], hs[t + 1], cs[t + 1])
+        cell.forward(
+            sums[t].addmm_(hs[t], weight.T), None if fields is None else fields[t], cs[t], hs[t + 1], cs[t + 1]
+        )
     _by_token(layout, (states, hs[1:]), (cells, cs[1:]), (activations, sums))
     last_h.copy_(hs[_last(layout)])
     last_c.copy_(cs[_last(layout)])

@@ -51,7 +51,9 @@ def lstm_forward_kernel(
     mask = running & (unit < HIDDEN)
     i, f, g, o = load_gates(gates + token * 4 * HIDDEN + unit, mask, HIDDEN)
     i, f, g, o = sigmoid(i + sum_i), sigmoid(f + sum_f), tanh(g + sum_g), sigmoid(o + sum_o)
-    c = next_cell(i, f, g, load_float(previous_c + previous * HIDDEN + unit, mask), field_gates, token, unit, mask, HIDDEN)
+    c = next_cell(
+        i, f, g, load_float(previous_c + previous * HIDDEN + unit, mask), field_gates, token, unit, mask, HIDDEN
+    )
     new_h = o * tanh(c)
     store_gates(activations + token * 4 * HIDDEN + unit, i, f, g, o, mask, HIDDEN)
     tl.store(states + token * HIDDEN + unit, new_h, mask)
@@ -76,7 +78,9 @@ def lstm_backward_kernel(
     carried = load_float(grad_h + at_row, owned & (step + 1 == length))
     for first in range(0, 4 * HIDDEN, DEPTH):
         k = (first + tl.arange(0, DEPTH)).to(tl.int64)
-        later = tl.load(grad_gates + (token + 1) * 4 * HIDDEN + k[None, :], followed & (k[None, :] < 4 * HIDDEN), other=0)
+        later = tl.load(
+            grad_gates + (token + 1) * 4 * HIDDEN + k[None, :], followed & (k[None, :] < 4 * HIDDEN), other=0
+        )
         w = tl.load(weight + k[:, None] * HIDDEN + unit, (k[:, None] < 4 * HIDDEN) & (unit < HIDDEN), other=0)
         carried = tl.dot(later, w, carried, input_precision=PRECISION)
     tl.store(grad_h + at_row, carried, owned & followed & (step < 0))
@@ -109,7 +113,19 @@ def forward(
     outputs = states, last_h.copy_(h), last_c.copy_(c), cells, activations
     for step in range(steps):
         previous = (states, cells) if step else (h, c)
-        launch(lstm_forward_kernel, grid, gates, field_gates, weight, *previous, *outputs, offsets, len(h), step, **constants)
+        launch(
+            lstm_forward_kernel,
+            grid,
+            gates,
+            field_gates,
+            weight,
+            *previous,
+            *outputs,
+            offsets,
+            len(h),
+            step,
+            **constants,
+        )
 
 
 def backward(

@@ -65,4 +65,6 @@ class LinearCrossEntropyFunction(torch.autograd.Function):
     @staticmethod
     @first_order
     def backward(ctx: Any, grad_losses: Tensor) -> tuple[Tensor | None, ...]:
-        return None, *linear_cross_entropy_backward(ctx.backend, *ctx.saved_tensors, grad_losses), None
+        hidden, weight, bias, targets, logits, normalisers = ctx.saved_tensors
+        saved = hidden, weight, bias, targets, logits, normalisers
+        return None, *linear_cross_entropy_backward(ctx.backend, *saved, grad_losses), None

@@ -1,0 +1,60 @@
+import itertools
+from functools import partial
+from pathlib import Path
+
+import pytest
+import torch
+
+from bench.race import Race, heading
+from bench.workload import Workload
+from t2t.runtime import Runtime, prepare_process
+
+
+def pytest_addoption(parser):
+    parser.addoption("--data", type=Path, help="a WikiBio folder; default: a generated corpus of its shape")
+    parser.addoption("--report", type=Path, help="where to write the Markdown report")
+    parser.addoption("--backend", default="auto")
+    parser.addoption("--device", default="cpu")
+    parser.addoption("--toy", action="store_true", help="rehearse at a tiny size")
+
+
+@pytest.fixture(scope="session")
+def workload(pytestconfig):
+    prepare_process()
+    option = pytestconfig.option
+    return Workload(option.data, Runtime(option.backend, option.device), option.toy)
+
+
+@pytest.fixture(scope="session")
+def finished_races():
+    return []
+
+
+@pytest.fixture
+def race(benchmark, workload, finished_races, pytestconfig):
+    """Time functions of the round's number. pytest-benchmark records `fused`, and the rest run in its set-up."""
+
+    def run(title, contenders, rounds=21, warm_up=(0, 0), **facts):
+        result, numbers = Race(title, workload.runtime.device, **facts), itertools.count()
+        size = 16 if workload.toy else 4096 if result.device.type == "cuda" else 1024
+        square = torch.randn(size, size, device=result.device, dtype=workload.runtime.dtype)
+        square @ square
+        for work, number in itertools.product(contenders.values(), warm_up):
+            work(number)
+
+        def rivals():
+            number = next(numbers)
+            result.time_matrix_product(square)
+            for name, work in contenders.items():
+                if name != "fused":
+                    result.time(name, partial(work, number))
+            return ("fused", partial(contenders["fused"], number)), {}
+
+        benchmark.pedantic(result.time, setup=rivals, rounds=2 if workload.toy else rounds)
+        benchmark.extra_info["seconds"] = result.seconds
+        finished_races.append(result)
+        if report := pytestconfig.option.report:
+            report.parent.mkdir(parents=True, exist_ok=True)
+            report.write_text("\n".join([heading(workload, finished_races), *(r.markdown() for r in finished_races)]))
+
+    return run

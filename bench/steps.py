@@ -1,0 +1,93 @@
+"""Whole training steps: python -m bench.steps PRESET CONTENDER [DATA] prints one's peak memory, in a fresh process."""
+
+import functools
+import resource
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from bench.baselines import EagerStructureAware, StockHierarchical, StockStructureAware
+from bench.workload import Workload
+from t2t.data.batches import Batch
+from t2t.data.transfer import to_device
+from t2t.model.table_to_text import TableToText
+from t2t.runtime import Runtime, prepare_process
+from t2t.training.graphs import GraphedStep, Recorder
+from t2t.training.step import TrainingStep
+
+MEAN_TEXT_LENGTH = 27.0
+GRAPHED_STOCK = "stock, compiled and graphed"
+# Paper 2 has no port to copy, so its eager version is the reference back end, which is a padded loop too.
+MODELS = {
+    "structure-aware": {"eager": EagerStructureAware, "stock": StockStructureAware, GRAPHED_STOCK: StockStructureAware},
+    "hierarchical": {"eager": TableToText, "stock": StockHierarchical},
+}
+
+
+def model_of(workload: Workload, preset: str, contender: str) -> TableToText:
+    if contender == "fused":
+        return workload.model(preset)
+    model = workload.model(preset, MODELS[preset][contender], "reference")
+    if isinstance(model, StockStructureAware) and (model.device.type == "cuda" or contender == GRAPHED_STOCK):
+        model.use_nn_lstm()
+    if contender == GRAPHED_STOCK:
+        model.cell = torch.compile(model.cell, dynamic=True, backend="aot_eager" if workload.toy else "inductor")
+    return model
+
+
+def step_of(workload: Workload, model: TableToText, contender: str, batches: list[Batch]) -> Callable[[int], object]:
+    """A function that trains on the batch with a given index."""
+    runtime, on_gpu = workload.runtime, model.device.type == "cuda"
+    if contender == "fused":
+        step = TrainingStep(model, MEAN_TEXT_LENGTH, runtime)
+        run = GraphedStep(step) if on_gpu else step
+        return lambda index: run(batches[index])
+
+    # The baselines get their batches ready on the device, for free.
+    batches = [to_device(batch, model.device) for batch in batches]
+    adam = torch.optim.Adam(model.parameters(), 5e-4, fused=contender != "eager" or None, capturable=on_gpu)
+
+    def plain(index: int) -> Tensor:
+        adam.zero_grad()
+        with runtime.autocast():
+            losses = model(batches[index])
+        loss = sum(weight * losses[name] for name, weight in model.loss_weights.items())
+        (loss / (MEAN_TEXT_LENGTH * model.settings.batch_size)).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 5.0)
+        adam.step()
+        return loss.detach()
+
+    if contender != GRAPHED_STOCK:
+        return plain
+    recorder = Recorder(model.device)
+    replays = [recorder.record(functools.partial(plain, index))[1] for index in range(len(batches))]
+    return lambda index: replays[index]()
+
+
+def multiply_adds(model: TableToText, batch: Batch) -> int:
+    """In one forward pass of paper 1's model over real tokens, with no sharing between equal words."""
+    tables, texts = batch.tables.layout.lengths, batch.texts.layout.lengths
+    per_table_token = [model.encoder, model.attention.word_key, model.attention.field_key]
+    per_text_token = [model.decoder, model.attention.word_query, model.attention.field_query, model.mix, model.output]
+    sizes = [
+        sum(p.numel() for part in parts for p in part.parameters() if p.dim() == 2)
+        for parts in (per_table_token, per_text_token)
+    ]
+    return int((tables * sizes[0] + texts * sizes[1] + tables * texts * 3 * model.settings.hidden_size).sum())
+
+
+def print_peak_megabytes(preset: str, contender: str, data: str | None = None) -> None:
+    prepare_process()
+    workload = Workload(Path(data) if data else None, Runtime(device_name="cpu"))
+    batches = workload.batches(preset)
+    step = step_of(workload, model_of(workload, preset, contender), contender, batches)
+    for index in range(len(batches)):
+        step(index)
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (1 << 20 if sys.platform == "darwin" else 1 << 10))
+
+
+if __name__ == "__main__":
+    print_peak_megabytes(*sys.argv[1:])

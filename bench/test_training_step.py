@@ -1,0 +1,45 @@
+"""The whole step: forward, backward, clipping and Adam."""
+
+import statistics
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from bench import steps
+from t2t.data.transfer import to_device
+
+
+def check_agreement(workload, models, batch):
+    """Every contender computes the same losses, and the same gradient at the far end of the model."""
+    results, precise = [], workload.runtime.dtype == torch.float32
+    for model in models.values():
+        with workload.runtime.autocast():
+            losses = model(to_device(batch, model.device))
+        [gradient] = torch.autograd.grad(sum(losses.values()), model.words.weight)
+        results.append({name: loss.detach().float() for name, loss in losses.items()} | {"gradient": gradient.norm()})
+    for result in results[1:]:
+        torch.testing.assert_close(result, results[0], rtol=1e-3 if precise else 5e-2, atol=0)
+
+
+@pytest.mark.parametrize("preset", steps.MODELS)
+def test_training_step(race, workload, preset):
+    on_gpu, batches = workload.runtime.device.type == "cuda", workload.batches(preset)
+    names = [name for name in steps.MODELS[preset] if name != steps.GRAPHED_STOCK or on_gpu or workload.toy]
+    models = {name: steps.model_of(workload, preset, name) for name in [*names, "fused"]}
+    check_agreement(workload, models, batches[0])
+    facts = {"examples": workload.settings(preset).batch_size}
+    if preset == "structure-aware":
+        facts["flops"] = 6 * statistics.mean(steps.multiply_adds(models["fused"], batch) for batch in batches)
+    if not (on_gpu or workload.toy):
+        command = [sys.executable, "-m", "bench.steps", preset]
+        data = [workload.data] if workload.data else []
+        facts["megabytes"] = {
+            name: int(subprocess.check_output([*command, name, *data])) for name in ("stock", "fused")
+        }
+    contenders = {name: steps.step_of(workload, model, name, batches) for name, model in models.items()}
+    # A GPU records its graphs in a first pass. A CPU needs only the largest batch, to fault its memory in.
+    largest = max(range(len(batches)), key=lambda index: batches[index].texts.layout.tokens)
+    warm_up = range(len(batches)) if on_gpu else [largest]
+    race(f"Training step, {preset}", contenders, len(batches), warm_up, **facts)

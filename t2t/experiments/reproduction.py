@@ -1,0 +1,129 @@
+"""Training and scoring the rows of the papers' tables, each run once."""
+
+import json
+import logging
+import math
+import time
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from t2t.data.batches import Batcher, epoch_batches
+from t2t.data.corpus import Corpus
+from t2t.data.sources import read_corpus, require_split, split_to_score
+from t2t.data.splits import usable
+from t2t.data.transfer import to_device
+from t2t.errors import InputError
+from t2t.experiments.evaluation import evaluate_model
+from t2t.experiments.paper_tables import TABLES, Row, Table
+from t2t.files import write_text
+from t2t.model.folder import load_model, read_config
+from t2t.model.table_to_text import TableToText
+from t2t.runtime import Runtime
+from t2t.settings import Settings
+from t2t.training.data import TrainingData, prepare_data
+from t2t.training.fit import fit
+from t2t.training.step import TrainingStep
+
+log = logging.getLogger(__name__)
+
+WIKIBIO_EXAMPLES = 582_659
+
+
+def choose_tables(number: str, names: list[str], configs: list[Path]) -> dict[str, Table]:
+    if number != "all" and number not in TABLES:
+        raise InputError(f"There is no table {number!r}. Choose from {', '.join(TABLES)} and all.")
+    tables = TABLES if number == "all" else {number: TABLES[number]}
+    known = list(dict.fromkeys(row.name for table in tables.values() for row in table.rows))
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"There is no row named {unknown[0]!r} here. Choose from {', '.join(known)}.")
+    added = [
+        Row(f"added-{path.parent.name if path.stem == 'config' else path.stem}", read_config(path), {})
+        for path in configs
+    ]
+    if len({row.name for row in added}) < len(added):
+        raise InputError("Two files of --add have the same name, which also names their row. Rename one.")
+    kept = {key: [row for row in table.rows if not names or row.name in names] for key, table in tables.items()}
+    return {key: Table(tables[key].title, rows + added) for key, rows in kept.items() if rows}
+
+
+@dataclass
+class Reproduction:
+    data: Path
+    out: Path
+    overrides: dict[str, Any]
+    runtime: Runtime
+
+    @cached_property
+    def scored(self) -> Corpus:
+        path = split_to_score(self.data)
+        return usable(read_corpus(path), path)
+
+    @cached_property
+    def training(self) -> Corpus:
+        return read_corpus(require_split(self.data, "train"))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.training.fingerprint() + self.scored.fingerprint()
+
+    def caveat(self) -> str:
+        """What a reader must know before setting the measured figures beside the published ones."""
+        notes = [
+            f"{len(self.training):,} training examples of {self.data.name}, scored on {split_to_score(self.data).name}."
+        ]
+        if len(self.training) != WIKIBIO_EXAMPLES or not self.training.pretokenized:
+            notes.append("This is not the whole of WikiBio, so the published figures cannot be compared with these.")
+        if self.overrides:
+            notes.append("Changed settings: " + ", ".join(f"{k} {v}" for k, v in self.overrides.items()) + ".")
+        return " ".join(notes)
+
+    def settings(self, row: Row, run: int) -> Settings:
+        """Each run has its own seed, and its own shuffle where records are shuffled."""
+        chosen, seed = row.settings | self.overrides, self.overrides.get("seed", 0) + run
+        shuffle = chosen.get("shuffle_records")
+        return Settings().updated(
+            chosen | {"seed": seed, "shuffle_records": None if shuffle is None else shuffle + run}
+        )
+
+    def finished(self, row: Row, run: int) -> dict[str, Any] | None:
+        path = self._scores_path(row, run)
+        saved = json.loads(path.read_text("utf-8")) if path.exists() else {}
+        return saved["scores"] if saved.get("run") == self._identity(row, run) else None
+
+    def scores(self, row: Row, run: int) -> dict[str, Any]:
+        if done := self.finished(row, run):
+            return done
+        settings, path = self.settings(row, run), self._scores_path(row, run)
+        log.info("== %s, seed %d", row.name, settings.seed)
+        fit(self.data, path.parent, settings, self.runtime, resume=True)
+        model = load_model(path.parent, self.runtime.backend).to(self.runtime.device)
+        with self.runtime.autocast():
+            scores = evaluate_model(model, self.scored, settings.beam, resamples=0)
+        write_text(path, json.dumps({"scores": scores, "run": self._identity(row, run)}, indent=2))
+        return scores
+
+    @cached_property
+    def _sample(self) -> TrainingData:
+        return prepare_data(self.data, None, Settings().updated(self.overrides))
+
+    def estimate_seconds(self, row: Row) -> float:
+        """One run's training time, from a few real steps."""
+        data, settings = self._sample, self.settings(row, 0)
+        model = TableToText(settings, data.vocabulary, self.runtime.backend).to(self.runtime.device)
+        step, batcher = TrainingStep(model, 1.0, self.runtime), Batcher(data.train, data.vocabulary, settings)
+        batches, times = epoch_batches(batcher.table_lengths, settings.batch_size, 0, 0), []
+        for examples in (batches * 4)[:4]:
+            start = time.perf_counter()
+            step(to_device(batcher.batch(examples), model.device))["loss"].item()
+            times.append(time.perf_counter() - start)
+        steps = min(settings.epochs * len(batches), settings.max_steps or math.inf)
+        return min(steps * sum(times[1:]) / 3, 60 * (settings.max_minutes or math.inf))
+
+    def _scores_path(self, row: Row, run: int) -> Path:
+        settings = self.settings(row, run)
+        return self.out / row.trained_as / f"seed-{settings.seed}" / f"scores-beam-{settings.beam}.json"
+
+    def _identity(self, row: Row, run: int) -> dict[str, Any]:
+        return asdict(self.settings(row, run)) | {"data": self.fingerprint}

@@ -1,0 +1,28 @@
+"""ROUGE-4 F1, as `ROUGE-1.5.5.pl -a -m -n 4` gives it, less that script's list of irregular word forms."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from nltk.stem.porter import PorterStemmer
+
+from t2t.metrics.ngrams import ngrams
+
+_STEMMER = PorterStemmer(PorterStemmer.MARTIN_EXTENSIONS)
+
+
+@functools.lru_cache(1 << 18)
+def _stem(token: str) -> str:
+    return _STEMMER.stem(token.lower()) if len(token) > 3 else token.lower()
+
+
+def _four_grams(text: str) -> Counter[tuple[str, ...]]:
+    return ngrams([_stem(token) for token in re.findall("[A-Za-z0-9]+", text)], 4)
+
+
+def rouge4(prediction: str, references: Sequence[str]) -> float:
+    """From 0 to 1. Matches and counts are pooled over the references."""
+    predicted, wanted = _four_grams(prediction), [_four_grams(reference) for reference in references]
+    matches = sum((predicted & grams).total() for grams in wanted)
+    return matches and 2 * matches / sum(predicted.total() + grams.total() for grams in wanted)

@@ -1,0 +1,78 @@
+"""The decoder's attentions. Each computes its keys once per table, and can then `attend` from any number of states."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from t2t.data.batches import Tables
+from t2t.model.encoders import Encoding
+from t2t.settings import Settings
+from t2t_kernels import DualAttention, Ragged, additive_scores, coarse_to_fine
+from t2t_kernels.dual_attention.module import Keys
+
+
+class ProductAttention(DualAttention):
+    """Paper 1's word attention, or its dual attention."""
+
+    def __init__(self, settings: Settings, tag_size: int, backend: str) -> None:
+        hidden, field_size = settings.hidden_size, tag_size * (settings.attention == "dual")
+        super().__init__(hidden, hidden, field_size, scale=settings.attention_scale, backend=backend)
+
+    def keys_of(self, tables: Tables, encoding: Encoding, tags: Tensor | None) -> Keys:
+        return self.keys(encoding.states, tags if self.field_key else None, tables.layout)
+
+
+class AdditiveScore(nn.Module):
+    """g(k, s) = v · tanh(W k + U s)"""
+
+    def __init__(self, size: int, backend: str) -> None:
+        super().__init__()
+        self.backend = backend
+        self.key, self.query, self.v = nn.Linear(size, size), nn.Linear(size, size), nn.Linear(size, 1, bias=False)
+
+    def forward(self, states: Tensor, layout: Ragged, keys: Tensor, key_layout: Ragged) -> Tensor:
+        return additive_scores(self.query(states), keys, self.v.weight[0], layout, key_layout, backend=self.backend)
+
+
+class AdditiveKeys(NamedTuple):
+    values: Tensor
+    words: Tensor
+    records: Tensor | None
+    tables: Tables
+
+
+class AdditiveAttention(nn.Module):
+    """Paper 2's attention: α_i = β_i γ_r(i) from coarse to fine, or β alone."""
+
+    def __init__(self, settings: Settings, tag_size: int, backend: str) -> None:
+        super().__init__()
+        self.within_records, self.backend = settings.within_records, backend
+        self.word = AdditiveScore(settings.hidden_size, backend)
+        self.record = AdditiveScore(settings.hidden_size, backend) if settings.attention == "coarse-to-fine" else None
+
+    def keys_of(self, tables: Tables, encoding: Encoding, tags: Tensor | None) -> AdditiveKeys:
+        records = self.record.key(encoding.record_states) if self.record else None
+        return AdditiveKeys(encoding.states, self.word.key(encoding.states), records, tables)
+
+    def attend(self, states: Tensor, layout: Ragged, keys: AdditiveKeys) -> tuple[Tensor, Tensor]:
+        tables = keys.tables
+        word_scores = self.word(states, layout, keys.words, tables.layout)
+        if self.record:
+            record_scores = self.record(states, layout, keys.records, tables.records)
+            structure = tables.records, tables.record_tokens
+        else:  # the whole table is one record, whose γ is 1
+            record_scores = word_scores.new_zeros(len(states), 1)
+            structure = Ragged(torch.arange(layout.rows + 1, device=states.device), 1, layout.rows), tables.layout
+        scores = word_scores, record_scores
+        return coarse_to_fine(
+            *scores, keys.values, layout, *structure, within_records=self.within_records, backend=self.backend
+        )
+
+
+ATTENTIONS: dict[str, type[ProductAttention | AdditiveAttention]] = {
+    "word": ProductAttention,
+    "dual": ProductAttention,
+    "additive": AdditiveAttention,
+    "coarse-to-fine": AdditiveAttention,
+}

@@ -1,0 +1,79 @@
+"""Paper 2's auxiliary supervision. None of it runs at generation time."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from t2t.data.batches import Tables
+from t2t.data.corpus import Corpus
+from t2t.data.vocabulary import Vocabulary
+from t2t.model.crf import CRF
+from t2t.model.encoders import State
+from t2t.settings import Settings
+from t2t_kernels import IGNORED, FieldGatedLSTM, Ragged, linear_cross_entropy
+
+
+class FieldClassifier(nn.Module):
+    """An MLP from a state to a score for each field."""
+
+    def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(settings.hidden_size, settings.hidden_size)
+        self.output = nn.Linear(settings.hidden_size, vocabulary.field_count)
+
+    def scores(self, states: Tensor) -> Tensor:
+        return self.output(self.hidden(states).tanh())
+
+
+class Labeller(FieldClassifier):
+    """Names each record's field from its state (equations 5 and 6)."""
+
+    def __init__(self, settings: Settings, vocabulary: Vocabulary, backend: str) -> None:
+        super().__init__(settings, vocabulary)
+        self.backend, self.crf = backend, CRF(vocabulary.field_count) if settings.labeller == "crf" else None
+
+    def forward(self, record_states: Tensor, tables: Tables) -> Tensor:
+        if self.crf:
+            return self.crf(self.scores(record_states), tables.record_fields, tables.records)
+        targets = tables.record_fields.masked_fill(tables.record_tokens.lengths == 0, IGNORED)
+        hidden = self.hidden(record_states).tanh()
+        return linear_cross_entropy(hidden, self.output.weight, self.output.bias, targets, backend=self.backend).sum()
+
+    def predict(self, record_states: Tensor, tables: Tables) -> Tensor:
+        scores = self.scores(record_states)
+        return self.crf.best_paths(scores, tables.records) if self.crf else scores.argmax(-1)
+
+
+class MultiLabel(FieldClassifier):
+    """Predicts from the table's vector which fields the table has (equations 9 and 10)."""
+
+    def forward(self, table_vectors: Tensor, tables: Tables) -> Tensor:
+        scores = self.scores(table_vectors)
+        row, _ = tables.records.locate(len(tables.record_fields))
+        present = scores.new_zeros(len(scores) + 1, scores.shape[1])  # spare records fall in the extra row
+        present.view(-1).index_fill_(0, row * scores.shape[1] + tables.record_fields, 1)
+        losses = F.binary_cross_entropy_with_logits(scores, present[:-1], reduction="none").sum(1)
+        return (losses * (tables.records.lengths > 0)).sum()
+
+    def start_at_log_odds(self, corpus: Corpus, vocabulary: Vocabulary) -> None:
+        """Otherwise the first steps go to learning that most fields are absent."""
+        size, example = vocabulary.field_count, np.repeat(np.arange(len(corpus)), np.diff(corpus.table_offsets))
+        pairs = np.unique(example * size + vocabulary.field_ids(corpus.fields)[corpus.record_fields])
+        counts = np.bincount(pairs % size, minlength=size)
+        with torch.no_grad():
+            self.output.bias.copy_(torch.from_numpy(np.log((counts + 0.5) / (len(corpus) - counts + 0.5))))
+
+
+def decode_from_both(
+    decoder: FieldGatedLSTM, gates: Tensor, layout: Ragged, first: State, second: State
+) -> tuple[Tensor, Tensor]:
+    """The decoder's states over the same texts from two starts, in one pass over a batch of twice the rows."""
+    size, used = len(gates), layout.offsets[-1]
+    doubled = Ragged(torch.cat([layout.offsets, used + layout.offsets[1:]]), layout.steps, 2 * layout.tokens)
+    # The second copy starts right after the first's real tokens, since spare ones may only come last.
+    position = torch.arange(2 * size, device=gates.device)
+    source = torch.where(position < used, position, position - used).clamp(max=size - 1)
+    state = torch.cat([first[0], second[0]]), torch.cat([first[1], second[1]])
+    states, _ = decoder.recur(gates.index_select(0, source), doubled, state=state)
+    return states[:size], states.index_select(0, used + position[:size])
