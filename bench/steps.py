@@ -1,7 +1,6 @@
 """Whole training steps: python -m bench.steps PRESET CONTENDER [DATA] prints one's peak memory, in a fresh process."""
 
 import functools
-import resource
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -86,7 +85,8 @@ def print_peak_megabytes(preset: str, contender: str, data: str | None = None) -
     step = step_of(workload, model_of(workload, preset, contender), contender, batches)
     for index in range(len(batches)):
         step(index)
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (1 << 20 if sys.platform == "darwin" else 1 << 10))
+    # Not getrusage, whose peak is inherited from the parent process.
+    print(int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 1024)
 
 
 if __name__ == "__main__":

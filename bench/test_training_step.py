@@ -32,7 +32,7 @@ def test_training_step(race, workload, preset):
     facts = {"examples": workload.settings(preset).batch_size}
     if preset == "structure-aware":
         facts["flops"] = 6 * statistics.mean(steps.multiply_adds(models["fused"], batch) for batch in batches)
-    if not (on_gpu or workload.toy):
+    if sys.platform == "linux" and not (on_gpu or workload.toy):
         command = [sys.executable, "-m", "bench.steps", preset]
         data = [workload.data] if workload.data else []
         facts["megabytes"] = {

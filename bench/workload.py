@@ -43,7 +43,7 @@ class Workload:
     @cached_property
     def source(self) -> tuple[Corpus, Vocabulary]:
         if self.data:
-            data = prepare_data(self.data, None, Settings(validate_every=0))
+            data = prepare_data(self.data, None, {"validate_every": 0})
             return data.train, data.vocabulary
         words = [f"w{rank}" for rank in range(1, 41 if self.toy else 20_001)]
         corpus = Corpus.from_examples(generated_examples(6, 3) if self.toy else generated_examples(576))

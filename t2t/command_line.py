@@ -25,6 +25,8 @@ Backend = Annotated[str, typer.Option(help="auto, reference, cpu, triton or cuda
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.", rich_help_panel=_PANEL)]
 Threads = Annotated[int | None, typer.Option(min=1, max=1024, help="Default: one a core.", rich_help_panel=_PANEL)]
 Precision = Annotated[str, typer.Option(help="auto, fp32, or bf16 on a GPU.", rich_help_panel=_PANEL)]
+SheetName = Annotated[str | None, typer.Option(help="Which sheet of a workbook to read.")]
+Faithful = Annotated[bool, typer.Option("--faithful", help="Write no number or name that the row lacks.")]
 Beam = Annotated[int | None, typer.Option(min=1, max=9999, help="Beam width. Default: the model's.")]
 
 

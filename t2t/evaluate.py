@@ -19,6 +19,8 @@ def evaluate(
     model: Annotated[Path | None, Option(help="A folder that train wrote.")] = None,
     predictions: Annotated[Path | None, Option(help="One line per distinct table, or per row.")] = None,
     split: Annotated[str | None, Option(help="train, valid or test. Default: test if it has texts, or valid.")] = None,
+    text_column: Annotated[str | None, Option(help="Default: the model's, or text, description or summary.")] = None,
+    sheet: cli.SheetName = None,
     beam: cli.Beam = None,
     resamples: Annotated[int, Option(min=0, help="Bootstrap resamples for the 95% intervals; 0 for none.")] = 1000,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
@@ -30,24 +32,28 @@ def evaluate(
     """Score a model, or a file of predictions, with BLEU, ROUGE-4 and PARENT."""
     if (model is None) == (predictions is None):
         raise InputError("Pass either --model MODEL or --predictions FILE.")
+    from t2t.data.columns import Schema
     from t2t.data.references import align_predictions, references_of
     from t2t.data.sources import read_corpus, split_to_score
     from t2t.data.splits import usable
     from t2t.metrics.scores import METRICS, score
 
-    path = split_to_score(data, split)
     if model:
         runtime = cli.start_runtime(backend, device, threads, precision)
         from t2t.experiments.evaluation import evaluate_model
-        from t2t.model.folder import load_model
+        from t2t.model.folder import load_model, schema_of
 
         description, loaded = runtime.describe(), load_model(model, backend).to(runtime.device)
-        corpus = usable(read_corpus(path), path)
+        schema = schema_of(loaded, sheet, text_column)
+        path = split_to_score(data, split, schema)
+        corpus = usable(read_corpus(path, schema), path)
         log.info("%s\nScoring %s", description, path)
         with runtime.autocast():
             scores = evaluate_model(loaded, corpus, beam, resamples)
     elif predictions:
-        corpus = read_corpus(path)
+        schema = Schema(text_column, sheet=sheet)
+        path = split_to_score(data, split, schema)
+        corpus = read_corpus(path, schema)
         usable(corpus, path)
         references = references_of(corpus)
         texts = align_predictions(list(read_lines(predictions)), corpus, references, predictions)

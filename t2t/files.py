@@ -43,3 +43,12 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.write_text(text, "utf-8")
+
+
+def check_output(path: Path, kinds: tuple[str, ...], source: Path) -> None:
+    """Refuse a bad --out before any work is done."""
+    if path.suffix.lower() not in kinds:
+        raise InputError(f"{path} is not a kind of file that this command writes. Use {', '.join(kinds)}.")
+    if path.is_dir() or (path.exists() and source.exists() and path.samefile(source)):
+        raise InputError(f"{path} is a folder or the input itself. Choose another --out.")
+    path.parent.mkdir(parents=True, exist_ok=True)

@@ -24,6 +24,21 @@ AUTOENCODER = {"autoencoder_weight": 0.5, "distance_weight": 0.3}
 MULTILABEL = {"multilabel_weight": 0.5}
 
 PRESETS = {
+    "default": Preset(
+        "For your own data: paper 1's model with learned copying, sized from the data",
+        {
+            "sized_by_data": True,
+            "copying": True,
+            "field_names": True,
+            "vocabulary_files": False,
+            "field_size": 32,
+            "position_size": 8,
+            "attention_scale": 0.15,
+            "embedding_spread": 0.5,
+            "schedule": "linear",
+            "clip_norm": 1.0,
+        },
+    ),
     "seq2seq": Preset("Paper 1: words only", {"fields": "none", "attention": "word", "position_size": 0}),
     "seq2seq-field": Preset(
         "Paper 1: words joined with fields", {"fields": "concatenation", "attention": "word", "position_size": 0}
@@ -40,7 +55,7 @@ PRESETS = {
     "auto-encoder": Preset("Paper 2: labelling, the auto-encoder and the distance loss", _LABELLING | AUTOENCODER),
     "hierarchical": Preset("Paper 2's full model, with every extra loss", _LABELLING | AUTOENCODER | MULTILABEL),
 }
-DEFAULT_PRESET = "structure-aware"
+DEFAULT_PRESET = "default"
 
 
 def preset_settings(name: str) -> dict[str, Any]:

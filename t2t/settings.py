@@ -31,6 +31,11 @@ class Settings:
     )
     within_records: bool = setting(True, "Model", "Normalise coarse-to-fine word attention within each record.")
     attention_scale: float = setting(1.0, "Model", "Factor on word and dual attention's scores.", 0)
+    copying: bool = setting(False, "Model", "Learn to copy table tokens, and tell the decoder what it copied.")
+    field_names: bool = setting(False, "Model", "Embed fields by their names too, so that unseen ones can be read.")
+    embedding_spread: float | None = setting(
+        None, "Model", "Standard deviation of new embeddings. Default: Xavier's.", 0
+    )
     dropout: float = setting(0.0, "Model", "Dropout on embeddings and before the output layer.", 0, 1)
 
     labeller: Literal["mlp", "crf"] = setting("mlp", "Loss", "What predicts the fields under --fields labelling.")
@@ -40,6 +45,8 @@ class Settings:
     distance_weight: float = setting(0.0, "Loss", "Weight of the table-text distance, over the hidden size.", 0)
     multilabel_weight: float = setting(0.0, "Loss", "Weight of predicting which fields the table has.", 0)
 
+    text_column: str | None = setting(None, "Data", "The texts' column. Default: text, description or summary.")
+    sized_by_data: bool = setting(False, "Data", "Choose from the data the sizes and schedule that are not given.")
     max_words: int = setting(20_000, "Data", "Size of the word vocabulary.", 1)
     max_fields: int = setting(1480, "Data", "Size of the field vocabulary.", 1)
     min_tables: int = setting(1, "Data", "Distinct tables that a word needs to enter the vocabulary.", 1)
@@ -51,6 +58,7 @@ class Settings:
     learning_rate: float = setting(5e-4, "Training", "Adam's highest learning rate.", 0)
     schedule: Literal["constant", "linear"] = setting("constant", "Training", "Linear warms up, then decays to 0.")
     clip_norm: float = setting(5.0, "Training", "Norm that the gradient is clipped to.", 1e-9)
+    renaming: float = setting(0.0, "Training", "Share of copied values replaced by made-up ones.", 0, 1)
     seed: int = setting(0, "Training", "Seed of the weights, the dropout and the order of batches.", 0, 2**63)
 
     epochs: int = setting(50, "Duration", "Most passes over the data.", 1)
@@ -59,12 +67,16 @@ class Settings:
     validate_every: int | None = setting(
         None, "Duration", "Steps between validations; 0 for none. Default: an epoch.", 0
     )
-    patience: int | None = setting(None, "Duration", "Stop after this many validations without a better score.", 1)
+    patience: int | None = setting(
+        None, "Duration", "Stop after this many validations without a better score or loss.", 1
+    )
 
     beam: int = setting(1, "Generation", "Beam width; 1 is greedy search.", 1, 10_000)
     length_penalty: float = setting(
         0.0, "Generation", "A text's log-probability is divided by length to this power.", 0
     )
+    tune_search: bool = setting(False, "Generation", "Store the beam and length penalty that validate best.")
+    no_repeat: int | None = setting(None, "Generation", "Length of the runs of tokens that a text may not repeat.", 2)
     max_length: int | None = setting(None, "Generation", "Most tokens in a text. Default: from the training texts.", 1)
 
     def __post_init__(self) -> None:
@@ -93,6 +105,7 @@ class Settings:
             bool(self.distance_weight) and not self.autoencoder_weight,
             "--distance-weight measures the distance to the auto-encoder's vector, so it needs --autoencoder-weight.",
         )
+        yield (bool(self.renaming) and not self.copying, "--renaming makes up values that only --copying can write.")
         yield (
             not self.within_records and self.attention != "coarse-to-fine",
             "--no-within-records applies only to --attention coarse-to-fine.",

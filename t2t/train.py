@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from t2t import command_line as cli
+from t2t.data.builtin import invented_people
 from t2t.presets import PRESETS
 
 
@@ -16,6 +17,7 @@ def train(
     preset: Annotated[str | None, Option(help="Named settings; 'list' prints them.")] = None,
     config: Annotated[Path | None, Option(help="Settings as JSON, such as a run's config.json.")] = None,
     valid: Annotated[Path | None, Option(help="Validation data. Default: DATA's split, or held-out tables.")] = None,
+    sheet: cli.SheetName = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     backend: cli.Backend = "auto",
@@ -32,7 +34,7 @@ def train(
     from t2t.training.fit import choose_settings, fit
 
     chosen = choose_settings(preset, config, cli.given(settings), out if resume else None)
-    fit(data, out, chosen, runtime, valid=valid, resume=resume, overwrite=overwrite)
+    fit(data or invented_people(), out, chosen, runtime, valid=valid, sheet=sheet, resume=resume, overwrite=overwrite)
     print(f"The model is in {out}")
 
 

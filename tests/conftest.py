@@ -1,14 +1,15 @@
 import pytest
 
 from t2t.__main__ import main
-from t2t.data.builtin import builtin_examples
-from t2t.data.corpus import Corpus
+from t2t.data.builtin import invented_people
+from t2t.data.sources import read_corpus
 from t2t.data.tokens import bare
 from tests import gpu  # noqa: F401
-from tests.tiny import TINY_FLAGS
+from tests.tiny import TINY_FLAGS, write_csv
 
 
-def write_box(path, examples):
+def write_box(path, corpus):
+    examples = [(corpus.table(row), corpus.text(row)) for row in range(len(corpus))]
     lines = [
         "\t".join(f"{field}_{n}:{bare(token)}" for field, tokens in table for n, token in enumerate(tokens, 1))
         for table, _ in examples
@@ -20,14 +21,14 @@ def write_box(path, examples):
 
 @pytest.fixture(scope="session")
 def corpus():
-    return Corpus.from_examples(builtin_examples(40))
+    return read_corpus(invented_people(40))
 
 
 @pytest.fixture(scope="session")
 def box_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("people")
     for seed, (split, count) in enumerate({"train": 48, "valid": 6, "test": 5}.items()):
-        write_box(folder / f"{split}.box", builtin_examples(count, seed))
+        write_box(folder / f"{split}.box", read_corpus(invented_people(count, seed)))
     return folder
 
 
@@ -62,3 +63,15 @@ def trained(tmp_path_factory, box_folder):
     out = tmp_path_factory.mktemp("model")
     assert run_command("train", box_folder, "--out", out, *TINY_FLAGS, "--epochs", 12, "--validate-every", 36) == 0
     return out
+
+
+@pytest.fixture(scope="session")
+def people_model(tmp_path_factory):
+    """The default preset, trained from a sheet in which some rows have no text."""
+    folder = tmp_path_factory.mktemp("sheet")
+    rows = invented_people(300) + [{"name": "No Text"}] * 3
+    write_csv(folder / "people.csv", [{"Description" if k == "text" else k: v for k, v in row.items()} for row in rows])
+    assert (
+        run_command("train", folder / "people.csv", "--out", folder / "model", "--epochs", 20, "--hidden-size", 64) == 0
+    )
+    return folder / "model"

@@ -1,5 +1,7 @@
 """Models that are small enough to train in a test."""
 
+import csv
+
 import numpy as np
 import pytest
 import torch
@@ -39,6 +41,15 @@ VARIANTS = {name: {"preset": name} for name in PRESETS} | {
     "bidirectional": {"preset": "flat", "encoder": "bidirectional"},
     "bidirectional-gating": {"preset": "structure-aware", "encoder": "bidirectional"},
     "two-level-gating": {"preset": "coarse-to-fine", "fields": "gating", "within_records": False},
+    "hierarchical-copying": {"preset": "hierarchical", "copying": True},
     "crf": {"preset": "hierarchical", "labeller": "crf"},
 }
 each_variant = pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
+
+
+def write_csv(path, rows):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list({column: None for row in rows for column in row}))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path

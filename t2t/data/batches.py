@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from t2t.data.corpus import Corpus, offsets_of
-from t2t.data.vocabulary import END, START, Vocabulary
+from t2t.data.field_names import name_parts
+from t2t.data.vocabulary import END, START, UNKNOWN, Vocabulary
 from t2t.settings import Settings
 from t2t_kernels import Ragged
 
@@ -27,6 +28,7 @@ class Tables:
     records: Ragged  # table -> its records
     record_tokens: Ragged  # record -> its tokens
     record_fields: Tensor  # [records]
+    name_parts: Tensor  # [records * NAME_PARTS], or empty for a model that does not read names
 
 
 @dataclass
@@ -51,12 +53,21 @@ class Batcher:
         seed = settings.shuffle_records
         self.corpus = corpus if seed is None else shuffle_records(corpus, seed)
         self.word_ids, self.field_ids = vocabulary.word_ids(corpus.words), vocabulary.field_ids(corpus.fields)
+        self.name_parts = (
+            name_parts(corpus.fields) if settings.field_names else np.zeros((len(corpus.fields), 0), np.int64)
+        )
         self.cut = settings.max_table_tokens or np.iinfo(np.int32).max
         self.table_lengths = np.minimum(corpus.table_lengths, self.cut)
 
     def batch(self, examples: np.ndarray) -> Batch:
-        part = self.corpus.select(examples)
+        return self.batch_of(self.corpus.select(examples))
+
+    def batch_of(self, part: Corpus) -> Batch:
         return Batch(self.tables(part), self.texts(part))
+
+    def _words(self, symbols: np.ndarray) -> np.ndarray:
+        """A symbol past the corpus's own is a made-up word."""
+        return np.where(symbols < len(self.word_ids), self.word_ids.take(symbols, mode="clip"), UNKNOWN)
 
     def tables(self, part: Corpus) -> Tables:
         sizes = np.diff(part.record_offsets)
@@ -69,7 +80,7 @@ class Batcher:
         symbols, fields = part.table_symbols[kept].astype(np.int64), self.field_ids[part.record_fields]
         return Tables(
             layout=Ragged.from_lengths(np.minimum(part.table_lengths, self.cut)),
-            words=torch.from_numpy(self.word_ids[symbols]),
+            words=torch.from_numpy(self._words(symbols)),
             symbols=torch.from_numpy(symbols),
             fields=torch.from_numpy(fields[record]),
             from_start=torch.from_numpy(np.minimum(index - part.record_offsets[record] + 1, MAX_POSITION)),
@@ -77,11 +88,12 @@ class Batcher:
             records=Ragged.from_lengths(np.diff(offsets_of(kept_sizes > 0)[part.table_offsets])),
             record_tokens=Ragged.from_lengths(kept_sizes[kept_sizes > 0]),
             record_fields=torch.from_numpy(fields[kept_sizes > 0]),
+            name_parts=torch.from_numpy(self.name_parts[part.record_fields[kept_sizes > 0]].ravel()),
         )
 
     def texts(self, part: Corpus) -> Texts:
         symbols = part.text_symbols.astype(np.int64)
-        words, starts, ends = self.word_ids[symbols], part.text_offsets[:-1], part.text_offsets[1:]
+        words, starts, ends = self._words(symbols), part.text_offsets[:-1], part.text_offsets[1:]
         return Texts(
             layout=Ragged.from_lengths(part.text_lengths + 1),
             inputs=torch.from_numpy(np.insert(words, starts, START)),

@@ -3,25 +3,15 @@
 import calendar
 import random
 
-from t2t.data.corpus import Example
-from t2t.data.tokens import tokenize
-
 _ONSETS, _RHYMES = "bdfghjklmnprstvz", ["a", "e", "i", "o", "u", "an", "el", "or", "is"]
 _JOBS = ["poet", "painter", "chemist", "cellist", "botanist", "map maker", "film director", "bridge engineer"]
 _PRIZES = ["Medal", "Prize", "Cup"]
 
 
-def invented_people(count: int, seed: int) -> list[dict[str, str]]:
+def invented_people(count: int = 2000, seed: int = 0) -> list[dict[str, str]]:
     """Rows with a `text` that describes the other columns."""
     generator = random.Random(seed)
     return [_person(generator) for _ in range(count)]
-
-
-def builtin_examples(count: int = 2000, seed: int = 0) -> list[Example]:
-    return [
-        Example([(field, tokenize(value)) for field, value in row.items() if field != "text"], tokenize(row["text"]))
-        for row in invented_people(count, seed)
-    ]
 
 
 def _person(generator: random.Random) -> dict[str, str]:

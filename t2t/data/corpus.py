@@ -49,12 +49,17 @@ class Corpus:
     text_symbols: np.ndarray
 
     @classmethod
-    def from_examples(cls, examples: Iterable[Example], pretokenized: bool = False) -> Corpus:
+    def from_examples(
+        cls, examples: Iterable[Example], pretokenized: bool = False, columns: Sequence[str] = ()
+    ) -> Corpus:
+        """`columns` come first in `fields`, in their order."""
         words: dict[str, int] = defaultdict(itertools.count().__next__)
         fields: dict[str, int] = defaultdict(itertools.count().__next__)
         record_fields, table_symbols, text_symbols = array("i"), array("i"), array("i")
         table_offsets, record_offsets, text_offsets = array("q", [0]), array("q", [0]), array("q", [0])
         symbol = words.__getitem__
+        for column in columns:
+            fields[column]
         for table, text in examples:
             for field, tokens in table:
                 record_fields.append(fields[field])

@@ -42,6 +42,9 @@ def round_up(batch: Batch, rows: int) -> Batch:
             records=_grown(tables.records, rows, record_steps, rows * record_steps),
             record_tokens=_grown(tables.record_tokens, rows * record_steps, steps, tokens),
             record_fields=_filled(tables.record_fields, rows * record_steps),
+            name_parts=_filled(
+                tables.name_parts, rows * record_steps * len(tables.name_parts) // tables.records.tokens
+            ),
         ),
         Texts(
             layout=_grown(texts.layout, rows, rung(texts.layout.steps), targets),

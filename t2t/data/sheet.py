@@ -15,7 +15,7 @@ NumberedRow = tuple[int, list[str]]
 
 def field_name(column: str) -> str:
     """The form in which names match: letter case, spaces and underscores make no difference."""
-    return " ".join(re.split(r"[\s_]+", unicodedata.normalize("NFC", column).casefold())).strip()
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", column).casefold())
 
 
 @dataclass

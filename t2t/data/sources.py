@@ -1,16 +1,32 @@
 """From a path to a corpus: which reader a file needs, and which files of a folder are its splits."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from t2t.data import e2e, wikibio
+from t2t.data.columns import Schema, examples_of, find_text_column, map_columns
 from t2t.data.corpus import Corpus
 from t2t.data.delimited import read_delimited
+from t2t.data.json_rows import read_json, read_json_lines, sheet_of_rows
+from t2t.data.sheet import Sheet
+from t2t.data.workbook import read_workbook
 from t2t.errors import InputError
 
+Source = Path | Iterable[Mapping[str, Any]]  # a data frame serves as rows too
+
 _SPLIT_FILES = {
-    "train": ["train.box", "train/train.box", "trainset.csv"],
-    "valid": ["valid.box", "valid/valid.box", "devset.csv"],
-    "test": ["test.box", "test/test.box", "testset_w_refs.csv", "testset.csv"],
+    split: [
+        f"{split}.box",
+        f"{split}/{split}.box",
+        *e2e_names,
+        *(f"{split}.{kind}" for kind in ("csv", "tsv", "xlsx", "jsonl", "json")),
+    ]
+    for split, e2e_names in {
+        "train": ["trainset.csv"],
+        "valid": ["devset.csv"],
+        "test": ["testset_w_refs.csv", "testset.csv"],
+    }.items()
 }
 
 
@@ -27,24 +43,59 @@ def require_split(path: Path, split: str) -> Path:
     raise InputError(f"{path} has no {split} split. It needs one of {', '.join(_SPLIT_FILES[split])}.")
 
 
-def split_to_score(path: Path, split: str | None = None) -> Path:
+def split_to_score(path: Path, split: str | None = None, schema: Schema | None = None) -> Path:
     """A folder's test split, or its validation split when the test texts are absent."""
     if split is not None and split not in _SPLIT_FILES:
         raise InputError(f"There is no split named {split!r}. Choose from {', '.join(_SPLIT_FILES)}.")
-    test = find_split(path, "test")
-    scorable = test and (wikibio.has_texts(test) if test.suffix == ".box" else len(read_delimited(test).columns) > 1)
-    return require_split(path, split or ("test" if scorable else "valid"))
+    if split is None and (test := find_split(path, "test")):
+        has_texts = (
+            wikibio.has_texts(test) if test.suffix == ".box" else read_corpus(test, schema, False).text_lengths.any()
+        )
+        split = "test" if has_texts else None
+    return require_split(path, split or "valid")
 
 
-def read_corpus(path: Path, with_texts: bool = True) -> Corpus:
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    if path.suffix.lower() == ".box":
-        corpus = Corpus.from_examples(wikibio.read_box(path, with_texts), pretokenized=True)
-    elif path.suffix.lower() == ".csv" and e2e.is_e2e(sheet := read_delimited(path)):
-        corpus = Corpus.from_examples(e2e.read_e2e(sheet, with_texts))
+class Input(NamedTuple):
+    corpus: Corpus
+    sheet: Sheet | None = None  # the rows as they were typed
+    text_column: str | None = None
+
+
+def read_input(source: Source, schema: Schema | None = None, with_texts: bool = True) -> Input:
+    """Without `with_texts`, texts are optional, and a .box file's are not read."""
+    schema = schema or Schema()
+    if isinstance(source, Path) and not source.exists():
+        raise InputError(f"{source} does not exist.")
+    if isinstance(source, Path) and source.suffix.lower() == ".box":
+        found = Input(Corpus.from_examples(wikibio.read_box(source, with_texts), pretokenized=True))
+    elif e2e.is_e2e(sheet := _read_sheet(source, schema.sheet)):
+        found = Input(Corpus.from_examples(e2e.read_e2e(sheet, with_texts)), sheet)
     else:
-        raise InputError(f"{path} is not a kind of file that t2t reads. Use WikiBio's .box or E2E's .csv.")
-    if not corpus.table_lengths.any():
-        raise InputError(f"{path} has no usable rows: it is empty, or every table in it is.")
-    return corpus
+        text_column = find_text_column(sheet, schema, with_texts)
+        fields = map_columns(sheet, schema, text_column)
+        examples = examples_of(sheet, fields, text_column, schema.pretokenized)
+        found = Input(Corpus.from_examples(examples, schema.pretokenized, list(fields)), sheet, text_column)
+    if isinstance(source, Path) and not found.corpus.table_lengths.any():
+        raise InputError(f"{source} has no usable rows: it is empty, or every table in it is.")
+    return found
+
+
+def read_corpus(source: Source, schema: Schema | None = None, with_texts: bool = True) -> Corpus:
+    return read_input(source, schema, with_texts).corpus
+
+
+def _read_sheet(source: Source, sheet_name: str | None) -> Sheet:
+    if not isinstance(source, Path):
+        return sheet_of_rows(source)
+    match source.suffix.lower():
+        case ".csv" | ".tsv":
+            return read_delimited(source)
+        case ".xlsx" | ".xlsm":
+            return read_workbook(source, sheet_name)
+        case ".jsonl" | ".ndjson":
+            return read_json_lines(source)
+        case ".json":
+            return read_json(source)
+    raise InputError(
+        f"{source} is not a kind of file that t2t reads. Save it as .csv, .tsv, .xlsx, .jsonl, .json or .box."
+    )

@@ -64,3 +64,7 @@ def detokenize(tokens: list[str]) -> str:
 
 def bare(token: str) -> str:
     return token.strip(GLUE)
+
+
+def describe_table(table: list[tuple[str, list[str]]]) -> str:
+    return " | ".join(f"{field}: {detokenize(tokens)}" for field, tokens in table)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,9 @@ UNKNOWN_FIELD, FIRST_FIELD = 0, 1
 @dataclass(frozen=True)
 class Vocabulary:
     words: list[str]
-    fields: list[str]
+    fields: list[str]  # in the order in which the training tables have them
+    facts: list[str] = field(default_factory=list)  # words that a text may use only if its table has them
+    pretokenized: bool = False
 
     @property
     def word_count(self) -> int:
@@ -35,13 +37,13 @@ class Vocabulary:
 
     @cached_property
     def _field_ids(self) -> dict[str, int]:
-        return {field: index for index, field in enumerate(self.fields, FIRST_FIELD)}
+        return {name: index for index, name in enumerate(self.fields, FIRST_FIELD)}
 
     def word_ids(self, words: Sequence[str]) -> np.ndarray:
         return np.array([self._word_ids.get(word, UNKNOWN) for word in words], np.int64)
 
     def field_ids(self, fields: Sequence[str]) -> np.ndarray:
-        return np.array([self._field_ids.get(field, UNKNOWN_FIELD) for field in fields], np.int64)
+        return np.array([self._field_ids.get(name, UNKNOWN_FIELD) for name in fields], np.int64)
 
 
 def frequent_words(corpus: Corpus, most: int, min_tables: int) -> list[str]:
@@ -56,14 +58,31 @@ def frequent_fields(corpus: Corpus, most: int) -> list[str]:
     return _most_frequent(corpus.fields, np.bincount(corpus.record_fields), most)
 
 
-def tables_per_symbol(corpus: Corpus) -> np.ndarray:
-    """How many distinct tables have each symbol, in a cell or in one of their texts."""
+def in_table_order(fields: list[str], corpus: Corpus) -> list[str]:
+    """Sort fields as the corpus's tables do: by a sheet's columns, or else by their mean place."""
+    counts = np.diff(corpus.table_offsets)
+    place = np.arange(len(corpus.record_fields)) - np.repeat(corpus.table_offsets[:-1], counts)
+    keys = np.arange(len(corpus.fields), dtype=float)
+    if (np.diff(corpus.record_fields)[place[1:] > 0] < 0).any():
+        totals = np.bincount(corpus.record_fields, (place + 0.5) / np.repeat(counts, counts), len(keys))
+        keys = totals / np.bincount(corpus.record_fields, minlength=len(keys)).clip(1)
+    known = dict(zip(corpus.fields, keys, strict=True))
+    return sorted(fields, key=lambda name: known.get(name, np.inf))
+
+
+def symbols_by_table(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+    """The (distinct table, symbol) pairs in cells, and those in texts, each as `table * len(words) + symbol`."""
     size, table = len(corpus.words), corpus.first_with_same_table
     distinct = np.unique(table)
     tokens, offsets = runs(corpus.token_offsets, distinct)
     in_cells = np.repeat(distinct, np.diff(offsets)) * size + corpus.table_symbols[tokens]
-    in_texts = np.repeat(table, corpus.text_lengths) * size + corpus.text_symbols
-    return np.bincount(np.union1d(in_cells, in_texts) % size, minlength=size)
+    return in_cells, np.repeat(table, corpus.text_lengths) * size + corpus.text_symbols
+
+
+def tables_per_symbol(corpus: Corpus) -> np.ndarray:
+    """How many distinct tables have each symbol, in a cell or in one of their texts."""
+    size = len(corpus.words)
+    return np.bincount(np.union1d(*symbols_by_table(corpus)) % size, minlength=size)
 
 
 def _most_frequent(names: list[str], counts: np.ndarray, most: int) -> list[str]:

@@ -32,13 +32,21 @@ class Search:
     max_length: int
     min_length: int = 1
     length_penalty: float = 0.0
+    faithful: bool = False
 
 
 class Hypothesis(NamedTuple):
     ids: list[int]  # without START and END
     sources: list[int]
-    score: float
+    log_probability: float
     ended: bool  # false if it ran into the maximum length
+
+    def score(self, length_penalty: float) -> float:
+        return self.log_probability / (len(self.ids) + 1) ** length_penalty
+
+
+def ranked(hypotheses: list[Hypothesis], length_penalty: float) -> list[Hypothesis]:
+    return sorted(hypotheses, key=lambda hypothesis: (not hypothesis.ended, -hypothesis.score(length_penalty)))
 
 
 def beam_search(stepper: Stepper, table_count: int, search: Search) -> list[list[Hypothesis]]:
@@ -61,15 +69,16 @@ def beam_search(stepper: Stepper, table_count: int, search: Search) -> list[list
 
         done = (ids == END) | (length == search.max_length)
         for row in np.flatnonzero(done):
-            score = float(scores[row]) / (length + 1) ** search.length_penalty
             finished[tables[row]].append(
-                Hypothesis(history[row, 1:-1].tolist(), sources[row, 1:-1].tolist(), score, bool(ids[row] == END))
+                Hypothesis(
+                    history[row, 1:-1].tolist(), sources[row, 1:-1].tolist(), float(scores[row]), bool(ids[row] == END)
+                )
             )
             room[tables[row]] -= 1
         tables, parents, scores, history, sources = (x[~done] for x in (tables, parents, scores, history, sources))
         if not len(tables):
             break
-    return [sorted(found, key=lambda hypothesis: (not hypothesis.ended, -hypothesis.score)) for found in finished]
+    return [ranked(found, search.length_penalty) for found in finished]
 
 
 def _best_per_table(totals: np.ndarray, tables: np.ndarray, room: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

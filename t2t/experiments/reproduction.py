@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from t2t.data.batches import Batcher, epoch_batches
+from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
 from t2t.data.sources import read_corpus, require_split, split_to_score
 from t2t.data.splits import usable
@@ -58,11 +59,11 @@ class Reproduction:
     @cached_property
     def scored(self) -> Corpus:
         path = split_to_score(self.data)
-        return usable(read_corpus(path), path)
+        return usable(read_corpus(path, Schema(self.overrides.get("text_column"), self.training.fields, True)), path)
 
     @cached_property
     def training(self) -> Corpus:
-        return read_corpus(require_split(self.data, "train"))
+        return read_corpus(require_split(self.data, "train"), Schema(self.overrides.get("text_column")))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -97,7 +98,7 @@ class Reproduction:
             return done
         settings, path = self.settings(row, run), self._scores_path(row, run)
         log.info("== %s, seed %d", row.name, settings.seed)
-        fit(self.data, path.parent, settings, self.runtime, resume=True)
+        fit(self.data, path.parent, asdict(settings), self.runtime, resume=True)
         model = load_model(path.parent, self.runtime.backend).to(self.runtime.device)
         with self.runtime.autocast():
             scores = evaluate_model(model, self.scored, settings.beam, resamples=0)
@@ -106,7 +107,7 @@ class Reproduction:
 
     @cached_property
     def _sample(self) -> TrainingData:
-        return prepare_data(self.data, None, Settings().updated(self.overrides))
+        return prepare_data(self.data, None, self.overrides)
 
     def estimate_seconds(self, row: Row) -> float:
         """One run's training time, from a few real steps."""

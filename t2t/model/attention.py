@@ -22,6 +22,14 @@ class ProductAttention(DualAttention):
     def keys_of(self, tables: Tables, encoding: Encoding, tags: Tensor | None) -> Keys:
         return self.keys(encoding.states, tags if self.field_key else None, tables.layout)
 
+    def maps(self, states: Tensor, keys: Keys) -> dict[str, Tensor]:
+        """For display: one table's attentions by name, as `[states, tokens]`. The model uses the last."""
+        word = self.scale * self.word_query(states).tanh() @ keys.words.T
+        if self.field_query is None or keys.fields is None:
+            return {"word": word.softmax(1)}
+        field = self.scale * self.field_query(states).tanh() @ keys.fields.T
+        return {"word": word.softmax(1), "field": field.softmax(1), "dual": (word + field).softmax(1)}
+
 
 class AdditiveScore(nn.Module):
     """g(k, s) = v · tanh(W k + U s)"""
@@ -68,6 +76,19 @@ class AdditiveAttention(nn.Module):
         return coarse_to_fine(
             *scores, keys.values, layout, *structure, within_records=self.within_records, backend=self.backend
         )
+
+    def maps(self, states: Tensor, keys: AdditiveKeys) -> dict[str, Tensor]:
+        """As `ProductAttention.maps`."""
+        layout, tables = Ragged.from_lengths([len(states)], states.device), keys.tables
+        words = self.word(states, layout, keys.words, tables.layout)
+        if not self.record:
+            return {"word": words.softmax(1)}
+        sizes = tables.record_tokens.lengths
+        beta = torch.cat(
+            [part.softmax(1) for part in words.split(sizes.tolist() if self.within_records else len(keys.words), 1)], 1
+        )
+        gamma = self.record(states, layout, keys.records, tables.records).softmax(1).repeat_interleave(sizes, 1)
+        return {"word": beta, "record": gamma, "product": beta * gamma}
 
 
 ATTENTIONS: dict[str, type[ProductAttention | AdditiveAttention]] = {

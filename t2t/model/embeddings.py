@@ -7,8 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from t2t.data.batches import MAX_POSITION, Tables
-from t2t.data.vocabulary import Vocabulary
+from t2t.data.field_names import NAME_BUCKETS, NAME_PARTS
+from t2t.data.vocabulary import UNKNOWN_FIELD, Vocabulary
 from t2t.settings import Settings
+
+POSING_AS_UNSEEN = 0.1
 
 
 class Words(NamedTuple):
@@ -44,9 +47,20 @@ class TagEmbedding(nn.Module):
         super().__init__()
         self.size = settings.field_size + 2 * settings.position_size
         self.field = nn.Embedding(vocabulary.field_count, settings.field_size)
+        self.names = nn.Embedding(NAME_BUCKETS, settings.field_size, padding_idx=0) if settings.field_names else None
         sides = range(2 if settings.position_size else 0)
         self.positions = nn.ModuleList(nn.Embedding(MAX_POSITION + 1, settings.position_size) for _ in sides)
 
     def forward(self, tables: Tables) -> Tensor:
         positions = zip(self.positions, (tables.from_start, tables.from_end), strict=False)
-        return torch.cat([self.field(tables.fields), *(embedding(position) for embedding, position in positions)], -1)
+        return torch.cat([self._fields(tables), *(embedding(position) for embedding, position in positions)], -1)
+
+    def _fields(self, tables: Tables) -> Tensor:
+        if not self.names:
+            return self.field(tables.fields)
+        fields, parts = tables.record_fields, tables.name_parts.view(-1, NAME_PARTS)
+        if self.training:  # some fields pose as unseen, so that their names learn to stand in for them
+            fields = fields.masked_fill(torch.rand(len(fields), device=fields.device) < POSING_AS_UNSEEN, UNKNOWN_FIELD)
+        names = self.names(parts).sum(1) / parts.count_nonzero(1).clamp(min=1).sqrt()[:, None]
+        record, _ = tables.record_tokens.locate(len(tables.fields))
+        return (self.field(fields) + names).index_select(0, record.clamp(max=len(fields) - 1))

@@ -8,6 +8,7 @@ from typing import Any
 import safetensors.torch
 from torch import Tensor
 
+from t2t.data.columns import Schema
 from t2t.data.vocabulary import Vocabulary
 from t2t.errors import InputError
 from t2t.files import open_text, replacing, write_text
@@ -63,6 +64,14 @@ def load_model(folder: Path, backend: str = "auto", model_class: type[TableToTex
         cause = str(error).splitlines()[-1].strip()
         raise InputError(f"The files in {folder} do not belong to one model of this class: {cause}") from None
     return model.eval()
+
+
+def schema_of(model: TableToText, sheet: str | None = None, text_column: str | None = None) -> Schema:
+    """How this model's input files are read."""
+    settings, vocabulary = model.settings, model.vocabulary
+    return Schema(
+        text_column or settings.text_column, vocabulary.fields, settings.field_names, vocabulary.pretokenized, sheet
+    )
 
 
 def _read_object(path: Path) -> dict[str, Any]:

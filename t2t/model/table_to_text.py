@@ -10,6 +10,7 @@ from t2t.data.batches import Batch, Tables
 from t2t.data.corpus import Corpus
 from t2t.data.vocabulary import Vocabulary
 from t2t.model.attention import ATTENTIONS
+from t2t.model.copying import Copier, copied_tags
 from t2t.model.embeddings import TagEmbedding, WordEmbedding, Words
 from t2t.model.encoders import ENCODERS, Encoding
 from t2t.model.supervision import Labeller, MultiLabel, decode_from_both
@@ -31,16 +32,17 @@ class TableToText(nn.Module):
         super().__init__()
         self.settings, self.vocabulary, self.backend = settings, vocabulary, backend
         hidden = settings.hidden_size
-        tagged = settings.attention == "dual" or settings.fields in ("concatenation", "gating")
+        tagged = settings.copying or settings.attention == "dual" or settings.fields in ("concatenation", "gating")
         self.words = WordEmbedding(settings, vocabulary)
         self.tags = TagEmbedding(settings, vocabulary) if tagged else None
         tag_size = self.tags.size if self.tags else 0
         self.encoder = ENCODERS[settings.encoder](settings, tag_size, backend)
-        self.decoder = FieldGatedLSTM(settings.word_size, hidden, backend=backend)
+        self.decoder = FieldGatedLSTM(settings.word_size + tag_size * settings.copying, hidden, backend=backend)
         self.attention = ATTENTIONS[settings.attention](settings, tag_size, backend)
         self.mix = nn.Linear(2 * hidden, hidden)
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(hidden, vocabulary.word_count)
+        self.copier = Copier(hidden) if settings.copying else None
 
         self.labeller = Labeller(settings, vocabulary, backend) if settings.fields == "labelling" else None
         self.text_encoder = (
@@ -55,10 +57,17 @@ class TableToText(nn.Module):
             "multilabel": settings.multilabel_weight,
         }
         self.loss_weights = {"labelling": 1.0} if settings.labeller_only else {k: w for k, w in weights.items() if w}
+        self._initialise()
 
+    def _initialise(self) -> None:
         for parameter in self.parameters():
             if parameter.dim() == 2:
                 nn.init.xavier_uniform_(parameter)
+        for module in self.modules():
+            if isinstance(module, nn.Embedding) and self.settings.embedding_spread is not None:
+                nn.init.normal_(module.weight, std=self.settings.embedding_spread)
+        if self.tags and self.tags.names:
+            nn.init.zeros_(self.tags.names.weight)  # so that a part of a name that training never met adds nothing
 
     @property
     def device(self) -> torch.device:
@@ -92,20 +101,28 @@ class TableToText(nn.Module):
 
     def _text_losses(self, batch: Batch, words: Words, memory: Memory) -> dict[str, Tensor]:
         # The decoder is not fed the attention vector, so it runs over the whole text before attention does.
-        texts, table_state = batch.texts, memory.encoding.last
-        gates = words.per_token(self.decoder.project)
-        if not self.text_encoder:
-            outputs, _ = self.read(self.decoder.recur(gates, texts.layout, state=table_state)[0], texts.layout, memory)
-            return {"text": self._word_losses(outputs, texts.targets).sum()}
+        texts, table_state, inputs = batch.texts, memory.encoding.last, words
+        if self.copier and memory.tags is not None:
+            inputs = Words(torch.cat([words.per_token(), copied_tags(batch, memory.tags)], -1), None)
+        gates, losses = inputs.per_token(self.decoder.project), {}
 
-        _, text_state = self.text_encoder.recur(words.per_token(self.text_encoder.project), texts.layout)
-        states, rebuilding = decode_from_both(self.decoder, gates, texts.layout, table_state, text_state)
-        outputs, _ = self.read(states, texts.layout, memory)
-        # The auto-encoder's attention vector is zero, which leaves half of Wt.
-        rebuilt = self.dropout(F.linear(rebuilding, self.mix.weight[:, : states.shape[1]], self.mix.bias).tanh_())
-        text, autoencoder = self._word_losses(torch.cat([outputs, rebuilt]), texts.targets.repeat(2)).chunk(2)
-        distance = torch.linalg.vector_norm(table_state[0] - text_state[0], dim=1)
-        return {"text": text.sum(), "autoencoder": autoencoder.sum(), "distance": distance.sum()}
+        if self.text_encoder:
+            _, text_state = self.text_encoder.recur(words.per_token(self.text_encoder.project), texts.layout)
+            states, rebuilding = decode_from_both(self.decoder, gates, texts.layout, table_state, text_state)
+            outputs, attention = self.read(states, texts.layout, memory)
+            # The auto-encoder's attention vector is zero, which leaves half of Wt.
+            rebuilt = self.dropout(F.linear(rebuilding, self.mix.weight[:, : states.shape[1]], self.mix.bias).tanh_())
+            text, autoencoder = self._word_losses(torch.cat([outputs, rebuilt]), texts.targets.repeat(2)).chunk(2)
+            distance = torch.linalg.vector_norm(table_state[0] - text_state[0], dim=1)
+            losses = {"autoencoder": autoencoder.sum(), "distance": distance.sum()}
+        else:
+            states, _ = self.decoder.recur(gates, texts.layout, state=table_state)
+            outputs, attention = self.read(states, texts.layout, memory)
+            text = self._word_losses(outputs, texts.targets)
+
+        if self.copier:
+            text = self.copier(text, outputs, attention, batch)
+        return {"text": text.sum()} | losses
 
     def _word_losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return linear_cross_entropy(outputs, self.output.weight, self.output.bias, targets, backend=self.backend)

@@ -1,17 +1,25 @@
 """What a run learns from: its splits, its vocabulary, and the settings that the data decides."""
 
+import textwrap
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from t2t.data import wikibio
-from t2t.data.builtin import builtin_examples
+from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
-from t2t.data.sources import find_split, read_corpus, require_split
+from t2t.data.facts import copyable_share, fact_words
+from t2t.data.sources import Source, find_split, read_corpus, read_input, require_split
 from t2t.data.splits import hold_out, usable
-from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words
+from t2t.data.tokens import describe_table, detokenize
+from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words, in_table_order
 from t2t.settings import Settings
+from t2t.training.sizing import settings_from_data
+
+FACT_SAMPLE = 100_000
 
 
 @dataclass
@@ -24,32 +32,59 @@ class TrainingData:
     def fingerprint(self) -> str:
         return self.train.fingerprint() + (self.valid.fingerprint() if self.valid else "")
 
+    def describe(self) -> str:
+        """What was understood, so that a wrong column shows before any time is spent."""
+        train, fields, column = self.train, self.vocabulary.fields, self.settings.text_column
+        share = copyable_share(train.select(np.arange(0, len(train), 1 + len(train) // 5000)))
+        lines = {
+            "Examples": f"{len(train)} to train on, {len(self.valid or ())} to validate on",
+            "Text column": column,
+            "Fields": f"{len(fields)}: {', '.join(fields[:100])}",
+            "A table": describe_table(train.table(0)),
+            "Its text": detokenize(train.text(0)),
+            "Copyable": f"{share:.0%} of the texts' tokens are in their own table",
+        }
+        return "\n".join(f"{name + ':':13}{textwrap.shorten(text, 300)}" for name, text in lines.items() if text)
 
-def prepare_data(source: Path | None, valid_path: Path | None, settings: Settings) -> TrainingData:
-    """Without a source, the built-in corpus."""
-    path = source and require_split(source, "train")
-    name = path or "The built-in corpus"
-    train = usable(read_corpus(path) if path else Corpus.from_examples(builtin_examples()), name)
-    valid_path = valid_path or (source and find_split(source, "valid"))
-    if settings.validate_every == 0:
-        valid = None
-    elif valid_path:
-        valid = usable(read_corpus(require_split(valid_path, "valid")), valid_path)
-    else:
+
+def prepare_data(
+    source: Source, valid_source: Source | None, given: Mapping[str, Any], sheet: str | None = None
+) -> TrainingData:
+    """`given` holds the settings that a preset or the user chose. The data decides some of the rest."""
+    settings, path = Settings().updated(given), source if isinstance(source, Path) else None
+    source = require_split(path, "train") if path else source
+    name = source if path else "The data"
+    corpus, _, text_column = read_input(source, Schema(settings.text_column, sheet=sheet))
+    train, valid = usable(corpus, name), None
+
+    if valid_source is None and path:
+        valid_source = find_split(path, "valid")
+    if settings.validate_every != 0 and valid_source is None:
         train, valid = hold_out(train, name)
-    if settings.max_length is None:
-        settings = settings.updated({"max_length": int(np.percentile(train.text_lengths, 99.9) * 1.2) + 5})
-    return TrainingData(train, valid, _vocabulary(train, settings, source), settings)
+    elif settings.validate_every != 0 and valid_source is not None:
+        valid_name = valid_source if isinstance(valid_source, Path) else "The validation data"
+        valid_source = require_split(valid_source, "valid") if isinstance(valid_source, Path) else valid_source
+        schema = Schema(
+            text_column, in_table_order(train.fields, train), settings.field_names, train.pretokenized, sheet
+        )
+        valid = usable(read_corpus(valid_source, schema), valid_name)
+
+    longest = settings.max_length or int(np.percentile(train.text_lengths, 99.9) * 1.2) + 5
+    sizes = settings_from_data(train, given) if settings.sized_by_data else {}
+    settings = settings.updated(sizes | dict(given) | {"max_length": longest, "text_column": text_column})
+    return TrainingData(train, valid, _vocabulary(train, settings, path), settings)
 
 
 def _vocabulary(train: Corpus, settings: Settings, source: Path | None) -> Vocabulary:
     def listed(name: str, most: int) -> list[str]:
-        if not (settings.vocabulary_files and source and (source.is_dir() or source.suffix == ".box")):
+        if not (settings.vocabulary_files and source and train.pretokenized):
             return []
         path = (source if source.is_dir() else source.parent) / name
         return wikibio.read_vocabulary(path)[:most] if path.is_file() else []
 
-    return Vocabulary(
-        listed("word_vocab.txt", settings.max_words) or frequent_words(train, settings.max_words, settings.min_tables),
-        listed("field_vocab.txt", settings.max_fields) or frequent_fields(train, settings.max_fields),
+    words = listed("word_vocab.txt", settings.max_words) or frequent_words(
+        train, settings.max_words, settings.min_tables
     )
+    fields = listed("field_vocab.txt", settings.max_fields) or frequent_fields(train, settings.max_fields)
+    sample = train.select(np.arange(0, len(train), 1 + len(train) // FACT_SAMPLE))
+    return Vocabulary(words, in_table_order(fields, train), fact_words(sample, words), train.pretokenized)

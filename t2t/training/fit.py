@@ -8,11 +8,11 @@ from typing import Any
 
 import torch
 
+from t2t.data.sources import Source
 from t2t.model.folder import CONFIG, read_config
 from t2t.model.table_to_text import TableToText
 from t2t.presets import DEFAULT_PRESET, preset_settings
 from t2t.runtime import Runtime
-from t2t.settings import Settings
 from t2t.training.data import prepare_data
 from t2t.training.run_folder import RunFolder
 from t2t.training.trainer import Trainer
@@ -22,21 +22,22 @@ log = logging.getLogger(__name__)
 
 def choose_settings(
     preset: str | None, config: Path | None, overrides: Mapping[str, Any], resumed: Path | None
-) -> Settings:
+) -> dict[str, Any]:
     """A preset, then a configuration file, then single settings. A resumed run given neither starts from its own."""
     if resumed and not (preset or config) and (resumed / CONFIG).exists():
         config = resumed / CONFIG
     chosen = preset_settings(preset or DEFAULT_PRESET) | (read_config(config) if config else {})
-    return Settings().updated(chosen | dict(overrides))
+    return chosen | dict(overrides)
 
 
 def fit(
-    source: Path | None,
+    source: Source,
     out: Path,
-    settings: Settings,
+    settings: Mapping[str, Any],
     runtime: Runtime,
     *,
-    valid: Path | None = None,
+    valid: Source | None = None,
+    sheet: str | None = None,
     resume: bool = False,
     overwrite: bool = False,
     model_class: type[TableToText] = TableToText,
@@ -45,20 +46,16 @@ def fit(
     started = time.monotonic()
     folder = RunFolder(out, resume, overwrite)
     backend = runtime.describe()
-    data = prepare_data(source, valid, settings)
-    torch.manual_seed(settings.seed)
+    data = prepare_data(source, valid, settings, sheet)
+    torch.manual_seed(data.settings.seed)
     model = model_class(data.settings, data.vocabulary, runtime.backend)
     model.start_from(data.train)
     model.to(runtime.device)
-    log.info(backend)
+    millions = sum(parameter.numel() for parameter in model.parameters()) / 1e6
     log.info(
-        "%d training and %d validation examples, %d words, %d fields, %.1f million parameters",
-        len(data.train),
-        len(data.valid or ()),
-        len(data.vocabulary.words),
-        len(data.vocabulary.fields),
-        sum(parameter.numel() for parameter in model.parameters()) / 1e6,
+        "%s\nModel:       %d words, %.1f million parameters", data.describe(), len(data.vocabulary.words), millions
     )
+    log.info(backend)
     with folder:
         trainer = Trainer(model, data, folder, runtime, started)
         trainer.run()

@@ -11,9 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from t2t.data.batches import Batcher, epoch_batches
+from t2t.data.batches import Batch, Batcher, epoch_batches
+from t2t.data.renaming import Renamer
 from t2t.errors import InputError, Interrupted
-from t2t.model.folder import write_description
+from t2t.model.folder import WEIGHTS, read_tensors, write_description
 from t2t.model.table_to_text import TableToText
 from t2t.runtime import Runtime
 from t2t.training.data import TrainingData
@@ -37,6 +38,7 @@ class Trainer:
     ) -> None:
         self.model, self.settings, self.folder, self.runtime = model, model.settings, folder, runtime
         self.batcher = Batcher(data.train, data.vocabulary, self.settings)
+        self.renamer = Renamer(data.train, self.settings.renaming) if self.settings.renaming else None
         self.validator = Validator(model, data.valid) if data.valid else None
         self.step = TrainingStep(model, float(data.train.text_lengths.mean()) + 1, runtime)
         self.run_step = GraphedStep(self.step) if model.device.type == "cuda" else self.step
@@ -47,6 +49,7 @@ class Trainer:
         self.total_steps = min(self.settings.epochs * self.steps_per_epoch, self.settings.max_steps or 2**63)
         self.started = started - self.position.seconds
         self.saved_at = self.reported_at = time.monotonic()
+        self.seconds_to_finish = 0.0  # an estimate, from the last validation
         self.unreported: list[dict[str, Tensor]] = []
         self.unlogged: list[dict[str, float]] = []
 
@@ -59,7 +62,7 @@ class Trainer:
                 if self._out_of_patience() or (position.step and self._done() >= 1):
                     break
                 self.step.learning_rate.fill_(settings.learning_rate * self._rate_factor())
-                self.unreported.append(self.run_step(self.batcher.batch(examples)))
+                self.unreported.append(self.run_step(self._batch(examples)))
                 position.step += 1
                 if len(self.unreported) >= STEPS_BETWEEN_REPORTS[self.model.device.type]:
                     self._report(first_step)
@@ -74,6 +77,12 @@ class Trainer:
             if not position.history or position.history[-1]["step"] != position.step:
                 self._evaluate(first_step)
             self._save()
+        if self.validator and settings.tune_search and not settings.labeller_only:
+            self.model.load_state_dict(read_tensors(self.folder.path / WEIGHTS)[0])
+            with self.runtime.autocast():
+                write_description(
+                    self.folder.path, settings.updated(self.validator.best_search()), self.model.vocabulary
+                )
         self.folder.plot(position.history)
 
     def _batches(self) -> Iterator[np.ndarray]:
@@ -82,9 +91,16 @@ class Trainer:
         epochs = (epoch_batches(lengths, size, seed, epoch) for epoch in itertools.count(first_epoch))
         return itertools.islice(itertools.chain.from_iterable(epochs), skipped, None)
 
+    def _batch(self, examples: np.ndarray) -> Batch:
+        part = self.batcher.corpus.select(examples)
+        if self.renamer:
+            part = self.renamer(part, np.random.default_rng([self.settings.seed, self.position.step]))
+        return self.batcher.batch_of(part)
+
     def _done(self) -> float:
         """The share of the run that is behind us, by steps or by the clock."""
         budget = 60 * (self.settings.max_minutes or math.inf)
+        budget = max(budget - self.seconds_to_finish, 0.7 * budget)
         return max(self.position.step / self.total_steps, (time.monotonic() - self.started) / budget)
 
     def _rate_factor(self) -> float:
@@ -125,14 +141,17 @@ class Trainer:
         for name in self.unlogged[0] if self.unlogged else ():
             entry[name] = float(np.mean([losses[name] for losses in self.unlogged]))
         if self.validator:
+            before = time.monotonic()
             with self.runtime.autocast():
                 entry |= self.validator()
+            self.seconds_to_finish = 2 + (time.monotonic() - before) * (5 if self.settings.tune_search else 1)
             # The loss settles ties, such as the zeros of a young model.
             score = (
                 entry["valid_label_accuracy" if self.settings.labeller_only else "valid_bleu_tokens"]
                 - 1e-6 * entry["valid_loss"]
             )
-            position.stale_validations += 1
+            lowest = min((earlier.get("valid_loss", math.inf) for earlier in position.history), default=math.inf)
+            position.stale_validations = 0 if entry["valid_loss"] < lowest else position.stale_validations + 1
             if position.best_score is None or score > position.best_score:
                 position.best_score, position.stale_validations = score, 0
                 self.folder.save_weights(self.step)

@@ -1,23 +1,33 @@
 """Scoring a model on held-out examples while it trains."""
 
+import logging
+import math
 from collections import Counter
+from collections.abc import Sequence
 
 import torch
 
 from t2t.data.batches import Batcher, similar_length_batches
 from t2t.data.corpus import Corpus
 from t2t.data.references import references_of
+from t2t.data.tokens import detokenize
 from t2t.data.transfer import to_device
-from t2t.decoding.generation import generate, search_of
+from t2t.decoding.generation import search_of, search_tables, tokens_of
 from t2t.decoding.labels import label_accuracy
-from t2t.decoding.search import Search
+from t2t.decoding.search import ranked
 from t2t.metrics.bleu import Bleu
 from t2t.model.table_to_text import TableToText
+
+log = logging.getLogger(__name__)
+
+BEAMS, LENGTH_PENALTIES = (1, 5), (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
+LOSS_SAMPLE = 1000  # examples; more would slow validation and tell no more
 
 
 class Validator:
     def __init__(self, model: TableToText, corpus: Corpus) -> None:
-        self.model, self.batcher = model, Batcher(corpus, model.vocabulary, model.settings)
+        sample = corpus.select(range(0, len(corpus), math.ceil(len(corpus) / LOSS_SAMPLE)))
+        self.model, self.batcher = model, Batcher(sample, model.vocabulary, model.settings)
         references = references_of(corpus)
         self.tables = corpus.select(references.examples)
         self.scorers = {"bleu": Bleu(references.texts, "13a"), "bleu_tokens": Bleu(references.texts, "none")}
@@ -29,13 +39,33 @@ class Validator:
         if self.model.labeller:
             scores["label_accuracy"] = label_accuracy(self.model, self.tables)
         if not self.model.settings.labeller_only:
-            scores |= self.bleu(search_of(self.model, beam=1))
+            scores |= self._bleu(1, [0.0])[0][1]
         self.model.train()
         return {f"valid_{name}": value for name, value in scores.items()}
 
-    def bleu(self, search: Search) -> dict[str, float]:
-        texts = [result.text for result in generate(self.model, self.tables, search, batch_size=128)]
-        return {name: scorer.score(texts) for name, scorer in self.scorers.items()}
+    def best_search(self) -> dict[str, float]:
+        self.model.eval()
+        tried = [
+            (scores, beam, penalty)
+            for beam in BEAMS
+            for penalty, scores in self._bleu(beam, LENGTH_PENALTIES[: 1 if beam == 1 else None])
+        ]
+        scores, beam, penalty = max(tried, key=lambda trial: trial[0]["bleu_tokens"])
+        log.info(
+            "Best search: beam %d, length penalty %g; bleu %.2f, bleu_tokens %.2f", beam, penalty, *scores.values()
+        )
+        return {"beam": beam, "length_penalty": penalty}
+
+    def _bleu(self, beam: int, penalties: Sequence[float]) -> list[tuple[float, dict[str, float]]]:
+        """A length penalty only ranks the finished hypotheses, so one search serves them all."""
+        model, texts = self.model, [[""] * len(self.tables) for _ in penalties]
+        batcher = Batcher(self.tables, model.vocabulary, model.settings)
+        for example, table, hypotheses in search_tables(model, batcher, search_of(model, beam), 128):
+            for chosen, penalty in zip(texts, penalties, strict=True):
+                for best in ranked(hypotheses, penalty)[:1]:
+                    chosen[example] = detokenize(tokens_of(best, table, model.vocabulary))
+        scores = [{name: scorer.score(chosen) for name, scorer in self.scorers.items()} for chosen in texts]
+        return list(zip(penalties, scores, strict=True))
 
     @torch.inference_mode()
     def _losses(self) -> dict[str, float]:

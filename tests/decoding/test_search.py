@@ -6,8 +6,9 @@ import torch
 
 from t2t.data.batches import Batcher
 from t2t.data.corpus import Corpus, Example
+from t2t.data.tokens import tokenize
 from t2t.data.vocabulary import END, START, UNKNOWN
-from t2t.decoding.generation import generate
+from t2t.decoding.generation import generate, tokens_of
 from t2t.decoding.search import Search, beam_search
 from t2t.decoding.stepper import ModelStepper
 from t2t.model.folder import load_model
@@ -33,7 +34,7 @@ def test_a_wide_beam_equals_exhaustive_search(corpus, penalty):
         (log_probability(model, corpus.table(0), text) / (len(text) + 1) ** penalty for text in texts), reverse=True
     )
     [found] = search(model, corpus, [0], 200, 3, length_penalty=penalty)
-    assert [hypothesis.score for hypothesis in found if hypothesis.ended] == pytest.approx(scores, rel=1e-5)
+    assert [hypothesis.score(penalty) for hypothesis in found if hypothesis.ended] == pytest.approx(scores, rel=1e-5)
 
 
 def test_a_beam_of_one_takes_the_best_word_at_each_step(corpus, trained):
@@ -60,12 +61,30 @@ def test_an_unknown_word_is_replaced_from_its_own_table(corpus):
     model = tiny_model(corpus).eval()
     model.output.bias.data[UNKNOWN] = 50
     for example, result in enumerate(generate(model, corpus, Search(2, 3))):
-        assert len(result.tokens) == 3
+        tokens = tokenize(result.text)
+        assert tokens
         assert result.truncated
-        assert set(result.tokens) <= {token for _, tokens in corpus.table(example) for token in tokens}
+        assert set(tokens) <= {token for _, value in corpus.table(example) for token in value}
 
 
 def test_the_minimum_length_holds(corpus):
     model = tiny_model(corpus).eval()
     model.output.bias.data[END] = 50
-    assert {len(result.tokens) for result in generate(model, corpus, Search(2, 9, min_length=4))} == {4}
+    assert {len(found[0].ids) for found in search(model, corpus, range(9), 2, 9, min_length=4)} == {4}
+
+
+def test_a_copying_models_scores_are_its_training_losses(corpus):
+    model = tiny_model(corpus, "default").eval()
+    model.output.bias.data[END] = 4
+    for example, result in enumerate(generate(model, corpus.select(range(4)), Search(3, 9, min_length=3))):
+        [best, *_] = search(model, corpus, [example], 3, 9, min_length=3)[0]
+        tokens = tokens_of(best, corpus.table(example), model.vocabulary)
+        assert result.score == pytest.approx(log_probability(model, corpus.table(example), tokens), rel=1e-4)
+
+
+def test_a_model_that_would_loop_cannot(corpus):
+    model = tiny_model(corpus, no_repeat=3).eval()
+    model.output.bias.data[[END, 4, 5]] = torch.tensor([-50.0, 9, 8])
+    [[best]] = search(model, corpus, [0], 1, 30)
+    runs = [tuple(best.ids[start : start + 3]) for start in range(28)]
+    assert len(set(runs)) == 28

@@ -28,6 +28,11 @@ def test_parity_at_the_papers_size(threads, set_threads):
     assert_parity(Problems().additive_scores([27, 12, 40, 30], [53, 100, 20, 60], 600), "cpu")
 
 
+@pytest.mark.parametrize("spread", [1e-4, 0.25, 0.4, 3.0, 10.0, 14.0])
+def test_parity_in_the_range_of_each_formula(spread):
+    assert_parity(Problems(spread=spread).additive_scores([9, 4], [6, 11], 70), "cpu")
+
+
 def test_one_score_worked_out():
     one = Ragged.from_lengths([1])
     score = additive_scores(torch.tensor([[0.5, 50]]), torch.tensor([[0.25, -51]]), torch.tensor([2.0, 3]), one, one)

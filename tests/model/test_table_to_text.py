@@ -1,5 +1,6 @@
 import torch
 
+from t2t_kernels import Ragged
 from tests.tiny import batch_of, each_variant, gradients, tiny_model
 
 
@@ -52,3 +53,11 @@ def test_a_compiled_model_gives_the_same_gradients(corpus):
     expected = gradients(model, batch)
     model.compile(fullgraph=True, backend="aot_eager")
     torch.testing.assert_close(gradients(model, batch), expected)
+
+
+@each_variant
+def test_the_last_heat_map_is_the_attention_in_use(corpus, variant):
+    model = tiny_model(corpus, **variant).eval()
+    memory, states = model.encode(batch_of(model, corpus, [1]).tables), torch.randn(3, 20)
+    *_, shown = model.attention.maps(states, memory.keys).values()
+    torch.testing.assert_close(shown, model.read(states, Ragged.from_lengths([3]), memory)[1])

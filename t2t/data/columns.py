@@ -1,0 +1,86 @@
+"""From a sheet's columns to a model's fields."""
+
+import difflib
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from t2t.data.corpus import Example
+from t2t.data.sheet import Sheet, field_name
+from t2t.data.tokens import bare, tokenize
+from t2t.errors import InputError
+
+log = logging.getLogger(__name__)
+
+TEXT_COLUMNS = ("text", "description", "summary")
+OUTPUT_COLUMNS = ("generated", "unsupported")
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What is known before a file is read. For a training file, that is at most the text column."""
+
+    text_column: str | None = None
+    fields: list[str] | None = None  # the model's, in training order
+    reads_unseen: bool = False
+    pretokenized: bool = False
+    sheet: str | None = None
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:30]) + f" and {len(names) - 30} more" * (len(names) > 30)
+
+
+def find_text_column(sheet: Sheet, schema: Schema, required: bool) -> str | None:
+    fields = {field_name(field) for field in schema.fields or ()}
+    named = [column for column in sheet.columns if field_name(column) == field_name(schema.text_column or "")]
+    usual = [column for column in sheet.columns if field_name(column) in set(TEXT_COLUMNS) - fields]
+    found = named or (usual if schema.fields is not None or not schema.text_column else [])
+    if len(found) == 1 or not (required or found):
+        return next(iter(found), None)
+    if found:
+        problem = f"has several text columns, {' and '.join(found)}"
+    else:
+        problem = (
+            f"has no column named {repr(schema.text_column) if schema.text_column else 'text, description or summary'}"
+        )
+    raise InputError(
+        f"{sheet.source} {problem}. Its columns are {_listed(sheet.columns)}. Name one with --text-column."
+    )
+
+
+def map_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> dict[str, int]:
+    """Each field's column, in the order that the model was trained on. Unseen fields come last, by name."""
+    columns = {column: index for index, column in enumerate(sheet.columns) if column != text_column}
+    known = {field_name(field): field for field in reversed(schema.fields or ())}
+    # An earlier run's output is not a field, unless a model was trained on one with that name.
+    columns = {c: index for c, index in columns.items() if c not in OUTPUT_COLUMNS or c in known}
+    if schema.fields is None:
+        return columns
+    order = {field: place for place, field in enumerate(schema.fields)}
+    fields = {
+        column if column in order else known.get(field_name(column), column): index for column, index in columns.items()
+    }
+    unseen = sorted((field for field in fields if field not in order), key=field_name)
+    if fields and len(unseen) == len(fields) and not schema.reads_unseen:
+        raise InputError(
+            f"{sheet.source} has no column that the model knows. It has {_listed(unseen)}, and the model knows "
+            f"{_listed(schema.fields)}. Rename the columns."
+        )
+    for column in unseen[:10]:
+        closest = known[difflib.get_close_matches(field_name(column), known, 1, 0)[0]]
+        outcome = "It is read by its name" if schema.reads_unseen else "It is read as an unknown field"
+        log.warning("The model never saw the column %r. %s; the closest known one is %r.", column, outcome, closest)
+    if unseen[10:]:
+        log.warning("Nor did it see %s.", _listed(unseen[10:]))
+    return {field: fields[field] for field in [*sorted(fields.keys() & order.keys(), key=order.__getitem__), *unseen]}
+
+
+def examples_of(sheet: Sheet, fields: dict[str, int], text_column: str | None, pretokenized: bool) -> Iterator[Example]:
+    def tokens(cell: str) -> list[str]:
+        return [word for token in tokenize(cell) if (word := bare(token).strip())] if pretokenized else tokenize(cell)
+
+    text = None if text_column is None else sheet.columns.index(text_column)
+    for row in sheet.rows:
+        table = [(field, value) for field, index in fields.items() if (value := tokens(row[index]))]
+        yield Example(table, [] if text is None else tokens(row[text]))

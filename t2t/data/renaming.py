@@ -1,0 +1,79 @@
+"""Replacing a value by a made-up one in both a table and its text.
+
+A corpus with a few dozen names can be learned by heart. A value that is new each time can only be copied.
+"""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+
+from t2t.data.corpus import Corpus, offsets_of
+
+LONGEST_NAME = 5
+SAMPLE = 3000
+
+
+def _as_string(symbols: np.ndarray) -> str:
+    """One character per symbol, which lends runs of symbols str's fast search and replace."""
+    return "".join(map(chr, symbols.tolist()))
+
+
+class Renamer:
+    def __init__(self, corpus: Corpus, share: float) -> None:
+        self.share, self.made_up = share, len(corpus.words)
+        self.is_word = np.array([word.isalpha() for word in corpus.words])
+        self.cell_words = corpus.table_symbols[self.is_word[corpus.table_symbols]]
+        # Only fields that texts usually quote whole are renamed. The others' values carry meaning, such as yes and no.
+        sample = corpus.select(np.linspace(0, len(corpus) - 1, min(len(corpus), SAMPLE), dtype=int))
+        _, records, texts = self._strings(sample)
+        owner = np.repeat(np.arange(len(sample)), np.diff(sample.table_offsets))
+        quoted = [record in texts[example] for record, example in zip(records, owner, strict=True)]
+        seen, size = np.bincount(sample.record_fields, minlength=len(corpus.fields)), len(corpus.fields)
+        self.quoted_fields = np.bincount(sample.record_fields, quoted, size) > 0.5 * seen
+
+    @staticmethod
+    def _strings(part: Corpus) -> tuple[list[int], list[str], list[str]]:
+        """The part's own symbols, and its records and texts as strings of indices into them."""
+        symbols, codes = np.unique(np.concatenate([part.table_symbols, part.text_symbols]), return_inverse=True)
+        cells, texts = map(_as_string, np.split(codes, [len(part.table_symbols)]))
+        ends = part.record_offsets.tolist(), part.text_offsets.tolist()
+        records, sentences = (
+            [joined[a:b] for a, b in itertools.pairwise(end)] for joined, end in zip((cells, texts), ends, strict=True)
+        )
+        return symbols.tolist(), records, sentences
+
+    def __call__(self, part: Corpus, generator: np.random.Generator) -> Corpus:
+        symbols, records, texts = self._strings(part)
+        chosen = self.quoted_fields[part.record_fields] & (generator.random(len(records)) < self.share)
+        for record in np.flatnonzero(chosen).tolist():
+            example, old = int(np.searchsorted(part.table_offsets, record, "right")) - 1, records[record]
+            old_symbols = [symbols[ord(code)] for code in old]
+            if old not in texts[example] or max(old_symbols) >= self.made_up:
+                continue
+            new = ""
+            for symbol in self._invent(old_symbols, len(symbols), generator):
+                if symbol not in symbols:
+                    symbols.append(symbol)
+                new += chr(symbols.index(symbol))
+            texts[example] = texts[example].replace(old, new)
+            for other in range(part.table_offsets[example], part.table_offsets[example + 1]):
+                records[other] = records[other].replace(old, new)
+
+        def flat(strings: list[str]) -> tuple[np.ndarray, np.ndarray]:
+            return np.array(symbols)[list(map(ord, "".join(strings)))], offsets_of(np.array(list(map(len, strings))))
+
+        (cells, record_offsets), (words, text_offsets) = flat(records), flat(texts)
+        return replace(
+            part, table_symbols=cells, record_offsets=record_offsets, text_symbols=words, text_offsets=text_offsets
+        )
+
+    def _invent(self, old: list[int], serial: int, generator: np.random.Generator) -> list[int]:
+        """A name gets a new length, and some known words. Anything else keeps its shape and hides some tokens."""
+        if self.is_word[old].all():
+            old = generator.choice(self.cell_words, generator.integers(1, max(LONGEST_NAME, len(old)) + 1)).tolist()
+        hidden = generator.random(len(old)) < 0.6
+        return [
+            self.made_up + serial + n if hide else symbol
+            for n, (symbol, hide) in enumerate(zip(old, hidden, strict=True))
+        ]

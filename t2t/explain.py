@@ -1,0 +1,58 @@
+"""python -m t2t.explain"""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from t2t import command_line as cli
+from t2t.errors import InputError
+from t2t.files import check_output
+
+log = logging.getLogger("t2t.explain")
+
+
+def explain(
+    model: Annotated[Path, Argument(help="A folder that train wrote.")],
+    tables: Annotated[Path, Argument(help="The tables to describe.")],
+    out: Annotated[Path, Option(help="An .html page, or a .png of one row's heat maps.")] = Path("explanation.html"),
+    row: Annotated[int, Option(min=1, help="The first row to show, counted from 1 below the header.")] = 1,
+    limit: Annotated[int, Option(min=1, help="The most rows on the page.")] = 200,
+    beam: cli.Beam = None,
+    faithful: cli.Faithful = False,
+    sheet: cli.SheetName = None,
+    backend: cli.Backend = "auto",
+    device: cli.Device = "auto",
+    threads: cli.Threads = None,
+    precision: cli.Precision = "auto",
+) -> None:
+    """Show where each word of each text came from."""
+    runtime = cli.start_runtime(backend, device, threads, precision)
+    from t2t.data.sources import read_corpus, require_split
+    from t2t.decoding.generation import search_of
+    from t2t.explanation import render
+    from t2t.explanation.rows import explain_rows
+    from t2t.model.folder import load_model, schema_of
+
+    tables, as_picture = require_split(tables, "test"), out.suffix.lower() == ".png"
+    check_output(out, (".html", ".png"), tables)
+    description, loaded = runtime.describe(), load_model(model, backend).to(runtime.device)
+    corpus = read_corpus(tables, schema_of(loaded, sheet), with_texts=False)
+    shown = range(len(corpus))[row - 1 :][: 1 if as_picture else limit]
+    if not shown:
+        raise InputError(f"--row is {row}, but {tables} has {len(corpus)} rows.")
+    log.info(description)
+    if len(shown) < len(corpus):
+        log.info("Showing rows %d to %d of %d. --row and --limit choose others.", row, shown.stop, len(corpus))
+    with runtime.autocast():
+        rows = explain_rows(loaded, corpus.select(shown), search_of(loaded, beam, faithful=faithful))
+    if as_picture:
+        render.write_picture(out, rows[0])
+    else:
+        render.write_page(out, rows, row)
+    print(f"Wrote {out}")
+
+
+if __name__ == "__main__":
+    cli.run(explain)

@@ -1,0 +1,51 @@
+"""The sizes and schedule of the `default` preset, from the data alone, so that a run repeats on any machine."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from t2t.data.corpus import Corpus
+
+# Table and text tokens to train on. The smaller is for the smallest corpora, and two slow cores take about four
+# minutes over the larger.
+FEWEST_TOKENS, MOST_TOKENS = 600_000, 6_000_000
+VALIDATIONS = 8
+
+
+def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, Any]:
+    examples, tokens = len(corpus), len(corpus.table_symbols) + len(corpus.text_symbols)
+    distinct = len(np.unique(corpus.first_with_same_table))
+    hidden = 128 if tokens < 10_000_000 else 256
+    epochs = max(min(max(30, FEWEST_TOKENS // tokens), 300, round(MOST_TOKENS / tokens)), 2)
+    batch_size = given.get("batch_size") or (8 if examples < 300 else 16 if examples < 5000 else 64)
+    steps = min((given.get("epochs") or epochs) * math.ceil(examples / batch_size), given.get("max_steps") or math.inf)
+    return {
+        "hidden_size": hidden,
+        "word_size": hidden // 2,
+        "dropout": 0.3 if epochs > 10 else 0.1,
+        "renaming": 0.15 if given.get("copying") else 0.0,
+        "min_tables": 2 if distinct < 100 else 3 if distinct < 300 else 5,
+        "max_table_tokens": max(100, min(int(1.5 * np.percentile(corpus.table_lengths, 99)), 2000)),
+        "learning_rate": 0.6 / hidden,
+        "batch_size": batch_size,
+        "epochs": epochs,
+        "validate_every": math.ceil(steps / VALIDATIONS),
+        "patience": VALIDATIONS // 2,
+        "tune_search": not {"beam", "length_penalty"} & given.keys(),
+        "no_repeat": shortest_unrepeated_run(corpus),
+    }
+
+
+def shortest_unrepeated_run(corpus: Corpus) -> int:
+    """The least n, from 3, for which 19 of 20 training texts repeat no run of n tokens. A longer repeat is a loop."""
+    texts = [corpus.text(example) for example in range(0, len(corpus), math.ceil(len(corpus) / 1000))]
+    allowed, n = len(texts) / 20, 3
+    while True:
+        texts = [
+            text for text in texts if len({tuple(text[i : i + n]) for i in range(len(text) - n + 1)}) <= len(text) - n
+        ]
+        if len(texts) <= allowed:
+            return n
+        n += 1 + n // 8
