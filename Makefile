@@ -2,9 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 TORCH ?= torch==2.13.0
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal -p no:benchmark
 SOURCES := $(shell find csrc -type f)
 
-.PHONY: install demo test lint format bench gpu-check
+.PHONY: install demo test test-oldest-triton lint format bench gpu-check
 
 install: $(VENV)/.built
 
@@ -24,7 +25,12 @@ demo: install
 	$(BIN)/python -m t2t.demo
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 -p no:benchmark
+	$(PYTEST)
+
+# The interpreter's tests again, on the oldest Triton that the kernels support.
+test-oldest-triton: install
+	test -d $(VENV)/triton-3.6 || $(BIN)/pip install -q --no-deps --target $(VENV)/triton-3.6 triton==3.6.0
+	PYTHONPATH=$(abspath $(VENV))/triton-3.6 $(PYTEST) -k "triton and (not compiles or 90-bfloat16)"
 
 lint: install
 	$(BIN)/ruff check .

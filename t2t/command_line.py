@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import io
 import logging
 import os
 import sys
@@ -74,6 +75,8 @@ def run(*commands: Command, arguments: list[str] | None = None) -> None:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=len(commands) > 1)
     for command in commands:
         app.command()(command)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     log = logging.getLogger("t2t")
     log.handlers = [_StandardError()]
     log.setLevel(logging.INFO)

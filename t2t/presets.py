@@ -34,7 +34,7 @@ PRESETS = {
             "field_size": 32,
             "position_size": 8,
             "attention_scale": 0.15,
-            "embedding_spread": 0.5,
+            "embedding_spread": 1.0,
             "schedule": "linear",
             "clip_norm": 1.0,
         },

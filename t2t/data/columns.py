@@ -38,6 +38,8 @@ def find_text_column(sheet: Sheet, schema: Schema, required: bool) -> str | None
     found = named or (usual if schema.fields is not None or not schema.text_column else [])
     if len(found) == 1 or not (required or found):
         return next(iter(found), None)
+    if not sheet.rows:
+        raise InputError(f"{sheet.source} has no usable rows: it is empty.")
     if found:
         problem = f"has several text columns, {' and '.join(found)}"
     else:

@@ -13,7 +13,7 @@ from t2t.files import open_text
 
 
 def read_delimited(path: Path) -> Sheet:
-    return sheet_of_grid(str(path), _rows(path, "\t" if path.suffix.lower() == ".tsv" else _separator(path)))
+    return sheet_of_grid(str(path), _rows(path, _separator(path)))
 
 
 def _separator(path: Path) -> str:
@@ -25,7 +25,7 @@ def _separator(path: Path) -> str:
             widths.extend(len(cells) for _, cells in itertools.islice(_rows(path, separator), ROWS_SEARCHED_FOR_HEADER))
         return max(((count, width) for width, count in Counter(widths).items() if width > 1), default=(0, 0))
 
-    return max(",;\t", key=regularity)
+    return max("\t,;" if path.suffix.lower() == ".tsv" else ",;\t", key=regularity)
 
 
 def _rows(path: Path, separator: str) -> Iterator[NumberedRow]:

@@ -1,6 +1,7 @@
 """Which words state a fact about a row, as learned from how the training texts use them."""
 
-from dataclasses import replace
+import itertools
+from collections import Counter
 
 import numpy as np
 
@@ -28,28 +29,36 @@ def supported_forms(table: list[Record]) -> set[str]:
 def fact_words(corpus: Corpus, words: list[str]) -> list[str]:
     """Numbers that are not boilerplate, and words that texts use when their table has them and seldom otherwise."""
     forms, form_of = np.unique(np.array([fact_form(word) for word in corpus.words], object), return_inverse=True)
-    folded = replace(
-        corpus,
-        words=list(forms),
-        table_symbols=form_of[corpus.table_symbols],
-        text_symbols=form_of[corpus.text_symbols],
-    )
-    size, example = len(forms), np.arange(len(corpus))
-    in_tables = np.unique(np.repeat(example, corpus.table_lengths) * size + folded.table_symbols)
-    in_texts = np.unique(np.repeat(example, corpus.text_lengths) * size + folded.text_symbols)
-    tables, texts, both = (
-        np.bincount(pairs % size, minlength=size)
-        for pairs in (in_tables, in_texts, np.intersect1d(in_tables, in_texts, True))
-    )
+    size, example = len(corpus.words), np.arange(len(corpus))
+    # Tables count in any letter case, but texts in their own, so "All" can be part of a name while "all" is not.
+    in_tables = np.unique(np.repeat(example, corpus.table_lengths) * size + form_of[corpus.table_symbols])
+    user, symbol = np.divmod(np.unique(np.repeat(example, corpus.text_lengths) * size + corpus.text_symbols), size)
+    tables, texts = np.bincount(in_tables % size, minlength=len(forms))[form_of], np.bincount(symbol, minlength=size)
+    both = np.bincount(symbol, np.isin(user * size + form_of[symbol], in_tables), size)
 
     when_present, when_absent = both / tables.clip(1), (texts - both) / (len(corpus) - tables).clip(1)
-    copied = dict(zip(forms, (2 * both > texts) & (when_absent < 0.1 * when_present), strict=True))
-    boilerplate = dict(zip(forms, (2 * both <= texts) & (texts - both >= BOILERPLATE_SHARE * len(corpus)), strict=True))
+    copied = set(itertools.compress(corpus.words, (2 * both > texts) & (when_absent < 0.1 * when_present)))
+    everywhere = (2 * both <= texts) & (texts - both >= BOILERPLATE_SHARE * len(corpus))
+    boilerplate = set(itertools.compress(corpus.words, everywhere))
 
-    def is_fact(form: str) -> bool:
-        return not boilerplate.get(form) if has_digit(form) else bool(copied.get(form)) and any(map(str.isalpha, form))
+    def is_fact(word: str) -> bool:
+        return word not in boilerplate if has_digit(word) else word in copied and any(map(str.isalpha, word))
 
-    return [word for word in words if is_fact(fact_form(word))]
+    return list(filter(is_fact, words))
+
+
+def quoted_fields(corpus: Corpus, ordinary: set[str]) -> list[str]:
+    """The fields whose telling words stand inside the whole value nine times in ten that a text uses them."""
+    whole: Counter[str] = Counter()
+    uses: Counter[str] = Counter()
+    for example in range(0, len(corpus), 1 + len(corpus) // 3000):
+        text = corpus.text(example)
+        counts, joined = Counter(text), "\n" + "\n\n".join(text) + "\n"
+        for field, value in corpus.table(example):
+            telling = [token for token in value if token not in ordinary]
+            whole[field] += len(telling) * joined.count("\n" + "\n\n".join(value) + "\n")
+            uses[field] += sum(counts[token] for token in set(telling))
+    return [field for field, count in uses.items() if count >= 10 and whole[field] >= 0.9 * count]
 
 
 def copyable_share(corpus: Corpus) -> float:

@@ -32,9 +32,9 @@ def read_json(path: Path) -> Sheet:
 def sheet_of_rows(rows: Any) -> Sheet:
     """From mappings, or from anything with a data frame's `columns` and `to_dict`."""
     if hasattr(rows, "columns") and hasattr(rows, "to_dict"):
-        check_names("The rows", [str(column) for column in rows.columns])
+        check_names("The data", [str(column) for column in rows.columns])
         rows = rows.to_dict("records")
-    return _sheet("The rows", enumerate([rows] if isinstance(rows, Mapping) else rows, 1))
+    return _sheet("The data", enumerate([rows] if isinstance(rows, Mapping) else rows, 1))
 
 
 def _parse(text: str, path: Path, first_line: int) -> Any:

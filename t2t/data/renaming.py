@@ -4,13 +4,15 @@ A corpus with a few dozen names can be learned by heart. A value that is new eac
 """
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from t2t.data.corpus import Corpus, offsets_of
+from t2t.data.vocabulary import UNKNOWN, Vocabulary
 
-LONGEST_NAME = 5
+LONGEST_NAME = 6
 SAMPLE = 3000
 
 
@@ -20,8 +22,8 @@ def _as_string(symbols: np.ndarray) -> str:
 
 
 class Renamer:
-    def __init__(self, corpus: Corpus, share: float) -> None:
-        self.share, self.made_up = share, len(corpus.words)
+    def __init__(self, corpus: Corpus, vocabulary: Vocabulary, share: float) -> None:
+        self.made_up = len(corpus.words)
         self.is_word = np.array([word.isalpha() for word in corpus.words])
         self.cell_words = corpus.table_symbols[self.is_word[corpus.table_symbols]]
         # Only fields that texts usually quote whole are renamed. The others' values carry meaning, such as yes and no.
@@ -29,8 +31,17 @@ class Renamer:
         _, records, texts = self._strings(sample)
         owner = np.repeat(np.arange(len(sample)), np.diff(sample.table_offsets))
         quoted = [record in texts[example] for record, example in zip(records, owner, strict=True)]
-        seen, size = np.bincount(sample.record_fields, minlength=len(corpus.fields)), len(corpus.fields)
-        self.quoted_fields = np.bincount(sample.record_fields, quoted, size) > 0.5 * seen
+        # A value with a word that is too rare for the vocabulary teaches copying as it is.
+        rare = offsets_of(vocabulary.word_ids(corpus.words)[sample.table_symbols] == UNKNOWN)
+        recitable = np.diff(rare[sample.record_offsets]) == 0
+
+        def per_field(flags: Sequence[bool] | np.ndarray) -> np.ndarray:
+            size = len(corpus.fields)
+            return np.bincount(sample.record_fields, flags, size) / np.bincount(sample.record_fields, None, size).clip(
+                1
+            )
+
+        self.chances = share * (per_field(quoted) > 0.5) * np.maximum(per_field(recitable), 0.25)
 
     @staticmethod
     def _strings(part: Corpus) -> tuple[list[int], list[str], list[str]]:
@@ -45,7 +56,7 @@ class Renamer:
 
     def __call__(self, part: Corpus, generator: np.random.Generator) -> Corpus:
         symbols, records, texts = self._strings(part)
-        chosen = self.quoted_fields[part.record_fields] & (generator.random(len(records)) < self.share)
+        chosen = generator.random(len(records)) < self.chances[part.record_fields]
         for record in np.flatnonzero(chosen).tolist():
             example, old = int(np.searchsorted(part.table_offsets, record, "right")) - 1, records[record]
             old_symbols = [symbols[ord(code)] for code in old]

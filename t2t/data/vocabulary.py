@@ -21,6 +21,7 @@ class Vocabulary:
     words: list[str]
     fields: list[str]  # in the order in which the training tables have them
     facts: list[str] = field(default_factory=list)  # words that a text may use only if its table has them
+    quoted_fields: list[str] = field(default_factory=list)  # texts give these values whole or not at all
     pretokenized: bool = False
 
     @property

@@ -6,11 +6,11 @@ place in its table.
 
 import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 
 from t2t.data.batches import Tables
 from t2t.data.vocabulary import END, PAD, START, UNKNOWN
+from t2t.decoding.constraints import NoRepeats, WholeValues
 from t2t.decoding.search import Candidates
 from t2t.model.copying import mean_of_matches
 from t2t.model.table_to_text import TableToText
@@ -31,9 +31,9 @@ class ModelStepper:
             symbols, self.tags = layout.pad(tables.symbols), layout.pad(self.memory.tags)
             first_place = (symbols[:, :, None] == symbols[:, None]).byte().argmax(2)
             self.cells = torch.where(self.cells == UNKNOWN, self.size + first_place, self.cells)
-        # Each token beside the one that follows it in its record.
-        following = torch.where(layout.pad(tables.from_end)[:, :-1] > 1, self.cells[:, 1:], PAD)
-        self.pairs = self.cells[:, :-1].cpu().numpy(), following.cpu().numpy()
+        n, quotes = model.settings.no_repeat, model.copier and model.vocabulary.quoted_fields
+        self.no_repeats = NoRepeats(n, tables, self.cells) if n else None
+        self.whole_values = WholeValues(model.vocabulary, tables, self.cells) if quotes else None
 
     def advance(
         self, tables: np.ndarray, parents: np.ndarray, history: np.ndarray, width: int, may_end: bool
@@ -52,8 +52,10 @@ class ModelStepper:
         scores[:, [PAD, START] + [END] * (not may_end) + [UNKNOWN] * bool(model.copier)] = -torch.inf
         if self.forbidden is not None:
             scores[:, : self.size].masked_fill_(self.forbidden[owners], -torch.inf)
-        if (n := model.settings.no_repeat) and history.shape[1] > n:
-            scores[self._repeats(tables, history, n)] = -torch.inf
+        if self.no_repeats:
+            self.no_repeats.apply(scores, tables, history)
+        if self.whole_values:
+            self.whole_values.apply(scores, owners, rows, previous)
         best, ids = scores.topk(min(width, scores.shape[1]))
 
         # An unknown word is written as the table token with the most attention, but is fed back as unknown.
@@ -68,12 +70,3 @@ class ModelStepper:
         gate = self.model.copier.gate(outputs).float()
         written = torch.cat([gate.sigmoid() * logits.softmax(-1), torch.zeros_like(attention)], 1)
         return written.scatter_add_(1, cells, (-gate).sigmoid() * attention).log_()
-
-    def _repeats(self, tables: np.ndarray, history: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
-        """The (hypothesis, id) pairs that would repeat a run of n tokens. A cell's value may always go on."""
-        runs = sliding_window_view(history, n, 1)
-        rows, starts = np.nonzero((runs[..., :-1] == history[:, None, 1 - n :]).all(2))
-        ids, (first, second) = runs[rows, starts, -1], (side[tables[rows]] for side in self.pairs)
-        # A cell that repeats a token could go on for ever, so a run gets through only its first few times.
-        continues = ((first == history[rows, -1:]) & (second == ids[:, None])).any(1) & (np.bincount(rows)[rows] < 4)
-        return rows[~continues], ids[~continues]

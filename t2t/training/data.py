@@ -11,7 +11,7 @@ import numpy as np
 from t2t.data import wikibio
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
-from t2t.data.facts import copyable_share, fact_words
+from t2t.data.facts import copyable_share, fact_words, quoted_fields
 from t2t.data.sources import Source, find_split, read_corpus, read_input, require_split
 from t2t.data.splits import hold_out, usable
 from t2t.data.tokens import describe_table, detokenize
@@ -87,4 +87,6 @@ def _vocabulary(train: Corpus, settings: Settings, source: Path | None) -> Vocab
     )
     fields = listed("field_vocab.txt", settings.max_fields) or frequent_fields(train, settings.max_fields)
     sample = train.select(np.arange(0, len(train), 1 + len(train) // FACT_SAMPLE))
-    return Vocabulary(words, in_table_order(fields, train), fact_words(sample, words), train.pretokenized)
+    facts = fact_words(sample, words)
+    quoted = [field for field in quoted_fields(train, set(words) - set(facts)) if field in fields]
+    return Vocabulary(words, in_table_order(fields, train), facts, quoted, train.pretokenized)

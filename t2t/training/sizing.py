@@ -10,7 +10,7 @@ from t2t.data.corpus import Corpus
 
 # Table and text tokens to train on. The smaller is for the smallest corpora, and two slow cores take about four
 # minutes over the larger.
-FEWEST_TOKENS, MOST_TOKENS = 600_000, 6_000_000
+FEWEST_TOKENS, MOST_TOKENS = 600_000, 5_000_000
 VALIDATIONS = 8
 
 
@@ -24,11 +24,11 @@ def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, An
     return {
         "hidden_size": hidden,
         "word_size": hidden // 2,
-        "dropout": 0.3 if epochs > 10 else 0.1,
-        "renaming": 0.15 if given.get("copying") else 0.0,
+        "dropout": 0.5 if epochs > 20 else 0.3 if epochs > 8 else 0.1,
+        "renaming": 0.1 if given.get("copying") else 0.0,
         "min_tables": 2 if distinct < 100 else 3 if distinct < 300 else 5,
         "max_table_tokens": max(100, min(int(1.5 * np.percentile(corpus.table_lengths, 99)), 2000)),
-        "learning_rate": 0.6 / hidden,
+        "learning_rate": 1 / hidden,
         "batch_size": batch_size,
         "epochs": epochs,
         "validate_every": math.ceil(steps / VALIDATIONS),

@@ -38,7 +38,7 @@ class Trainer:
     ) -> None:
         self.model, self.settings, self.folder, self.runtime = model, model.settings, folder, runtime
         self.batcher = Batcher(data.train, data.vocabulary, self.settings)
-        self.renamer = Renamer(data.train, self.settings.renaming) if self.settings.renaming else None
+        self.renamer = Renamer(data.train, data.vocabulary, self.settings.renaming) if self.settings.renaming else None
         self.validator = Validator(model, data.valid) if data.valid else None
         self.step = TrainingStep(model, float(data.train.text_lengths.mean()) + 1, runtime)
         self.run_step = GraphedStep(self.step) if model.device.type == "cuda" else self.step

@@ -53,7 +53,7 @@ def read(tmp_path):
     ],
 )
 def test_a_saved_csv_reads_as_the_clean_one(read, content):
-    assert read(content) == ROWS
+    assert read(content) == read(content, ".tsv") == ROWS
 
 
 def test_every_form_reads_alike(read):
@@ -114,6 +114,7 @@ def nested(depth):
         (CLEAN.encode("cp1252"), ".csv", "Windows or UTF-16"),
         (CLEAN.encode("utf-16"), ".csv", "Windows or UTF-16"),
         ("a,text\n", ".csv", "no usable rows"),
+        ("\n", ".jsonl", "no usable rows"),
         pytest.param("a,text\n" + "x" * 100_001 + ",y\n", ".csv", "100,000 characters", id="cell"),
         pytest.param("a,text\n" + "x" * 1_000_000 + ",y\n", ".csv", "100,000 characters", id="huge cell"),
         pytest.param(",".join(map(str, range(10_001))), ".csv", "10,000 columns", id="columns"),

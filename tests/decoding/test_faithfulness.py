@@ -1,4 +1,4 @@
-from t2t.data.facts import fact_words
+from t2t.data.facts import fact_words, quoted_fields
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import tokenize
 from t2t.data.vocabulary import Vocabulary
@@ -30,3 +30,11 @@ def test_spans_name_their_field_and_unsupported_facts_are_listed():
     assert [(span.text, span.field) for span in spans] == [("The Zed's Inn", "name"), ("The Oak", "near")]
     assert all(text[span.start : span.end] == span.text for span in spans)
     assert unsupported_spans(tokens, trace) == ["Golden Curry", "20-25"]
+
+
+def test_a_field_is_quoted_if_texts_never_use_a_part_of_it():
+    rows = [
+        {"shop": f"S{n} T{n}", "owner": f"A{n} B{n}", "text": f"S{n} T{n} is run by A{n} B{n}. B{n} is old."}
+        for n in range(9)
+    ]
+    assert quoted_fields(read_corpus(rows), set()) == ["shop"]

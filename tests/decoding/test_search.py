@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 
 import numpy as np
@@ -6,6 +7,7 @@ import torch
 
 from t2t.data.batches import Batcher
 from t2t.data.corpus import Corpus, Example
+from t2t.data.sources import read_corpus
 from t2t.data.tokens import tokenize
 from t2t.data.vocabulary import END, START, UNKNOWN
 from t2t.decoding.generation import generate, tokens_of
@@ -88,3 +90,17 @@ def test_a_model_that_would_loop_cannot(corpus):
     [[best]] = search(model, corpus, [0], 1, 30)
     runs = [tuple(best.ids[start : start + 3]) for start in range(28)]
     assert len(set(runs)) == 28
+
+
+def test_a_quoted_value_comes_out_whole_or_not_at_all(corpus):
+    model = tiny_model(corpus, "default", no_repeat=2).eval()
+    model.vocabulary = dataclasses.replace(model.vocabulary, quoted_fields=["name"])
+    model.copier.gate.bias.data -= 9  # an untrained model that copies at random
+    name = "Zed O'Qux's Zed-Yab"
+    rows = read_corpus([{"job": "poet", "name": name}], with_texts=False)
+    results = generate(model, rows, Search(8, 12), n_best=8)
+    texts = [result.text for result in (results[0], *results[0].alternatives) if "Zed" in result.text]
+    assert texts
+    for text in texts:
+        rest = text.replace(name, "").replace("poet", "").strip()
+        assert name.startswith(rest)  # only the maximum length may cut it short

@@ -45,7 +45,7 @@ def test_an_unseen_field_lands_nearest_the_known_one_with_a_like_name():
 
 def test_renaming_changes_a_table_and_its_text_together(corpus):
     model = tiny_model(corpus, "default")
-    renamed = Renamer(corpus, 0.5)(corpus, np.random.default_rng(0))
+    renamed = Renamer(corpus, model.vocabulary, 0.9)(corpus, np.random.default_rng(0))
     batch = Batcher(corpus, model.vocabulary, model.settings).batch_of(renamed)
     assert (batch.tables.symbols >= len(corpus.words)).sum() > 40
     cells = batch.tables.symbols.split(batch.tables.layout.lengths.tolist())
