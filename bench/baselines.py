@@ -109,7 +109,11 @@ class StockHierarchical(StockModel):
 
         def scores(score: nn.Module, states: Tensor, keys: Packing) -> Tensor:
             padded = text.pad(score.query(s)), keys.pad(score.key(states))
-            return stock_additive_scores(*padded, score.v.weight[0], text, keys).masked_fill(~keys.real[:, None], -1e30)
+            return (
+                stock_additive_scores(*padded, score.v.weight[0], text, keys)
+                .float()
+                .masked_fill(~keys.real[:, None], -1e30)
+            )
 
         word_scores, gamma = (
             scores(self.attention.word, h, table),

@@ -84,6 +84,6 @@ def describe_backend(
     backend: str = "auto", device: torch.device | str = "cpu", dtype: torch.dtype = torch.float32
 ) -> str:
     """Name the back end that such tensors would run on, such as `cpu (avx2, 8 threads)`."""
-    chosen = choose_backend(backend, torch.device(device), dtype)
+    chosen = choose_backend(backend, torch.empty(0, device=device).device, dtype)  # with the index that tensors report
     threads = torch.get_num_threads()
     return f"cpu ({extension.instruction_set()}, {threads} thread{'s' * (threads > 1)})" if chosen == "cpu" else chosen

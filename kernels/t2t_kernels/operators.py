@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Any, TypeVar, cast
 
@@ -31,7 +32,10 @@ def kernel_op(allocate: Allocate) -> Allocate:
     def run(backend: str, *arguments: Any) -> Any:
         inputs = [argument.contiguous() if isinstance(argument, Tensor) else argument for argument in arguments]
         outputs = allocate(backend, *inputs)
-        kernel(backend)(*inputs, *(outputs if isinstance(outputs, tuple) else [outputs]))
+        # Kernels read raw pointers, so autocast must not change the dtype of a product made on the way.
+        device = next(x for x in inputs if isinstance(x, Tensor)).device.type
+        with torch.autocast(device, enabled=False) if torch.is_autocast_enabled(device) else nullcontext():
+            kernel(backend)(*inputs, *(outputs if isinstance(outputs, tuple) else [outputs]))
         return outputs
 
     # custom_op would do the same, but its first call imports dynamo.

@@ -37,14 +37,16 @@ class WholeValues:
             torch.as_tensor(vocabulary.field_ids(vocabulary.quoted_fields), device=cells.device),
         )
         self.size, self.cells, self.quoted = vocabulary.word_count, cells, layout.pad(torch.isin(tables.fields, quoted))
-        self.first = layout.pad(tables.from_start) == 1
+        self.places = layout.pad(tables.from_start)
         self.last = (layout.pad(tables.from_end) == 1) | (F.pad(cells[:, 1:], (0, 1)) == PAD)
         # For each hypothesis, the cells that would carry on a value which its text has spelled from the start.
-        self.due = torch.zeros_like(self.first)
+        self.due = torch.zeros_like(self.last)
 
     def apply(self, scores: Tensor, owners: Tensor, parents: Tensor, previous: Tensor) -> None:
-        cells, quoted, first, last = (x[owners] for x in (self.cells, self.quoted, self.first, self.last))
+        cells, quoted, places, last = (x[owners] for x in (self.cells, self.quoted, self.places, self.last))
+        first = places == 1
         reached = (cells == previous[:, None]) & (first | self.due[parents])
+        reached &= places == (places * reached).amax(1, keepdim=True)  # only the longest match counts
         self.due = F.pad((reached & ~last)[:, :-1], (1, 0))
 
         def ids_of(chosen: Tensor) -> Tensor:

@@ -3,6 +3,7 @@
 The host never waits for a step, so it cuts, pins and sends the next batches while the GPU works on this one.
 """
 
+import functools
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -41,7 +42,7 @@ class Recorder:
             with torch.cuda.graph(graph, self.pool, self.stream):
                 result = work()
 
-        def replay() -> Result:
+        def replay(keep_alive: object = work) -> Result:  # the graph points into tensors that only `work` may hold
             graph.replay()
             return result
 
@@ -73,6 +74,6 @@ class GraphedStep:
             inputs = packed.to(self.device)
             views = iter(inputs.split([len(part) for part in parts]))
             static = map_tensors(lambda _: next(views), batch)
-            losses, replay = self.recorder.record(lambda: self.step(static))
+            losses, replay = self.recorder.record(functools.partial(self.step, static))
             self.graphs[sizes] = inputs, replay
         return {name: loss.clone() for name, loss in losses.items()}

@@ -102,5 +102,6 @@ def test_a_quoted_value_comes_out_whole_or_not_at_all(corpus):
     texts = [result.text for result in (results[0], *results[0].alternatives) if "Zed" in result.text]
     assert texts
     for text in texts:
-        rest = text.replace(name, "").replace("poet", "").strip()
-        assert name.startswith(rest)  # only the maximum length may cut it short
+        before, first, after = text.replace(name, "").partition("Zed")
+        assert not any(part in before for part in ("Qux", "Yab"))
+        assert name.startswith(first + after)  # only the maximum length may cut it short

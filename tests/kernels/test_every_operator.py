@@ -94,11 +94,17 @@ def test_double_backward_is_an_error(small):
         torch.autograd.grad(total_of(problem.call("cpu", **leaves)), list(leaves.values()), create_graph=True)
 
 
-def test_cpu_autocast_runs_in_float32(small):
-    problem = small(Problems())
-    expected = problem.call("cpu", **problem.inputs)
-    with torch.autocast("cpu", torch.bfloat16):
-        torch.testing.assert_close(problem.call("cpu", **problem.inputs), expected, rtol=0, atol=0)
+def test_autocast_only_casts_the_inputs(target, small):
+    """To float32 on a CPU, and to its own dtype on a GPU. Nothing inside an operator may be cast again."""
+    if (target.dtype == torch.float32) != (target.device == "cpu"):
+        pytest.skip("autocast does not give this dtype")
+    problem = small(target.problems())
+    expected = problem.call(target.backend, **problem.inputs)
+    if target.backend == "cuda" and {"scores", "alpha"} & expected.keys():
+        pytest.skip("runs on torch's operators, which autocast does cast")
+    with torch.autocast(target.device, torch.bfloat16 if target.device == "cpu" else target.dtype):
+        result = problem.call(target.backend, **problem.leaves(torch.float32))
+    torch.testing.assert_close(result, expected, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize(
