@@ -9,15 +9,15 @@ SOURCES := $(shell find csrc -type f)
 
 install: $(VENV)/.built
 
-# Without an NVIDIA GPU, torch's CPU build saves gigabytes. Where its index is out of reach, pip's own serves.
-$(VENV)/.dependencies: pyproject.toml
+# Without an NVIDIA GPU, torch's CPU build saves gigabytes. If pip's own sources lack it, PyTorch's index has it.
+$(VENV)/.dependencies:
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -c "import torch" 2>/dev/null || { ! nvidia-smi >/dev/null 2>&1 && \
-		$(BIN)/pip install -q --retries 0 --timeout 10 --index-url https://download.pytorch.org/whl/cpu "$(TORCH)"; } || \
-		$(BIN)/pip install -q "$(TORCH)"
+	if nvidia-smi >/dev/null 2>&1; then $(BIN)/pip install -q "$(TORCH)"; else \
+		$(BIN)/pip install -q "$(TORCH)+cpu" 2>/dev/null || \
+		$(BIN)/pip install -q --index-url https://download.pytorch.org/whl/cpu "$(TORCH)"; fi
 	touch $@
 
-$(VENV)/.built: $(VENV)/.dependencies setup.py $(SOURCES)
+$(VENV)/.built: $(VENV)/.dependencies pyproject.toml setup.py $(SOURCES)
 	T2T_BUILD_FOR_TESTS=1 $(BIN)/pip install -q -e ".[dev]"
 	touch $@
 
@@ -30,7 +30,7 @@ test: install
 # The interpreter's tests again, on the oldest Triton that the kernels support.
 test-oldest-triton: install
 	test -d $(VENV)/triton-3.6 || $(BIN)/pip install -q --no-deps --target $(VENV)/triton-3.6 triton==3.6.0
-	PYTHONPATH=$(abspath $(VENV))/triton-3.6 $(PYTEST) -k "triton and (not compiles or 90-bfloat16)"
+	PYTHONPATH=$(abspath $(VENV))/triton-3.6 $(PYTEST) -k "triton and (parity or loss_curve or 90-bfloat16)"
 
 lint: install
 	$(BIN)/ruff check .

@@ -33,9 +33,8 @@ class Settings:
     attention_scale: float = setting(1.0, "Model", "Factor on word and dual attention's scores.", 0)
     copying: bool = setting(False, "Model", "Learn to copy table tokens, and tell the decoder what it copied.")
     field_names: bool = setting(False, "Model", "Embed fields by their names too, so that unseen ones can be read.")
-    embedding_spread: float | None = setting(
-        None, "Model", "Standard deviation of new embeddings. Default: Xavier's.", 0
-    )
+    embedding_spread: float = setting(1.0, "Model", "Standard deviation of new embeddings; 0 for Xavier's.", 0)
+    unigram_bias: bool = setting(True, "Model", "Start the output bias at the words' log-frequencies.")
     dropout: float = setting(0.0, "Model", "Dropout on embeddings and before the output layer.", 0, 1)
 
     labeller: Literal["mlp", "crf"] = setting("mlp", "Loss", "What predicts the fields under --fields labelling.")

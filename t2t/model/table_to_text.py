@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from t2t.data.batches import Batch, Tables
 from t2t.data.corpus import Corpus
-from t2t.data.vocabulary import Vocabulary
+from t2t.data.vocabulary import END, Vocabulary
 from t2t.model.attention import ATTENTIONS
 from t2t.model.copying import Copier, copied_tags
 from t2t.model.embeddings import TagEmbedding, WordEmbedding, Words
@@ -64,7 +64,7 @@ class TableToText(nn.Module):
             if parameter.dim() == 2:
                 nn.init.xavier_uniform_(parameter)
         for module in self.modules():
-            if isinstance(module, nn.Embedding) and self.settings.embedding_spread is not None:
+            if isinstance(module, nn.Embedding) and self.settings.embedding_spread:
                 nn.init.normal_(module.weight, std=self.settings.embedding_spread)
         if self.tags and self.tags.names:
             nn.init.zeros_(self.tags.names.weight)  # so that a part of a name that training never met adds nothing
@@ -75,6 +75,11 @@ class TableToText(nn.Module):
 
     def start_from(self, corpus: Corpus) -> None:
         """The part of initialisation that needs the training data."""
+        if self.settings.unigram_bias:  # or the first steps saturate the network just to learn which words are common
+            words = self.vocabulary.word_ids(corpus.words)[corpus.text_symbols]
+            counts = torch.from_numpy(words).bincount(minlength=self.vocabulary.word_count) + 0.1
+            counts[END] += len(corpus)
+            self.output.bias.detach().copy_((counts / counts.sum()).log())
         if self.multilabel:
             self.multilabel.start_at_log_odds(corpus, self.vocabulary)
 

@@ -11,14 +11,14 @@ from t2t.data.corpus import Corpus
 # Table and text tokens to train on. The smaller is for the smallest corpora, and two slow cores take about four
 # minutes over the larger.
 FEWEST_TOKENS, MOST_TOKENS = 600_000, 5_000_000
-VALIDATIONS = 8
+EPOCHS, VALIDATIONS = 45, 8
 
 
 def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, Any]:
     examples, tokens = len(corpus), len(corpus.table_symbols) + len(corpus.text_symbols)
     distinct = len(np.unique(corpus.first_with_same_table))
     hidden = 128 if tokens < 10_000_000 else 256
-    epochs = max(min(max(30, FEWEST_TOKENS // tokens), 300, round(MOST_TOKENS / tokens)), 2)
+    epochs = max(min(max(EPOCHS, FEWEST_TOKENS // tokens), 300, round(MOST_TOKENS / tokens)), 2)
     batch_size = given.get("batch_size") or (8 if examples < 300 else 16 if examples < 5000 else 64)
     steps = min((given.get("epochs") or epochs) * math.ceil(examples / batch_size), given.get("max_steps") or math.inf)
     return {
@@ -30,7 +30,7 @@ def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, An
         "max_table_tokens": max(100, min(int(1.5 * np.percentile(corpus.table_lengths, 99)), 2000)),
         "learning_rate": 1 / hidden,
         "batch_size": batch_size,
-        "epochs": epochs,
+        "epochs": max(epochs, EPOCHS) if given.get("max_minutes") else epochs,  # a budget may be used in full
         "validate_every": math.ceil(steps / VALIDATIONS),
         "patience": VALIDATIONS // 2,
         "tune_search": not {"beam", "length_penalty"} & given.keys(),

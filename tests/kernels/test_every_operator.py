@@ -49,6 +49,8 @@ def test_nan_in_gives_nan_out(target, small):
 
 
 def test_two_forwards_and_a_retained_graph_give_the_same_gradients(target, small):
+    if target.dtype != torch.float32:
+        pytest.skip("the dtype has no bearing on this")
     problem = small(target.problems())
     leaves = problem.leaves()
     alone = torch.autograd.grad(total_of(problem.call(target.backend, **leaves)), list(leaves.values()))

@@ -61,3 +61,11 @@ def test_the_last_heat_map_is_the_attention_in_use(corpus, variant):
     memory, states = model.encode(batch_of(model, corpus, [1]).tables), torch.randn(3, 20)
     *_, shown = model.attention.maps(states, memory.keys).values()
     torch.testing.assert_close(shown, model.read(states, Ragged.from_lengths([3]), memory)[1])
+
+
+def test_the_output_bias_starts_at_the_words_frequencies(corpus):
+    model = tiny_model(corpus)
+    model.start_from(corpus)
+    targets = batch_of(model, corpus, range(len(corpus))).texts.targets
+    shares = targets.bincount(minlength=model.vocabulary.word_count) / len(targets)
+    torch.testing.assert_close(model.output.bias.softmax(0), shares, rtol=0.02, atol=1e-3)
