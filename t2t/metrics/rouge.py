@@ -25,4 +25,9 @@ def rouge4(prediction: str, references: Sequence[str]) -> float:
     """From 0 to 1. Matches and counts are pooled over the references."""
     predicted, wanted = _four_grams(prediction), [_four_grams(reference) for reference in references]
     matches = sum((predicted & grams).total() for grams in wanted)
-    return matches and 2 * matches / sum(predicted.total() + grams.total() for grams in wanted)
+    if not matches:
+        return 0.0
+    # The script rounds precision and recall to five places before it combines them, and then rounds again.
+    precision = round(matches / (predicted.total() * len(wanted)), 5)
+    recall = round(matches / sum(grams.total() for grams in wanted), 5)
+    return round(precision * recall / (0.5 * precision + 0.5 * recall), 5) if precision or recall else 0.0

@@ -23,7 +23,7 @@ def test_the_standard_scorers_values():
 
 
 def test_rouge_stems_and_pools_its_references():
-    assert rouge4("a b c Painted", ["a b c painting d", "v w x y z"]) == pytest.approx(2 * 1 / (2 + 4))
+    assert rouge4("a b c Painted", ["a b c painting d", "v w x y z"]) == 0.33333
     assert rouge4("", ["a b c d"]) == 0
 
 
