@@ -19,10 +19,10 @@ from t2t.training.step import TrainingStep
 
 MEAN_TEXT_LENGTH = 27.0
 GRAPHED_STOCK = "stock, compiled and graphed"
-# Paper 2 has no port to copy, so its eager version is the reference back end, which is a padded loop too.
+# Paper 2 has no public code, and so no port for an eager version to stand for.
 MODELS = {
     "structure-aware": {"eager": EagerStructureAware, "stock": StockStructureAware, GRAPHED_STOCK: StockStructureAware},
-    "hierarchical": {"eager": TableToText, "stock": StockHierarchical},
+    "hierarchical": {"stock": StockHierarchical},
 }
 
 

@@ -1,6 +1,8 @@
 """PARENT (Dhingra et al. 2019), with word overlap and λ = 0.5."""
 
+import itertools
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 from t2t.metrics.ngrams import ngrams
@@ -15,21 +17,25 @@ def parent(prediction: Tokens, references: Sequence[Tokens], values: Sequence[To
     """F, precision and recall from 0 to 1, each against its best reference. `values` are the records' tokens."""
     in_table = {token for value in values for token in value}.__contains__
 
-    def weighed(tokens: Tokens) -> list[dict[tuple[str, ...], tuple[int, float]]]:
-        """For each order, each n-gram's count and the share of its tokens that the table has."""
+    def summarise(tokens: Tokens) -> list[tuple[Counter[tuple[str, ...]], float]]:
+        """For each order, the n-grams and their total weight. One's weight is its share of tokens in the table."""
+        flags = list(map(in_table, tokens))
+        windows = [max(len(tokens) - n + 1, 0) for n in ORDERS]
         return [
-            {gram: (count, sum(map(in_table, gram)) / n) for gram, count in ngrams(tokens, n).items()} for n in ORDERS
+            (ngrams(tokens, n), sum(sum(flags[k : k + count]) for k in range(n)) / n)
+            for n, count in zip(ORDERS, windows, strict=True)
         ]
 
-    predicted, table_recall, scores = weighed(prediction), _table_recall(prediction, values), []
+    predicted, table_recall, scores = summarise(prediction), _table_recall(prediction, values), []
     for reference in references:
         precisions, recalls = [], []
-        for own, wanted in zip(predicted, weighed(reference), strict=True):
-            shared = [(min(own[gram][0], wanted[gram][0]), own[gram][1]) for gram in own if gram in wanted]
-            entailed = sum(count * w for count, w in own.values()) + sum(m * (1 - w) for m, w in shared)
-            expected = sum(count * w for count, w in wanted.values())
-            precisions.append(entailed / sum(count for count, _ in own.values()) if own else 0)
-            recalls.append(sum(m * w for m, w in shared) / expected if expected else 1)
+        for n, (own, own_weight), (wanted, wanted_weight) in zip(ORDERS, predicted, summarise(reference), strict=True):
+            shared = list(own.keys() & wanted.keys())
+            if len(own) < own.total():  # some n-gram repeats, so it may match more than once
+                shared = [gram for gram in shared for _ in range(min(own[gram], wanted[gram]))]
+            shared_weight = sum(map(in_table, itertools.chain.from_iterable(shared))) / n
+            precisions.append((own_weight + len(shared) - shared_weight) / own.total() if own else 0)
+            recalls.append(shared_weight / wanted_weight if wanted_weight else 1)
         precision = _geometric_mean(precisions) if precisions[0] else 0
         recall = math.sqrt((_geometric_mean(recalls) if recalls[0] else SMOOTHING) * table_recall)
         scores.append((2 * precision * recall / (precision + recall + 1e-8), precision, recall))

@@ -32,10 +32,17 @@ def per_table_scores(predictions: Sequence[str], corpus: Corpus, references: Ref
     return np.array(rows)
 
 
+def _bleu_statistics(predictions: Sequence[str], references: References, tokens: str) -> np.ndarray:
+    """In chunks, since a scorer holds the n-grams of all its references."""
+    chunks = [slice(start, start + 200) for start in range(0, len(predictions), 200)]
+    return np.vstack([Bleu(references.texts[chunk], tokens).statistics(predictions[chunk]) for chunk in chunks])
+
+
 def score(predictions: Sequence[str], corpus: Corpus, references: References, resamples: int = 1000) -> dict[str, Any]:
     """One prediction per table of `references`. Intervals are 95%, from resampling the tables."""
-    bleu = Bleu(references.texts, "13a")
-    parts = bleu.statistics(predictions), Bleu(references.texts, "none").statistics(predictions)
+    parts = [_bleu_statistics(predictions, references, tokens) for tokens in ("13a", "none")]
+    # The signature tells of the references only how many a table has, so one table for each number serves.
+    bleu = Bleu(list({len(texts): texts for texts in references.texts}.values()), "13a")
     statistics, count = np.hstack([*parts, per_table_scores(predictions, corpus, references)]), len(predictions)
 
     def from_totals(totals: np.ndarray) -> list[float]:

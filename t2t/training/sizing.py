@@ -10,7 +10,7 @@ from t2t.data.corpus import Corpus
 
 # Table and text tokens to train on. The smaller is for the smallest corpora, and two slow cores take about four
 # minutes over the larger.
-FEWEST_TOKENS, MOST_TOKENS = 600_000, 5_000_000
+FEWEST_TOKENS, MOST_TOKENS = 600_000, 4_500_000
 EPOCHS, VALIDATIONS = 45, 8
 
 
@@ -31,7 +31,7 @@ def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, An
         "learning_rate": 1 / hidden,
         "batch_size": batch_size,
         "epochs": max(epochs, EPOCHS) if given.get("max_minutes") else epochs,  # a budget may be used in full
-        "validate_every": math.ceil(steps / VALIDATIONS),
+        "validate_every": math.ceil(steps / min(VALIDATIONS, epochs)),
         "patience": VALIDATIONS // 2,
         "tune_search": not {"beam", "length_penalty"} & given.keys(),
         "no_repeat": shortest_unrepeated_run(corpus),

@@ -144,7 +144,7 @@ class Trainer:
             before = time.monotonic()
             with self.runtime.autocast():
                 entry |= self.validator()
-            self.seconds_to_finish = 2 + (time.monotonic() - before) * (5 if self.settings.tune_search else 1)
+            self.seconds_to_finish = 2 + (time.monotonic() - before) * (2.5 if self.settings.tune_search else 1)
             # The loss settles ties, such as the zeros of a young model.
             score = (
                 entry["valid_label_accuracy" if self.settings.labeller_only else "valid_bleu_tokens"]

@@ -33,13 +33,14 @@ class Validator:
         self.scorers = {"bleu": Bleu(references.texts, "13a"), "bleu_tokens": Bleu(references.texts, "none")}
 
     def __call__(self) -> dict[str, float]:
-        """Each loss per token, the label accuracy, and the BLEU of greedy search."""
+        """Each loss per token, the label accuracy, and BLEU: greedy, or of the best beam if that is to be tuned."""
         self.model.eval()
         scores = self._losses()
         if self.model.labeller:
             scores["label_accuracy"] = label_accuracy(self.model, self.tables)
         if not self.model.settings.labeller_only:
-            scores |= self._bleu(1, [0.0])[0][1]
+            search = (BEAMS[-1], LENGTH_PENALTIES) if self.model.settings.tune_search else (1, [0.0])
+            scores |= max((bleu for _, bleu in self._bleu(*search)), key=lambda bleu: bleu["bleu_tokens"])
         self.model.train()
         return {f"valid_{name}": value for name, value in scores.items()}
 
