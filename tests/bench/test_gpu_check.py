@@ -21,8 +21,9 @@ def test_a_stage_reports_failures_and_is_stopped_at_its_limit():
     assert "timed out" in section
 
 
-def test_every_stage_passes_in_a_rehearsal(tmp_path):
+def test_every_stage_passes_in_a_rehearsal(tmp_path, monkeypatch):
     pytest.importorskip("triton")
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # pytest-benchmark would turn itself off in the stages
     report = tmp_path / "report.md"
     status = subprocess.call([sys.executable, "-m", "bench.gpu_check", "--rehearse", "--report", report], cwd=ROOT)
     assert status == 0, report.read_text()
