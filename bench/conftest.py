@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from bench.plot import draw_decoding
 from bench.race import Race, heading
 from bench.workload import Workload
 from t2t.runtime import Runtime, prepare_process
@@ -39,12 +40,15 @@ def race(benchmark, workload, finished_races, pytestconfig):
         size = 16 if workload.toy else 4096 if result.device.type == "cuda" else 1024
         square = torch.randn(size, size, device=result.device, dtype=workload.runtime.dtype)
         square @ square
+        large = torch.ones(size * size * 64) if result.streamed_bytes else None
         for work, number in itertools.product(contenders.values(), warm_up):
             work(number)
 
         def rivals():
             number = next(numbers)
             result.time_matrix_product(square)
+            if large is not None:
+                result.time_memory(large)
             for name, work in contenders.items():
                 if name != "fused":
                     result.time(name, partial(work, number))
@@ -56,5 +60,7 @@ def race(benchmark, workload, finished_races, pytestconfig):
         if report := pytestconfig.option.report:
             report.parent.mkdir(parents=True, exist_ok=True)
             report.write_text("\n".join([heading(workload, finished_races), *(r.markdown() for r in finished_races)]))
+            if result.streamed_bytes:
+                draw_decoding([r for r in finished_races if r.streamed_bytes], report.with_suffix(".png"))
 
     return run

@@ -122,8 +122,9 @@ def main() -> None:
     options, curve = parser.parse_args(), {}
     prepare_process()
     sheet = read_input(options.folder / "trainset.csv").sheet
-    for count in options.rows or [len(sheet.rows)]:
-        rows = [dict(zip(sheet.columns, row, strict=True)) for row in random.Random(0).sample(sheet.rows, count)]
+    every_row = [dict(zip(sheet.columns, row, strict=True)) for row in sheet.rows()]
+    for count in options.rows or [len(every_row)]:
+        rows = random.Random(0).sample(every_row, count)
         with tempfile.TemporaryDirectory() as out:
             start = time.monotonic()
             model = t2t.fit(rows if options.rows else options.folder, out=out)

@@ -17,10 +17,12 @@ class Race:
     title: str
     device: torch.device
     flops: float | None = None  # useful arithmetic in an average round
+    streamed_bytes: int | None = None  # float32 weights that a round must read, since no cache holds them
     examples: int | None = None  # in a round
     seconds: dict[str, list[float]] = field(default_factory=dict)
     megabytes: dict[str, int] = field(default_factory=dict)
     matrix_rates: list[float] = field(default_factory=list)
+    memory_rates: list[float] = field(default_factory=list)
 
     def clock(self, work: Callable[[], object]) -> float:
         synchronize = torch.cuda.synchronize if self.device.type == "cuda" else lambda: None
@@ -36,8 +38,16 @@ class Race:
     def time_matrix_product(self, square: torch.Tensor) -> None:
         self.matrix_rates.append(2 * len(square) ** 3 / self.clock(lambda: square @ square))
 
+    def time_memory(self, large: torch.Tensor) -> None:
+        self.memory_rates.append(large.nbytes / self.clock(large.sum))
+
+    def limits(self) -> dict[str, float]:
+        """The seconds that a round would take in float32 at the machine's measured rates."""
+        work = {"arithmetic": (self.flops, self.matrix_rates), "memory": (self.streamed_bytes, self.memory_rates)}
+        return {name: amount / statistics.harmonic_mean(rates) for name, (amount, rates) in work.items() if amount}
+
     def markdown(self) -> str:
-        columns = "Contender", "Median ms", "Quartiles", "Time / fused", "Examples/s", "Matrix rate", "Peak MB"
+        columns = "Contender", "Median ms", "Quartiles", "Time / fused", "Examples/s", "Of limit", "Peak MB"
         lines = [f"## {self.title}", "", f"| {' | '.join(columns)} |", "|---" + "|---:" * 6 + "|"]
         for name, seconds in self.seconds.items():
             low, median, high = (1e3 * x for x in statistics.quantiles(seconds, n=4, method="inclusive"))
@@ -48,11 +58,12 @@ class Race:
                 f"{low:.2f} to {high:.2f}",
                 f"{mean / statistics.mean(self.seconds['fused']):.2f}",
                 f"{self.examples / mean:.1f}" if self.examples else "",
-                f"{self.flops / mean / statistics.harmonic_mean(self.matrix_rates):.0%}" if self.flops else "",
+                f"{max(self.limits().values()) / mean:.0%}" if self.flops else "",
                 str(self.megabytes.get(name, "")),
             ]
             lines.append(f"| {' | '.join(cells)} |")
-        return "\n".join(lines) + "\n"
+        limits = ", ".join(f"{name} {1e3 * seconds:.1f} ms" for name, seconds in self.limits().items())
+        return "\n".join(lines) + "\n" + f"\nLimits: {limits}.\n" * bool(limits)
 
 
 def heading(workload: Workload, races: list[Race]) -> str:
@@ -68,6 +79,6 @@ def heading(workload: Workload, races: list[Race]) -> str:
         f"# Speed\n\n{'A rehearsal at toy size: these timings mean nothing. ' * workload.toy}"
         f"{hardware}, torch {torch.__version__}, Python {platform.python_version()}. {workload.runtime.describe()}. "
         f"Batches from {workload.data.name if workload.data else 'a generated corpus'}. "
-        "Forward and backward; ratios are of total times. Matrix rate is useful arithmetic as a share of torch.mm's "
-        f"rate on a large square in the same rounds ({rates[0]:.0f} to {rates[-1]:.0f} GFLOP/s).\n"
+        "Ratios are of total times. The arithmetic limit is torch.mm's rate on a large square in the same rounds "
+        f"({rates[0]:.0f} to {rates[-1]:.0f} GFLOP/s), and the memory limit is torch.sum's over 256 MB.\n"
     )

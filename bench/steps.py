@@ -12,9 +12,10 @@ from bench.baselines import EagerStructureAware, StockHierarchical, StockStructu
 from bench.workload import Workload
 from t2t.data.batches import Batch
 from t2t.data.transfer import to_device
+from t2t.graphs import Recorder
 from t2t.model.table_to_text import TableToText
 from t2t.runtime import Runtime, prepare_process
-from t2t.training.graphs import GraphedStep, Recorder
+from t2t.training.graphs import GraphedStep
 from t2t.training.step import TrainingStep
 
 MEAN_TEXT_LENGTH = 27.0
@@ -66,16 +67,20 @@ def step_of(workload: Workload, model: TableToText, contender: str, batches: lis
     return lambda index: replays[index]()
 
 
-def multiply_adds(model: TableToText, batch: Batch) -> int:
-    """In one forward pass of paper 1's model over real tokens, with no sharing between equal words."""
-    tables, texts = batch.tables.layout.lengths, batch.texts.layout.lengths
+def multiply_adds(model: TableToText) -> list[int]:
+    """Of paper 1's model, for a table's token and for a text's, without attention's own products."""
     per_table_token = [model.encoder, model.attention.word_key, model.attention.field_key]
     per_text_token = [model.decoder, model.attention.word_query, model.attention.field_query, model.mix, model.output]
-    sizes = [
+    return [
         sum(p.numel() for part in parts for p in part.parameters() if p.dim() == 2)
         for parts in (per_table_token, per_text_token)
     ]
-    return int((tables * sizes[0] + texts * sizes[1] + tables * texts * 3 * model.settings.hidden_size).sum())
+
+
+def training_flops(model: TableToText, batch: Batch) -> int:
+    """Over real tokens, with no sharing between equal words. Backward takes twice as many as forward."""
+    tables, texts, sizes = batch.tables.layout.lengths, batch.texts.layout.lengths, multiply_adds(model)
+    return 6 * int((tables * sizes[0] + texts * sizes[1] + tables * texts * 3 * model.settings.hidden_size).sum())
 
 
 def print_peak_megabytes(preset: str, contender: str, data: str | None = None) -> None:

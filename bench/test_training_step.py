@@ -30,8 +30,8 @@ def test_training_step(race, workload, preset):
     models = {name: steps.model_of(workload, preset, name) for name in [*names, "fused"]}
     check_agreement(workload, models, batches[0])
     facts = {"examples": workload.settings(preset).batch_size}
-    if preset == "structure-aware":
-        facts["flops"] = 6 * statistics.mean(steps.multiply_adds(models["fused"], batch) for batch in batches)
+    if preset != "hierarchical":
+        facts["flops"] = statistics.mean(steps.training_flops(models["fused"], batch) for batch in batches)
     if sys.platform == "linux" and not (on_gpu or workload.toy):
         command = [sys.executable, "-m", "bench.steps", preset]
         data = [workload.data] if workload.data else []

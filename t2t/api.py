@@ -5,9 +5,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from t2t.data.sources import Source, read_corpus, require_split
 from t2t.decoding import generation
-from t2t.model.folder import load_model, schema_of
+from t2t.decoding.engine import Engine
+from t2t.decoding.search import search_of
+from t2t.loading import load_engine
+from t2t.model.folder import schema_of
 from t2t.model.table_to_text import TableToText
 from t2t.runtime import Runtime
 from t2t.training import fit as training
@@ -23,8 +28,13 @@ def _source(data: Data) -> Source:
 class Model:
     """A trained model, from `load` or `fit`. One can serve several threads."""
 
-    def __init__(self, module: TableToText, runtime: Runtime) -> None:
-        self.module, self._runtime = module, runtime
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    @property
+    def module(self) -> torch.nn.Module:
+        """The PyTorch model, to inspect. `generate` runs on a packed copy of its weights."""
+        return self._engine.model
 
     def generate(
         self,
@@ -39,12 +49,12 @@ class Model:
         sheet: str | None = None,
     ) -> list[generation.Result]:
         """One result per row. `rows` is a list of dictionaries, a pandas DataFrame, or a file."""
-        source, search = _source(rows), generation.search_of(self.module, beam, min_length, max_length, faithful)
+        model, source = self._engine.model, _source(rows)
+        search = search_of(model.settings, beam, min_length, max_length, faithful)
         source = require_split(source, "test") if isinstance(source, Path) else source
-        corpus = read_corpus(source, schema_of(self.module, sheet), with_texts=False)
-        with self._runtime.autocast():
-            results = generation.generate(self.module, corpus, search, batch_size, n_best)
-        generation.warn_about(results, corpus)
+        corpus = read_corpus(source, schema_of(model, sheet), with_texts=False)
+        results = generation.generate(self._engine, corpus, search, batch_size, n_best)
+        generation.warn_about(generation.concerns(results, corpus))
         return results
 
 
@@ -57,9 +67,7 @@ def load(
     model_class: type[TableToText] = TableToText,
 ) -> Model:
     """Open a model folder. A subclass must be passed again, since a folder never names code to run."""
-    runtime = Runtime(backend, device, precision)
-    runtime.describe()
-    return Model(load_model(Path(folder), backend, model_class).to(runtime.device), runtime)
+    return Model(load_engine(Path(folder), Runtime(backend, device, precision), model_class))
 
 
 def fit(

@@ -1,6 +1,7 @@
 """What the commands share. Nothing here imports torch, so `--help` answers at once."""
 
 import dataclasses
+import functools
 import inspect
 import io
 import logging
@@ -21,43 +22,69 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
-_PANEL = "Hardware"
-Backend = Annotated[str, typer.Option(help="auto, reference, cpu, triton or cuda.", rich_help_panel=_PANEL)]
-Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.", rich_help_panel=_PANEL)]
-Threads = Annotated[int | None, typer.Option(min=1, max=1024, help="Default: one a core.", rich_help_panel=_PANEL)]
-Precision = Annotated[str, typer.Option(help="auto, fp32, or bf16 on a GPU.", rich_help_panel=_PANEL)]
 SheetName = Annotated[str | None, typer.Option(help="Which sheet of a workbook to read.")]
 Faithful = Annotated[bool, typer.Option("--faithful", help="Write no number or name that the row lacks.")]
 Beam = Annotated[int | None, typer.Option(min=1, max=9999, help="Beam width. Default: the model's.")]
 
 
-def start_runtime(backend: str, device: str, threads: int | None, precision: str) -> "Runtime":
-    from t2t.runtime import Runtime, prepare_process
+def _option(name: str, kind: Any, default: Any, *flags: str, **details: Any) -> inspect.Parameter:
+    annotation = Annotated[kind, typer.Option(*flags, **details)]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
-    prepare_process(threads)
-    return Runtime(backend, device, precision)
+
+def _swap_parameter(command: Command, name: str, options: list[inspect.Parameter]) -> Command:
+    signature = inspect.signature(command)
+    parameters = [new for old in signature.parameters.values() for new in (options if old.name == name else [old])]
+    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+@dataclasses.dataclass(frozen=True)
+class Hardware:
+    backend: str = "auto"
+    device: str = "auto"
+    threads: int | None = None
+    precision: str = "auto"
+
+    def start(self) -> "Runtime":
+        """This is where torch is imported."""
+        from t2t.runtime import Runtime, prepare_process
+
+        prepare_process(self.threads)
+        return Runtime(self.backend, self.device, self.precision)
+
+
+def with_hardware_flags(command: Command) -> Command:
+    """Give a command the four hardware flags. They arrive as its `hardware`."""
+
+    @functools.wraps(command)
+    def gathered(*, backend: str, device: str, threads: int | None, precision: str, **others: Any) -> None:
+        command(hardware=Hardware(backend, device, threads, precision), **others)
+
+    option = functools.partial(_option, rich_help_panel="Hardware")
+    options = [
+        option("backend", str, "auto", help="auto, reference, cpu, triton or cuda."),
+        option("device", str, "auto", help="auto, cpu, cuda or cuda:N."),
+        option("threads", int | None, None, min=1, max=1024, help="Default: one a core."),
+        option("precision", str, "auto", help="auto, fp32, bf16 on a GPU, or int8 to generate on a CPU."),
+    ]
+    return _swap_parameter(gathered, "hardware", options)
 
 
 def with_setting_flags(command: Command) -> Command:
     """Give a command one flag per setting. They arrive in its `**settings`, as None unless they were typed."""
-    signature = inspect.signature(command)
-    parameters = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
+    options = []
     for entry in dataclasses.fields(Settings):
         choices = typing.get_args(entry.type) if typing.get_origin(entry.type) is Literal else ()
         kind: Any = str if choices else entry.type
-        option = typer.Option(
-            f"{flag(entry.name)}/{flag('no_' + entry.name)}" if kind is bool else flag(entry.name),
-            help=entry.metadata["help"] + (f" One of: {', '.join(choices)}." if choices else ""),
-            rich_help_panel=f"{entry.metadata['group']} settings",
-            show_default=False,
+        flags = f"{flag(entry.name)}/{flag('no_' + entry.name)}" if kind is bool else flag(entry.name)
+        about = entry.metadata["help"] + (f" One of: {', '.join(choices)}." if choices else "")
+        panel = f"{entry.metadata['group']} settings"
+        options.append(
+            _option(entry.name, kind | None, None, flags, help=about, rich_help_panel=panel, show_default=False)
         )
-        annotation = Annotated[kind | None, option]
-        parameters.append(
-            inspect.Parameter(entry.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        )
-    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
+    return _swap_parameter(command, "settings", options)
 
 
 def given(settings: dict[str, Any]) -> dict[str, Any]:

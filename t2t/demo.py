@@ -12,7 +12,7 @@ from t2t.data.builtin import invented_people
 
 def demo(minutes: Annotated[float, Option(help="How long to train.")] = 1.0) -> None:
     """Train on a built-in corpus of invented people, then describe people that the model has not seen."""
-    cli.start_runtime("auto", "auto", None, "auto")
+    cli.Hardware().start()
     with tempfile.TemporaryDirectory() as folder:
         model = t2t.fit(invented_people(), out=folder, max_minutes=minutes)
     unseen = [{name: value for name, value in row.items() if name != "text"} for row in invented_people(5, seed=1)]

@@ -14,6 +14,7 @@ from t2t.files import read_lines
 log = logging.getLogger("t2t.evaluate")
 
 
+@cli.with_hardware_flags
 def evaluate(
     data: Annotated[Path, Argument(help="Tables with their texts: a file, or a folder of splits.")],
     model: Annotated[Path | None, Option(help="A folder that train wrote.")] = None,
@@ -24,10 +25,8 @@ def evaluate(
     beam: cli.Beam = None,
     resamples: Annotated[int, Option(min=0, help="Bootstrap resamples for the 95% intervals; 0 for none.")] = 1000,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
-    backend: cli.Backend = "auto",
-    device: cli.Device = "auto",
-    threads: cli.Threads = None,
-    precision: cli.Precision = "auto",
+    *,
+    hardware: cli.Hardware,
 ) -> None:
     """Score a model, or a file of predictions, with BLEU, ROUGE-4 and PARENT."""
     if (model is None) == (predictions is None):
@@ -39,17 +38,17 @@ def evaluate(
     from t2t.metrics.scores import METRICS, score
 
     if model:
-        runtime = cli.start_runtime(backend, device, threads, precision)
+        runtime = hardware.start()
         from t2t.experiments.evaluation import evaluate_model
-        from t2t.model.folder import load_model, schema_of
+        from t2t.loading import load_engine
+        from t2t.model.folder import schema_of
 
-        description, loaded = runtime.describe(), load_model(model, backend).to(runtime.device)
-        schema = schema_of(loaded, sheet, text_column)
+        engine = load_engine(model, runtime)
+        schema = schema_of(engine.model, sheet, text_column)
         path = split_to_score(data, split, schema)
         corpus = usable(read_corpus(path, schema), path)
-        log.info("%s\nScoring %s", description, path)
-        with runtime.autocast():
-            scores = evaluate_model(loaded, corpus, beam, resamples)
+        log.info("%s\nScoring %s", runtime.describe(), path)
+        scores = evaluate_model(engine, corpus, beam, resamples)
     elif predictions:
         schema = Schema(text_column, sheet=sheet)
         path = split_to_score(data, split, schema)

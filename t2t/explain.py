@@ -13,6 +13,7 @@ from t2t.files import check_output
 log = logging.getLogger("t2t.explain")
 
 
+@cli.with_hardware_flags
 def explain(
     model: Annotated[Path, Argument(help="A folder that train wrote.")],
     tables: Annotated[Path, Argument(help="The tables to describe.")],
@@ -22,31 +23,29 @@ def explain(
     beam: cli.Beam = None,
     faithful: cli.Faithful = False,
     sheet: cli.SheetName = None,
-    backend: cli.Backend = "auto",
-    device: cli.Device = "auto",
-    threads: cli.Threads = None,
-    precision: cli.Precision = "auto",
+    *,
+    hardware: cli.Hardware,
 ) -> None:
     """Show where each word of each text came from."""
-    runtime = cli.start_runtime(backend, device, threads, precision)
+    runtime = hardware.start()
     from t2t.data.sources import read_corpus, require_split
-    from t2t.decoding.generation import search_of
+    from t2t.decoding.search import search_of
     from t2t.explanation import render
     from t2t.explanation.rows import explain_rows
-    from t2t.model.folder import load_model, schema_of
+    from t2t.loading import load_engine
+    from t2t.model.folder import schema_of
 
     tables, as_picture = require_split(tables, "test"), out.suffix.lower() == ".png"
     check_output(out, (".html", ".png"), tables)
-    description, loaded = runtime.describe(), load_model(model, backend).to(runtime.device)
-    corpus = read_corpus(tables, schema_of(loaded, sheet), with_texts=False)
+    engine = load_engine(model, runtime)
+    corpus = read_corpus(tables, schema_of(engine.model, sheet), with_texts=False)
     shown = range(len(corpus))[row - 1 :][: 1 if as_picture else limit]
     if not shown:
         raise InputError(f"--row is {row}, but {tables} has {len(corpus)} rows.")
-    log.info(description)
+    log.info(runtime.describe())
     if len(shown) < len(corpus):
         log.info("Showing rows %d to %d of %d. --row and --limit choose others.", row, shown.stop, len(corpus))
-    with runtime.autocast():
-        rows = explain_rows(loaded, corpus.select(shown), search_of(loaded, beam, faithful=faithful))
+    rows = explain_rows(engine, corpus.select(shown), search_of(engine.model.settings, beam, faithful=faithful))
     if as_picture:
         render.write_picture(out, rows[0])
     else:

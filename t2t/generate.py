@@ -1,5 +1,6 @@
 """python -m t2t.generate"""
 
+import functools
 import logging
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +14,7 @@ from t2t.files import check_output
 log = logging.getLogger("t2t.generate")
 
 
+@cli.with_hardware_flags
 def generate(
     model: Annotated[Path, Argument(help="A folder that train wrote.")],
     tables: Annotated[Path, Argument(help="The tables to describe.")],
@@ -27,40 +29,36 @@ def generate(
     ] = False,
     faithful: cli.Faithful = False,
     sheet: cli.SheetName = None,
-    backend: cli.Backend = "auto",
-    device: cli.Device = "auto",
-    threads: cli.Threads = None,
-    precision: cli.Precision = "auto",
+    *,
+    hardware: cli.Hardware,
 ) -> None:
     """Write a text for each table, one line per input row."""
-    runtime = cli.start_runtime(backend, device, threads, precision)
+    runtime = hardware.start()
     from t2t.data import sources, wikibio
-    from t2t.decoding import generation, output
-    from t2t.model.folder import load_model, schema_of
+    from t2t.decoding import generation, output, streaming
+    from t2t.decoding.search import search_of
+    from t2t.loading import load_engine
+    from t2t.model.folder import schema_of
 
     tables = sources.require_split(tables, "test")
     if out:
         check_output(out, output.KINDS, tables)
     if n_best > 1 and not (out and out.suffix.lower() == ".jsonl"):
         raise InputError("--n-best needs a file with room for several texts a row. Pass --out FILE.jsonl.")
-    description, loaded = runtime.describe(), load_model(model, backend).to(runtime.device)
-    search = generation.search_of(loaded, beam, min_length, max_length, faithful)
+    engine = load_engine(model, runtime)
+    search = search_of(engine.model.settings, beam, min_length, max_length, faithful)
     with_texts = only_missing and tables.suffix.lower() == ".box" and wikibio.has_texts(tables)
-    source = sources.read_input(tables, schema_of(loaded, sheet), with_texts)
-    log.info(description)
+    source = sources.read_input(tables, schema_of(engine.model, sheet), with_texts).spooled()
+    log.info(runtime.describe())
 
-    wanted = [row for row, length in enumerate(source.corpus.text_lengths) if not (only_missing and length)]
-    corpus = source.corpus.select(wanted)
-    with runtime.autocast():
-        written = generation.generate(loaded, corpus, search, batch_size, n_best)
-    generation.warn_about(written, corpus)
-    by_row = dict(zip(wanted, written, strict=True))
-    results = [by_row.get(row) or generation.Result() for row in range(len(source.corpus))]
+    describe = functools.partial(generation.generate, engine, search=search, batch_size=batch_size, n_best=n_best)
+    results = streaming.results_of(source, describe, only_missing)
     if out:
         output.write_results(out, results, source)
-        log.info("Wrote %d texts to %s", len(written), out)
+        log.info("Wrote %d rows to %s", len(source), out)
     else:
-        print(output.as_lines(results), end="")
+        for result in results:
+            print(output.as_line(result), end="")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from t2t.files import write_text
 
 
 @cli.with_setting_flags
+@cli.with_hardware_flags
 def reproduce(
     table: Annotated[str, Argument(help="Paper, then table: 1.3, 1.4, 2.2, 2.4, 2.6, 2.7, 2.9, or all.")],
     data: Annotated[Path, Argument(help="A folder of splits.")],
@@ -22,14 +23,12 @@ def reproduce(
     out: Annotated[Path, Option(help="Where runs and reports go. Finished runs there are kept.")] = Path(
         "runs/reproduce"
     ),
-    backend: cli.Backend = "auto",
-    device: cli.Device = "auto",
-    threads: cli.Threads = None,
-    precision: cli.Precision = "auto",
+    *,
+    hardware: cli.Hardware,
     **settings: Any,
 ) -> None:
     """Train and score the rows of one of the papers' tables. Settings given as flags apply to every row."""
-    runtime = cli.start_runtime(backend, device, threads, precision)
+    runtime = hardware.start()
     from t2t.experiments import report
     from t2t.experiments.reproduction import Reproduction, choose_tables
 

@@ -11,8 +11,6 @@ import torch
 from t2t.errors import InputError
 from t2t_kernels import BackendError, describe_backend
 
-DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
-
 
 @dataclass(frozen=True)
 class Runtime:
@@ -36,12 +34,17 @@ class Runtime:
     @cached_property
     def dtype(self) -> torch.dtype:
         has_bf16 = self.device.type == "cuda" and torch.cuda.get_device_capability(self.device)[0] >= 8
-        available = ["fp32", "bf16"] if has_bf16 else ["fp32"]
+        available = ["fp32"] + ["bf16"] * has_bf16 + ["int8"] * (self.device.type == "cpu")
         if self.precision not in ["auto", *available]:
             raise InputError(
                 f"--precision {self.precision} does not run on {self.device}. Use {' or '.join(available)}."
             )
-        return DTYPES[available[-1] if self.precision == "auto" else self.precision]
+        return torch.bfloat16 if has_bf16 and self.precision != "fp32" else torch.float32
+
+    @property
+    def int8(self) -> bool:
+        """It concerns only the weights of generation. Everything else stays in `dtype`."""
+        return self.precision == "int8"
 
     def autocast(self) -> AbstractContextManager[object]:
         # Cached casts of the weights would be stale when a CUDA graph replays.
@@ -53,7 +56,8 @@ class Runtime:
             backend = describe_backend(self.backend, self.device, self.dtype)
         except BackendError as error:
             raise InputError(str(error)) from None
-        return f"Back end: {backend}, {str(self.dtype).removeprefix('torch.')} on {self.device}"
+        precision = "int8" if self.int8 else str(self.dtype).removeprefix("torch.")
+        return f"Back end: {backend}, {precision} on {self.device}"
 
 
 def prepare_process(threads: int | None = None) -> None:

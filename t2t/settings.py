@@ -76,11 +76,13 @@ class Settings:
     )
     tune_search: bool = setting(False, "Generation", "Store the beam and length penalty that validate best.")
     no_repeat: int | None = setting(None, "Generation", "Length of the runs of tokens that a text may not repeat.", 2)
-    max_length: int | None = setting(None, "Generation", "Most tokens in a text. Default: from the training texts.", 1)
+    max_length: int | None = setting(
+        None, "Generation", "Most tokens in a text. Default: from the training texts.", 1, 10**6
+    )
 
     def __post_init__(self) -> None:
         for entry in fields(self):
-            _check_value(entry.name, getattr(self, entry.name), entry.type, entry.metadata)
+            check_setting(entry.name, getattr(self, entry.name))
         for conflicts, reason in self._conflicts():
             if conflicts:
                 raise InputError(reason)
@@ -130,7 +132,10 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _check_value(name: str, value: Any, kind: Any, limits: Mapping[str, Any]) -> None:
+def check_setting(name: str, value: Any) -> None:
+    entry = Settings.__dataclass_fields__[name]
+    kind: Any = entry.type
+    limits = entry.metadata
     allowed = typing.get_args(kind) or (kind,)
     if typing.get_origin(kind) is Literal:
         if value not in allowed:

@@ -11,6 +11,7 @@ from t2t.presets import PRESETS
 
 
 @cli.with_setting_flags
+@cli.with_hardware_flags
 def train(
     data: Annotated[Path | None, Argument(help="A file or a folder of splits. Default: a built-in corpus.")] = None,
     out: Annotated[Path, Option(help="The model folder to write.")] = Path("runs/model"),
@@ -20,17 +21,15 @@ def train(
     sheet: cli.SheetName = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
-    backend: cli.Backend = "auto",
-    device: cli.Device = "auto",
-    threads: cli.Threads = None,
-    precision: cli.Precision = "auto",
+    *,
+    hardware: cli.Hardware,
     **settings: Any,
 ) -> None:
     """Train a model on tables and their texts."""
     if preset == "list":
         print("\n".join(f"{name:20}{entry.summary}" for name, entry in PRESETS.items()))
         return
-    runtime = cli.start_runtime(backend, device, threads, precision)
+    runtime = hardware.start()
     from t2t.training.fit import choose_settings, fit
 
     chosen = choose_settings(preset, config, cli.given(settings), out if resume else None)

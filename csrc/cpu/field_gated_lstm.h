@@ -29,14 +29,6 @@ struct Schedule {
     int64_t steps() const { return running.size(); }
 };
 
-// Visits a thread's panels forwards on even steps and backwards on odd ones. Where they overflow the cache, a step
-// then starts on the panels that the last one left there.
-template <class Body>
-void sweep(Span panels, int64_t step, Body body) {
-    const auto at = [&](int64_t turn) { return step % 2 ? panels.end - 1 - turn : panels.begin + turn; };
-    for (int64_t turn = 0; turn < panels.size(); ++turn) body(at(turn), at(std::min(turn + 1, panels.size() - 1)));
-}
-
 inline void field_gated_lstm_forward(int threads, Ragged layout, int64_t hidden, const float* gates,
                                      const float* field_gates, const float* weight, const float* first_hidden,
                                      const float* first_cell, float* states, float* last_hidden, float* last_cell,
@@ -59,7 +51,7 @@ inline void field_gated_lstm_forward(int threads, Ragged layout, int64_t hidden,
                 return step ? schedule.start[rank] + step - 1 : schedule.row[rank];
             };
             const float *previous_hidden = step ? states : first_hidden, *previous_cell = step ? cells : first_cell;
-            sweep(mine, step, [&](int64_t panel, int64_t next) {
+            sweep(mine, step % 2, [&](int64_t panel, int64_t next) {
                 multiply([&](int64_t rank) { return previous_hidden + previous(rank) * hidden; },
                          schedule.running[step],
                          {packed + panel * panel_size, hidden, product, false, packed + next * panel_size});
@@ -130,7 +122,7 @@ inline void field_gated_lstm_backward(int threads, Ragged layout, int64_t hidden
                 }
             }
             worker.barrier();
-            sweep(mine, step, [&](int64_t block, int64_t next) {
+            sweep(mine, step % 2, [&](int64_t block, int64_t next) {
                 for (int gate = 0; gate < 4; ++gate)
                     multiply(
                         [&](int64_t rank) { return grad_gates + (4 * (schedule.start[rank] + step) + gate) * hidden; },

@@ -1,28 +1,11 @@
 // The CPU kernels as a Python module. Each instruction set gets a module of its own from this one source, so the
 // linker can never hand a wide copy of an inline function to a machine that lacks its instructions.
-#include <tuple>
-
-#include "../binding.h"
-#include "additive_scores.h"
-#include "coarse_to_fine.h"
-#include "dual_attention.h"
-#include "field_gated_cell.h"
-#include "field_gated_lstm.h"
+#include "arguments.h"
 #include "linear_cross_entropy.h"
 
 namespace t2t {
 
-template <>
-struct Argument<Ragged> {
-    using Python = std::tuple<uintptr_t, int64_t, int64_t, int64_t>;
-
-    static Ragged convert(Python fields) {
-        const auto [offsets, rows, steps, capacity] = fields;
-        const Ragged layout{reinterpret_cast<const int64_t*>(offsets), rows, steps, capacity};
-        layout.check();
-        return layout;
-    }
-};
+int lanes() { return LANES; }
 
 // The widest vectors, in floats, that this processor and operating system can run.
 int widest_lanes() {
@@ -38,6 +21,7 @@ int widest_lanes() {
 }  // namespace t2t
 
 PYBIND11_MODULE(T2T_MODULE, module) {
+    T2T_EXPOSE(module, lanes);
     T2T_EXPOSE(module, widest_lanes);
     T2T_EXPOSE(module, field_gated_cell_forward);
     T2T_EXPOSE(module, field_gated_cell_backward);
@@ -51,4 +35,10 @@ PYBIND11_MODULE(T2T_MODULE, module) {
     T2T_EXPOSE(module, coarse_to_fine_backward);
     T2T_EXPOSE(module, linear_cross_entropy_forward);
     T2T_EXPOSE(module, linear_cross_entropy_backward);
+    T2T_EXPOSE(module, clipped_adam);
+    T2T_EXPOSE(module, packed_linear);
+    T2T_EXPOSE(module, packed_lstm);
+    T2T_EXPOSE(module, linear_top_k);
+    T2T_EXPOSE(module, beam_search);
+    T2T_EXPOSE(module, decode);
 }

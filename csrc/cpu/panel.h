@@ -62,6 +62,23 @@ inline void pack_columns(const float* columns, int64_t stride, int64_t count, in
             store(panel + k * PANEL + first, first < count ? load(columns + k * stride + first, count - first) : Vec{});
 }
 
+// Memory to fetch into the cache while a tile is computed, a little at each step of its depth.
+struct Lookahead {
+    const char* next = nullptr;
+    int64_t stride = 0;
+
+    // One tile's share of a panel that `tiles` tiles fetch between them.
+    static Lookahead share(const void* panel, int64_t bytes, int64_t tile, int64_t tiles) {
+        return {static_cast<const char*>(panel) + bytes * tile / tiles, PANEL * int64_t(sizeof(float)) / tiles};
+    }
+
+    template <int ROWS>
+    void fetch() {
+        __builtin_prefetch(next, 0, 2);
+        next += stride;
+    }
+};
+
 // out[r, c] (+)= the sum over k < depth of left[r, k] * panel[k, c]
 struct Product {
     const float* panel;  // readable up to a whole vector past `columns`
@@ -77,7 +94,7 @@ struct Product {
 // without.
 template <int ROWS, int VECTORS>
 __attribute__((noinline)) void multiply_tile(const float* const* rows, const Product& product, int64_t column,
-                                             const float* upcoming, float* out) {
+                                             Lookahead ahead, float* out) {
     const int64_t depth = product.depth, stride = product.out_stride;
     const float* panel = product.panel + column;
 #pragma GCC unroll 6
@@ -96,9 +113,9 @@ __attribute__((noinline)) void multiply_tile(const float* const* rows, const Pro
 #pragma GCC unroll 4
             for (int v = 0; v < VECTORS; ++v) sums[r][v] += rows[r][k] * right[v];
     };
-    if (upcoming) {
+    if (ahead.next) {
         for (int64_t k = 0; k < depth; ++k) {
-            __builtin_prefetch(upcoming + k * PANEL, 0, 2);
+            ahead.fetch<ROWS>();
             add(k);
         }
     } else {
@@ -129,11 +146,12 @@ inline void multiply(RowAt row_at, int64_t count, const Product& product) {
             const int64_t height = shortest + (tile < count - shortest * tiles);
             const float* rows[TILE_ROWS];
             for (int r = 0; r < height; ++r) rows[r] = row_at(first + r);
-            const float* upcoming = fetched < PANEL ? product.next_panel + fetched : nullptr;
+            Lookahead ahead{nullptr, PANEL * sizeof(float)};
+            if (fetched < PANEL) ahead.next = reinterpret_cast<const char*>(product.next_panel + fetched);
             float* out = product.out + first * product.out_stride + column;
             with_constant<TILE_ROWS>(height, [&](auto ROWS) {
                 with_constant<TILE_VECTORS>(ceil_div(product.columns - column, LANES), [&](auto VECTORS) {
-                    multiply_tile<ROWS, VECTORS>(rows, product, column, upcoming, out);
+                    multiply_tile<ROWS, VECTORS>(rows, product, column, ahead, out);
                 });
             });
             first += height;

@@ -76,6 +76,38 @@ inline Vec shuffle(Vec a, Vec b, IntVec picks) {
 
 inline Vec larger(Vec a, Vec b) { return a > b ? a : b; }
 
+// A bit for each lane that is not under the bound.
+inline uint32_t lanes_at_least(Vec x, float bound) {
+#if defined(__AVX512F__)
+    return _mm512_cmp_ps_mask(x, splat(bound), _CMP_GE_OQ);
+#elif defined(__AVX2__) && T2T_LANES == 8
+    return _mm256_movemask_ps(Vec(x >= bound));
+#else
+    uint32_t lanes = 0;
+    for (int lane = 0; lane < LANES; ++lane) lanes |= uint32_t(x[lane] >= bound) << lane;
+    return lanes;
+#endif
+}
+
+inline Vec sqrt(Vec x) {
+#if defined(__AVX512F__)
+    return _mm512_maskz_sqrt_ps(-1, x);
+#elif defined(__AVX2__) && T2T_LANES == 8
+    return _mm256_sqrt_ps(x);
+#else
+    for (int lane = 0; lane < LANES; ++lane) x[lane] = __builtin_sqrtf(x[lane]);
+    return x;
+#endif
+}
+
+// Fixes where a value is computed. Left free, the compiler reorders a long integer sum until it spills.
+template <class Vector>
+inline void keep_in_register(Vector& x) {
+#if defined(__AVX512F__) || (defined(__AVX2__) && T2T_LANES == 8)
+    asm volatile("" : "+v"(x));
+#endif
+}
+
 template <class Combine>
 inline float reduce(Vec x, Combine combine) {
 #pragma GCC unroll 4

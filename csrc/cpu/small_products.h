@@ -15,31 +15,37 @@ struct Rows {
     operator Rows<const float>() const { return {data, count, width}; }
 };
 
+// Edge tiles repeat the last right row and drop its copies' results.
+template <int HEIGHT, int WIDTH>
+inline void dot_product_tile(Rows<const float> left, Rows<const float> right, float scale, Rows<float> out, int64_t i,
+                             int64_t j) {
+    const float* b[WIDTH];
+    for (int c = 0; c < WIDTH; ++c) b[c] = right[std::min(j + c, right.count - 1)];
+    Vec sums[HEIGHT][WIDTH] = {};
+    const auto add = [&](int64_t k, int64_t count) __attribute__((always_inline)) {
+#pragma GCC unroll 6
+        for (int r = 0; r < HEIGHT; ++r)
+#pragma GCC unroll 4
+            for (int c = 0; c < WIDTH; ++c) sums[r][c] += load(left[i + r] + k, count) * load(b[c] + k, count);
+    };
+    int64_t k = 0;
+    for (; k + LANES <= left.width; k += LANES) add(k, LANES);
+    if (k < left.width) add(k, (left.width - k) % LANES);
+#pragma GCC unroll 6
+    for (int r = 0; r < HEIGHT; ++r)
+#pragma GCC unroll 4
+        for (int c = 0; c < WIDTH; ++c)
+            if (j + c < right.count) out[i + r][j + c] += scale * sum_of(sums[r][c]);
+}
+
 // out[i, j] += scale * left[i] . right[j]
 inline void add_dot_products(Rows<const float> left, Rows<const float> right, float scale, Rows<float> out) {
-    constexpr int HEIGHT = TILE_VECTORS == 4 ? 4 : 3, WIDTH = HEIGHT;
-    for (int64_t i = 0; i < left.count; i += HEIGHT)
-        for (int64_t j = 0; j < right.count; j += WIDTH) {
-            // Edge tiles repeat the last row and drop its copies' results.
-            const float *a[HEIGHT], *b[WIDTH];
-            for (int r = 0; r < HEIGHT; ++r) a[r] = left[std::min(i + r, left.count - 1)];
-            for (int c = 0; c < WIDTH; ++c) b[c] = right[std::min(j + c, right.count - 1)];
-            Vec sums[HEIGHT][WIDTH] = {};
-            const auto add = [&](int64_t k, int64_t count) __attribute__((always_inline)) {
-#pragma GCC unroll 4
-                for (int r = 0; r < HEIGHT; ++r)
-#pragma GCC unroll 4
-                    for (int c = 0; c < WIDTH; ++c) sums[r][c] += load(a[r] + k, count) * load(b[c] + k, count);
-            };
-            int64_t k = 0;
-            for (; k + LANES <= left.width; k += LANES) add(k, LANES);
-            if (k < left.width) add(k, (left.width - k) % LANES);
-#pragma GCC unroll 4
-            for (int r = 0; r < HEIGHT; ++r)
-#pragma GCC unroll 4
-                for (int c = 0; c < WIDTH; ++c)
-                    if (i + r < left.count && j + c < right.count) out[i + r][j + c] += scale * sum_of(sums[r][c]);
-        }
+    constexpr int MOST = TILE_VECTORS == 4 ? 5 : 3, WIDTH = TILE_VECTORS == 4 ? 4 : 3;
+    for (int64_t i = 0; i < left.count; i += MOST)
+        with_constant<MOST>(left.count - i, [&](auto HEIGHT) {
+            for (int64_t j = 0; j < right.count; j += WIDTH)
+                dot_product_tile<HEIGHT, WIDTH>(left, right, scale, out, i, j);
+        });
 }
 
 // A matrix of weights that can be read as it is or transposed.

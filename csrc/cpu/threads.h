@@ -1,6 +1,7 @@
 // Parallel regions, and the scratch memory that they work in.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -77,6 +78,14 @@ void parallel_for(int threads, int64_t items, Body body) {
     parallel(items > 1 ? threads : 1, [&](Worker worker) {
         for (int64_t item; (item = next.fetch_add(1, std::memory_order_relaxed)) < items;) body(item, worker);
     });
+}
+
+// Calls body(item, the next item). A thread that sweeps its panels in alternating directions starts each time on those
+// that are still in its cache, even where they overflow it.
+template <class Body>
+void sweep(Span items, bool backwards, Body body) {
+    const auto at = [&](int64_t turn) { return backwards ? items.end - 1 - turn : items.begin + turn; };
+    for (int64_t turn = 0; turn < items.size(); ++turn) body(at(turn), at(std::min(turn + 1, items.size() - 1)));
 }
 
 // Uninitialised and aligned to a cache line. Allocate outside parallel regions, which an exception cannot leave.

@@ -10,6 +10,8 @@ from t2t_kernels.field_gated_lstm.function import field_gated_lstm
 from t2t_kernels.field_gated_lstm.module import FieldGatedLSTM
 from t2t_kernels.linear_cross_entropy.function import linear_cross_entropy
 from t2t_kernels.linear_cross_entropy.reference import IGNORED
+from t2t_kernels.linear_top_k.function import linear_top_k
+from t2t_kernels.packed import PackedLinear
 from t2t_kernels.ragged import Ragged
 
 __all__ = [
@@ -17,6 +19,7 @@ __all__ = [
     "BackendError",
     "DualAttention",
     "FieldGatedLSTM",
+    "PackedLinear",
     "Ragged",
     "additive_scores",
     "coarse_to_fine",
@@ -25,4 +28,5 @@ __all__ = [
     "field_gated_cell",
     "field_gated_lstm",
     "linear_cross_entropy",
+    "linear_top_k",
 ]

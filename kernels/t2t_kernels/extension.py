@@ -1,6 +1,8 @@
 """The compiled CPU kernels, in the best instruction set that this machine runs."""
 
+import contextlib
 import functools
+import mmap
 import os
 from importlib import import_module
 from types import ModuleType
@@ -8,6 +10,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
+
+from t2t_kernels.ragged import Ragged
+
+HUGE_PAGE = 2 << 20
 
 # The vector width that each needs of the processor. avx2x16 is AVX-512's code compiled for AVX2, and only tests use it.
 INSTRUCTION_SETS = {"avx512": 16, "avx2": 8, "baseline": 4, "avx2x16": 8}
@@ -33,19 +39,32 @@ def library() -> ModuleType:
     return import_module(f"t2t_kernels._cpu_{instruction_set()}")
 
 
-def addresses(arguments: tuple[Any, ...]) -> list[Any]:
-    """Tensors become addresses. An absent or empty one is null."""
-    return [
-        (argument.data_ptr() if argument.numel() else 0)
-        if isinstance(argument, Tensor)
-        else (0 if argument is None else argument)
-        for argument in arguments
-    ]
+def addresses(argument: Any) -> Any:
+    """Tensors become addresses, also within tuples. An absent or empty one is null."""
+    if isinstance(argument, Tensor):
+        return argument.data_ptr() if argument.numel() else 0
+    if isinstance(argument, tuple):
+        return tuple(map(addresses, argument))
+    if isinstance(argument, Ragged):
+        return argument.offsets.data_ptr(), argument.rows, argument.steps, argument.tokens
+    return 0 if argument is None else argument
 
 
-def run(kernel: str, *arguments: Any) -> Any:
+def run(kernel: str, *arguments: Any, build: ModuleType | None = None) -> Any:
     """Call a kernel on torch's number of threads. The caller has checked dtypes, shapes and contiguity."""
-    return getattr(library(), kernel)(torch.get_num_threads(), *addresses(arguments))
+    return getattr(build or library(), kernel)(torch.get_num_threads(), *addresses(arguments))
+
+
+def in_huge_pages(tensor: Tensor) -> Tensor:
+    """A contiguous copy. Small pages would stop the processor's prefetcher every 4 KB of a sweep through it."""
+    size = tensor.numel() * tensor.element_size()
+    if size < HUGE_PAGE or not hasattr(mmap, "MADV_HUGEPAGE"):
+        return tensor.clone(memory_format=torch.contiguous_format)
+    memory = mmap.mmap(-1, (size // HUGE_PAGE + 2) * HUGE_PAGE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    with contextlib.suppress(OSError):  # a kernel without them
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    whole = torch.frombuffer(memory, dtype=torch.uint8)
+    return whole[-whole.data_ptr() % HUGE_PAGE :][:size].view(tensor.dtype).view(tensor.shape).copy_(tensor)
 
 
 def ragged(offsets: Tensor, steps: int, flat: Tensor) -> tuple[int, int, int, int]:

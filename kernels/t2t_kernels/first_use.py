@@ -3,7 +3,7 @@
 import torch
 
 from t2t_kernels.parity import assert_parity
-from t2t_kernels.problems import SMALL_SIZES, Problems
+from t2t_kernels.problems import SMALL_SIZES, SMALL_SIZES_WITHOUT_GRADIENTS, Problems
 
 
 def failing_kernel(backend: str, device: torch.device, dtype: torch.dtype) -> str | None:
@@ -11,7 +11,7 @@ def failing_kernel(backend: str, device: torch.device, dtype: torch.dtype) -> st
     precision, matmul.fp32_precision = matmul.fp32_precision, "ieee"
     try:
         with torch.inference_mode(False), torch.enable_grad(), torch.autocast(device.type, enabled=False):
-            for operator, sizes in SMALL_SIZES.items():
+            for operator, sizes in (SMALL_SIZES | SMALL_SIZES_WITHOUT_GRADIENTS).items():
                 try:
                     assert_parity(getattr(Problems(device, dtype, spare=1), operator)(*sizes), backend)
                 except Exception as error:  # a compiler's or a driver's failure is an answer too

@@ -15,6 +15,7 @@ class Problem:
     call: Callable[..., dict[str, Tensor]]
     inputs: dict[str, Tensor]
     reduction: int  # the longest sum in the forward or the backward pass
+    differentiable: bool = True
     _upstream: dict[str, Tensor] = field(default_factory=dict)
 
     def leaves(self, dtype: torch.dtype | None = None) -> dict[str, Tensor]:
@@ -31,6 +32,8 @@ class Problem:
         """The outputs and every gradient, computed in `dtype` or else in the inputs' own."""
         leaves = self.leaves(dtype)
         outputs = self.call(backend, **leaves)
+        if not self.differentiable:
+            return outputs
         # The zero-weighted term keeps an output that depends on no input, such as an empty row's, differentiable.
         total = sum((output * self.upstream(name, output)).sum() for name, output in outputs.items())
         total = total + 0 * next(iter(leaves.values())).flatten()[:0].sum()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 import t2t_kernels as kernels
 from t2t_kernels.parity import Problem
@@ -18,6 +18,7 @@ SMALL_SIZES = {
     "coarse_to_fine": ([3, 2, 0, 4], [[2, 3], [], [2], [1, 17, 1]], 21),
     "linear_cross_entropy": (6, 21, 37),
 }
+SMALL_SIZES_WITHOUT_GRADIENTS = {"linear_top_k": (5, 21, 150, 3)}
 
 
 @dataclass
@@ -144,3 +145,20 @@ class Problems:
             "bias": self.normal(words),
         }
         return Problem(call, inputs, reduction=max(size, words, tokens))
+
+    def linear_top_k(self, rows: int, size: int, words: int, k: int) -> Problem:
+        """A fifth of the words are banned. The best are checked through their scores, since near ties may swap."""
+        bits = torch.rand(rows, (words + 7) // 8, 8, generator=self.generator) < 0.2
+        banned = (bits.long() << torch.arange(8)).sum(2).to(self.device, torch.uint8)
+        chosen = torch.randint(words, (rows, 3), generator=self.generator).to(self.device)
+
+        def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
+            layer = nn.Linear(size, words, device="meta")
+            layer.weight, layer.bias = nn.Parameter(x["weight"]), nn.Parameter(x["bias"])
+            best = kernels.linear_top_k(x["hidden"], layer, k, banned, chosen, backend=backend)
+            rescored = kernels.linear_top_k(x["hidden"], layer, 1, None, best.words, backend=backend).chosen_scores
+            scores = {"scores": best.scores, "scores of the words": rescored, "chosen scores": best.chosen_scores}
+            return {name: score.masked_fill(score == -torch.inf, 1) for name, score in scores.items()}
+
+        inputs = self.linear_cross_entropy(rows, size, words).inputs
+        return Problem(call, inputs | {"hidden": inputs["hidden"][:rows]}, max(size, words), differentiable=False)

@@ -38,7 +38,7 @@ def find_text_column(sheet: Sheet, schema: Schema, required: bool) -> str | None
     found = named or (usual if schema.fields is not None or not schema.text_column else [])
     if len(found) == 1 or not (required or found):
         return next(iter(found), None)
-    if not sheet.rows:
+    if not sheet.numbered_rows:
         raise InputError(f"{sheet.source} has no usable rows: it is empty.")
     if found:
         problem = f"has several text columns, {' and '.join(found)}"
@@ -83,6 +83,6 @@ def examples_of(sheet: Sheet, fields: dict[str, int], text_column: str | None, p
         return [word for token in tokenize(cell) if (word := bare(token).strip())] if pretokenized else tokenize(cell)
 
     text = None if text_column is None else sheet.columns.index(text_column)
-    for row in sheet.rows:
+    for row in sheet.rows():
         table = [(field, value) for field, index in fields.items() if (value := tokens(row[index]))]
         yield Example(table, [] if text is None else tokens(row[text]))

@@ -20,7 +20,7 @@ def read_e2e(sheet: Sheet, with_texts: bool) -> Iterator[Example]:
     names = [field_name(column) for column in sheet.columns]
     if with_texts and "ref" not in names:
         raise InputError(f"{sheet.source} has no texts. It needs a ref column beside mr.")
-    for number, row in zip(sheet.row_numbers, sheet.rows, strict=True):
+    for (number, _), row in zip(sheet.numbered_rows, sheet.rows(), strict=True):
         items = row[names.index("mr")].strip()
         if (table := _parse_items(items)) is None:
             raise InputError(f"{sheet.source}, row {number}: {items[:60]!r} is not a list of field[value] items.")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from t2t.data.sheet import Sheet, check_limits, check_names, field_name
+from t2t.data.spool import Spool
 from t2t.errors import InputError
 from t2t.files import open_text, read_lines
 
@@ -58,21 +59,21 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
 
 def _sheet(source: str, objects: Iterable[tuple[int, Any]]) -> Sheet:
     columns: dict[str, str] = {}
-    rows, numbers = [], []
-    for number, content in objects:
+
+    def row_of(number: int, content: Any) -> list[str]:
         where = f"{source}, row {number}"
         if not isinstance(content, Mapping):
             raise InputError(f"{where}: a table must be an object of fields and values, not {str(content)[:40]!r}.")
         cells = list(_flatten(content, "", 1, where))
         check_limits(source, number, [text for _, text in cells])
         check_names(where, [name for name, _ in cells])
-        rows.append({columns.setdefault(field_name(name), name): text for name, text in cells})
-        numbers.append(number)
+        row = {columns.setdefault(field_name(name), name): text for name, text in cells}
         if len(columns) > len(cells):
             check_limits(source, number, list(columns))
-    return Sheet(
-        source, list(columns.values()), [[row.get(name, "") for name in columns.values()] for row in rows], numbers
-    )
+        return [row.get(name, "") for name in columns.values()]
+
+    rows = Spool((number, row_of(number, content)) for number, content in objects)
+    return Sheet(source, list(columns.values()), rows)
 
 
 def _flatten(content: Any, name: str, depth: int, where: str) -> Iterator[tuple[str, str]]:

@@ -26,26 +26,28 @@ def _grown(layout: Ragged, rows: int, steps: int, tokens: int) -> Ragged:
     return Ragged(torch.cat([layout.offsets, layout.offsets[-1:].expand(rows - layout.rows)]), steps, tokens)
 
 
-def round_up(batch: Batch, rows: int) -> Batch:
-    tables, texts = batch.tables, batch.texts
+def round_up_tables(tables: Tables, rows: int) -> Tables:
     # A batch's tables have similar lengths, so their longest fixes all their sizes at little waste.
-    steps, targets = rung(tables.layout.steps), rung(texts.layout.tokens)
+    steps = rung(tables.layout.steps)
     tokens, record_steps = rows * steps, min(steps, 1 << (tables.records.steps - 1).bit_length())
+    return Tables(
+        layout=_grown(tables.layout, rows, steps, tokens),
+        words=_filled(tables.words, tokens),
+        symbols=_filled(tables.symbols, tokens, NO_SYMBOL),
+        fields=_filled(tables.fields, tokens),
+        from_start=_filled(tables.from_start, tokens),
+        from_end=_filled(tables.from_end, tokens),
+        records=_grown(tables.records, rows, record_steps, rows * record_steps),
+        record_tokens=_grown(tables.record_tokens, rows * record_steps, steps, tokens),
+        record_fields=_filled(tables.record_fields, rows * record_steps),
+        name_parts=_filled(tables.name_parts, rows * record_steps * len(tables.name_parts) // tables.records.tokens),
+    )
+
+
+def round_up(batch: Batch, rows: int) -> Batch:
+    texts, targets = batch.texts, rung(batch.texts.layout.tokens)
     return Batch(
-        Tables(
-            layout=_grown(tables.layout, rows, steps, tokens),
-            words=_filled(tables.words, tokens),
-            symbols=_filled(tables.symbols, tokens, NO_SYMBOL),
-            fields=_filled(tables.fields, tokens),
-            from_start=_filled(tables.from_start, tokens),
-            from_end=_filled(tables.from_end, tokens),
-            records=_grown(tables.records, rows, record_steps, rows * record_steps),
-            record_tokens=_grown(tables.record_tokens, rows * record_steps, steps, tokens),
-            record_fields=_filled(tables.record_fields, rows * record_steps),
-            name_parts=_filled(
-                tables.name_parts, rows * record_steps * len(tables.name_parts) // tables.records.tokens
-            ),
-        ),
+        round_up_tables(batch.tables, rows),
         Texts(
             layout=_grown(texts.layout, rows, rung(texts.layout.steps), targets),
             inputs=_filled(texts.inputs, targets),

@@ -1,10 +1,14 @@
 """A spreadsheet as text: named columns and rows of cells, whichever kind of file it came from."""
 
+import functools
+import itertools
 import re
 import unicodedata
-from collections.abc import Iterable
+from array import array
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from t2t.data.spool import Spool
 from t2t.errors import InputError
 
 MAX_CELL, MAX_COLUMNS = 100_000, 10_000
@@ -13,6 +17,7 @@ ROWS_SEARCHED_FOR_HEADER = 30
 NumberedRow = tuple[int, list[str]]
 
 
+@functools.lru_cache(1 << 14)
 def field_name(column: str) -> str:
     """The form in which names match: letter case, spaces and underscores make no difference."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", column).casefold())
@@ -22,8 +27,10 @@ def field_name(column: str) -> str:
 class Sheet:
     source: str  # for messages
     columns: list[str]
-    rows: list[list[str]]
-    row_numbers: list[int]
+    numbered_rows: Spool[NumberedRow]  # a row may stop short of the last columns
+
+    def rows(self) -> Iterator[list[str]]:
+        return (cells + [""] * (len(self.columns) - len(cells)) for _, cells in self.numbered_rows)
 
 
 def check_limits(source: str, number: int, cells: list[str]) -> None:
@@ -34,38 +41,50 @@ def check_limits(source: str, number: int, cells: list[str]) -> None:
 
 
 def _filled(cells: list[str]) -> int:
-    return sum(1 for cell in cells if cell.strip())
+    return sum(map(bool, map(str.strip, cells)))
 
 
 def sheet_of_grid(source: str, grid: Iterable[NumberedRow]) -> Sheet:
     """Find the header under any title, and drop the empty rows and columns around the table."""
-    rows: list[NumberedRow] = []
+    rows = _trimmed(source, grid)
+    top = list(itertools.islice(rows, ROWS_SEARCHED_FOR_HEADER))
+    if not top:
+        raise InputError(f"{source} has no usable rows: it is empty.")
+    widths = [_filled(cells) for _, cells in top]
+    start = next(index for index, width in enumerate(widths) if 2 * width > max(widths))
+    columns = [name.strip() for name in top[start][1] if name.strip()]
+    body = Spool(_named_cells(source, top[start], itertools.chain(top[start + 1 :], rows)))
+    check_names(source, columns)
+    return Sheet(source, columns, body)
+
+
+def _trimmed(source: str, grid: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
+    """Without the empty rows before the first filled one and after the last."""
+    empty, begun = array("q"), False
     for number, cells in grid:
         check_limits(source, number, cells)
-        if rows or _filled(cells):
-            rows.append((number, cells))
-    while rows and not _filled(rows[-1][1]):
-        rows.pop()
-    if not rows:
-        raise InputError(f"{source} has no usable rows: it is empty.")
+        if _filled(cells):
+            yield from ((earlier, []) for earlier in empty)
+            yield number, cells
+            empty, begun = array("q"), True
+        elif begun:
+            empty.append(number)
 
-    widths = [_filled(cells) for _, cells in rows[:ROWS_SEARCHED_FOR_HEADER]]
-    start = next(index for index, width in enumerate(widths) if 2 * width > max(widths))
-    (header_number, header), body = rows[start], rows[start + 1 :]
-    named = [index for index, name in enumerate(header) if name.strip()]
-    if not header[0].strip() and [cells[:1] for _, cells in body] == [[str(n)] for n in range(len(body))]:
-        body = [(number, ["", *cells[1:]]) for number, cells in body]  # the index that pandas writes
 
-    sheet = Sheet(source, [header[index].strip() for index in named], [], [number for number, _ in body])
-    for number, cells in body:
-        sheet.rows.append([cells[index] if index < len(cells) else "" for index in named])
-        if _filled(sheet.rows[-1]) != _filled(cells):
+def _named_cells(source: str, header: NumberedRow, body: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
+    header_number, names = header
+    named = [index for index, name in enumerate(names) if name.strip()]
+    indexed = not names[0].strip()  # a first column without a name that counts from 0 is the index that pandas writes
+    for count, (number, cells) in enumerate(body):
+        counting = indexed and cells[:1] == [str(count)]
+        row = [cells[index] for index in named if index < len(cells)]
+        if _filled(row) + counting != _filled(cells) or (indexed and count and not counting):
             raise InputError(
                 f"{source}, row {number}: a cell has no column name in the header, taken to be row {header_number}. "
                 "Name the column, remove any title above the header, or quote a cell that holds the separator."
             )
-    check_names(source, sheet.columns)
-    return sheet
+        indexed = counting
+        yield number, row
 
 
 def check_names(source: str, columns: list[str]) -> None:

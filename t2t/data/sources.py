@@ -1,15 +1,17 @@
 """From a path to a corpus: which reader a file needs, and which files of a folder are its splits."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 from t2t.data import e2e, wikibio
 from t2t.data.columns import Schema, examples_of, find_text_column, map_columns
-from t2t.data.corpus import Corpus
+from t2t.data.corpus import Corpus, Example
 from t2t.data.delimited import read_delimited
 from t2t.data.json_rows import read_json, read_json_lines, sheet_of_rows
 from t2t.data.sheet import Sheet
+from t2t.data.spool import Spool
 from t2t.data.workbook import read_workbook
 from t2t.errors import InputError
 
@@ -55,10 +57,25 @@ def split_to_score(path: Path, split: str | None = None, schema: Schema | None =
     return require_split(path, split or "valid")
 
 
-class Input(NamedTuple):
-    corpus: Corpus
+@dataclass(frozen=True)
+class Input:
+    """An opened input. Its examples can be read once, unless it has been spooled."""
+
+    examples: Iterable[Example]
+    pretokenized: bool = False
+    fields: Sequence[str] = ()  # in the model's order, where the input has columns
     sheet: Sheet | None = None  # the rows as they were typed
     text_column: str | None = None
+
+    def corpus(self) -> Corpus:
+        return Corpus.from_examples(self.examples, self.pretokenized, self.fields)
+
+    def spooled(self) -> "Input":
+        """Read and check every row now, in bounded memory."""
+        return replace(self, examples=Spool(self.examples))
+
+    def __len__(self) -> int:
+        return len(cast(Spool[Example], self.examples))
 
 
 def read_input(source: Source, schema: Schema | None = None, with_texts: bool = True) -> Input:
@@ -67,21 +84,28 @@ def read_input(source: Source, schema: Schema | None = None, with_texts: bool = 
     if isinstance(source, Path) and not source.exists():
         raise InputError(f"{source} does not exist.")
     if isinstance(source, Path) and source.suffix.lower() == ".box":
-        found = Input(Corpus.from_examples(wikibio.read_box(source, with_texts), pretokenized=True))
+        found = Input(wikibio.read_box(source, with_texts), pretokenized=True)
     elif e2e.is_e2e(sheet := _read_sheet(source, schema.sheet)):
-        found = Input(Corpus.from_examples(e2e.read_e2e(sheet, with_texts)), sheet)
+        found = Input(e2e.read_e2e(sheet, with_texts), sheet=sheet)
     else:
         text_column = find_text_column(sheet, schema, with_texts)
         fields = map_columns(sheet, schema, text_column)
         examples = examples_of(sheet, fields, text_column, schema.pretokenized)
-        found = Input(Corpus.from_examples(examples, schema.pretokenized, list(fields)), sheet, text_column)
-    if isinstance(source, Path) and not found.corpus.table_lengths.any():
-        raise InputError(f"{source} has no usable rows: it is empty, or every table in it is.")
-    return found
+        found = Input(examples, schema.pretokenized, list(fields), sheet, text_column)
+    return replace(found, examples=_with_some_table(found.examples, source)) if isinstance(source, Path) else found
 
 
 def read_corpus(source: Source, schema: Schema | None = None, with_texts: bool = True) -> Corpus:
-    return read_input(source, schema, with_texts).corpus
+    return read_input(source, schema, with_texts).corpus()
+
+
+def _with_some_table(examples: Iterable[Example], path: Path) -> Iterator[Example]:
+    found = False
+    for example in examples:
+        found = found or bool(example.table)
+        yield example
+    if not found:
+        raise InputError(f"{path} has no usable rows: it is empty, or every table in it is.")
 
 
 def _read_sheet(source: Source, sheet_name: str | None) -> Sheet:

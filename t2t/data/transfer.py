@@ -11,10 +11,12 @@ Nest = TypeVar("Nest")
 
 
 def map_tensors(function: Callable[[Tensor], Tensor], nest: Nest) -> Nest:
-    """Apply a function to the tensors of nested dataclasses."""
+    """Apply a function to the tensors of nested dataclasses and tuples."""
     result: Any = nest
     if isinstance(nest, Tensor):
         result = function(nest)
+    elif isinstance(nest, tuple):
+        result = getattr(type(nest), "_make", tuple)(map_tensors(function, part) for part in nest)
     elif is_dataclass(nest):
         parts = {entry.name: map_tensors(function, getattr(nest, entry.name)) for entry in fields(nest)}
         result = replace(result, **parts)

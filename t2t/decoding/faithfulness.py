@@ -31,16 +31,17 @@ class FactChecker:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary, self.facts = vocabulary, set(vocabulary.facts)
         self.ids_of_form: dict[str, list[int]] = {}
-        for word, index in zip(vocabulary.facts, vocabulary.word_ids(vocabulary.facts).tolist(), strict=True):
+        self.fact_ids = vocabulary.word_ids(vocabulary.facts)
+        for word, index in zip(vocabulary.facts, self.fact_ids.tolist(), strict=True):
             self.ids_of_form.setdefault(fact_form(word), []).append(index)
 
     def forbidden(self, tables: list[list[Record]]) -> np.ndarray:
-        """`[tables, vocabulary]`: the facts that each table lacks."""
+        """For each table, a bit for each word: set for the facts that the table lacks."""
         mask = np.zeros((len(tables), self.vocabulary.word_count), bool)
-        mask[:, self.vocabulary.word_ids(self.vocabulary.facts)] = True
+        mask[:, self.fact_ids] = True
         for row, table in zip(mask, tables, strict=True):
             row[[index for form in supported_forms(table) for index in self.ids_of_form.get(form, ())]] = False
-        return mask
+        return np.packbits(mask, 1, "little")
 
     def trace(self, tokens: list[str], attended: list[int], table: list[Record]) -> Trace:
         """`attended` is each token's likeliest place in the table, or -1.

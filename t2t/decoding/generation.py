@@ -1,22 +1,18 @@
 """From a corpus of tables to their texts."""
 
 import logging
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-import torch
-
-from t2t.data.batches import Batcher, similar_length_batches
+from t2t.data.batches import Batcher
 from t2t.data.corpus import Corpus, Record
 from t2t.data.tokens import detokenize
-from t2t.data.transfer import to_device
 from t2t.data.vocabulary import FIRST_WORD, Vocabulary
-from t2t.decoding.faithfulness import FactChecker, Span, copied_spans, unsupported_spans
-from t2t.decoding.search import Hypothesis, Search, beam_search
-from t2t.decoding.stepper import ModelStepper
+from t2t.decoding.engine import Engine
+from t2t.decoding.faithfulness import Span, copied_spans, unsupported_spans
+from t2t.decoding.search import Search
 from t2t.errors import InputError
-from t2t.model.table_to_text import TableToText
+from t2t_kernels.search import Hypothesis
 
 log = logging.getLogger(__name__)
 
@@ -31,77 +27,48 @@ class Result:
     alternatives: list["Result"] = field(default_factory=list)  # the next best, when asked for
 
 
-def search_of(
-    model: TableToText,
-    beam: int | None = None,
-    min_length: int = 1,
-    max_length: int | None = None,
-    faithful: bool = False,
-) -> Search:
-    settings = model.settings.updated(
-        {name: x for name, x in {"beam": beam, "max_length": max_length}.items() if x is not None}
-    )
-    if settings.labeller_only:
-        raise InputError("This model was trained with --labeller-only, so it writes no text. Train one without.")
-    if max_length and min_length > max_length:
-        raise InputError(f"--min-length {min_length} is above --max-length {max_length}. Lower it.")
-    return Search(
-        settings.beam, max(settings.max_length or 100, min_length), min_length, settings.length_penalty, faithful
-    )
-
-
-def search_tables(
-    model: TableToText, batcher: Batcher, search: Search, batch_size: int
-) -> Iterator[tuple[int, list[Record], list[Hypothesis]]]:
-    """Each example that has a table, with that table as the model read it and its hypotheses, longest first."""
-    checker, filled = FactChecker(model.vocabulary), np.flatnonzero(batcher.table_lengths)
-    for batch in similar_length_batches(batcher.table_lengths[filled], batch_size):
-        part = batcher.corpus.select(filled[batch])
-        tables = [part.table(row) for row in range(len(part))]
-        forbidden = torch.as_tensor(checker.forbidden(tables), device=model.device) if search.faithful else None
-        with torch.inference_mode():
-            stepper = ModelStepper(model, to_device(batcher.tables(part), model.device), forbidden)
-            found = beam_search(stepper, len(part), search)
-        yield from zip(filled[batch].tolist(), tables, found, strict=True)
-
-
 def tokens_of(hypothesis: Hypothesis, table: list[Record], vocabulary: Vocabulary) -> list[str]:
     cells = [token for _, tokens in table for token in tokens]
     pairs = zip(hypothesis.ids, hypothesis.sources, strict=True)
     return [cells[source] if source >= 0 else vocabulary.words[word - FIRST_WORD] for word, source in pairs]
 
 
-def generate(model: TableToText, corpus: Corpus, search: Search, batch_size: int = 64, n_best: int = 1) -> list[Result]:
+def generate(engine: Engine, corpus: Corpus, search: Search, batch_size: int = 64, n_best: int = 1) -> list[Result]:
     """One result per example, in order. An empty table gets an empty text."""
     if not 1 <= n_best <= search.beam or batch_size < 1:
         raise InputError(f"--n-best must be from 1 to the beam, which is {search.beam}, and --batch-size at least 1.")
-    batcher, checker = Batcher(corpus, model.vocabulary, model.settings), FactChecker(model.vocabulary)
+    vocabulary = engine.model.vocabulary
+    batcher = Batcher(corpus, vocabulary, engine.model.settings)
     results, cut = [Result() for _ in range(len(corpus))], corpus.table_lengths > batcher.cut
-    for example, table, hypotheses in search_tables(model, batcher, search, batch_size):
+    for example, table, hypotheses in engine.search(batcher, search, batch_size):
         ranked = []
         for hypothesis in hypotheses[:n_best]:
-            tokens = tokens_of(hypothesis, table, model.vocabulary)
-            trace = checker.trace(tokens, hypothesis.sources, table)
+            tokens = tokens_of(hypothesis, table, vocabulary)
+            trace = engine.checker.trace(tokens, hypothesis.sources, table)
             spans, unsupported = copied_spans(tokens, trace, table), unsupported_spans(tokens, trace)
             truncated = bool(cut[example]) or not hypothesis.ended
             ranked.append(
                 Result(detokenize(tokens), hypothesis.score(search.length_penalty), spans, unsupported, truncated)
             )
         if ranked:
-            results[example] = replace(ranked[0], alternatives=ranked[1:])
+            results[example] = replace(ranked[0], alternatives=ranked[1:]) if n_best > 1 else ranked[0]
     return results
 
 
-def warn_about(results: list[Result], corpus: Corpus) -> None:
-    counts = {
-        "rows are empty, and get an empty text": int((corpus.table_lengths == 0).sum()),
-        "rows were truncated: the table passed the model's cut, or the text --max-length": sum(
-            r.truncated for r in results
-        ),
-        "texts state something that their row lacks; --faithful prevents that": sum(
-            bool(r.unsupported) for r in results
-        ),
-    }
+def concerns(results: list[Result], corpus: Corpus) -> Counter[str]:
+    """What a user should be warned of, with the number of rows for each."""
+    empty, truncated = int((corpus.table_lengths == 0).sum()), sum(result.truncated for result in results)
+    unsupported = sum(bool(result.unsupported) for result in results)
+    return Counter(
+        {
+            "rows are empty, and get an empty text": empty,
+            "rows were truncated: the table passed the model's cut, or the text --max-length": truncated,
+            "texts state something that their row lacks; --faithful prevents that": unsupported,
+        }
+    )
+
+
+def warn_about(counts: Counter[str]) -> None:
     for what, count in counts.items():
         if count:
             log.warning("%d %s.", count, what)

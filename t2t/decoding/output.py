@@ -1,8 +1,10 @@
-"""Writing results, in the form that a file's extension names."""
+"""Writing results as they come, in the form that a file's extension names."""
 
 import csv
+import itertools
 import json
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,21 +20,25 @@ EXCEL_CELL, EXCEL_ROWS = 32_767, 1_048_576
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"\s*[+-][0-9.,]*%?\s*")
+# XML cannot hold control characters, so Excel writes them as _x0007_, and that pattern's own underscore likewise.
+_NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
-def as_lines(results: list[Result]) -> str:
-    return "".join(" ".join(result.text.splitlines()) + "\n" for result in results)
+def as_line(result: Result) -> str:
+    return " ".join(result.text.splitlines()) + "\n"
 
 
-def write_results(path: Path, results: list[Result], source: Input) -> None:
+def write_results(path: Path, results: Iterable[Result], source: Input) -> None:
     kind = path.suffix.lower()
+    if kind == ".xlsx":  # what the input alone rules out is refused before any text is written
+        for number, row in enumerate(_grid(itertools.repeat(Result(), len(source)), source)):
+            _for_excel(number, row)
     with replacing(path) as partial:
-        if kind == ".txt":
-            partial.write_text(as_lines(results), "utf-8")
-        elif kind == ".jsonl":
-            partial.write_text("".join(json.dumps(_as_object(result)) + "\n" for result in results), "utf-8")
-        elif kind == ".xlsx":
+        if kind == ".xlsx":
             _write_workbook(partial, _grid(results, source))
+        elif kind in (".txt", ".jsonl"):
+            with partial.open("w", encoding="utf-8") as file:
+                file.writelines(as_line(r) if kind == ".txt" else json.dumps(_as_object(r)) + "\n" for r in results)
         else:
             # Excel needs the byte-order mark to read UTF-8.
             with partial.open("w", encoding="utf-8-sig", newline="") as file:
@@ -45,35 +51,37 @@ def _as_object(result: Result) -> dict[str, Any]:
     return vars(result) | {"spans": spans, "alternatives": alternatives}
 
 
-def _grid(results: list[Result], source: Input) -> list[list[str]]:
-    if source.sheet:
-        columns, rows = list(source.sheet.columns), source.sheet.rows
-    else:
-        columns, rows = ["table"], [[describe_table(source.corpus.table(row))] for row in range(len(results))]
+def _grid(results: Iterable[Result], source: Input) -> Iterator[list[str]]:
+    columns = list(source.sheet.columns) if source.sheet else ["table"]
     for name in OUTPUT_COLUMNS:
         while name in columns:  # an earlier run's column is kept
             name += " again"
         columns.append(name)
-    return [columns, *([*row, r.text, "; ".join(r.unsupported)] for row, r in zip(rows, results, strict=True))]
+    yield columns
+    rows = source.sheet.rows() if source.sheet else ([describe_table(table)] for table, _ in source.examples)
+    for row, result in zip(rows, results, strict=True):
+        yield [*row, result.text, "; ".join(result.unsupported)]
 
 
 def _inert(cell: str) -> str:
     return "'" + cell if _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell) else cell
 
 
-def _write_workbook(path: Path, grid: list[list[str]]) -> None:
+def _for_excel(number: int, row: list[str]) -> list[str]:
+    cells = [_NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text) for text in row]
+    if number >= EXCEL_ROWS or max(map(len, cells)) > EXCEL_CELL:
+        raise InputError(f"A workbook holds {EXCEL_ROWS:,} rows and {EXCEL_CELL:,} characters in a cell. Write .csv.")
+    return cells
+
+
+def _write_workbook(path: Path, grid: Iterable[list[str]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
-    # XML cannot hold control characters, so Excel writes them as _x0007_, and that pattern's own underscore likewise.
-    special = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
-    grid = [[special.sub(lambda match: f"_x{ord(match[0]):04X}_", text) for text in row] for row in grid]
-    if len(grid) > EXCEL_ROWS or any(len(text) > EXCEL_CELL for row in grid for text in row):
-        raise InputError(f"A workbook holds {EXCEL_ROWS:,} rows and {EXCEL_CELL:,} characters in a cell. Write .csv.")
     workbook = Workbook(write_only=True)
     sheet = workbook.create_sheet()
-    for row in grid:
-        cells = [WriteOnlyCell(sheet, text) for text in row]
+    for number, row in enumerate(grid):
+        cells = [WriteOnlyCell(sheet, text) for text in _for_excel(number, row)]
         for cell in cells:
             cell.data_type = "s"  # or a leading = would make it a formula
         sheet.append([cell if cell.value else None for cell in cells])

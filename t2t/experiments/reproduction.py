@@ -19,7 +19,8 @@ from t2t.errors import InputError
 from t2t.experiments.evaluation import evaluate_model
 from t2t.experiments.paper_tables import TABLES, Row, Table
 from t2t.files import write_text
-from t2t.model.folder import load_model, read_config
+from t2t.loading import load_engine
+from t2t.model.folder import read_config
 from t2t.model.table_to_text import TableToText
 from t2t.runtime import Runtime
 from t2t.settings import Settings
@@ -99,9 +100,7 @@ class Reproduction:
         settings, path = self.settings(row, run), self._scores_path(row, run)
         log.info("== %s, seed %d", row.name, settings.seed)
         fit(self.data, path.parent, asdict(settings), self.runtime, resume=True)
-        model = load_model(path.parent, self.runtime.backend).to(self.runtime.device)
-        with self.runtime.autocast():
-            scores = evaluate_model(model, self.scored, settings.beam, resamples=0)
+        scores = evaluate_model(load_engine(path.parent, self.runtime), self.scored, settings.beam, resamples=0)
         write_text(path, json.dumps({"scores": scores, "run": self._identity(row, run)}, indent=2))
         return scores
 

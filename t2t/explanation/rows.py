@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
 import torch
 
 from t2t.data.batches import Batcher
@@ -10,11 +9,13 @@ from t2t.data.corpus import Corpus
 from t2t.data.tokens import bare, detokenize, spellings
 from t2t.data.transfer import to_device
 from t2t.data.vocabulary import START
-from t2t.decoding.faithfulness import FactChecker, unsupported_spans
-from t2t.decoding.generation import search_tables, tokens_of
+from t2t.decoding.decoder import AttentionDecoder, Rows
+from t2t.decoding.engine import Engine
+from t2t.decoding.faithfulness import unsupported_spans
+from t2t.decoding.generation import tokens_of
 from t2t.decoding.search import Search
-from t2t.decoding.stepper import ModelStepper
 from t2t.model.table_to_text import TableToText
+from t2t_kernels import Ragged
 
 
 @dataclass
@@ -28,13 +29,15 @@ class Explanation:
     maps: dict[str, list[list[float]]] = field(default_factory=dict)  # [words, cells]; the last is the one in use
 
 
-def explain_rows(model: TableToText, corpus: Corpus, search: Search) -> list[Explanation]:
-    batcher, checker = Batcher(corpus, model.vocabulary, model.settings), FactChecker(model.vocabulary)
+def explain_rows(engine: Engine, corpus: Corpus, search: Search) -> list[Explanation]:
+    """A model without the papers' attention gets no heat maps."""
+    model, batcher = engine.model, Batcher(corpus, engine.model.vocabulary, engine.model.settings)
+    decoder = AttentionDecoder(model) if isinstance(model, TableToText) else None
     rows = [Explanation() for _ in range(len(corpus))]
-    for example, table, hypotheses in search_tables(model, batcher, search, 64):
+    for example, table, hypotheses in engine.search(batcher, search, 64):
         for best in hypotheses[:1]:
             tokens = tokens_of(best, table, model.vocabulary)
-            trace = checker.trace(tokens, best.sources, table)
+            trace = engine.checker.trace(tokens, best.sources, table)
             rows[example] = Explanation(
                 records=[(name, detokenize(value)) for name, value in table],
                 cells=[(record, bare(token)) for record, (_, value) in enumerate(table) for token in value][
@@ -44,18 +47,22 @@ def explain_rows(model: TableToText, corpus: Corpus, search: Search) -> list[Exp
                 sources=trace.records,
                 flagged=trace.unsupported,
                 unsupported=unsupported_spans(tokens, trace),
-                maps=_attention_maps(model, batcher, example, best.ids),
+                maps=_attention_maps(engine, decoder, batcher, example, best.ids) if decoder and tokens else {},
             )
     return rows
 
 
 @torch.inference_mode()
-def _attention_maps(model: TableToText, batcher: Batcher, example: int, ids: list[int]) -> dict[str, list[list[float]]]:
+def _attention_maps(
+    engine: Engine, decoder: AttentionDecoder, batcher: Batcher, example: int, ids: list[int]
+) -> dict[str, list[list[float]]]:
     """Walk the decoder along its chosen text again, since the search keeps no attention."""
-    stepper = ModelStepper(model, to_device(batcher.tables(batcher.corpus.select([example])), model.device))
-    only, history, states = np.array([0]), np.array([[START, *ids]]), []
-    for length in range(1, len(ids) + 1):
-        stepper.advance(only, only, history[:, :length], 1, True)
-        states.append(stepper.state[0])
-    maps = model.attention.maps(torch.cat(states), stepper.memory.keys) if states else {}
+    tables, device, states = batcher.tables(batcher.corpus.select([example])), engine.model.device, []
+    layout, cells = Ragged.from_lengths([1], device), engine.cells_of(tables).ids[None].to(device)
+    with engine.runtime.autocast():
+        shared, state = decoder.start(to_device(tables, device))
+        for previous in torch.tensor([START, *ids[:-1]], device=device).split(1):
+            state, _ = decoder.step(shared, state, Rows(layout, layout.offsets[:1], previous, cells, None, 1))
+            states.append(state[0])
+        maps = decoder.model.attention.maps(torch.cat(states), shared[0].keys)
     return {name: weights.double().round(decimals=3).tolist() for name, weights in maps.items()}

@@ -68,14 +68,19 @@ class AdditiveAttention(nn.Module):
         word_scores = self.word(states, layout, keys.words, tables.layout)
         if self.record:
             record_scores = self.record(states, layout, keys.records, tables.records)
-            structure = tables.records, tables.record_tokens
-        else:  # the whole table is one record, whose γ is 1
+        else:
             record_scores = word_scores.new_zeros(len(states), 1)
-            structure = Ragged(torch.arange(layout.rows + 1, device=states.device), 1, layout.rows), tables.layout
-        scores = word_scores, record_scores
+        scores, structure = (word_scores, record_scores), self.structure(tables)
         return coarse_to_fine(
             *scores, keys.values, layout, *structure, within_records=self.within_records, backend=self.backend
         )
+
+    def structure(self, tables: Tables) -> tuple[Ragged, Ragged]:
+        """Each table's records, and each record's tokens. Without record attention, a table is one record."""
+        if self.record:
+            return tables.records, tables.record_tokens
+        rows = tables.layout.rows
+        return Ragged(torch.arange(rows + 1, device=tables.words.device), 1, rows), tables.layout
 
     def maps(self, states: Tensor, keys: AdditiveKeys) -> dict[str, Tensor]:
         """As `ProductAttention.maps`."""

@@ -41,7 +41,7 @@ class StackedEncoder(FlatEncoder):
         self.upper = FieldGatedLSTM(settings.hidden_size, settings.hidden_size, backend=backend)
 
     def forward(self, tables: Tables, words: Words, tags: Tensor | None) -> Encoding:
-        return Encoding(*self.upper(super().forward(tables, words, tags).states, lengths=tables.layout))
+        return Encoding(*self.upper(super().forward(tables, words, tags).states, None, tables.layout))
 
 
 class BidirectionalEncoder(nn.Module):

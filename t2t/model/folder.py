@@ -12,6 +12,7 @@ from t2t.data.columns import Schema
 from t2t.data.vocabulary import Vocabulary
 from t2t.errors import InputError
 from t2t.files import open_text, replacing, write_text
+from t2t.model.base import TextModel
 from t2t.model.table_to_text import TableToText
 from t2t.settings import Settings
 
@@ -51,7 +52,7 @@ def read_config(path: Path) -> dict[str, Any]:
     return config
 
 
-def load_model(folder: Path, backend: str = "auto", model_class: type[TableToText] = TableToText) -> TableToText:
+def load_model(folder: Path, backend: str = "auto", model_class: type[TextModel] = TableToText) -> TextModel:
     for name in (CONFIG, VOCABULARY, WEIGHTS):
         if not (folder / name).is_file():
             raise InputError(f"{folder} is not a trained model: it has no {name}. Pass the folder that train wrote.")
@@ -66,7 +67,7 @@ def load_model(folder: Path, backend: str = "auto", model_class: type[TableToTex
     return model.eval()
 
 
-def schema_of(model: TableToText, sheet: str | None = None, text_column: str | None = None) -> Schema:
+def schema_of(model: TextModel, sheet: str | None = None, text_column: str | None = None) -> Schema:
     """How this model's input files are read."""
     settings, vocabulary = model.settings, model.vocabulary
     return Schema(

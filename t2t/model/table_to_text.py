@@ -10,6 +10,7 @@ from t2t.data.batches import Batch, Tables
 from t2t.data.corpus import Corpus
 from t2t.data.vocabulary import END, Vocabulary
 from t2t.model.attention import ATTENTIONS
+from t2t.model.base import TextModel
 from t2t.model.copying import Copier, copied_tags
 from t2t.model.embeddings import TagEmbedding, WordEmbedding, Words
 from t2t.model.encoders import ENCODERS, Encoding
@@ -27,10 +28,9 @@ class Memory(NamedTuple):
     keys: Any
 
 
-class TableToText(nn.Module):
+class TableToText(TextModel):
     def __init__(self, settings: Settings, vocabulary: Vocabulary, backend: str = "auto") -> None:
-        super().__init__()
-        self.settings, self.vocabulary, self.backend = settings, vocabulary, backend
+        super().__init__(settings, vocabulary, backend)
         hidden = settings.hidden_size
         tagged = settings.copying or settings.attention == "dual" or settings.fields in ("concatenation", "gating")
         self.words = WordEmbedding(settings, vocabulary)
@@ -69,12 +69,7 @@ class TableToText(nn.Module):
         if self.tags and self.tags.names:
             nn.init.zeros_(self.tags.names.weight)  # so that a part of a name that training never met adds nothing
 
-    @property
-    def device(self) -> torch.device:
-        return self.output.weight.device
-
     def start_from(self, corpus: Corpus) -> None:
-        """The part of initialisation that needs the training data."""
         if self.settings.unigram_bias:  # or the first steps saturate the network just to learn which words are common
             words = self.vocabulary.word_ids(corpus.words)[corpus.text_symbols]
             counts = torch.from_numpy(words).bincount(minlength=self.vocabulary.word_count) + 0.1
@@ -94,7 +89,6 @@ class TableToText(nn.Module):
         return self.dropout(self.mix(torch.cat([states, context], -1)).tanh_()), attention
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """Each loss by name, summed over the batch. Training minimises their sum under `loss_weights`."""
         table_words, text_words = self.words.embed(batch.tables.words, batch.texts.inputs)
         memory = self.encode(batch.tables, table_words)
         losses = {} if self.settings.labeller_only else self._text_losses(batch, text_words, memory)

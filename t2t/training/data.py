@@ -54,8 +54,8 @@ def prepare_data(
     settings, path = Settings().updated(given), source if isinstance(source, Path) else None
     source = require_split(path, "train") if path else source
     name = source if path else "The data"
-    corpus, _, text_column = read_input(source, Schema(settings.text_column, sheet=sheet))
-    train, valid = usable(corpus, name), None
+    opened = read_input(source, Schema(settings.text_column, sheet=sheet))
+    train, valid, text_column = usable(opened.corpus(), name), None, opened.text_column
 
     if valid_source is None and path:
         valid_source = find_split(path, "valid")

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from t2t.data.sources import Source
+from t2t.errors import InputError
 from t2t.model.folder import CONFIG, read_config
 from t2t.model.table_to_text import TableToText
 from t2t.presets import DEFAULT_PRESET, preset_settings
@@ -44,6 +45,8 @@ def fit(
 ) -> list[dict[str, float]]:
     """Train, and return the log."""
     started = time.monotonic()
+    if runtime.int8:
+        raise InputError("--precision int8 is for generation. Train without it, and pass it to generate.")
     folder = RunFolder(out, resume, overwrite)
     backend = runtime.describe()
     data = prepare_data(source, valid, settings, sheet)

@@ -16,11 +16,11 @@ from t2t.data.renaming import Renamer
 from t2t.errors import InputError, Interrupted
 from t2t.model.folder import WEIGHTS, read_tensors, write_description
 from t2t.model.table_to_text import TableToText
+from t2t.progress import ProgressDisplay
 from t2t.runtime import Runtime
 from t2t.training.data import TrainingData
 from t2t.training.graphs import GraphedStep
 from t2t.training.interruption import deferred_signals
-from t2t.training.progress import ProgressDisplay
 from t2t.training.run_folder import Position, RunFolder
 from t2t.training.step import TrainingStep
 from t2t.training.validation import Validator
@@ -39,7 +39,7 @@ class Trainer:
         self.model, self.settings, self.folder, self.runtime = model, model.settings, folder, runtime
         self.batcher = Batcher(data.train, data.vocabulary, self.settings)
         self.renamer = Renamer(data.train, data.vocabulary, self.settings.renaming) if self.settings.renaming else None
-        self.validator = Validator(model, data.valid) if data.valid else None
+        self.validator = Validator(model, data.valid, runtime) if data.valid else None
         self.step = TrainingStep(model, float(data.train.text_lengths.mean()) + 1, runtime)
         self.run_step = GraphedStep(self.step) if model.device.type == "cuda" else self.step
         self.position = folder.restore(self.step, Position(data.fingerprint(), asdict(self.settings)))
@@ -79,10 +79,7 @@ class Trainer:
             self._save()
         if self.validator and settings.tune_search and not settings.labeller_only:
             self.model.load_state_dict(read_tensors(self.folder.path / WEIGHTS)[0])
-            with self.runtime.autocast():
-                write_description(
-                    self.folder.path, settings.updated(self.validator.best_search()), self.model.vocabulary
-                )
+            write_description(self.folder.path, settings.updated(self.validator.best_search()), self.model.vocabulary)
         self.folder.plot(position.history)
 
     def _batches(self) -> Iterator[np.ndarray]:
@@ -122,7 +119,8 @@ class Trainer:
         now = time.monotonic()
         speed = len(self.unreported) * self.settings.batch_size / (now - self.reported_at)
         loss = float(np.mean([losses["loss"] for losses in self.unlogged[-50:]]))
-        self.display.update(self.position.step, loss, speed, self._done(), now - self.started)
+        status = f"step {self.position.step}  loss {loss:.3f}  {speed:.0f} examples/s"
+        self.display.update(status, self._done(), now - self.started)
         self.unreported, self.reported_at = [], now
 
     def _stop_diverged(self, good_steps: int) -> None:
@@ -142,8 +140,7 @@ class Trainer:
             entry[name] = float(np.mean([losses[name] for losses in self.unlogged]))
         if self.validator:
             before = time.monotonic()
-            with self.runtime.autocast():
-                entry |= self.validator()
+            entry |= self.validator()
             self.seconds_to_finish = 2 + (time.monotonic() - before) * (2.5 if self.settings.tune_search else 1)
             # The loss settles ties, such as the zeros of a young model.
             score = (

@@ -12,11 +12,13 @@ from t2t.data.corpus import Corpus
 from t2t.data.references import references_of
 from t2t.data.tokens import detokenize
 from t2t.data.transfer import to_device
-from t2t.decoding.generation import search_of, search_tables, tokens_of
+from t2t.decoding.engine import Engine
+from t2t.decoding.generation import tokens_of
 from t2t.decoding.labels import label_accuracy
-from t2t.decoding.search import ranked
+from t2t.decoding.search import ranked, search_of
 from t2t.metrics.bleu import Bleu
-from t2t.model.table_to_text import TableToText
+from t2t.model.base import TextModel
+from t2t.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
@@ -25,19 +27,18 @@ LOSS_SAMPLE = 1000  # examples; more would slow validation and tell no more
 
 
 class Validator:
-    def __init__(self, model: TableToText, corpus: Corpus) -> None:
+    def __init__(self, model: TextModel, corpus: Corpus, runtime: Runtime) -> None:
         sample = corpus.select(range(0, len(corpus), math.ceil(len(corpus) / LOSS_SAMPLE)))
         self.model, self.batcher = model, Batcher(sample, model.vocabulary, model.settings)
-        references = references_of(corpus)
+        self.runtime, references = runtime, references_of(corpus)
         self.tables = corpus.select(references.examples)
         self.scorers = {"bleu": Bleu(references.texts, "13a"), "bleu_tokens": Bleu(references.texts, "none")}
 
     def __call__(self) -> dict[str, float]:
         """Each loss per token, the label accuracy, and BLEU: greedy, or of the best beam if that is to be tuned."""
         self.model.eval()
-        scores = self._losses()
-        if self.model.labeller:
-            scores["label_accuracy"] = label_accuracy(self.model, self.tables)
+        with self.runtime.autocast():
+            scores = self._losses() | label_accuracy(self.model, self.tables)
         if not self.model.settings.labeller_only:
             search = (BEAMS[-1], LENGTH_PENALTIES) if self.model.settings.tune_search else (1, [0.0])
             scores |= max((bleu for _, bleu in self._bleu(*search)), key=lambda bleu: bleu["bleu_tokens"])
@@ -61,7 +62,9 @@ class Validator:
         """A length penalty only ranks the finished hypotheses, so one search serves them all."""
         model, texts = self.model, [[""] * len(self.tables) for _ in penalties]
         batcher = Batcher(self.tables, model.vocabulary, model.settings)
-        for example, table, hypotheses in search_tables(model, batcher, search_of(model, beam), 128):
+        for example, table, hypotheses in Engine(model, self.runtime).search(
+            batcher, search_of(model.settings, beam), 128
+        ):
             for chosen, penalty in zip(texts, penalties, strict=True):
                 for best in ranked(hypotheses, penalty)[:1]:
                     chosen[example] = detokenize(tokens_of(best, table, model.vocabulary))

@@ -14,6 +14,7 @@ import torch
 import t2t as api
 from t2t.data.builtin import invented_people
 from t2t.data.workbook import read_workbook
+from t2t.decoding.engine import Engine
 from tests.tiny import TINY, write_csv
 
 ADA = {"name": "Ada Moor", "born": "4 May 1950", "job": "poet", "town": "São Paulo"}
@@ -64,6 +65,7 @@ def test_an_unsupported_fact_is_listed_and_faithful_avoids_it(people_model, capl
     model = api.load(people_model)
     model.module.output.bias.data[model.module.vocabulary.word_ids(["chemist"])] = 100
     model.module.copier.gate.bias.data += 30
+    model = api.Model(Engine(model.module))
     assert model.generate([ADA])[0].unsupported[0].startswith("chemist")
     assert "1 texts state something" in caplog.text
     [faithful] = model.generate([ADA], faithful=True)
@@ -124,7 +126,7 @@ def test_outputs_keep_the_columns_the_rows_and_text_as_text(t2t, people_model, t
     assert [bool(row["generated"]) for row in written] == [False, False, True, True]
     assert (written[0]["Description"], written[2]["born"], written[2]["town"]) == ("Written.", "'=1+1", "-5")
     workbook = read_workbook(tmp_path / "out.xlsx", None)
-    assert HOSTILE.items() <= dict(zip(workbook.columns, workbook.rows[2], strict=True)).items()
+    assert HOSTILE.items() <= dict(zip(workbook.columns, list(workbook.rows())[2], strict=True)).items()
     assert json.loads((tmp_path / "out.jsonl").read_text().splitlines()[3])["spans"][0]["field"] == "name"
     assert "the input itself" in t2t("generate", people_model, sheet, "--out", sheet, status=2).err
 

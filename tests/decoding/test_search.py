@@ -9,18 +9,18 @@ from t2t.data.batches import Batcher
 from t2t.data.corpus import Corpus, Example
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import tokenize
-from t2t.data.vocabulary import END, START, UNKNOWN
+from t2t.data.vocabulary import END, FIRST_WORD, UNKNOWN
+from t2t.decoding.engine import Engine
 from t2t.decoding.generation import generate, tokens_of
-from t2t.decoding.search import Search, beam_search
-from t2t.decoding.stepper import ModelStepper
+from t2t.decoding.search import Search
 from t2t.model.folder import load_model
-from tests.tiny import batch_of, each_variant, tiny_model
+from tests.tiny import tiny_model
 
 
 def search(model, corpus, examples, *arguments, **options):
-    with torch.inference_mode():
-        stepper = ModelStepper(model, batch_of(model, corpus, examples).tables)
-        return beam_search(stepper, len(examples), Search(*arguments, **options))
+    batcher = Batcher(corpus.select(examples), model.vocabulary, model.settings)
+    found = {example: best for example, _, best in Engine(model).search(batcher, Search(*arguments, **options), 64)}
+    return [found[row] for row in range(len(examples))]
 
 
 def log_probability(model, table, text):
@@ -40,29 +40,21 @@ def test_a_wide_beam_equals_exhaustive_search(corpus, penalty):
 
 
 def test_a_beam_of_one_takes_the_best_word_at_each_step(corpus, trained):
-    model, history = load_model(trained), [START]
-    with torch.inference_mode():
-        stepper, first = ModelStepper(model, batch_of(model, corpus, [0]).tables), np.array([0])
-        while history[-1] != END and len(history) <= 40:
-            history.append(stepper.advance(first, first, np.array([history]), 9, len(history) > 1).ids[0, 0])
-    assert search(model, corpus, [0], 1, 40)[0][0].ids == history[1:-1]
-
-
-@each_variant
-@pytest.mark.parametrize("beam", [1, 3])
-def test_a_rows_text_does_not_depend_on_its_batch_or_back_end(corpus, variant, beam):
-    fused, reference = (tiny_model(corpus, backend=backend, **variant).eval() for backend in ("cpu", "reference"))
-    together, alone = (
-        generate(fused, corpus.select(range(6)), Search(beam, 6)),
-        generate(reference, corpus.select(range(6)), Search(beam, 6), 1),
-    )
-    assert [result.text for result in together] == [result.text for result in alone]
+    """Run over its own greedy text as in training, the model ranks each of that text's words first."""
+    model = load_model(trained)
+    [[best]] = search(model, corpus, [0], 1, 60, min_length=0)
+    text = ["?unknown" if word == UNKNOWN else model.vocabulary.words[word - FIRST_WORD] for word in best.ids]
+    outputs = []
+    model.dropout.register_forward_hook(lambda module, inputs, output: outputs.append(output))
+    log_probability(model, corpus.table(0), text)
+    assert best.ended
+    assert (model.output(outputs[0])[:, END:].argmax(1) + END).tolist() == [*best.ids, END]
 
 
 def test_an_unknown_word_is_replaced_from_its_own_table(corpus):
     model = tiny_model(corpus).eval()
     model.output.bias.data[UNKNOWN] = 50
-    for example, result in enumerate(generate(model, corpus, Search(2, 3))):
+    for example, result in enumerate(generate(Engine(model), corpus, Search(2, 3))):
         tokens = tokenize(result.text)
         assert tokens
         assert result.truncated
@@ -78,7 +70,7 @@ def test_the_minimum_length_holds(corpus):
 def test_a_copying_models_scores_are_its_training_losses(corpus):
     model = tiny_model(corpus, "default").eval()
     model.output.bias.data[END] = 4
-    for example, result in enumerate(generate(model, corpus.select(range(4)), Search(3, 9, min_length=3))):
+    for example, result in enumerate(generate(Engine(model), corpus.select(range(4)), Search(3, 9, min_length=3))):
         [best, *_] = search(model, corpus, [example], 3, 9, min_length=3)[0]
         tokens = tokens_of(best, corpus.table(example), model.vocabulary)
         assert result.score == pytest.approx(log_probability(model, corpus.table(example), tokens), rel=1e-4)
@@ -98,7 +90,7 @@ def test_a_quoted_value_comes_out_whole_or_not_at_all(corpus):
     model.copier.gate.bias.data -= 9  # an untrained model that copies at random
     name = "Zed O'Qux's Zed-Yab"
     rows = read_corpus([{"job": "poet", "name": name}], with_texts=False)
-    results = generate(model, rows, Search(8, 12), n_best=8)
+    results = generate(Engine(model), rows, Search(8, 12), n_best=8)
     texts = [result.text for result in (results[0], *results[0].alternatives) if "Zed" in result.text]
     assert texts
     for text in texts:

@@ -15,7 +15,13 @@ from triton.compiler import ASTSource
 from t2t_kernels import backends, triton_support
 from t2t_kernels.problems import Problems
 
-POINTERS = {torch.float32: "*fp32", torch.float16: "*fp16", torch.bfloat16: "*bf16", torch.int64: "*i64"}
+POINTERS = {
+    torch.float32: "*fp32",
+    torch.float16: "*fp16",
+    torch.bfloat16: "*bf16",
+    torch.int64: "*i64",
+    torch.uint8: "*u8",
+}
 
 
 def papers_problems(problems):
@@ -28,6 +34,7 @@ def papers_problems(problems):
     for within_records in (True, False):
         yield problems.coarse_to_fine(text, [table, table], 600, within_records)
     yield problems.linear_cross_entropy(3, 8, 20003)
+    yield problems.linear_top_k(2, 500, 2003, 5)
 
 
 def main(capability, dtype_name):

@@ -17,7 +17,13 @@ class ProgressDisplay:
     def __init__(self) -> None:
         self.on_terminal = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
         columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}")
-        self.bar = Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=2)
+        self.bar = Progress(
+            *columns,
+            console=Console(stderr=True),
+            transient=True,
+            refresh_per_second=2,
+            redirect_stdout=sys.stdout.isatty(),
+        )
         self.task, self.last_line = self.bar.add_task("starting", total=1), time.monotonic()
 
     def __enter__(self) -> "ProgressDisplay":
@@ -29,9 +35,9 @@ class ProgressDisplay:
         if self.on_terminal:
             self.bar.stop()
 
-    def update(self, step: int, loss: float, examples_per_second: float, done: float, seconds: float) -> None:
-        left = timedelta(seconds=round(seconds * max(1 - done, 0) / done))
-        status = f"step {step}  loss {loss:.3f}  {examples_per_second:.0f} examples/s  {left} left"
+    def update(self, status: str, done: float, seconds: float) -> None:
+        """`done` is the share of the work that took `seconds`."""
+        status += f"  {timedelta(seconds=round(seconds * max(1 - done, 0) / done))} left"
         if self.on_terminal:
             self.bar.update(self.task, completed=done, description=status)
         elif time.monotonic() - self.last_line > SECONDS_BETWEEN_LINES:

@@ -1,0 +1,75 @@
+"""A model made ready to write: its weights packed, and its step placed where it runs fastest."""
+
+from collections.abc import Iterator
+from typing import cast
+
+import numpy as np
+import torch
+
+from t2t.data.batches import Batcher, Tables, similar_length_batches
+from t2t.data.corpus import Record
+from t2t.data.vocabulary import UNKNOWN
+from t2t.decoding.decoder import AttentionDecoder, Decoder
+from t2t.decoding.faithfulness import FactChecker
+from t2t.decoding.search import Search, ranked
+from t2t.decoding.searchers import EagerSearcher, GraphedSearcher, PackedSearcher, Searcher
+from t2t.errors import InputError
+from t2t.model.base import TextModel
+from t2t.model.table_to_text import TableToText
+from t2t.runtime import Runtime
+from t2t_kernels.backends import choose_backend
+from t2t_kernels.search import Cells, Hypothesis, Rules
+
+MOST_ROWS = 4096  # hypotheses in a batch, so that a wide beam takes no more memory than a narrow one
+
+
+def decoder_of(model: TextModel) -> Decoder:
+    return AttentionDecoder(model) if isinstance(model, TableToText) else cast(Decoder, model)
+
+
+class Engine:
+    """Make a new one after the weights change. One engine can serve several threads."""
+
+    @torch.no_grad()
+    def __init__(self, model: TextModel, runtime: Runtime | None = None) -> None:
+        self.model, self.runtime = model, runtime or Runtime(model.backend, str(model.device))
+        self.checker, vocabulary = FactChecker(model.vocabulary), model.vocabulary
+        self.quoted = np.isin(np.arange(vocabulary.field_count), vocabulary.field_ids(vocabulary.quoted_fields))
+        backend = choose_backend(model.backend, model.device, self.runtime.dtype)
+        self.searcher: Searcher
+        if type(model) is TableToText and backend == "cpu":  # a subclass may have changed the step
+            self.searcher, self.copies = PackedSearcher(model, self.runtime.int8), model.settings.copying
+            return
+        if self.runtime.int8:
+            raise InputError("--precision int8 is for the papers' models and default, on the cpu back end. Use fp32.")
+        decoder, graphed = decoder_of(model), backend in ("triton", "cuda") and isinstance(model, TableToText)
+        self.searcher = (GraphedSearcher if graphed else EagerSearcher)(decoder, model.device)
+        self.copies = decoder.copies
+
+    def search(
+        self, batcher: Batcher, search: Search, batch_size: int
+    ) -> Iterator[tuple[int, list[Record], list[Hypothesis]]]:
+        """Each example that has a table, with that table as the model read it and its hypotheses, best first."""
+        filled, size = np.flatnonzero(batcher.table_lengths), min(batch_size, max(MOST_ROWS // search.beam, 1))
+        for batch in similar_length_batches(batcher.table_lengths[filled], size):
+            part = batcher.corpus.select(filled[batch])
+            records, tables = [part.table(row) for row in range(len(part))], batcher.tables(part)
+            rules = Rules(
+                *(search.beam, search.min_length, search.max_length, self.model.settings.no_repeat or 0),
+                *(self.model.vocabulary.word_count, self.copies),
+                torch.from_numpy(self.checker.forbidden(records)) if search.faithful else None,
+            )
+            with torch.inference_mode(), self.runtime.autocast():
+                found = self.searcher(tables, self.cells_of(tables), rules)
+            best_first = (ranked(hypotheses, search.length_penalty) for hypotheses in found)
+            yield from zip(filled[batch].tolist(), records, best_first, strict=True)
+
+    def cells_of(self, tables: Tables) -> Cells:
+        """For a model that copies, a token outside the vocabulary gets an id from its first place in its table."""
+        ids, offsets, symbols = tables.words.numpy(), tables.layout.offsets.numpy(), tables.symbols.numpy()
+        if self.copies:
+            starts = np.repeat(offsets[:-1], np.diff(offsets))
+            _, first, inverse = np.unique(starts << 32 | symbols, return_index=True, return_inverse=True)
+            ids = np.where(ids == UNKNOWN, self.model.vocabulary.word_count + first[inverse] - starts, ids)
+        quoted = torch.from_numpy(self.quoted[tables.fields.numpy()])
+        return Cells(tables.layout, torch.from_numpy(ids), tables.from_start, tables.from_end, quoted)

@@ -1,0 +1,27 @@
+"""What training, saving and generation need of a model."""
+
+import torch
+from torch import Tensor, nn
+
+from t2t.data.batches import Batch
+from t2t.data.corpus import Corpus
+from t2t.data.vocabulary import Vocabulary
+from t2t.settings import Settings
+
+
+class TextModel(nn.Module):
+    def __init__(self, settings: Settings, vocabulary: Vocabulary, backend: str = "auto") -> None:
+        super().__init__()
+        self.settings, self.vocabulary, self.backend = settings, vocabulary, backend
+        self.loss_weights = {"text": 1.0}
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters(), torch.empty(0)).device
+
+    def start_from(self, corpus: Corpus) -> None:
+        """The part of initialisation that needs the training data."""
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """Each loss by name, summed over the batch. Training minimises their sum under `loss_weights`."""
+        raise NotImplementedError
