@@ -44,8 +44,9 @@ format:
 	$(BIN)/clang-format -i $(SOURCES)
 
 # DATA names a WikiBio folder. Without it, the batches come from a generated corpus of the same shape.
+# E2E names the data for the default preset. Without it, that trains on the built-in corpus.
 bench: install
-	$(BIN)/python -m pytest -q bench --report reports/speed.md $(if $(DATA),--data $(DATA))
+	$(BIN)/python -m pytest -q bench --report reports/speed.md $(if $(DATA),--data $(DATA)) $(if $(E2E),--small-data $(E2E))
 
 # Offline: it installs nothing, and uses the virtual environment only if there is one.
 gpu-check:

@@ -17,6 +17,7 @@ from bench.builtin_operators import (
 )
 from t2t.data.batches import Batch
 from t2t.data.vocabulary import Vocabulary
+from t2t.model.copying import mean_of_matches
 from t2t.model.table_to_text import TableToText
 from t2t.settings import Settings
 from t2t_kernels import FieldGatedLSTM, Ragged
@@ -64,14 +65,18 @@ class StockModel(TableToText):
 
     def packed_words(self, batch: Batch, table: Packing, text: Packing) -> list[Tensor]:
         ids = batch.tables.words[table.packed], batch.texts.inputs[text.packed]
-        return self.words(torch.cat(ids)).split([len(part) for part in ids])
+        return self.words.dropout(self.words(torch.cat(ids))).split([len(part) for part in ids])
 
 
 class StockStructureAware(StockModel):
+    """With the settings of `default`, this is its stock version."""
+
     def use_nn_lstm(self) -> None:
-        """Run the decoder on cuDNN, which cannot express the encoder's field gate."""
+        """Run the decoder on cuDNN or oneDNN, which cannot express the encoder's field gate."""
         weights = self.decoder.state_dict()
-        self.decoder = nn.LSTM(self.settings.word_size, self.settings.hidden_size, batch_first=True, device=self.device)
+        self.decoder = nn.LSTM(
+            weights["weight_ih_l0"].shape[1], self.settings.hidden_size, batch_first=True, device=self.device
+        )
         self.decoder.load_state_dict(weights)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -80,15 +85,30 @@ class StockStructureAware(StockModel):
         table_words, text_words = self.packed_words(batch, table, text)
         tags = self.tags(tables).index_select(0, table.packed)
         states, last = self.recur(encoder, encoder.project(table_words), table, tags)
+        if self.copier:
+            cells = table.pad(tables.symbols[table.packed] + 1)[:, None]
+            fed, wanted = (
+                (cells == text.pad(symbols[text.packed] + 1)[..., None]) & table.real[:, None]
+                for symbols in (texts.input_symbols, texts.target_symbols)
+            )
+            text_words = torch.cat([text_words, text.unpad(mean_of_matches(fed, table.pad(tags)))], -1)
         if isinstance(self.decoder, nn.LSTM):
             s = text.unpad(self.decoder(text.pad(text_words), tuple(x[None].to(text_words.dtype) for x in last))[0])
         else:
             s, _ = self.recur(self.decoder, self.decoder.project(text_words), text, state=last)
         keys = torch.cat([attention.word_key(states), attention.field_key(tags)], -1).tanh()
         queries = torch.cat([attention.word_query(s), attention.field_query(s)], -1).tanh()
-        context = text.unpad(stock_attention(text.pad(queries), table.pad(keys), table.pad(states), table.real))
-        logits = self.output(self.mix(torch.cat([s, context], -1)).tanh())
-        return {"text": F.cross_entropy(logits, texts.targets[text.packed], reduction="sum")}
+        queries, keys, values, scale = text.pad(queries), table.pad(keys), table.pad(states), attention.scale
+        if self.copier:
+            gamma = (queries @ keys.mT * scale).masked_fill(~table.real[:, None], -torch.inf).softmax(-1)
+        context = text.unpad(
+            gamma @ values if self.copier else stock_attention(queries, keys, values, table.real, scale)
+        )
+        outputs, targets = self.dropout(self.mix(torch.cat([s, context], -1)).tanh()), texts.targets[text.packed]
+        losses = F.cross_entropy(self.output(outputs), targets, reduction="none")
+        if self.copier:
+            losses = self.copier.mix(losses, outputs, text.unpad(gamma), text.unpad(wanted), targets)
+        return {"text": losses.sum()}
 
 
 class StockHierarchical(StockModel):

@@ -13,6 +13,7 @@ from t2t.runtime import Runtime, prepare_process
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="a WikiBio folder; default: a generated corpus of its shape")
+    parser.addoption("--small-data", type=Path, help="data for the default preset; default: the built-in corpus")
     parser.addoption("--report", type=Path, help="where to write the Markdown report")
     parser.addoption("--backend", default="auto")
     parser.addoption("--device", default="cpu")

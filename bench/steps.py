@@ -20,9 +20,11 @@ from t2t.training.step import TrainingStep
 
 MEAN_TEXT_LENGTH = 27.0
 GRAPHED_STOCK = "stock, compiled and graphed"
+STOCK_ON_NN_LSTM = "stock, nn.LSTM"
 # Paper 2 has no public code, and so no port for an eager version to stand for.
 MODELS = {
     "structure-aware": {"eager": EagerStructureAware, "stock": StockStructureAware, GRAPHED_STOCK: StockStructureAware},
+    "default": {"stock": StockStructureAware, STOCK_ON_NN_LSTM: StockStructureAware},
     "hierarchical": {"stock": StockHierarchical},
 }
 
@@ -31,7 +33,9 @@ def model_of(workload: Workload, preset: str, contender: str) -> TableToText:
     if contender == "fused":
         return workload.model(preset)
     model = workload.model(preset, MODELS[preset][contender], "reference")
-    if isinstance(model, StockStructureAware) and (model.device.type == "cuda" or contender == GRAPHED_STOCK):
+    if isinstance(model, StockStructureAware) and (
+        model.device.type == "cuda" or contender in (GRAPHED_STOCK, STOCK_ON_NN_LSTM)
+    ):
         model.use_nn_lstm()
     if contender == GRAPHED_STOCK:
         model.cell = torch.compile(model.cell, dynamic=True, backend="aot_eager" if workload.toy else "inductor")

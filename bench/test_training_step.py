@@ -1,5 +1,6 @@
 """The whole step: forward, backward, clipping and Adam."""
 
+import dataclasses
 import statistics
 import subprocess
 import sys
@@ -15,8 +16,10 @@ def check_agreement(workload, models, batch):
     """Every contender computes the same losses, and the same gradient at the far end of the model."""
     results, precise = [], workload.runtime.dtype == torch.float32
     for model in models.values():
+        model.eval().decoder.train()  # no dropout, but cuDNN differentiates only in training
         with workload.runtime.autocast():
             losses = model(to_device(batch, model.device))
+        model.train()
         [gradient] = torch.autograd.grad(sum(losses.values()), model.words.weight)
         results.append({name: loss.detach().float() for name, loss in losses.items()} | {"gradient": gradient.norm()})
     for result in results[1:]:
@@ -24,7 +27,9 @@ def check_agreement(workload, models, batch):
 
 
 @pytest.mark.parametrize("preset", steps.MODELS)
-def test_training_step(race, workload, preset):
+def test_training_step(race, workload, preset, pytestconfig):
+    if preset == "default":
+        workload = dataclasses.replace(workload, data=pytestconfig.option.small_data, preset=preset)
     on_gpu, batches = workload.runtime.device.type == "cuda", workload.batches(preset)
     names = [name for name in steps.MODELS[preset] if name != steps.GRAPHED_STOCK or on_gpu or workload.toy]
     models = {name: steps.model_of(workload, preset, name) for name in [*names, "fused"]}
@@ -32,7 +37,7 @@ def test_training_step(race, workload, preset):
     facts = {"examples": workload.settings(preset).batch_size}
     if preset != "hierarchical":
         facts["flops"] = statistics.mean(steps.training_flops(models["fused"], batch) for batch in batches)
-    if sys.platform == "linux" and not (on_gpu or workload.toy):
+    if sys.platform == "linux" and preset != "default" and not (on_gpu or workload.toy):
         command = [sys.executable, "-m", "bench.steps", preset]
         data = [workload.data] if workload.data else []
         facts["megabytes"] = {

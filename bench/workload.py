@@ -8,13 +8,14 @@ import numpy as np
 import torch
 
 from t2t.data.batches import Batch, Batcher, epoch_batches
+from t2t.data.builtin import invented_people
 from t2t.data.corpus import Corpus, Example
 from t2t.data.vocabulary import Vocabulary
 from t2t.model.table_to_text import TableToText
 from t2t.presets import preset_settings
 from t2t.runtime import Runtime
 from t2t.settings import Settings
-from t2t.training.data import prepare_data
+from t2t.training.data import TrainingData, prepare_data
 
 TOY = {"word_size": 8, "field_size": 4, "hidden_size": 12, "batch_size": 3, "max_table_tokens": 6, "max_words": 40}
 
@@ -39,18 +40,24 @@ class Workload:
     data: Path | None
     runtime: Runtime
     toy: bool = False  # sizes for a rehearsal, whose timings mean nothing
+    preset: str | None = None  # one that takes its sizes from the data
+
+    @cached_property
+    def prepared(self) -> TrainingData:
+        given = preset_settings(self.preset) if self.preset else {}
+        return prepare_data(self.data or invented_people(), None, given | {"validate_every": 0})
 
     @cached_property
     def source(self) -> tuple[Corpus, Vocabulary]:
-        if self.data:
-            data = prepare_data(self.data, None, {"validate_every": 0})
-            return data.train, data.vocabulary
+        if self.data or self.preset:
+            return self.prepared.train, self.prepared.vocabulary
         words = [f"w{rank}" for rank in range(1, 41 if self.toy else 20_001)]
         corpus = Corpus.from_examples(generated_examples(6, 3) if self.toy else generated_examples(576))
         return corpus, Vocabulary(words, [f"field{rank}" for rank in range(1, 1481)])
 
     def settings(self, preset: str) -> Settings:
-        return Settings().updated(preset_settings(preset) | (TOY if self.toy else {}))
+        settings = self.prepared.settings if self.preset else Settings().updated(preset_settings(preset))
+        return settings.updated(TOY if self.toy else {})
 
     def model(
         self, preset: str, model_class: type[TableToText] = TableToText, backend: str | None = None

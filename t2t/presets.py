@@ -22,6 +22,8 @@ _FLAT = {
 }
 _COARSE_TO_FINE = _FLAT | {"encoder": "two-level", "attention": "coarse-to-fine"}
 _LABELLING = _COARSE_TO_FINE | {"fields": "labelling"}
+_BEAM = {"beam": 5, "length_penalty": 1.0}
+_NLM = _BEAM | {"word_size": 64, "field_size": 128, "hidden_size": 256, "learning_rate": 1e-3}
 AUTOENCODER = {"autoencoder_weight": 0.5, "distance_weight": 0.3}
 MULTILABEL = {"multilabel_weight": 0.5}
 
@@ -56,6 +58,16 @@ PRESETS = {
     "labelling": Preset("Paper 2: fields taught by the labelling loss", _LABELLING),
     "auto-encoder": Preset("Paper 2: labelling, the auto-encoder and the distance loss", _LABELLING | AUTOENCODER),
     "hierarchical": Preset("Paper 2's full model, with every extra loss", _LABELLING | AUTOENCODER | MULTILABEL),
+    "kn": Preset("Comparison: a Kneser-Ney 5-gram model that sees no table", {"system": "kn"} | _BEAM),
+    "template-kn": Preset(
+        "Comparison: the same over templates, with slots filled from the table", {"system": "template-kn"} | _BEAM
+    ),
+    "nlm": Preset("Comparison: a feed-forward model of the last ten words", {"system": "nlm"} | _NLM),
+    "table-nlm": Preset("Comparison: NLM with the table, and copying", {"system": "table-nlm"} | _NLM),
+    "order-planning": Preset(
+        "Comparison: attention that follows links between fields, and copying",
+        {"system": "order-planning", "field_size": 400, "attention_scale": 0.1},
+    ),
 }
 DEFAULT_PRESET = "default"
 

@@ -9,7 +9,9 @@ from functools import cached_property
 import torch
 
 from t2t.errors import InputError
+from t2t.model.base import TextModel
 from t2t_kernels import BackendError, describe_backend
+from t2t_kernels.backends import choose_backend
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,10 @@ class Runtime:
     def int8(self) -> bool:
         """It concerns only the weights of generation. Everything else stays in `dtype`."""
         return self.precision == "int8"
+
+    def backend_of(self, model: TextModel) -> str:
+        """The one that its operators will run on."""
+        return choose_backend(model.backend, model.device, self.dtype)
 
     def autocast(self) -> AbstractContextManager[object]:
         # Cached casts of the weights would be stale when a CUDA graph replays.

@@ -18,6 +18,9 @@ def setting(default: Any, group: str, help: str, least: float | None = None, bel
 class Settings:
     """The defaults are paper 1's. None means that the data decides, or that there is no limit."""
 
+    system: Literal["liu", "kn", "template-kn", "nlm", "table-nlm", "order-planning"] = setting(
+        "liu", "Model", "The papers' model, or a system that they compare it with."
+    )
     word_size: int = setting(400, "Model", "Width of a word's embedding.", 1)
     field_size: int = setting(50, "Model", "Width of a field's embedding.", 1)
     position_size: int = setting(5, "Model", "Width of each of a token's two position embeddings; 0 for none.", 0)
@@ -89,6 +92,9 @@ class Settings:
 
     def _conflicts(self) -> Iterator[tuple[bool, str]]:
         flat, labelling = self.encoder != "two-level", self.fields == "labelling"
+        for name in ("encoder", "attention", "copying", "field_names", "autoencoder_weight", "multilabel_weight"):
+            changed = self.system != "liu" and getattr(self, name) != getattr(Settings, name)
+            yield changed, f"{flag(name)} is a setting of the papers' model, and --system {self.system} has none."
         yield flat and labelling, "--fields labelling labels records' states, which only --encoder two-level has."
         yield (
             flat and self.attention == "coarse-to-fine",
@@ -112,8 +118,8 @@ class Settings:
             "--no-within-records applies only to --attention coarse-to-fine.",
         )
         yield (
-            self.encoder == "bidirectional" and self.hidden_size % 2 == 1,
-            "--encoder bidirectional gives each direction half of --hidden-size, which must be even.",
+            (self.encoder == "bidirectional" or self.system == "order-planning") and self.hidden_size % 2 == 1,
+            "A bidirectional encoder gives each direction half of --hidden-size, which must be even.",
         )
 
     def updated(self, changes: Mapping[str, Any]) -> "Settings":

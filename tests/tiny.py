@@ -35,8 +35,8 @@ def gradients(model, batch):
     return losses | dict(zip(names, torch.autograd.grad(total, parameters), strict=True))
 
 
-# Every preset, and the settings that no preset uses.
-VARIANTS = {name: {"preset": name} for name in PRESETS} | {
+# Every preset of the papers' model, and the settings that no preset uses.
+VARIANTS = {name: {"preset": name} for name, preset in PRESETS.items() if "system" not in preset.settings} | {
     "stacked": {"preset": "flat", "encoder": "stacked"},
     "bidirectional": {"preset": "flat", "encoder": "bidirectional"},
     "bidirectional-gating": {"preset": "structure-aware", "encoder": "bidirectional"},

@@ -18,6 +18,13 @@ struct Units {
         return {get(array, 4 * token), get(array, 4 * token + 1), get(array, 4 * token + 2), get(array, 4 * token + 3)};
     }
 
+    // A recurrence jumps from row to row, which the processor's own prefetcher cannot follow.
+    void fetch_gates(const float* array, int64_t token) const {
+        const uintptr_t address = reinterpret_cast<uintptr_t>(array) + sizeof(float) * (4 * token * hidden + first);
+        for (int gate = 0; gate < 4; ++gate)
+            __builtin_prefetch(reinterpret_cast<const void*>(address + sizeof(float) * gate * hidden), 0, 2);
+    }
+
     void set(float* array, int64_t token, const Gates<Vec>& gates) const {
         set(array, 4 * token, gates.write);
         set(array, 4 * token + 1, gates.forget);

@@ -1,7 +1,8 @@
 // The whole field-gated recurrence over a ragged batch.
 //
-// Each thread owns a slice of the hidden units, packs that slice of the recurrent weights once, and keeps it for every
-// step. Only the product's left side crosses threads, so a step has one barrier.
+// The recurrent weight is packed once per call. If it is large, each thread owns a slice of the hidden units, and keeps
+// that slice in its cache for every step. Only the product's left side crosses threads, so a step has one barrier.
+// If it fits any one cache, each thread takes some of the rows instead, and never waits for another.
 #pragma once
 
 #include <numeric>
@@ -17,35 +18,56 @@ namespace t2t {
 struct Schedule {
     std::vector<int64_t> row, start, running;
 
-    explicit Schedule(const Ragged& layout) : row(layout.rows), start(layout.rows) {
-        std::iota(row.begin(), row.end(), 0);
-        std::stable_sort(row.begin(), row.end(), [&](auto a, auto b) { return layout.length(a) > layout.length(b); });
-        for (int64_t rank = layout.rows - 1; rank >= 0; --rank) {
-            start[rank] = layout.offsets[row[rank]];
-            running.resize(layout.length(row[rank]), rank + 1);
+    // Of every `parts` rows in that order, takes the one at `part`.
+    explicit Schedule(const Ragged& layout, int64_t part = 0, int64_t parts = 1) {
+        std::vector<int64_t> order(layout.rows);
+        std::iota(order.begin(), order.end(), 0);
+        std::stable_sort(order.begin(), order.end(),
+                         [&](auto a, auto b) { return layout.length(a) > layout.length(b); });
+        for (int64_t rank = part; rank < layout.rows; rank += parts) {
+            row.push_back(order[rank]);
+            start.push_back(layout.offsets[order[rank]]);
         }
+        for (int64_t rank = row.size(); rank > 0; --rank) running.resize(layout.length(row[rank - 1]), rank);
     }
 
     int64_t steps() const { return running.size(); }
 };
 
+// Calls pack on each worker's share of the panels, then run(worker, schedule, its panels, what to do between steps).
+template <class Pack, class Run>
+void share_recurrence(int threads, const Ragged& layout, int64_t hidden, int64_t panels, Pack pack, Run run) {
+    constexpr int64_t CACHED_BYTES = 512 << 10;
+    const bool by_rows = 4 * hidden * hidden * int64_t(sizeof(float)) <= CACHED_BYTES;
+    std::vector<Schedule> schedules;
+    for (int part = 0; part < (by_rows ? threads : 1); ++part)
+        schedules.emplace_back(layout, part, by_rows ? threads : 1);
+
+    parallel(threads, [&](Worker worker) {
+        for (Span mine = worker.share(panels); mine.size(); ++mine.begin) pack(mine.begin);
+        if (by_rows) worker.barrier();
+        for (size_t part = by_rows ? worker.id : 0; part < schedules.size(); part += worker.count)
+            run(worker, schedules[part], by_rows ? Span{0, panels} : worker.share(panels), [&] {
+                if (!by_rows) worker.barrier();
+            });
+    });
+}
+
 inline void field_gated_lstm_forward(int threads, Ragged layout, int64_t hidden, const float* gates,
                                      const float* field_gates, const float* weight, const float* first_hidden,
                                      const float* first_cell, float* states, float* last_hidden, float* last_cell,
                                      float* cells, float* activations) {
-    const Schedule schedule(layout);
     // A panel holds all four gates of one vector of units, so the cell update can be its epilogue.
     const int64_t panels = ceil_div(hidden, LANES), panel_size = hidden * PANEL;
     const Scratch packed(panels * panel_size), products(threads * layout.rows * PANEL);
 
-    parallel(threads, [&](Worker worker) {
-        const Span mine = worker.share(panels);
+    const auto pack = [&](int64_t panel) {
+        for (int gate = 0; gate < 4; ++gate)
+            pack_transposed(weight + (gate * hidden + panel * LANES) * hidden, hidden - panel * LANES, hidden,
+                            packed + panel * panel_size + gate * LANES);
+    };
+    share_recurrence(threads, layout, hidden, panels, pack, [&](Worker worker, auto& schedule, Span mine, auto wait) {
         float* product = products + worker.id * layout.rows * PANEL;
-        for (int64_t panel = mine.begin; panel < mine.end; ++panel)
-            for (int gate = 0; gate < 4; ++gate)
-                pack_transposed(weight + (gate * hidden + panel * LANES) * hidden, hidden - panel * LANES, hidden,
-                                packed + panel * panel_size + gate * LANES);
-
         for (int64_t step = 0; step < schedule.steps(); ++step) {
             const auto previous = [&](int64_t rank) {
                 return step ? schedule.start[rank] + step - 1 : schedule.row[rank];
@@ -60,6 +82,8 @@ inline void field_gated_lstm_forward(int threads, Ragged layout, int64_t hidden,
                     const int64_t token = schedule.start[rank] + step;
                     const float* sums = product + rank * PANEL;
                     const auto input = units.get_gates(gates, token);
+                    units.fetch_gates(gates, token + 1);
+                    units.fetch_gates(activations, token + 1);
                     const auto active = activate(Gates<Vec>{input.write + load(sums), input.forget + load(sums + LANES),
                                                             input.candidate + load(sums + 2 * LANES),
                                                             input.output + load(sums + 3 * LANES)});
@@ -70,7 +94,7 @@ inline void field_gated_lstm_forward(int threads, Ragged layout, int64_t hidden,
                     units.set(states, token, hidden_state(active, cell));
                 }
             });
-            worker.barrier();
+            wait();
         }
     });
 
@@ -92,18 +116,16 @@ inline void field_gated_lstm_backward(int threads, Ragged layout, int64_t hidden
                                       const float* states, const float* cells, const float* activations,
                                       const float* grad_states, float* grad_gates, float* grad_field_gates,
                                       float* grad_hidden, float* grad_cell, float* previous_states) {
-    const Schedule schedule(layout);
     // A block is PANEL units wide, and has one panel for each gate's rows of the weight.
     const int64_t blocks = ceil_div(hidden, PANEL), panel_size = hidden * PANEL;
     const Scratch packed(4 * blocks * panel_size), products(threads * layout.rows * PANEL);
 
-    parallel(threads, [&](Worker worker) {
-        const Span mine = worker.share(blocks);
+    const auto pack = [&](int64_t block) {
+        pack_columns(weight + block * PANEL, hidden, hidden - block * PANEL, 4 * hidden,
+                     packed + 4 * block * panel_size);
+    };
+    share_recurrence(threads, layout, hidden, blocks, pack, [&](Worker worker, auto& schedule, Span mine, auto wait) {
         float* product = products + worker.id * layout.rows * PANEL;
-        for (int64_t block = mine.begin; block < mine.end; ++block)
-            pack_columns(weight + block * PANEL, hidden, hidden - block * PANEL, 4 * hidden,
-                         packed + 4 * block * panel_size);
-
         for (int64_t step = schedule.steps() - 1; step >= 0; --step) {
             const int64_t running = schedule.running[step];
             for (int64_t rank = 0; rank < running; ++rank) {
@@ -111,6 +133,8 @@ inline void field_gated_lstm_backward(int threads, Ragged layout, int64_t hidden
                 const int64_t previous = step ? token - 1 : row;
                 for (int64_t first = mine.begin * PANEL; first < std::min(mine.end * PANEL, hidden); first += LANES) {
                     const Units units{first, hidden};
+                    units.fetch_gates(activations, token - 1);
+                    units.fetch_gates(grad_gates, token - 1);
                     const auto grad = cell_gradient(
                         units.get_gates(activations, token), units.activate_field(field_gates, token),
                         units.get(step ? cells : first_cell, previous), units.get(cells, token),
@@ -121,7 +145,7 @@ inline void field_gated_lstm_backward(int threads, Ragged layout, int64_t hidden
                     units.set(previous_states, token, units.get(step ? states : first_hidden, previous));
                 }
             }
-            worker.barrier();
+            wait();
             sweep(mine, step % 2, [&](int64_t block, int64_t next) {
                 for (int gate = 0; gate < 4; ++gate)
                     multiply(

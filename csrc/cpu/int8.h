@@ -63,7 +63,7 @@ __attribute__((noinline)) void multiply_bytes(const uint8_t* rows, int64_t depth
         ShortVec partial[ROWS][VECTORS];
 #pragma GCC unroll 4
         for (int k = 0; k < GROUP; k += QUAD) {
-            ahead.fetch<ROWS>();
+            ahead.fetch();
             IntVec right[VECTORS];
 #pragma GCC unroll 4
             for (int v = 0; v < VECTORS; ++v)

@@ -1,8 +1,9 @@
 // The output layer and its cross-entropy, in blocks of words that stay in the cache.
 //
 // Tokens run along the vector lanes. The weight is then the left side of forward's product, read where it lies, and the
-// softmax needs no sum across lanes. Forward writes the logits once, as [words, stride], and takes the log-sum-exp of
-// each block as its epilogue. Backward reads them once, and turns each block into its gradient for all three products.
+// softmax needs no sum across lanes. Forward writes the logits once, as [panels of tokens, words, width], and takes the
+// log-sum-exp of each block as its epilogue. Backward reads them once, and turns each block into its gradient for all
+// three products.
 #pragma once
 
 #include <cmath>
@@ -50,53 +51,51 @@ inline void fold_block(float* logits, int64_t stride, const float* bias, int64_t
     store(peak, best);
 }
 
-// normalisers is [2, stride]: each token's largest logit, and its sum of exp(logit - largest).
-inline void linear_cross_entropy_forward(int threads, int64_t tokens, int64_t size, int64_t words, int64_t stride,
+// `filled` is the tokens rounded up to whole vectors. normalisers is [2, filled]: each token's largest logit, and its
+// sum of exp(logit - largest).
+inline void linear_cross_entropy_forward(int threads, int64_t tokens, int64_t size, int64_t words, int64_t filled,
                                          const float* hidden, const float* weight, const float* bias,
                                          const int64_t* targets, float* losses, float* logits, float* normalisers) {
     check_targets(targets, tokens, words);
-    const int64_t vectors = ceil_div(tokens, LANES), filled = vectors * LANES;
     const Scratch packed(ceil_div(tokens, PANEL) * PANEL * size);
     std::vector<float> peaks(threads * filled, std::numeric_limits<float>::lowest()), totals(threads * filled);
 
     parallel(threads, [&](Worker worker) {
-        const Span share = worker.share(vectors);
+        const Span share = worker.share(filled / LANES);
         for (int64_t token = share.begin * LANES; token < share.end * LANES; token += LANES)
-            pack_transposed(hidden + token * size, tokens - token, size,
+            pack_transposed(hidden + std::min(token, tokens - 1) * size, std::max<int64_t>(tokens - token, 1), size,
                             packed + token / PANEL * PANEL * size + token % PANEL);
         worker.barrier();
 
         in_blocks(worker.share(words), BLOCK_WORDS, TILE_ROWS, [&](Span block) {
-            float* rows = logits + block.begin * stride;
             for (int64_t first = 0; first < filled; first += PANEL) {
-                Product product{packed + first * size, size, rows + first};
+                const int64_t width = std::min<int64_t>(PANEL, filled - first);
+                Product product{packed + first * size, size, logits + first * words + block.begin * width};
                 product.next_panel = packed + (first + PANEL < filled ? first + PANEL : 0) * size;
-                product.columns = std::min<int64_t>(PANEL, filled - first);
-                product.out_stride = stride;
+                product.columns = product.out_stride = width;
                 multiply([&](int64_t word) { return weight + (block.begin + word) * size; }, block.size(), product);
-                for (int64_t token = first; token < first + product.columns; token += LANES)
-                    fold_block(rows + token, stride, bias + block.begin, block.size(),
-                               &peaks[worker.id * filled + token], &totals[worker.id * filled + token]);
+                for (int64_t lane = 0, at = worker.id * filled + first; lane < width; lane += LANES)
+                    fold_block(product.out + lane, width, bias + block.begin, block.size(), &peaks[at + lane],
+                               &totals[at + lane]);
             }
-            for (int64_t word = 0; word < block.size(); ++word)
-                std::fill(rows + word * stride + filled, rows + (word + 1) * stride, 0.f);
         });
     });
 
-    std::fill_n(normalisers, 2 * stride, 0.f);
+    std::fill_n(normalisers, 2 * filled, 0.f);
     for (int64_t token = 0; token < tokens; ++token) {
         float peak = peaks[token], total = 0;
         for (int thread = 1; thread < threads; ++thread) peak = std::max(peak, peaks[thread * filled + token]);
         for (int thread = 0; thread < threads; ++thread)
             total += totals[thread * filled + token] * std::exp(peaks[thread * filled + token] - peak);
         normalisers[token] = peak;
-        normalisers[stride + token] = total;
-        const int64_t target = targets[token];
-        losses[token] = target == IGNORED ? 0 : peak - logits[target * stride + token] + std::log(total);
+        normalisers[filled + token] = total;
+        const int64_t target = targets[token], first = token / PANEL * PANEL;
+        const int64_t at = first * words + target * std::min<int64_t>(PANEL, filled - first) + token - first;
+        losses[token] = target == IGNORED ? 0 : peak - logits[at] + std::log(total);
     }
 }
 
-inline void linear_cross_entropy_backward(int threads, int64_t tokens, int64_t size, int64_t words, int64_t stride,
+inline void linear_cross_entropy_backward(int threads, int64_t tokens, int64_t size, int64_t words, int64_t filled,
                                           const float* hidden, const float* weight, const int64_t* targets,
                                           const float* logits, const float* normalisers, const float* grad_losses,
                                           float* grad_hidden, float* grad_weight, float* grad_bias) {
@@ -105,16 +104,16 @@ inline void linear_cross_entropy_backward(int threads, int64_t tokens, int64_t s
     const int64_t grad_stride = (ceil_div(most, LINE_FLOATS) | 1) * LINE_FLOATS, panels = ceil_div(size, PANEL);
     const Scratch packed(panels * PANEL * most), gradients(threads * BLOCK_WORDS * grad_stride);
     const Scratch gradient_panels(threads * BLOCK_WORDS * PANEL), weight_columns(threads * size * BLOCK_WORDS);
-    const Scratch partials(threads * most *
-                           size);  // each thread's words' share of grad_hidden, as [panel, size, PANEL]
-    std::vector<float> factors(stride);
+    // Each thread's words' share of grad_hidden, as [panel, size, PANEL].
+    const Scratch partials(threads * most * size);
+    std::vector<float> factors(filled);
     for (int64_t token = 0; token < tokens; ++token)
-        factors[token] = targets[token] == IGNORED ? 0 : grad_losses[token] / normalisers[stride + token];
+        factors[token] = targets[token] == IGNORED ? 0 : grad_losses[token] / normalisers[filled + token];
     std::fill_n(grad_bias, words, 0.f);
     if (!tokens) std::fill_n(grad_weight, words * size, 0.f);
 
     in_blocks({0, tokens}, BLOCK_TOKENS, PANEL, [&](Span chunk) {
-        const int64_t count = chunk.size(), filled = ceil_div(count, LANES) * LANES;
+        const int64_t count = chunk.size(), lanes = ceil_div(count, LANES) * LANES;
         parallel(threads, [&](Worker worker) {
             float *grad = gradients + worker.id * BLOCK_WORDS * grad_stride,
                   *partial = partials + worker.id * most * size;
@@ -127,17 +126,20 @@ inline void linear_cross_entropy_backward(int threads, int64_t tokens, int64_t s
 
             in_blocks(worker.share(words), BLOCK_WORDS, TILE_ROWS, [&](Span block) {
                 // grad = upstream * (softmax - onehot(target))
-                for (int64_t word = 0; word < block.size(); ++word) {
-                    const float* row = logits + (block.begin + word) * stride;
-                    Vec sum{};
-                    for (int64_t token = chunk.begin; token < chunk.end; token += LANES) {
-                        __builtin_prefetch(row + 2 * stride + token, 0, 2);
-                        const Vec x = exp(load(row + token) - load(normalisers + token)) * load(&factors[token]);
-                        store(grad + word * grad_stride + token - chunk.begin, x);
-                        sum += x;
-                    }
-                    grad_bias[block.begin + word] += sum_of(sum);
+                Vec sums[BLOCK_WORDS] = {};
+                for (int64_t first = chunk.begin; first < chunk.end; first += PANEL) {
+                    const int64_t width = std::min<int64_t>(PANEL, filled - first);
+                    const float* row = logits + first * words + block.begin * width;
+                    for (int64_t word = 0; word < block.size(); ++word, row += width)
+                        for (int64_t token = first; token < std::min(first + PANEL, chunk.end); token += LANES) {
+                            __builtin_prefetch(row + 16 * PANEL + token - first, 0, 2);
+                            const Vec softmax = exp(load(row + token - first) - load(normalisers + token));
+                            const Vec x = softmax * load(&factors[token]);
+                            store(grad + word * grad_stride + token - chunk.begin, x);
+                            sums[word] += x;
+                        }
                 }
+                for (int64_t word = 0; word < block.size(); ++word) grad_bias[block.begin + word] += sum_of(sums[word]);
                 for (int64_t token = chunk.begin; token < chunk.end; ++token)
                     if (const int64_t target = targets[token]; block.begin <= target && target < block.end) {
                         grad[(target - block.begin) * grad_stride + token - chunk.begin] -= grad_losses[token];
@@ -155,22 +157,25 @@ inline void linear_cross_entropy_backward(int threads, int64_t tokens, int64_t s
                 for (int64_t word = 0; word < block.size(); word += LANES)
                     pack_transposed(weight + (block.begin + word) * size, block.size() - word, size, columns + word,
                                     BLOCK_WORDS);
-                for (int64_t first = 0; first < filled; first += PANEL) {
+                for (int64_t first = 0; first < lanes; first += PANEL) {
                     Product product{grad_panel, block.size(), partial + first * size, true};
-                    product.columns = std::min<int64_t>(PANEL, filled - first);
+                    product.columns = std::min<int64_t>(PANEL, lanes - first);
                     pack_columns(grad + first, grad_stride, product.columns, block.size(), grad_panel);
                     multiply([&](int64_t unit) { return columns + unit * BLOCK_WORDS; }, size, product);
                 }
             });
             worker.barrier();
 
-            const Span share = worker.share(count);
-            for (int64_t token = share.begin; token < share.end; ++token)
-                for (int64_t unit = 0; unit < size; ++unit) {
+            for (Span mine = worker.share(lanes / LANES); mine.size(); ++mine.begin)
+                for (int64_t unit = 0, token = mine.begin * LANES; unit < size; unit += LANES) {
                     const float* part = partials + (token / PANEL * size + unit) * PANEL + token % PANEL;
-                    float sum = 0;
-                    for (int thread = 0; thread < worker.count; ++thread) sum += part[thread * most * size];
-                    grad_hidden[(chunk.begin + token) * size + unit] = sum;
+                    Vec sums[LANES] = {};
+                    for (int thread = 0; thread < worker.count; ++thread)
+                        for (int64_t i = 0; i < std::min<int64_t>(LANES, size - unit); ++i)
+                            sums[i] += load(part + thread * most * size + i * PANEL);
+                    transpose(sums);
+                    for (int64_t i = 0; i < std::min<int64_t>(LANES, count - token); ++i)
+                        store(grad_hidden + (chunk.begin + token + i) * size + unit, sums[i], size - unit);
                 }
         });
     });

@@ -95,7 +95,9 @@ void packed_product(int threads, const Packed& layer, int64_t rows, RowAt row_at
             sweep(mine, backwards, [&](int64_t panel, int64_t next) {
                 for (int64_t tile = 0; tile < tiles; ++tile) {
                     const int64_t first = start + count * tile / tiles, end = start + count * (tile + 1) / tiles;
-                    const auto ahead = Lookahead::share(layer.panels + next * panel_bytes, panel_bytes, tile, tiles);
+                    const auto ahead =
+                        tiles == 1 ? Lookahead::stream(layer.panels + panel * panel_bytes)
+                                   : Lookahead::share(layer.panels + next * panel_bytes, panel_bytes, tile, tiles);
                     PanelRow values[TILE_ROWS];
                     Tile left{end - first, {}, layer.scales ? bytes + first * row_bytes : nullptr, steps + first};
                     for (int64_t row = first; row < end; ++row) left.rows[row - first] = row_at(row);

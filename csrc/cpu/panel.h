@@ -64,17 +64,26 @@ inline void pack_columns(const float* columns, int64_t stride, int64_t count, in
 
 // Memory to fetch into the cache while a tile is computed, a little at each step of its depth.
 struct Lookahead {
+    static constexpr int64_t ROW_BYTES = PANEL * sizeof(float);
     const char* next = nullptr;
-    int64_t stride = 0;
+    int64_t stride = ROW_BYTES;
+    bool whole_rows = false;
 
-    // One tile's share of a panel that `tiles` tiles fetch between them.
-    static Lookahead share(const void* panel, int64_t bytes, int64_t tile, int64_t tiles) {
-        return {static_cast<const char*>(panel) + bytes * tile / tiles, PANEL * int64_t(sizeof(float)) / tiles};
+    // One tile's share of the next panel, which `tiles` tiles fetch between them.
+    static Lookahead share(const char* panel, int64_t bytes, int64_t tile, int64_t tiles) {
+        return {panel + bytes * tile / tiles, ROW_BYTES / tiles};
     }
 
-    template <int ROWS>
+    // A lone tile reads each weight once, and does best to keep a page ahead of itself.
+    static Lookahead stream(const char* panel) { return {panel + 4096, ROW_BYTES, true}; }
+
     void fetch() {
-        __builtin_prefetch(next, 0, 2);
+        if (whole_rows) {
+#pragma GCC unroll 4
+            for (int line = 0; line < ROW_BYTES; line += 64) __builtin_prefetch(next + line, 0, 3);
+        } else {
+            __builtin_prefetch(next, 0, 2);
+        }
         next += stride;
     }
 };
@@ -115,7 +124,7 @@ __attribute__((noinline)) void multiply_tile(const float* const* rows, const Pro
     };
     if (ahead.next) {
         for (int64_t k = 0; k < depth; ++k) {
-            ahead.fetch<ROWS>();
+            ahead.fetch();
             add(k);
         }
     } else {
@@ -146,7 +155,7 @@ inline void multiply(RowAt row_at, int64_t count, const Product& product) {
             const int64_t height = shortest + (tile < count - shortest * tiles);
             const float* rows[TILE_ROWS];
             for (int r = 0; r < height; ++r) rows[r] = row_at(first + r);
-            Lookahead ahead{nullptr, PANEL * sizeof(float)};
+            Lookahead ahead;
             if (fetched < PANEL) ahead.next = reinterpret_cast<const char*>(product.next_panel + fetched);
             float* out = product.out + first * product.out_stride + column;
             with_constant<TILE_ROWS>(height, [&](auto ROWS) {

@@ -103,6 +103,16 @@ class Batcher:
         )
 
 
+def extended_ids(tables: Tables, word_count: int) -> Tensor:
+    """The ids that a model copies by. A token outside the vocabulary gets `word_count` plus its first place in its table."""
+    words, symbols, offsets = (part.cpu().numpy() for part in (tables.words, tables.symbols, tables.layout.offsets))
+    starts = np.repeat(offsets[:-1], np.diff(offsets))
+    _, first, inverse = np.unique(starts << 32 | symbols, return_index=True, return_inverse=True)
+    return torch.from_numpy(np.where(words == UNKNOWN, word_count + first[inverse] - starts, words)).to(
+        tables.words.device
+    )
+
+
 def shuffle_records(corpus: Corpus, seed: int) -> Corpus:
     """One fixed order per table. It depends on the seed and the table's content, and not on where the table stands."""
     word_hashes = np.array([zlib.crc32(word.encode()) for word in corpus.words], np.int64)

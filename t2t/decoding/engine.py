@@ -6,9 +6,8 @@ from typing import cast
 import numpy as np
 import torch
 
-from t2t.data.batches import Batcher, Tables, similar_length_batches
+from t2t.data.batches import Batcher, Tables, extended_ids, similar_length_batches
 from t2t.data.corpus import Record
-from t2t.data.vocabulary import UNKNOWN
 from t2t.decoding.decoder import AttentionDecoder, Decoder
 from t2t.decoding.faithfulness import FactChecker
 from t2t.decoding.search import Search, ranked
@@ -17,7 +16,6 @@ from t2t.errors import InputError
 from t2t.model.base import TextModel
 from t2t.model.table_to_text import TableToText
 from t2t.runtime import Runtime
-from t2t_kernels.backends import choose_backend
 from t2t_kernels.search import Cells, Hypothesis, Rules
 
 MOST_ROWS = 4096  # hypotheses in a batch, so that a wide beam takes no more memory than a narrow one
@@ -34,8 +32,9 @@ class Engine:
     def __init__(self, model: TextModel, runtime: Runtime | None = None) -> None:
         self.model, self.runtime = model, runtime or Runtime(model.backend, str(model.device))
         self.checker, vocabulary = FactChecker(model.vocabulary), model.vocabulary
-        self.quoted = np.isin(np.arange(vocabulary.field_count), vocabulary.field_ids(vocabulary.quoted_fields))
-        backend = choose_backend(model.backend, model.device, self.runtime.dtype)
+        quoted = vocabulary.field_ids(vocabulary.quoted_fields if model.settings.copying else [])
+        self.quoted = np.isin(np.arange(vocabulary.field_count), quoted)
+        backend = self.runtime.backend_of(model)
         self.searcher: Searcher
         if type(model) is TableToText and backend == "cpu":  # a subclass may have changed the step
             self.searcher, self.copies = PackedSearcher(model, self.runtime.int8), model.settings.copying
@@ -65,11 +64,6 @@ class Engine:
             yield from zip(filled[batch].tolist(), records, best_first, strict=True)
 
     def cells_of(self, tables: Tables) -> Cells:
-        """For a model that copies, a token outside the vocabulary gets an id from its first place in its table."""
-        ids, offsets, symbols = tables.words.numpy(), tables.layout.offsets.numpy(), tables.symbols.numpy()
-        if self.copies:
-            starts = np.repeat(offsets[:-1], np.diff(offsets))
-            _, first, inverse = np.unique(starts << 32 | symbols, return_index=True, return_inverse=True)
-            ids = np.where(ids == UNKNOWN, self.model.vocabulary.word_count + first[inverse] - starts, ids)
+        ids = extended_ids(tables, self.model.vocabulary.word_count) if self.copies else tables.words
         quoted = torch.from_numpy(self.quoted[tables.fields.numpy()])
-        return Cells(tables.layout, torch.from_numpy(ids), tables.from_start, tables.from_end, quoted)
+        return Cells(tables.layout, ids, tables.from_start, tables.from_end, quoted)

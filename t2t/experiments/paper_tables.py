@@ -43,10 +43,18 @@ class Table(NamedTuple):
     rows: list[Row]
 
 
+COMPARISONS = [
+    _row("kn", 2.21, 0.38),
+    _row("template-kn", 19.80, 10.70),
+    _row("nlm", 4.17, 1.48),
+    _row("table-nlm", 34.70, 25.80),
+]
+
 TABLES = {
     "1.3": Table(
         "Paper 1, Table 3: the structure-aware model",
         [
+            *COMPARISONS,
             _row("seq2seq", 42.06, 38.06),
             _row("seq2seq-field", 43.34, 39.84),
             _row("seq2seq-field-pos", 43.65, 40.32),
@@ -66,6 +74,8 @@ TABLES = {
     "2.2": Table(
         "Paper 2, Table 2: the hierarchical model",
         [
+            *COMPARISONS,
+            _row("order-planning", 43.91, 37.15),
             _row("structure-aware", 44.89, 41.21),
             _row("flat", 43.37, 39.78),
             _row("two-level", 44.14, 40.25),

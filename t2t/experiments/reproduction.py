@@ -19,9 +19,8 @@ from t2t.errors import InputError
 from t2t.experiments.evaluation import evaluate_model
 from t2t.experiments.paper_tables import TABLES, Row, Table
 from t2t.files import write_text
-from t2t.loading import load_engine
+from t2t.loading import build_model, load_engine
 from t2t.model.folder import read_config
-from t2t.model.table_to_text import TableToText
 from t2t.runtime import Runtime
 from t2t.settings import Settings
 from t2t.training.data import TrainingData, prepare_data
@@ -111,7 +110,9 @@ class Reproduction:
     def estimate_seconds(self, row: Row) -> float:
         """One run's training time, from a few real steps."""
         data, settings = self._sample, self.settings(row, 0)
-        model = TableToText(settings, data.vocabulary, self.runtime.backend).to(self.runtime.device)
+        model = build_model(settings, data.vocabulary, self.runtime.backend).to(self.runtime.device)
+        if not list(model.parameters()):
+            return 0  # an n-gram model only counts
         step, batcher = TrainingStep(model, 1.0, self.runtime), Batcher(data.train, data.vocabulary, settings)
         batches, times = epoch_batches(batcher.table_lengths, settings.batch_size, 0, 0), []
         for examples in (batches * 4)[:4]:

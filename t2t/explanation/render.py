@@ -21,7 +21,9 @@ def write_picture(path: Path, row: Explanation) -> None:
     from matplotlib.figure import Figure
 
     if not row.maps:
-        raise InputError("That row is empty, so it has no heat map. Choose another with --row.")
+        raise InputError(
+            "That row has no heat map: it is empty, or the model is a comparison system. Try another --row."
+        )
     labels = [f"{row.records[record][0][:20]}: {token[:20]}" for record, token in row.cells]
     size = 2.5 + len(row.maps) * (0.5 + 0.17 * len(row.words)), 2 + 0.17 * len(labels)
     figure = Figure(figsize=size, dpi=min(100, 16_000 / max(size)), layout="constrained")

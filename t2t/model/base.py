@@ -1,5 +1,7 @@
 """What training, saving and generation need of a model."""
 
+import itertools
+
 import torch
 from torch import Tensor, nn
 
@@ -17,7 +19,7 @@ class TextModel(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return next(self.parameters(), torch.empty(0)).device
+        return next(itertools.chain(self.parameters(), self.buffers())).device
 
     def start_from(self, corpus: Corpus) -> None:
         """The part of initialisation that needs the training data."""

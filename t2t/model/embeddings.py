@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from t2t.data.batches import MAX_POSITION, Tables
 from t2t.data.field_names import NAME_BUCKETS, NAME_PARTS
 from t2t.data.vocabulary import UNKNOWN_FIELD, Vocabulary
+from t2t.model.dropout import Dropout
 from t2t.settings import Settings
 
 POSING_AS_UNSEEN = 0.1
@@ -29,7 +30,7 @@ class Words(NamedTuple):
 class WordEmbedding(nn.Embedding):
     def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
         super().__init__(vocabulary.word_count, settings.word_size)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
 
     def embed(self, *runs: Tensor) -> list[Words]:
         """One look-up for all the runs, since each look-up makes a gradient as large as the vocabulary."""

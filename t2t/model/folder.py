@@ -1,6 +1,7 @@
 """A model on disk: `config.json`, `vocabulary.json` and `model.safetensors`. Loading it runs no pickle."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -52,14 +53,14 @@ def read_config(path: Path) -> dict[str, Any]:
     return config
 
 
-def load_model(folder: Path, backend: str = "auto", model_class: type[TextModel] = TableToText) -> TextModel:
+def load_model(folder: Path, build: Callable[[Settings, Vocabulary], TextModel] = TableToText) -> TextModel:
     for name in (CONFIG, VOCABULARY, WEIGHTS):
         if not (folder / name).is_file():
             raise InputError(f"{folder} is not a trained model: it has no {name}. Pass the folder that train wrote.")
     settings, vocabulary = Settings().updated(read_config(folder / CONFIG)), _read_object(folder / VOCABULARY)
     weights, _ = read_tensors(folder / WEIGHTS)
     try:
-        model = model_class(settings, Vocabulary(**vocabulary), backend)
+        model = build(settings, Vocabulary(**vocabulary))
         model.load_state_dict(weights)
     except (RuntimeError, TypeError) as error:
         cause = str(error).splitlines()[-1].strip()

@@ -12,6 +12,7 @@ from t2t.data.vocabulary import END, Vocabulary
 from t2t.model.attention import ATTENTIONS
 from t2t.model.base import TextModel
 from t2t.model.copying import Copier, copied_tags
+from t2t.model.dropout import Dropout
 from t2t.model.embeddings import TagEmbedding, WordEmbedding, Words
 from t2t.model.encoders import ENCODERS, Encoding
 from t2t.model.supervision import Labeller, MultiLabel, decode_from_both
@@ -40,7 +41,7 @@ class TableToText(TextModel):
         self.decoder = FieldGatedLSTM(settings.word_size + tag_size * settings.copying, hidden, backend=backend)
         self.attention = ATTENTIONS[settings.attention](settings, tag_size, backend)
         self.mix = nn.Linear(2 * hidden, hidden)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
         self.output = nn.Linear(hidden, vocabulary.word_count)
         self.copier = Copier(hidden) if settings.copying else None
 

@@ -10,6 +10,7 @@ import torch
 
 from t2t.data.sources import Source
 from t2t.errors import InputError
+from t2t.loading import build_model
 from t2t.model.folder import CONFIG, read_config
 from t2t.model.table_to_text import TableToText
 from t2t.presets import DEFAULT_PRESET, preset_settings
@@ -51,10 +52,10 @@ def fit(
     backend = runtime.describe()
     data = prepare_data(source, valid, settings, sheet)
     torch.manual_seed(data.settings.seed)
-    model = model_class(data.settings, data.vocabulary, runtime.backend)
+    model = build_model(data.settings, data.vocabulary, runtime.backend, model_class)
     model.start_from(data.train)
     model.to(runtime.device)
-    millions = sum(parameter.numel() for parameter in model.parameters()) / 1e6
+    millions = sum(tensor.numel() for tensor in model.state_dict().values()) / 1e6
     log.info(
         "%s\nModel:       %d words, %.1f million parameters", data.describe(), len(data.vocabulary.words), millions
     )

@@ -13,7 +13,9 @@ from torch import Tensor
 
 from t2t.data.batches import Batch, Batcher, epoch_batches
 from t2t.data.renaming import Renamer
+from t2t.data.transfer import to_device
 from t2t.errors import InputError, Interrupted
+from t2t.model.base import TextModel
 from t2t.model.folder import WEIGHTS, read_tensors, write_description
 from t2t.model.table_to_text import TableToText
 from t2t.progress import ProgressDisplay
@@ -34,14 +36,15 @@ WARM_UP = 0.03
 
 class Trainer:
     def __init__(
-        self, model: TableToText, data: TrainingData, folder: RunFolder, runtime: Runtime, started: float
+        self, model: TextModel, data: TrainingData, folder: RunFolder, runtime: Runtime, started: float
     ) -> None:
         self.model, self.settings, self.folder, self.runtime = model, model.settings, folder, runtime
         self.batcher = Batcher(data.train, data.vocabulary, self.settings)
         self.renamer = Renamer(data.train, data.vocabulary, self.settings.renaming) if self.settings.renaming else None
         self.validator = Validator(model, data.valid, runtime) if data.valid else None
         self.step = TrainingStep(model, float(data.train.text_lengths.mean()) + 1, runtime)
-        self.run_step = GraphedStep(self.step) if model.device.type == "cuda" else self.step
+        graphed = model.device.type == "cuda" and isinstance(model, TableToText)
+        self.run_step = GraphedStep(self.step) if graphed else lambda batch: self.step(to_device(batch, model.device))
         self.position = folder.restore(self.step, Position(data.fingerprint(), asdict(self.settings)))
         write_description(folder.path, self.settings, data.vocabulary)
 
@@ -56,27 +59,25 @@ class Trainer:
     def run(self) -> None:
         settings, position = self.settings, self.position
         validate_every = settings.validate_every or self.steps_per_epoch
-        first_step = position.step
         with deferred_signals() as signals, ProgressDisplay() as self.display:
-            for examples in self._batches():
+            for examples in self._batches() if self.step.adam.parameters else ():  # n-gram models only count
                 if self._out_of_patience() or (position.step and self._done() >= 1):
                     break
-                self.step.learning_rate.fill_(settings.learning_rate * self._rate_factor())
+                self.step.adam.rate.fill_(settings.learning_rate * self._rate_factor())
                 self.unreported.append(self.run_step(self._batch(examples)))
                 position.step += 1
                 if len(self.unreported) >= STEPS_BETWEEN_REPORTS[self.model.device.type]:
-                    self._report(first_step)
+                    self._report()
                 if position.step % validate_every == 0:
-                    self._evaluate(first_step)
+                    self._evaluate()
                 if signals or time.monotonic() - self.saved_at > SECONDS_BETWEEN_SAVES:
-                    self._report(first_step)
+                    self._report()
                     self._save()
                 if signals:
                     message = f"Saved at step {position.step}. To continue, run it again (train needs --resume)."
                     raise Interrupted(message, signals[0])
             if not position.history or position.history[-1]["step"] != position.step:
-                self._evaluate(first_step)
-            self._save()
+                self._evaluate()
         if self.validator and settings.tune_search and not settings.labeller_only:
             self.model.load_state_dict(read_tensors(self.folder.path / WEIGHTS)[0])
             write_description(self.folder.path, settings.updated(self.validator.best_search()), self.model.vocabulary)
@@ -108,11 +109,11 @@ class Trainer:
     def _out_of_patience(self) -> bool:
         return self.position.stale_validations >= (self.settings.patience or math.inf)
 
-    def _report(self, first_step: int) -> None:
+    def _report(self) -> None:
         if not self.unreported:
             return
-        if self.step.diverged:
-            self._stop_diverged(first_step + int(self.step.good_steps))
+        if self.step.adam.diverged:
+            self._stop_diverged(int(self.step.adam.steps))
         names = list(self.unreported[0])
         rows = torch.stack([losses[name] for losses in self.unreported for name in names]).view(-1, len(names))
         self.unlogged += [dict(zip(names, row, strict=True)) for row in rows.tolist()]
@@ -131,9 +132,9 @@ class Trainer:
             "weights. Train again with a lower --learning-rate."
         )
 
-    def _evaluate(self, first_step: int) -> None:
+    def _evaluate(self) -> None:
         """Log the losses since the last time, validate, and keep the weights if they are the best."""
-        self._report(first_step)
+        self._report()
         position = self.position
         entry = {"step": position.step, "epoch": position.step / self.steps_per_epoch}
         for name in self.unlogged[0] if self.unlogged else ():

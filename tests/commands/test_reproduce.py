@@ -21,9 +21,9 @@ def test_every_row_of_every_table_learns_and_is_scored(reproduce, tmp_path):
     assert printed.out.count("not the whole of WikiBio") == len(list(tmp_path.glob("table-*.png"))) == 7
     for row in rows.values():
         run = tmp_path / row.trained_as / "seed-0"
-        first, second = map(json.loads, (run / "metrics.jsonl").read_text().splitlines())
-        assert second["loss"] < first["loss"]
-        assert row.published.keys() <= json.loads((run / "scores-beam-1.json").read_text())["scores"].keys()
+        log = list(map(json.loads, (run / "metrics.jsonl").read_text().splitlines()))
+        assert len(log) == 1 if row.name.endswith("kn") else log[1]["loss"] < log[0]["loss"]
+        assert row.published.keys() <= json.loads(min(run.glob("scores-*.json")).read_text())["scores"].keys()
 
 
 def test_finished_runs_are_kept_and_the_rest_are_done(reproduce, tmp_path):

@@ -35,4 +35,4 @@ def test_the_model_memorises_a_few_examples(corpus):
     few = corpus.select(range(8))
     model = tiny_model(few, min_tables=1, hidden_size=48, word_size=32)
     loss_curve(model, few, 200)
-    assert Validator(model, few)()["valid_bleu"] > 95
+    assert Validator(model, few, Runtime(device_name="cpu"))()["valid_bleu"] > 95

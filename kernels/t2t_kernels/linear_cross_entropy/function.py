@@ -35,8 +35,8 @@ def linear_cross_entropy_forward(
     tokens, words = hidden.shape[0], weight.shape[0]
     losses = hidden.new_empty(tokens, dtype=torch.float32)
     if backend == "cpu":
-        stride = (tokens + 15) // 32 * 32 + 16  # an odd number of cache lines, so that a column spreads over the cache
-        return losses, hidden.new_empty(words, stride), hidden.new_empty(2, stride)
+        filled = (tokens + 15) // 16 * 16  # whole vectors of every instruction set
+        return losses, hidden.new_empty(words, filled), hidden.new_empty(2, filled)
     return losses, hidden.new_empty(tokens, (words + 63) // 64 * 64), losses.new_empty(tokens, 2)
 
 
