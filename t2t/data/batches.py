@@ -104,7 +104,7 @@ class Batcher:
 
 
 def extended_ids(tables: Tables, word_count: int) -> Tensor:
-    """The ids that a model copies by. A token outside the vocabulary gets `word_count` plus its first place in its table."""
+    """The ids to copy by. A token outside the vocabulary gets `word_count` plus its first place in its table."""
     words, symbols, offsets = (part.cpu().numpy() for part in (tables.words, tables.symbols, tables.layout.offsets))
     starts = np.repeat(offsets[:-1], np.diff(offsets))
     _, first, inverse = np.unique(starts << 32 | symbols, return_index=True, return_inverse=True)

@@ -1,0 +1,127 @@
+"""Set the default preset beside its peers: python -m bench.peers DATA... --t5 PYTHON --joey PYTHON
+
+Each PYTHON is that of a peer's environment; docs/peers.md says how to make them. Finished steps in --out are kept.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from bench.peers.report import Results, draw, markdown
+from t2t.data.corpus import Corpus
+from t2t.data.references import References, references_of
+from t2t.data.sources import read_corpus, require_split
+from t2t.data.tokens import detokenize
+from t2t.metrics.scores import score
+
+
+class System(NamedTuple):
+    script: str
+    trained_by: str
+    precision: str = "fp32"
+
+
+SYSTEMS = {
+    "t2t default": System("default", "default"),
+    "t2t default, int8": System("default", "default", "int8"),
+    "t5-small, transformers": System("t5", "t5"),
+    "t5-small, CTranslate2 int8": System("t5_ctranslate2", "t5"),
+    "JoeyNMT LSTM": System("joey", "joey"),
+}
+
+
+def as_row(corpus: Corpus, example: int) -> dict[str, str]:
+    return {field: detokenize(value) for field, value in corpus.table(example)}
+
+
+def linearised(row: dict[str, str]) -> str:
+    return " | ".join(f"{field}: {value}" for field, value in row.items())
+
+
+@dataclass
+class Comparison:
+    data: Path
+    out: Path
+    pythons: dict[str, str]
+    minutes: list[str]
+
+    @cached_property
+    def scored(self) -> tuple[Corpus, References]:
+        corpus = read_corpus(require_split(self.data, "valid"))
+        return corpus, references_of(corpus)
+
+    def _saved(self, name: str, content: object) -> Path:
+        self.out.mkdir(parents=True, exist_ok=True)
+        (self.out / name).write_text(json.dumps(content), "utf-8")
+        return self.out / name
+
+    def _run(self, trainer: str, module: str, *arguments: object, **variables: str) -> None:
+        command = [self.pythons[trainer], "-m", module, *map(str, arguments)]
+        subprocess.run(command, check=True, env=os.environ | variables)
+
+    def train(self, trainer: str) -> None:
+        """On one thread, and on the training split alone, so nobody sees the tables that are scored."""
+        folder, path = self.out / trainer, require_split(self.data, "train")
+        if trainer == "default":
+            for minutes in self.minutes:
+                if not (folder / minutes / "metrics.png").exists():
+                    flags = "--max-minutes", minutes, "--threads", 1, "--overwrite"
+                    self._run(trainer, "t2t.train", path, "--out", folder / minutes, *flags)
+        elif not all((folder / minutes).exists() for minutes in self.minutes):
+            corpus = read_corpus(path)
+            pairs = [
+                (linearised(as_row(corpus, index)), detokenize(corpus.text(index))) for index in range(len(corpus))
+            ]
+            examples = self._saved(f"{trainer}-examples.json", pairs)
+            self._run(trainer, f"bench.peers.{trainer}", 1, "train", examples, folder, *self.minutes)
+
+    def measure(self, system: System, minutes: str) -> dict[str, float]:
+        """Write the validation split's tables on every core, and score the texts."""
+        (corpus, references), result = self.scored, self.out / f"{system.script}-{system.precision}-{minutes}.json"
+        if not result.exists():
+            rows = [as_row(corpus, example) for example in references.examples]
+            sources = self._saved("sources.json", rows if system.script == "default" else list(map(linearised, rows)))
+            job = os.cpu_count(), "write", self.out / system.trained_by / minutes, sources, result
+            self._run(system.trained_by, f"bench.peers.{system.script}", *job, PRECISION=system.precision)
+        figures = json.loads(result.read_text("utf-8"))
+        scores = score(figures.pop("texts"), corpus, references, resamples=0)
+        return figures | {"bleu": scores["bleu_tokens" if corpus.pretokenized else "bleu"], "parent": scores["parent"]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="+")
+    parser.add_argument("--t5", required=True)
+    parser.add_argument("--joey", required=True)
+    parser.add_argument("--minutes", nargs="+", default=["1", "5", "15"])
+    parser.add_argument("--out", type=Path, default=Path("reports/peers"))
+    parser.add_argument("--only-train", choices=["default", "t5", "joey"], help="to train two at once on two cores")
+    options = parser.parse_args()
+    pythons = {"default": sys.executable, "t5": options.t5, "joey": options.joey}
+    comparisons = [Comparison(data, options.out / data.name, pythons, options.minutes) for data in options.data]
+    for comparison in comparisons:
+        for trainer in [options.only_train] if options.only_train else pythons:
+            comparison.train(trainer)
+    if options.only_train:
+        return
+    results: Results = {
+        comparison.data.name: {
+            # Both ways to run t5-small share its weights, so the slow one runs only once.
+            name: {m: comparison.measure(system, m) for m in options.minutes[-1 if system.script == "t5" else 0 :]}
+            for name, system in SYSTEMS.items()
+        }
+        for comparison in comparisons
+    }
+    (options.out / "peers.md").write_text(markdown(results, options.minutes), "utf-8")
+    draw(results, options.out / "peers.png")
+    print(markdown(results, options.minutes))
+
+
+if __name__ == "__main__":
+    main()

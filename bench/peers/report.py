@@ -1,0 +1,42 @@
+"""The peers' table and plot."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+Results = dict[str, dict[str, dict[str, dict[str, float]]]]  # data set, system, training minutes, figure
+
+COSTS = {"rows_per_second": "Rows/s", "memory_megabytes": "Memory, MB", "model_megabytes": "Model, MB"}
+
+
+def markdown(results: Results, minutes: list[str]) -> str:
+    """The costs are those of the longest-trained model."""
+    header = ["Data", "System", *(f"BLEU / PARENT, {budget} min" for budget in minutes), *COSTS.values()]
+    lines = [header, ["---", "---"] + ["---:"] * (len(header) - 2)]
+    for data, systems in results.items():
+        for name, runs in systems.items():
+            scores = ["{bleu:.1f} / {parent:.1f}".format(**runs[m]) if m in runs else "" for m in minutes]
+            costs = [runs[minutes[-1]][key] for key in COSTS]
+            lines.append([data, name, *scores, *(f"{cost:,.{int(cost < 100)}f}" for cost in costs)])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def draw(results: Results, path: Path) -> None:
+    figure = Figure(figsize=(11, 2.9 * len(results)), layout="constrained")
+    for (*curves, bars), (data, systems) in zip(
+        figure.subplots(len(results), 3, squeeze=False), results.items(), strict=True
+    ):
+        for axes, metric in zip(curves, ("bleu", "parent"), strict=True):
+            for runs in systems.values():
+                axes.semilogx([float(minutes) for minutes in runs], [run[metric] for run in runs.values()], "o-")
+            ticks = sorted({minutes for runs in systems.values() for minutes in runs}, key=float)
+            axes.set(title=f"{data}: {metric.upper()}", xlabel="training minutes on one core")
+            axes.set_xticks(list(map(float, ticks)), ticks)
+            axes.grid(alpha=0.3)
+        speeds = [list(runs.values())[-1]["rows_per_second"] for runs in systems.values()]
+        drawn = bars.barh(list(systems), speeds, color=[f"C{index}" for index in range(len(systems))], log=True)
+        bars.bar_label(drawn, fmt="%.0f", padding=2)
+        bars.set(title=f"{data}: rows a second")
+        bars.margins(x=0.2)
+        bars.invert_yaxis()
+    figure.savefig(path, dpi=90)
