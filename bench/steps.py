@@ -9,13 +9,14 @@ import torch
 from torch import Tensor
 
 from bench.baselines import EagerStructureAware, StockHierarchical, StockStructureAware
+from bench.memory import peak_megabytes
 from bench.workload import Workload
 from t2t.data.batches import Batch
 from t2t.data.transfer import to_device
 from t2t.graphs import Recorder
 from t2t.model.table_to_text import TableToText
 from t2t.runtime import Runtime, prepare_process
-from t2t.training.graphs import GraphedStep
+from t2t.training.graphed_step import GraphedStep
 from t2t.training.step import TrainingStep
 
 MEAN_TEXT_LENGTH = 27.0
@@ -94,8 +95,7 @@ def print_peak_megabytes(preset: str, contender: str, data: str | None = None) -
     step = step_of(workload, model_of(workload, preset, contender), contender, batches)
     for index in range(len(batches)):
         step(index)
-    # Not getrusage, whose peak is inherited from the parent process.
-    print(int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 1024)
+    print(peak_megabytes())
 
 
 if __name__ == "__main__":

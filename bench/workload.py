@@ -1,5 +1,6 @@
 """The batches that every contender is timed on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,19 +21,19 @@ from t2t.training.data import TrainingData, prepare_data
 TOY = {"word_size": 8, "field_size": 4, "hidden_size": 12, "batch_size": 3, "max_table_tokens": 6, "max_words": 40}
 
 
-def generated_examples(count: int, text_length: int = 26) -> list[Example]:
+def generated_examples(count: int, text_length: int = 26, seed: int = 0) -> Iterator[Example]:
     """WikiBio's shape: about 53 table tokens in 12 records and 26 text tokens, with Zipf's law over 400,000 words."""
-    generator = np.random.default_rng(0)
+    generator = np.random.default_rng(seed)
 
     def names(prefix: str, size: int, among: int) -> list[str]:
-        return [f"{prefix}{rank}" for rank in (among ** generator.random(size)).astype(int)]
+        return [f"{prefix}{rank}" for rank in (among ** generator.random(size)).astype(int).tolist()]
 
     def example() -> Example:
         fields = names("field", 2 + generator.negative_binomial(5, 1 / 3), 1480)
         table = [(field, names("w", generator.geometric(12 / 53), 400_000)) for field in fields]
         return Example(table, names("w", 1 + int(generator.gamma(6, text_length / 6)), 400_000))
 
-    return [example() for _ in range(count)]
+    return (example() for _ in range(count))
 
 
 @dataclass

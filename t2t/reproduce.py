@@ -31,7 +31,10 @@ def reproduce(
     runtime = hardware.start()
     from t2t.experiments import report
     from t2t.experiments.reproduction import Reproduction, choose_tables
+    from t2t.training.ranks import rank_count
 
+    if rank_count() > 1:
+        raise InputError("reproduce does not run under torchrun. Start one for each GPU, with its own --rows.")
     tables = choose_tables(table, rows.replace(",", " ").split(), add or [])
     if not data.is_dir():
         raise InputError(f"{data} is not a folder. reproduce needs one with a training split and a split to score.")

@@ -1,6 +1,7 @@
 """Where and how a model runs."""
 
 import ctypes
+import os
 import platform
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -22,16 +23,17 @@ class Runtime:
 
     @cached_property
     def device(self) -> torch.device:
-        if self.device_name == "auto":
-            return torch.device("cuda" if self.backend != "cpu" and torch.cuda.is_available() else "cpu")
-        if self.device_name == "cpu":
+        name = self.device_name
+        if name == "auto":
+            name = "cuda" if self.backend != "cpu" and torch.cuda.is_available() else "cpu"
+        if name == "cpu":
             return torch.device("cpu")
+        if name == "cuda" and "LOCAL_RANK" in os.environ:  # under torchrun, each rank takes its own GPU
+            name += f":{os.environ['LOCAL_RANK']}"
         gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-        if self.device_name not in gpus + ["cuda"] * bool(gpus):
-            raise InputError(
-                f"--device {self.device_name} is not available. This torch sees {', '.join(['cpu', *gpus])}."
-            )
-        return torch.device(self.device_name)
+        if name not in gpus + ["cuda"] * bool(gpus):
+            raise InputError(f"--device {name} is not available. This torch sees {', '.join(['cpu', *gpus])}.")
+        return torch.device(name)
 
     @cached_property
     def dtype(self) -> torch.dtype:

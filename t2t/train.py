@@ -34,7 +34,6 @@ def train(
 
     chosen = choose_settings(preset, config, cli.given(settings), out if resume else None)
     fit(data or invented_people(), out, chosen, runtime, valid=valid, sheet=sheet, resume=resume, overwrite=overwrite)
-    print(f"The model is in {out}")
 
 
 if __name__ == "__main__":

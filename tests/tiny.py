@@ -11,6 +11,7 @@ from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words
 from t2t.model.table_to_text import TableToText
 from t2t.presets import PRESETS, preset_settings
 from t2t.settings import Settings, flag
+from t2t.tensor_files import read_tensors
 
 TINY = {"word_size": 12, "field_size": 6, "hidden_size": 20, "batch_size": 8, "learning_rate": 0.01, "min_tables": 2}
 SIZE_FLAGS = [str(part) for name, value in TINY.items() for part in (flag(name), value)]
@@ -53,3 +54,8 @@ def write_csv(path, rows):
         writer.writeheader()
         writer.writerows(rows)
     return path
+
+
+def assert_same_run(first, second):
+    for name in ("last.safetensors", "model.safetensors"):
+        torch.testing.assert_close(read_tensors(first / name)[0], read_tensors(second / name)[0], rtol=0, atol=0)

@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 
 import torch
 
+from bench.memory import peak_megabytes
+
 BEAM, MAX_TOKENS = 5, 100
 WARM_UP_STEPS, DECAY_SHARE = 10, 0.2
 
@@ -83,7 +85,7 @@ def write(writer: Writer, sources: list[Any], result: Path) -> None:
     texts = writer.write(sources)
     figures = {
         "rows_per_second": len(sources) / (time.perf_counter() - start),
-        "memory_megabytes": int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024,
+        "memory_megabytes": peak_megabytes(),
         "model_megabytes": writer.weights.stat().st_size / 2**20,
     }
     result.write_text(json.dumps(figures | {"texts": texts}), "utf-8")

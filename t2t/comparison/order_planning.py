@@ -27,7 +27,7 @@ class Memory(NamedTuple):
 
 
 class OrderPlanning(DenseModel):
-    """Its state is `(h, c, attention)`. The decoder is fed the attention vector, so it runs step by step in training too."""
+    """Its state is `(h, c, attention)`. The decoder is fed the attention vector, so training too goes step by step."""
 
     def __init__(self, settings: Settings, vocabulary: Vocabulary, backend: str = "auto") -> None:
         super().__init__(settings, vocabulary, backend)

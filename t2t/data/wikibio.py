@@ -31,8 +31,13 @@ def read_box(path: Path, with_texts: bool) -> Iterator[Example]:
         )
 
 
+def text_files(path: Path) -> list[Path]:
+    """Those that may hold a .box file's texts."""
+    return [path.with_suffix(suffix) for suffix in (".summary", ".sent", ".nb")]
+
+
 def has_texts(path: Path) -> bool:
-    return path.with_suffix(".summary").exists() or path.with_suffix(".sent").exists()
+    return any(file.exists() for file in text_files(path))
 
 
 def read_vocabulary(path: Path) -> list[str]:
@@ -69,7 +74,7 @@ def _parse_table(line: str, path: Path, number: int) -> list[Record]:
 
 
 def _texts_beside(path: Path) -> tuple[Path, Iterator[str]]:
-    summary, sentences, counts = (path.with_suffix(suffix) for suffix in (".summary", ".sent", ".nb"))
+    summary, sentences, counts = text_files(path)
     if summary.exists():
         return summary, read_lines(summary)
     if sentences.exists() and counts.exists():

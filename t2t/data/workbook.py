@@ -30,7 +30,15 @@ def read_workbook(path: Path, sheet_name: str | None) -> Sheet:
             return sheet_of_grid(str(path), _rows(results[name], formulas[name], path))
         except InputError:
             raise
-        except (zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, ValueError, TypeError) as error:
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            ArithmeticError,
+            LookupError,
+            SyntaxError,
+            ValueError,
+            TypeError,
+        ) as error:
             raise InputError(
                 f"{path} is not a readable workbook ({error}). It may be damaged, have a password, or be another "
                 "format. Save it from Excel as .xlsx."

@@ -6,16 +6,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
-from torch import Tensor
-
 from t2t.data.columns import Schema
 from t2t.data.vocabulary import Vocabulary
 from t2t.errors import InputError
-from t2t.files import open_text, replacing, write_text
+from t2t.files import open_text, write_text
 from t2t.model.base import TextModel
 from t2t.model.table_to_text import TableToText
 from t2t.settings import Settings
+from t2t.tensor_files import read_tensors
 
 FORMAT_VERSION = 1
 CONFIG, VOCABULARY, WEIGHTS = "config.json", "vocabulary.json", "model.safetensors"
@@ -24,22 +22,6 @@ CONFIG, VOCABULARY, WEIGHTS = "config.json", "vocabulary.json", "model.safetenso
 def write_description(folder: Path, settings: Settings, vocabulary: Vocabulary) -> None:
     write_text(folder / VOCABULARY, json.dumps(asdict(vocabulary), ensure_ascii=False))
     write_text(folder / CONFIG, json.dumps({"format_version": FORMAT_VERSION, **asdict(settings)}, indent=2) + "\n")
-
-
-def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str] | None = None) -> None:
-    with replacing(path) as partial:
-        try:
-            safetensors.torch.save_file(tensors, partial, metadata)
-        except safetensors.SafetensorError as error:
-            raise OSError(f"{path} could not be written: {error}") from None
-
-
-def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            return {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
-    except safetensors.SafetensorError as error:
-        raise InputError(f"{path} is truncated or damaged ({error}). Copy it again, or train again.") from None
 
 
 def read_config(path: Path) -> dict[str, Any]:

@@ -3,16 +3,18 @@
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from t2t.data import wikibio
+from t2t.data.cache import read_cached
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
 from t2t.data.facts import copyable_share, fact_words, quoted_fields
-from t2t.data.sources import Source, find_split, read_corpus, read_input, require_split
+from t2t.data.sources import Source, find_split, require_split
 from t2t.data.splits import hold_out, usable
 from t2t.data.tokens import describe_table, detokenize
 from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words, in_table_order
@@ -29,6 +31,7 @@ class TrainingData:
     vocabulary: Vocabulary
     settings: Settings
 
+    @cached_property
     def fingerprint(self) -> str:
         return self.train.fingerprint() + (self.valid.fingerprint() if self.valid else "")
 
@@ -54,8 +57,8 @@ def prepare_data(
     settings, path = Settings().updated(given), source if isinstance(source, Path) else None
     source = require_split(path, "train") if path else source
     name = source if path else "The data"
-    opened = read_input(source, Schema(settings.text_column, sheet=sheet))
-    train, valid, text_column = usable(opened.corpus(), name), None, opened.text_column
+    train, text_column = read_cached(source, Schema(settings.text_column, sheet=sheet))
+    train, valid = usable(train, name), None
 
     if valid_source is None and path:
         valid_source = find_split(path, "valid")
@@ -67,7 +70,7 @@ def prepare_data(
         schema = Schema(
             text_column, in_table_order(train.fields, train), settings.field_names, train.pretokenized, sheet
         )
-        valid = usable(read_corpus(valid_source, schema), valid_name)
+        valid = usable(read_cached(valid_source, schema)[0], valid_name)
 
     longest = settings.max_length or int(np.percentile(train.text_lengths, 99.9) * 1.2) + 5
     sizes = settings_from_data(train, given) if settings.sized_by_data else {}

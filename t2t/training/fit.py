@@ -16,8 +16,10 @@ from t2t.model.table_to_text import TableToText
 from t2t.presets import DEFAULT_PRESET, preset_settings
 from t2t.runtime import Runtime
 from t2t.training.data import prepare_data
+from t2t.training.learner import Learner
+from t2t.training.ranks import Ranks
 from t2t.training.run_folder import RunFolder
-from t2t.training.trainer import Trainer
+from t2t.training.trainer import Trainer, follow
 
 log = logging.getLogger(__name__)
 
@@ -43,24 +45,29 @@ def fit(
     resume: bool = False,
     overwrite: bool = False,
     model_class: type[TableToText] = TableToText,
-) -> list[dict[str, float]]:
-    """Train, and return the log."""
+) -> None:
     started = time.monotonic()
     if runtime.int8:
         raise InputError("--precision int8 is for generation. Train without it, and pass it to generate.")
-    folder = RunFolder(out, resume, overwrite)
+    ranks = Ranks.join(runtime.device)
+    folder = RunFolder(out, resume, overwrite) if ranks.leads else None
+    settings = ranks.leaders(settings) if resume else settings  # they may have come from the leader's folder
     backend = runtime.describe()
     data = prepare_data(source, valid, settings, sheet)
+    if not ranks.all_equal((data.fingerprint, data.settings, data.vocabulary)):
+        raise InputError("The ranks have different data or settings. Give every machine the same files and flags.")
     torch.manual_seed(data.settings.seed)
     model = build_model(data.settings, data.vocabulary, runtime.backend, model_class)
     model.start_from(data.train)
     model.to(runtime.device)
-    millions = sum(tensor.numel() for tensor in model.state_dict().values()) / 1e6
-    log.info(
-        "%s\nModel:       %d words, %.1f million parameters", data.describe(), len(data.vocabulary.words), millions
-    )
-    log.info(backend)
-    with folder:
-        trainer = Trainer(model, data, folder, runtime, started)
-        trainer.run()
-    return trainer.position.history
+    learner = Learner(model, data, runtime, ranks)
+    if folder:
+        words, size = len(data.vocabulary.words), sum(tensor.numel() for tensor in model.state_dict().values())
+        log.info("%s\nModel:       %d words, %.1f million parameters", data.describe(), words, size / 1e6)
+        log.info(backend + f", {ranks.count} ranks" * (ranks.count > 1))
+        with folder:
+            Trainer(learner, data, folder, started).run()
+        log.info("The model is in %s", out)
+    else:
+        follow(learner)
+    ranks.wait()

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-import torch
 
 from t2t.errors import InputError
 from t2t.files import replacing, write_text
-from t2t.model.folder import CONFIG, VOCABULARY, WEIGHTS, read_tensors, write_tensors
+from t2t.model.folder import CONFIG, VOCABULARY, WEIGHTS
 from t2t.settings import RESUMABLE, flag
+from t2t.tensor_files import read_tensors, write_tensors
 from t2t.training.step import TrainingStep
 
 LAST, LOG, PLOT = "last.safetensors", "metrics.jsonl", "metrics.png"
@@ -69,10 +69,7 @@ class RunFolder:
 
     def save_state(self, step: TrainingStep, position: Position) -> None:
         """One file holds all that resuming needs, so a kill cannot leave its parts at different steps."""
-        tensors = step.state_dict() | {"random.cpu": torch.get_rng_state()}
-        if step.model.device.type == "cuda":
-            tensors["random.cuda"] = torch.cuda.get_rng_state(step.model.device)
-        write_tensors(self.path / LAST, tensors, {"position": json.dumps(asdict(position))})
+        write_tensors(self.path / LAST, step.state_dict(), {"position": json.dumps(asdict(position))})
         write_text(self.path / LOG, "".join(json.dumps(entry) + "\n" for entry in position.history))
 
     def restore(self, step: TrainingStep, fresh: Position) -> Position:
@@ -96,9 +93,6 @@ class RunFolder:
                     "Use the same settings, or --overwrite."
                 )
         step.load_state_dict(tensors)
-        torch.set_rng_state(tensors["random.cpu"])
-        if "random.cuda" in tensors and step.model.device.type == "cuda":
-            torch.cuda.set_rng_state(tensors["random.cuda"], step.model.device)
         return position
 
     def plot(self, history: list[dict[str, float]]) -> None:

@@ -7,25 +7,32 @@ from t2t.data.batches import Batch
 from t2t.model.base import TextModel
 from t2t.runtime import Runtime
 from t2t.training.optimizers import ClippedAdam, KernelAdam
+from t2t.training.ranks import Ranks
 
 
 class TrainingStep:
-    def __init__(self, model: TextModel, mean_text_length: float, runtime: Runtime) -> None:
+    def __init__(self, model: TextModel, mean_text_length: float, runtime: Runtime, ranks: Ranks | None = None) -> None:
         self.model, self.mean_text_length, self.runtime = model, mean_text_length, runtime
+        self.ranks = ranks or Ranks()
+        self.forward = self.ranks.parallel(model)
         kind = KernelAdam if runtime.backend_of(model) == "cpu" else ClippedAdam
         self.adam = kind(list(model.parameters()), model.settings.learning_rate, model.settings.clip_norm, model.device)
 
-    def __call__(self, batch: Batch) -> dict[str, Tensor]:
-        """Update the weights, and return each loss per token of an average text."""
+    def __call__(self, batch: Batch, share: float = 1.0) -> dict[str, Tensor]:
+        """Update the weights, and return each loss per token of an average text.
+
+        `share` is the part of the step's examples that this rank's batch stands for.
+        """
         for parameter in self.adam.parameters:
             parameter.grad = None
-        size = (batch.texts.layout.lengths > 0).sum() * self.mean_text_length
+        scale = share * self.ranks.count / self.mean_text_length / (batch.texts.layout.lengths > 0).sum()
         with self.runtime.autocast():
-            losses = {name: total / size for name, total in self.model(batch).items()}
+            losses = {name: total * scale for name, total in self.forward(batch).items()}
         loss = torch.stack([weight * losses[name] for name, weight in self.model.loss_weights.items()]).sum()
         loss.backward()
-        self.adam.update(loss.detach())
-        return {"loss": loss.detach()} | {name: value.detach() for name, value in losses.items()}
+        means = self.ranks.mean(torch.stack([loss, *losses.values()]).detach())
+        self.adam.update(means[0])
+        return dict(zip(["loss", *losses], means, strict=True))
 
     def state_dict(self) -> dict[str, Tensor]:
         tensors = {f"model.{name}": tensor for name, tensor in self.model.state_dict().items()}

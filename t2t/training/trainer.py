@@ -1,55 +1,58 @@
-"""The training loop."""
+"""The training loop: the leader's, which also validates and saves, and that of the other ranks."""
 
-import itertools
 import logging
 import math
 import time
-from collections.abc import Iterator
 from dataclasses import asdict
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from t2t.data.batches import Batch, Batcher, epoch_batches
-from t2t.data.renaming import Renamer
-from t2t.data.transfer import to_device
 from t2t.errors import InputError, Interrupted
-from t2t.model.base import TextModel
-from t2t.model.folder import WEIGHTS, read_tensors, write_description
-from t2t.model.table_to_text import TableToText
+from t2t.model.folder import WEIGHTS, write_description
 from t2t.progress import ProgressDisplay
-from t2t.runtime import Runtime
+from t2t.tensor_files import read_tensors
 from t2t.training.data import TrainingData
-from t2t.training.graphs import GraphedStep
 from t2t.training.interruption import deferred_signals
+from t2t.training.learner import Learner
 from t2t.training.run_folder import Position, RunFolder
-from t2t.training.step import TrainingStep
 from t2t.training.validation import Validator
 
 log = logging.getLogger(__name__)
 
 STEPS_BETWEEN_REPORTS = {"cpu": 5, "cuda": 200}  # reading a loss makes the host wait for a GPU
 SECONDS_BETWEEN_SAVES = 300
-WARM_UP = 0.03
+
+
+def _start_together(learner: Learner, step: int = 0) -> int:
+    """Give every rank the leader's weights and Adam state, and return its step."""
+    learner.ranks.copy_from_leader(learner.step.state_dict().values())
+    return learner.ranks.leaders(step)
+
+
+def follow(learner: Learner) -> None:
+    """Step for as long as the leader does. Its clock sets the learning rate."""
+    first_step = _start_together(learner)
+    with deferred_signals() as signals:
+        for number, examples in enumerate(learner.batches(first_step), first_step):
+            done, signal = learner.ranks.largest(0, max(signals, default=0))
+            if signal:
+                learner.ranks.wait()
+                raise Interrupted(f"Rank {learner.ranks.index} has stopped.", int(signal))
+            if done >= 1:
+                break
+            learner.learn(number, examples, done)
 
 
 class Trainer:
-    def __init__(
-        self, model: TextModel, data: TrainingData, folder: RunFolder, runtime: Runtime, started: float
-    ) -> None:
-        self.model, self.settings, self.folder, self.runtime = model, model.settings, folder, runtime
-        self.batcher = Batcher(data.train, data.vocabulary, self.settings)
-        self.renamer = Renamer(data.train, data.vocabulary, self.settings.renaming) if self.settings.renaming else None
-        self.validator = Validator(model, data.valid, runtime) if data.valid else None
-        self.step = TrainingStep(model, float(data.train.text_lengths.mean()) + 1, runtime)
-        graphed = model.device.type == "cuda" and isinstance(model, TableToText)
-        self.run_step = GraphedStep(self.step) if graphed else lambda batch: self.step(to_device(batch, model.device))
-        self.position = folder.restore(self.step, Position(data.fingerprint(), asdict(self.settings)))
+    def __init__(self, learner: Learner, data: TrainingData, folder: RunFolder, started: float) -> None:
+        self.learner, self.step, self.settings, self.folder = learner, learner.step, learner.settings, folder
+        self.model = self.step.model
+        self.validator = Validator(self.model, data.valid, self.step.runtime) if data.valid else None
+        self.position = folder.restore(self.step, Position(data.fingerprint, asdict(self.settings)))
+        _start_together(learner, self.position.step)
         write_description(folder.path, self.settings, data.vocabulary)
-
-        self.steps_per_epoch = math.ceil(len(data.train) / self.settings.batch_size)
-        self.total_steps = min(self.settings.epochs * self.steps_per_epoch, self.settings.max_steps or 2**63)
         self.started = started - self.position.seconds
         self.saved_at = self.reported_at = time.monotonic()
         self.seconds_to_finish = 0.0  # an estimate, from the last validation
@@ -57,25 +60,27 @@ class Trainer:
         self.unlogged: list[dict[str, float]] = []
 
     def run(self) -> None:
-        settings, position = self.settings, self.position
-        validate_every = settings.validate_every or self.steps_per_epoch
+        settings, position, learner = self.settings, self.position, self.learner
+        validate_every = settings.validate_every or learner.steps_per_epoch
         with deferred_signals() as signals, ProgressDisplay() as self.display:
-            for examples in self._batches() if self.step.adam.parameters else ():  # n-gram models only count
-                if self._out_of_patience() or (position.step and self._done() >= 1):
+            for examples in learner.batches(position.step):
+                done = 1 if self._out_of_patience() else self._done() if position.step else 0
+                done, signal = learner.ranks.largest(done, max(signals, default=0))
+                if signal:
+                    self._save()
+                    learner.ranks.wait()
+                    message = f"Saved at step {position.step}. To continue, run it again (train needs --resume)."
+                    raise Interrupted(message, int(signal))
+                if done >= 1:
                     break
-                self.step.adam.rate.fill_(settings.learning_rate * self._rate_factor())
-                self.unreported.append(self.run_step(self._batch(examples)))
+                self.unreported.append(learner.learn(position.step, examples, done))
                 position.step += 1
                 if len(self.unreported) >= STEPS_BETWEEN_REPORTS[self.model.device.type]:
                     self._report()
                 if position.step % validate_every == 0:
                     self._evaluate()
-                if signals or time.monotonic() - self.saved_at > SECONDS_BETWEEN_SAVES:
-                    self._report()
+                if time.monotonic() - self.saved_at > SECONDS_BETWEEN_SAVES:
                     self._save()
-                if signals:
-                    message = f"Saved at step {position.step}. To continue, run it again (train needs --resume)."
-                    raise Interrupted(message, signals[0])
             if not position.history or position.history[-1]["step"] != position.step:
                 self._evaluate()
         if self.validator and settings.tune_search and not settings.labeller_only:
@@ -83,28 +88,11 @@ class Trainer:
             write_description(self.folder.path, settings.updated(self.validator.best_search()), self.model.vocabulary)
         self.folder.plot(position.history)
 
-    def _batches(self) -> Iterator[np.ndarray]:
-        first_epoch, skipped = divmod(self.position.step, self.steps_per_epoch)
-        lengths, size, seed = self.batcher.table_lengths, self.settings.batch_size, self.settings.seed
-        epochs = (epoch_batches(lengths, size, seed, epoch) for epoch in itertools.count(first_epoch))
-        return itertools.islice(itertools.chain.from_iterable(epochs), skipped, None)
-
-    def _batch(self, examples: np.ndarray) -> Batch:
-        part = self.batcher.corpus.select(examples)
-        if self.renamer:
-            part = self.renamer(part, np.random.default_rng([self.settings.seed, self.position.step]))
-        return self.batcher.batch_of(part)
-
     def _done(self) -> float:
         """The share of the run that is behind us, by steps or by the clock."""
         budget = 60 * (self.settings.max_minutes or math.inf)
         budget = max(budget - self.seconds_to_finish, 0.7 * budget)
-        return max(self.position.step / self.total_steps, (time.monotonic() - self.started) / budget)
-
-    def _rate_factor(self) -> float:
-        if self.settings.schedule == "constant":
-            return 1.0
-        return max(min((self._done() + 1 / self.total_steps) / WARM_UP, (1 - self._done()) / (1 - WARM_UP), 1), 0)
+        return max(self.position.step / self.learner.total_steps, (time.monotonic() - self.started) / budget)
 
     def _out_of_patience(self) -> bool:
         return self.position.stale_validations >= (self.settings.patience or math.inf)
@@ -136,7 +124,7 @@ class Trainer:
         """Log the losses since the last time, validate, and keep the weights if they are the best."""
         self._report()
         position = self.position
-        entry = {"step": position.step, "epoch": position.step / self.steps_per_epoch}
+        entry = {"step": position.step, "epoch": position.step / self.learner.steps_per_epoch}
         for name in self.unlogged[0] if self.unlogged else ():
             entry[name] = float(np.mean([losses[name] for losses in self.unlogged]))
         if self.validator:
@@ -167,6 +155,7 @@ class Trainer:
         self.unlogged, self.reported_at = [], time.monotonic()
 
     def _save(self) -> None:
+        self._report()
         if self.position.best_score is None:
             self.folder.save_weights(self.step)
         self.saved_at = time.monotonic()

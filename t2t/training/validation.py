@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 
 from t2t.data.batches import Batcher, similar_length_batches
@@ -23,13 +24,16 @@ from t2t.runtime import Runtime
 log = logging.getLogger(__name__)
 
 BEAMS, LENGTH_PENALTIES = (1, 5), (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
-LOSS_SAMPLE = 1000  # examples; more would slow validation and tell no more
+LOSS_SAMPLE, BLEU_SAMPLE = 1000, 3000  # examples and tables; more would slow validation and tell little more
 
 
 class Validator:
     def __init__(self, model: TextModel, corpus: Corpus, runtime: Runtime) -> None:
         sample = corpus.select(range(0, len(corpus), math.ceil(len(corpus) / LOSS_SAMPLE)))
         self.model, self.batcher = model, Batcher(sample, model.vocabulary, model.settings)
+        distinct = np.unique(corpus.first_with_same_table)
+        chosen = np.isin(corpus.first_with_same_table, distinct[:: math.ceil(len(distinct) / BLEU_SAMPLE)])
+        corpus = corpus.select(np.flatnonzero(chosen))
         self.runtime, references = runtime, references_of(corpus)
         self.tables = corpus.select(references.examples)
         self.scorers = {"bleu": Bleu(references.texts, "13a"), "bleu_tokens": Bleu(references.texts, "none")}

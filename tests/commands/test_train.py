@@ -1,17 +1,15 @@
 import json
 import shutil
-import signal
 import subprocess
 import sys
-import time
 
 import filelock
 import pytest
 import torch
 
-from t2t.model.folder import load_model, read_tensors
+from t2t.model.folder import load_model
 from t2t.model.table_to_text import TableToText
-from tests.tiny import TINY_FLAGS
+from tests.tiny import TINY_FLAGS, assert_same_run
 
 
 @pytest.fixture
@@ -19,11 +17,6 @@ def train(t2t, box_folder, tmp_path):
     return lambda *flags, out="run", data=box_folder, status=0: t2t(
         "train", data, "--out", tmp_path / out, *TINY_FLAGS, *flags, status=status
     )
-
-
-def assert_same_run(first, second):
-    for name in ("last.safetensors", "model.safetensors"):
-        torch.testing.assert_close(read_tensors(first / name)[0], read_tensors(second / name)[0], rtol=0, atol=0)
 
 
 def test_a_run_names_its_back_end_and_writes_a_whole_folder(train, tmp_path):
@@ -47,32 +40,6 @@ def test_a_resumed_run_equals_an_unbroken_one(train, tmp_path):
     train(*flags, "--max-steps", 16, out="whole")
     train(*flags, "--max-steps", 8)
     train(*flags, "--max-steps", 16, "--resume")
-    assert_same_run(tmp_path / "whole", tmp_path / "run")
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_run_stopped_by_a_signal_resumes_bit_for_bit(train, box_folder, tmp_path, stop):
-    flags = [
-        "--dropout",
-        "0.2",
-        "--max-steps",
-        "150",
-        "--validate-every",
-        "25",
-        "--threads",
-        str(torch.get_num_threads()),
-    ]
-    command = [sys.executable, "-m", "t2t.train", box_folder, "--out", tmp_path / "run", *TINY_FLAGS, *flags]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        while not (tmp_path / "run" / "last.safetensors").exists() and process.poll() is None:
-            time.sleep(0.01)
-        process.send_signal(stop)
-        printed = process.stderr.read()
-    assert process.returncode == (-stop if stop == signal.SIGKILL else 128 + stop)
-    assert stop == signal.SIGKILL or "--resume" in printed
-    load_model(tmp_path / "run")
-    train(*flags, "--resume")
-    train(*flags, out="whole")
     assert_same_run(tmp_path / "whole", tmp_path / "run")
 
 

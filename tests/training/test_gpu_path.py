@@ -9,7 +9,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from t2t.data.ladder import round_up, rung
 from t2t.runtime import Runtime
-from t2t.training.graphs import GraphedStep
+from t2t.training.graphed_step import GraphedStep
+from t2t.training.optimizers import ClippedAdam
 from t2t.training.step import TrainingStep
 from tests.gpu import GPU_DEVICE, require
 from tests.tiny import TINY_FLAGS, batch_of, each_variant, gradients, tiny_model
@@ -56,7 +57,8 @@ class HostWaits(TorchDispatchMode):
 
 
 @each_variant
-def test_a_step_never_reads_a_value_on_the_host(corpus, variant):
+def test_a_step_never_reads_a_value_on_the_host(corpus, variant, monkeypatch):
+    monkeypatch.setattr("t2t.training.step.KernelAdam", ClippedAdam)  # the one that a GPU gets
     model = tiny_model(corpus, **variant | {"dropout": 0.1})  # dropout turns off the CPU's sharing between equal words
     step, batch = TrainingStep(model, 20.0, Runtime(device_name="cpu")), round_up(batch_of(model, corpus), 8)
     with HostWaits() as waits:

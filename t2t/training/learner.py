@@ -1,0 +1,68 @@
+"""What every rank does in a step: cut its share of the batch, and learn from it.
+
+A step depends on nothing but the seed, its number and the rank, so resuming needs no random state.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from t2t.data.batches import Batcher, epoch_batches
+from t2t.data.renaming import Renamer
+from t2t.data.transfer import to_device
+from t2t.model.base import TextModel
+from t2t.model.table_to_text import TableToText
+from t2t.runtime import Runtime
+from t2t.training.data import TrainingData
+from t2t.training.graphed_step import GraphedStep
+from t2t.training.ranks import Ranks
+from t2t.training.step import TrainingStep
+
+WARM_UP = 0.03
+
+
+class Learner:
+    def __init__(self, model: TextModel, data: TrainingData, runtime: Runtime, ranks: Ranks) -> None:
+        self.settings, self.device, self.ranks = model.settings, model.device, ranks
+        self.batcher = Batcher(data.train, data.vocabulary, self.settings)
+        self.renamer = Renamer(data.train, data.vocabulary, self.settings.renaming) if self.settings.renaming else None
+        self.step = TrainingStep(model, float(data.train.text_lengths.mean()) + 1, runtime, ranks)
+        on_gpu = self.device.type == "cuda"
+        graphed = on_gpu and isinstance(model, TableToText) and ranks.count == 1
+        self.graphed_step = GraphedStep(self.step) if graphed else None
+        self.generator = torch.cuda.default_generators[self.device.index] if on_gpu else torch.default_generator
+        self.steps_per_epoch = math.ceil(len(data.train) / self.settings.batch_size)
+        self.total_steps = min(self.settings.epochs * self.steps_per_epoch, self.settings.max_steps or 2**63)
+
+    def batches(self, first_step: int) -> Iterator[np.ndarray]:
+        """Each step's examples, without end. There are none for an n-gram model, which only counts."""
+        first_epoch, skipped = divmod(first_step, self.steps_per_epoch)
+        lengths, size, seed = self.batcher.table_lengths, self.settings.batch_size, self.settings.seed
+        epochs = (epoch_batches(lengths, size, seed, epoch) for epoch in itertools.count(first_epoch))
+        return itertools.islice(
+            itertools.chain.from_iterable(epochs if self.step.adam.parameters else ()), skipped, None
+        )
+
+    def learn(self, number: int, examples: np.ndarray, done: float) -> dict[str, Tensor]:
+        """`done` is the share of the run that lies behind."""
+        ranks, random = self.ranks, np.random.default_rng([self.settings.seed, number])
+        part, share = self.batcher.corpus.select(examples), 1.0
+        if self.renamer:
+            part = self.renamer(part, random)
+        if ranks.count > 1:
+            # A rank that a short batch leaves idle must still join the backward pass, so it repeats one at no weight.
+            mine = range(ranks.index, len(part), ranks.count)
+            part, share = part.select(mine or [0]), len(mine) / len(part)
+        self.generator.manual_seed(int(random.integers(2**62)) + ranks.index)
+        self.step.adam.rate.fill_(self.settings.learning_rate * self._rate_factor(done))
+        batch = self.batcher.batch_of(part)
+        return self.graphed_step(batch) if self.graphed_step else self.step(to_device(batch, self.device), share)
+
+    def _rate_factor(self, done: float) -> float:
+        if self.settings.schedule == "constant":
+            return 1.0
+        return max(min((done + 1 / self.total_steps) / WARM_UP, (1 - done) / (1 - WARM_UP), 1), 0)

@@ -1,0 +1,114 @@
+"""Signals, kills and full disks. T2T_KILLS sets the number of kills."""
+
+import multiprocessing
+import os
+import random
+import resource
+import signal
+import time
+
+import pytest
+
+from t2t.model.folder import load_model
+from t2t.tensor_files import read_tensors
+from tests.tiny import SIZE_FLAGS, assert_same_run
+
+KILLS = int(os.environ.get("T2T_KILLS", 6))
+# Forks of a process that has only imported torch start at once, and inherit no threads.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(["t2t.api", "t2t.__main__", "matplotlib.figure", "pytest"])
+
+
+class Run:
+    """The default preset, with its dropout, renaming, schedule and tuned search."""
+
+    def __init__(self, data, folder, steps=60):
+        self.folder, self.log, self.state = folder, folder.with_suffix(".log"), folder / "last.safetensors"
+        flags = "--epochs", 10**6, "--max-steps", steps, "--validate-every", 4, "--patience", 10**6, "--threads", 1
+        self.arguments = list(map(str, ["train", data, "--out", folder, "--resume", *SIZE_FLAGS, *flags]))
+
+    def start(self, largest_file=resource.RLIM_INFINITY):
+        process = PROCESSES.Process(target=exec, args=(CHILD, vars(self) | {"largest_file": largest_file}))
+        process.start()
+        return process
+
+    def finish(self, process=None):
+        process = process or self.start()
+        process.join()
+        return process.exitcode
+
+    def saved_at(self):
+        return self.state.exists() and self.state.stat().st_mtime_ns
+
+    def saving(self):
+        return self.folder.exists() and any(name.startswith((".partial", ".tmp")) for name in os.listdir(self.folder))  # noqa: PTH208
+
+
+# As text, since a child cannot import this module by name.
+CHILD = """
+import resource, sys, t2t.__main__
+sys.stderr = log.open("w", buffering=1)
+resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, resource.RLIM_INFINITY))
+t2t.__main__.main(arguments)
+"""
+
+
+def wait_until(condition, process):
+    while not condition() and process.is_alive():
+        time.sleep(0.0001)
+
+
+@pytest.fixture(scope="module")
+def unbroken(box_folder, tmp_path_factory):
+    run = Run(box_folder, tmp_path_factory.mktemp("unbroken") / "run")
+    assert run.finish() == 0
+    return run.folder
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_says_how_to_resume(box_folder, tmp_path, unbroken, stop):
+    run = Run(box_folder, tmp_path / "run")
+    wait_until(run.saved_at, process := run.start())
+    os.kill(process.pid, stop)
+    assert run.finish(process) == 128 + stop
+    assert "--resume" in run.log.read_text()
+    assert run.finish() == 0
+    assert_same_run(unbroken, run.folder)
+
+
+def test_a_full_disk_leaves_the_last_checkpoint(box_folder, tmp_path, unbroken):
+    run = Run(box_folder, tmp_path / "run")
+    wait_until(run.saved_at, process := run.start())
+    process.terminate()
+    run.finish(process)
+    saved = run.state.read_bytes()
+    assert run.finish(run.start(largest_file=len(saved) // 2)) == 2
+    assert "last.safetensors could not be written" in run.log.read_text()
+    assert run.state.read_bytes() == saved
+    assert run.finish() == 0
+    assert_same_run(unbroken, run.folder)
+
+
+def test_a_run_killed_at_random_moments_ends_with_the_same_bits(box_folder, tmp_path):
+    run, whole = (Run(box_folder, tmp_path / name, steps=20 * KILLS) for name in ("run", "whole"))
+    generator, during_saves = random.Random(0), 0
+    for kill in range(KILLS):
+        before, process = run.saved_at(), run.start()
+        if kill % 3:  # the others fall anywhere from the start on
+            wait_until(lambda: run.saved_at() != before, process)  # noqa: B023
+        if kill % 3 == 1:
+            wait_until(run.saving, process)
+        else:
+            time.sleep(generator.uniform(0, 0.05 if kill % 3 else 0.2))
+        process.kill()
+        assert run.finish(process) in (-signal.SIGKILL, 0)
+        during_saves += run.saving()
+        if (run.folder / "model.safetensors").exists():
+            load_model(run.folder)
+        if run.state.exists():
+            read_tensors(run.state)
+    print(f"{during_saves} of {KILLS} kills left a file half written")
+    assert (run.finish(), whole.finish()) == (0, 0)
+    assert_same_run(whole.folder, run.folder)
+    assert (run.folder / "config.json").read_text() == (whole.folder / "config.json").read_text()
+    assert not run.saving()
