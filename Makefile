@@ -5,7 +5,7 @@ TORCH ?= torch==2.13.0
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal -p no:benchmark
 SOURCES := $(shell find csrc -type f)
 
-.PHONY: install demo test test-oldest-triton lint format bench gpu-check
+.PHONY: install demo test test-oldest-triton test-sanitized test-installs lint format bench gpu-check
 
 install: $(VENV)/.built
 
@@ -31,6 +31,19 @@ test: install
 test-oldest-triton: install
 	test -d $(VENV)/triton-3.6 || $(BIN)/pip install -q --no-deps --target $(VENV)/triton-3.6 triton==3.6.0
 	PYTHONPATH=$(abspath $(VENV))/triton-3.6 $(PYTEST) -k "triton and (parity or loss_curve or 90-bfloat16)"
+
+# The CPU kernels and the search under AddressSanitizer and UndefinedBehaviorSanitizer. It needs g++.
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -g1
+test-sanitized: install
+	CFLAGS="$(SANITIZE)" CXXFLAGS="$(SANITIZE)" $(BIN)/python setup.py -q build --build-base build/sanitized --build-lib build/sanitized/lib
+	PYTHONPATH=$(abspath build/sanitized/lib) ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+		LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
+		$(PYTEST) --capture=sys tests/kernels tests/decoding tests/training/test_optimizers.py \
+		-k "not (triton or cuda or x16 or compile or memory)"
+
+# An sdist, a wheel and the repository's HEAD, each in a fresh environment. It takes some minutes.
+test-installs:
+	PYTHON=$(PYTHON) TORCH="$(TORCH)" .ci/installs
 
 lint: install
 	$(BIN)/ruff check .

@@ -20,7 +20,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).parent.parent
 PYTHON = sys.executable
 PYTEST = [PYTHON, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"]
-OPERATORS = sorted(path.parent.name for path in ROOT.glob("kernels/t2t_kernels/*/function.py"))
+OPERATORS = sorted(path.parent.name for path in ROOT.glob("kernels/t2t_kernels/*/triton.py"))
 FIRST_USE = "import sys, t2t_kernels as k; print(*(k.describe_backend(name, sys.argv[1]) for name in sys.argv[2:]))"
 
 
@@ -49,6 +49,8 @@ def stages(rehearse: bool, scratch: Path, data: Path | None) -> list[Stage]:
         for preset in presets
     ]
     training.append([*PYTEST, "tests/training/test_gpu_path.py", "-k", "replayed" + " or loss_curve" * (not rehearse)])
+
+    training.append([*PYTEST, "tests/decoding/test_engine.py", "-k", "replays" + " and default-cuda" * rehearse])
 
     tools = (
         [[]]

@@ -36,7 +36,11 @@ class Race:
         self.seconds.setdefault(name, []).append(self.clock(work))
 
     def time_matrix_product(self, square: torch.Tensor) -> None:
-        self.matrix_rates.append(2 * len(square) ** 3 / self.clock(lambda: square @ square))
+        """The faster of torch's two libraries, since MKL runs at half speed on AMD's processors."""
+        ways = [lambda: square @ square]
+        if square.is_cpu and torch.backends.mkldnn.is_available():
+            ways.append(lambda: torch.ops.mkldnn._linear_pointwise(square, square, None, "none", [], ""))
+        self.matrix_rates.append(2 * len(square) ** 3 / min(map(self.clock, ways)))
 
     def time_memory(self, large: torch.Tensor) -> None:
         self.memory_rates.append(large.nbytes / self.clock(large.sum))
@@ -79,6 +83,7 @@ def heading(workload: Workload, races: list[Race]) -> str:
         f"# Speed\n\n{'A rehearsal at toy size: these timings mean nothing. ' * workload.toy}"
         f"{hardware}, torch {torch.__version__}, Python {platform.python_version()}. {workload.runtime.describe()}. "
         f"Batches from {workload.data.name if workload.data else 'a generated corpus'}. "
-        "Ratios are of total times. The arithmetic limit is torch.mm's rate on a large square in the same rounds "
+        "Ratios are of total times. The arithmetic limit is the better of torch.mm's and oneDNN's rates on a large "
+        "square in the same rounds "
         f"({rates[0]:.0f} to {rates[-1]:.0f} GFLOP/s), and the memory limit is torch.sum's over 256 MB.\n"
     )

@@ -24,6 +24,11 @@ def linear(weight: Tensor, bias: Tensor | None = None) -> nn.Linear:
     return layer
 
 
+def plain(layer: nn.Linear) -> nn.Linear:
+    """torch's own class, which its quantiser and exporter look for."""
+    return linear(layer.weight, layer.bias)
+
+
 def update(gates: Tensor, c: Tensor, field_term: Tensor | None = None) -> tuple[Tensor, Tensor]:
     write, forget, candidate, output = gates.split(c.shape[-1], -1)
     c = forget.sigmoid() * c + write.sigmoid() * candidate.tanh()
@@ -35,7 +40,7 @@ class Inputs(nn.Module):
     def __init__(self, model: TableToText) -> None:
         super().__init__()
         lstm, self.size = model.encoder.lstm, model.settings.hidden_size
-        self.words, self.fields = linear(lstm.weight_ih_l0, lstm.bias_ih_l0 + lstm.bias_hh_l0), lstm.field_gate
+        self.words, self.fields = linear(lstm.weight_ih_l0, lstm.bias_ih_l0 + lstm.bias_hh_l0), plain(lstm.field_gate)
 
     def forward(self, words: Tensor, tags: Tensor) -> tuple[Tensor, Tensor]:
         gate, value = self.fields(tags).split(self.size, -1)
@@ -54,7 +59,7 @@ class Recurrence(nn.Module):
 class Keys(nn.Module):
     def __init__(self, model: TableToText) -> None:
         super().__init__()
-        self.word, self.field = model.attention.word_key, model.attention.field_key
+        self.word, self.field = plain(model.attention.word_key), plain(model.attention.field_key)
 
     def forward(self, states: Tensor, tags: Tensor) -> tuple[Tensor]:
         return (torch.cat([self.word(states), self.field(tags)], -1).tanh(),)
@@ -67,7 +72,8 @@ class Step(nn.Module):
         super().__init__()
         lstm, queries = model.decoder, (model.attention.word_query, model.attention.field_query)
         self.beam, self.size, self.words = beam, model.settings.hidden_size, model.vocabulary.word_count
-        self.embed, self.mix, self.output = nn.Embedding.from_pretrained(model.words.weight), model.mix, model.output
+        self.embed = nn.Embedding.from_pretrained(model.words.weight)
+        self.mix, self.output = plain(model.mix), plain(model.output)
         self.input, self.recurrent = (
             linear(lstm.weight_ih_l0, lstm.bias_ih_l0 + lstm.bias_hh_l0),
             linear(lstm.weight_hh_l0),

@@ -7,6 +7,7 @@
 #include "../binding.h"
 #include "adam.h"
 #include "decoder.h"
+#include "linear.h"
 
 namespace t2t {
 
@@ -43,6 +44,7 @@ struct Argument<std::vector<T>> {
     }
 };
 
+T2T_FIELDS(Operand, float*, bool);
 T2T_FIELDS(Parameter, int64_t, float*, float*, float*, float*);
 T2T_FIELDS(Packed, int64_t, int64_t, char*, float*, float*, int32_t*, float*);
 T2T_FIELDS(AttentionWeights, Packed, Packed, float, float*, float*, bool);

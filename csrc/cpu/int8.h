@@ -6,6 +6,8 @@
 // positive weights of any such eight, and the negative ones, add up to at most 32767 / 127.
 #pragma once
 
+#include <cstdlib>
+
 #include "panel.h"
 
 namespace t2t {
@@ -14,6 +16,13 @@ constexpr int QUAD = 4, GROUP = 4 * QUAD, ZERO_POINT = 64;
 
 using ShortVec = int16_t __attribute__((vector_size(4 * LANES)));
 using NarrowVec = uint8_t __attribute__((vector_size(LANES)));
+
+// Four bytes, in every 32-bit lane.
+inline IntVec quad_at(const uint8_t* bytes) {
+    int32_t quad;
+    std::memcpy(&quad, bytes, QUAD);
+    return IntVec{} + quad;
+}
 
 // In each 16-bit lane, the sum of two products of an unsigned byte and a signed one.
 inline ShortVec pair_products(IntVec left, IntVec right) {
@@ -55,6 +64,37 @@ inline float quantise(const float* row, int64_t depth, uint8_t* bytes) {
     return step;
 }
 
+#ifdef __AVX512BW__
+// VNNI adds four products of bytes straight into 32 bits, which gives the same sums in 4 instructions. It is written in
+// assembly, so that one AVX-512 build serves processors with it and without.
+inline const bool HAS_VNNI = (__builtin_cpu_init(), __builtin_cpu_supports("avx512vnni")) && !getenv("T2T_NO_VNNI");
+
+template <int ROWS>
+__attribute__((noinline)) void multiply_quads(const uint8_t* rows, int64_t depth, const int8_t* panel, Lookahead ahead,
+                                              IntVec (*sums)[4]) {
+    IntVec held[ROWS][4] = {};
+    for (int64_t k = 0; k < depth; k += QUAD) {
+        ahead.fetch();
+        const IntVec* weights = reinterpret_cast<const IntVec*>(panel + k * PANEL);
+        const IntVec right[] = {weights[0], weights[1], weights[2], weights[3]};
+#pragma GCC unroll 6
+        for (int r = 0; r < ROWS; ++r) {
+            const IntVec left = quad_at(rows + r * depth + k);
+#pragma GCC unroll 4
+            for (int v = 0; v < 4; ++v) {
+                IntVec sum = held[r][v];
+                asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right[v]));
+                held[r][v] = sum;
+            }
+        }
+    }
+#pragma GCC unroll 6
+    for (int r = 0; r < ROWS; ++r)
+#pragma GCC unroll 4
+        for (int v = 0; v < 4; ++v) sums[r][v] = held[r][v];
+}
+#endif
+
 // sums[r][v] += left row r times vector v of the panel's columns. The rows lie `depth` bytes apart.
 template <int ROWS, int VECTORS>
 __attribute__((noinline)) void multiply_bytes(const uint8_t* rows, int64_t depth, const int8_t* panel, Lookahead ahead,
@@ -71,11 +111,10 @@ __attribute__((noinline)) void multiply_bytes(const uint8_t* rows, int64_t depth
                     *reinterpret_cast<const IntVec*>(panel + (group + k) * PANEL + (first_vector + v) * 4 * LANES);
 #pragma GCC unroll 6
             for (int r = 0; r < ROWS; ++r) {
-                int32_t quad;
-                std::memcpy(&quad, rows + r * depth + group + k, QUAD);
+                const IntVec left = quad_at(rows + r * depth + group + k);
 #pragma GCC unroll 4
                 for (int v = 0; v < VECTORS; ++v) {
-                    const ShortVec products = pair_products(IntVec{} + quad, right[v]);
+                    const ShortVec products = pair_products(left, right[v]);
                     partial[r][v] = k ? partial[r][v] + products : products;
                     keep_in_register(partial[r][v]);
                 }
@@ -86,6 +125,16 @@ __attribute__((noinline)) void multiply_bytes(const uint8_t* rows, int64_t depth
 #pragma GCC unroll 4
             for (int v = 0; v < VECTORS; ++v) sums[r][first_vector + v] += widen(partial[r][v]);
     }
+}
+
+// The sums, which start as zeros, of a whole panel.
+template <int ROWS>
+void multiply_byte_panel(const uint8_t* rows, int64_t depth, const int8_t* panel, Lookahead ahead, IntVec (*sums)[4]) {
+#ifdef __AVX512BW__
+    if (HAS_VNNI) return multiply_quads<ROWS>(rows, depth, panel, ahead, sums);
+#endif
+    constexpr int VECTORS = ROWS <= 2 ? 4 : TILE_VECTORS;
+    for (int v = 0; v < 4; v += VECTORS) multiply_bytes<ROWS, VECTORS>(rows, depth, panel, ahead, sums, v);
 }
 
 }  // namespace t2t

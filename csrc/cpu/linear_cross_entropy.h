@@ -29,15 +29,6 @@ inline void check_targets(const int64_t* targets, int64_t tokens, int64_t words)
                                     std::to_string(words));
 }
 
-// Calls body on each piece of a span, in pieces as even as whole units allow.
-template <class Body>
-void in_blocks(Span span, int64_t most, int64_t unit, Body body) {
-    if (span.size() <= 0) return;
-    const int64_t size = ceil_div(ceil_div(span.size(), ceil_div(span.size(), most)), unit) * unit;
-    for (int64_t begin = span.begin; begin < span.end; begin += size)
-        body(Span{begin, std::min(begin + size, span.end)});
-}
-
 // Adds the biases to a block of logits for one vector of tokens, and folds it into their running maximum and sum.
 inline void fold_block(float* logits, int64_t stride, const float* bias, int64_t words, float* peak, float* total) {
     Vec best = load(peak), sum{};

@@ -35,6 +35,7 @@ PYBIND11_MODULE(T2T_MODULE, module) {
     T2T_EXPOSE(module, coarse_to_fine_backward);
     T2T_EXPOSE(module, linear_cross_entropy_forward);
     T2T_EXPOSE(module, linear_cross_entropy_backward);
+    T2T_EXPOSE(module, linear_forward);
     T2T_EXPOSE(module, clipped_adam);
     T2T_EXPOSE(module, packed_linear);
     T2T_EXPOSE(module, packed_lstm);

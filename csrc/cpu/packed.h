@@ -53,9 +53,7 @@ void byte_tile(const Packed& layer, int64_t panel, const uint8_t* rows, const fl
                PanelRow* tile) {
     IntVec sums[ROWS][4] = {};
     const auto* weights = reinterpret_cast<const int8_t*>(layer.panels + panel * layer.panel_bytes());
-    constexpr int VECTORS = ROWS <= 2 ? 4 : TILE_VECTORS;
-    for (int v = 0; v < 4; v += VECTORS)
-        multiply_bytes<ROWS, VECTORS>(rows, layer.row_bytes(), weights, ahead, sums, v);
+    multiply_byte_panel<ROWS>(rows, layer.row_bytes(), weights, ahead, sums);
     for (int v = 0; v < 4; ++v) {
         const int64_t channel = panel * PANEL + v * LANES;
         const IntVec zero = IntVec(load(reinterpret_cast<const float*>(layer.zeros + channel)));

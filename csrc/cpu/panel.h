@@ -43,11 +43,13 @@ inline void transpose(Vec* x) {
 }
 
 // Packs `count` rows of a row-major matrix as LANES columns of another. The last row fills the rest.
-inline void pack_transposed(const float* rows, int64_t count, int64_t depth, float* columns, int64_t stride = PANEL) {
+inline void pack_transposed(const float* rows, int64_t count, int64_t depth, float* columns, int64_t stride = PANEL,
+                            int64_t row_stride = 0) {
+    if (!row_stride) row_stride = depth;
     for (int64_t k = 0; k < depth; k += LANES) {
         Vec x[LANES];
 #pragma GCC unroll 16
-        for (int i = 0; i < LANES; ++i) x[i] = load(rows + std::min<int64_t>(i, count - 1) * depth + k, depth - k);
+        for (int i = 0; i < LANES; ++i) x[i] = load(rows + std::min<int64_t>(i, count - 1) * row_stride + k, depth - k);
         transpose(x);
 #pragma GCC unroll 16
         for (int i = 0; i < LANES; ++i)

@@ -7,6 +7,8 @@
 #include <memory>
 #include <new>
 
+#include "simd.h"
+
 #ifdef _OPENMP
 #include <omp.h>
 #endif
@@ -78,6 +80,15 @@ void parallel_for(int threads, int64_t items, Body body) {
     parallel(items > 1 ? threads : 1, [&](Worker worker) {
         for (int64_t item; (item = next.fetch_add(1, std::memory_order_relaxed)) < items;) body(item, worker);
     });
+}
+
+// Calls body on each piece of a span, in pieces as even as whole units allow.
+template <class Body>
+void in_blocks(Span span, int64_t most, int64_t unit, Body body) {
+    if (span.size() <= 0) return;
+    const int64_t size = ceil_div(ceil_div(span.size(), ceil_div(span.size(), most)), unit) * unit;
+    for (int64_t begin = span.begin; begin < span.end; begin += size)
+        body(Span{begin, std::min(begin + size, span.end)});
 }
 
 // Calls body(item, the next item). A thread that sweeps its panels in alternating directions starts each time on those

@@ -60,11 +60,11 @@ class PackedLinear(nn.Module):
         """Those of the C++ `Packed`."""
         return *self._shape, *extension.addresses(self._tensors)
 
-    def forward(self, inputs: Tensor) -> Tensor:
+    def forward(self, inputs: Tensor, tanh: bool = False) -> Tensor:
         (outputs, depth), shape = self._shape, inputs.shape[:-1]
         check("inputs", inputs, self._tensors[1], *shape, depth)
         inputs, result = inputs.contiguous(), inputs.new_empty(*shape, outputs)
-        extension.run("packed_linear", self.fields, shape.numel(), inputs, False, False, result, build=self.library)
+        extension.run("packed_linear", self.fields, shape.numel(), inputs, tanh, False, result, build=self.library)
         return result
 
 

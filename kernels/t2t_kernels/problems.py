@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 import t2t_kernels as kernels
+from t2t_kernels.linear.function import linear
 from t2t_kernels.parity import Problem
 
 # One small, awkward call of each operator.
@@ -129,6 +130,13 @@ class Problems:
             "values": self.normal(tokens, width),
         }
         return Problem(call, inputs, reduction=max(width, steps, text.steps))
+
+    def linear(self, rows: int, size: int, outputs: int, tanh: bool = True, bias: bool = True) -> Problem:
+        def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
+            return {"outputs": linear(x["inputs"], x["weight"], x.get("bias"), tanh, backend=backend)}
+
+        inputs = {"inputs": self.normal(rows, size), "weight": self.normal(outputs, size, spread=size**-0.5)}
+        return Problem(call, inputs | ({"bias": self.normal(outputs)} if bias else {}), max(rows, size, outputs))
 
     def linear_cross_entropy(self, tokens: int, size: int, words: int) -> Problem:
         targets = torch.randint(words, (tokens + self.spare,), generator=self.generator).to(self.device)

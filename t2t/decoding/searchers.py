@@ -18,6 +18,7 @@ from t2t.graphs import Recorder
 from t2t.model.attention import AdditiveAttention
 from t2t.model.table_to_text import TableToText
 from t2t_kernels import FieldGatedLSTM, PackedLinear, Ragged
+from t2t_kernels.linear.module import Linear
 from t2t_kernels.packed import PackedLSTM
 from t2t_kernels.search import Cells, Hypothesis, Reply, Request, Rules, exchange_for, search_packed, search_with
 
@@ -35,7 +36,7 @@ class PackedSearcher:
             def worth_it(weight: Tensor) -> bool:
                 return int8 and (weight.numel() >= FEWEST_WEIGHTS_FOR_INT8 or module is model.output)
 
-            if type(module) is nn.Linear:
+            if type(module) in (nn.Linear, Linear):
                 return PackedLinear(module.weight, module.bias, int8=worth_it(module.weight))
             if type(module) is FieldGatedLSTM:
                 return PackedLSTM(module, worth_it)

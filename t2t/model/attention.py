@@ -10,6 +10,7 @@ from t2t.model.encoders import Encoding
 from t2t.settings import Settings
 from t2t_kernels import DualAttention, Ragged, additive_scores, coarse_to_fine
 from t2t_kernels.dual_attention.module import Keys
+from t2t_kernels.linear.module import Linear
 
 
 class ProductAttention(DualAttention):
@@ -37,7 +38,8 @@ class AdditiveScore(nn.Module):
     def __init__(self, size: int, backend: str) -> None:
         super().__init__()
         self.backend = backend
-        self.key, self.query, self.v = nn.Linear(size, size), nn.Linear(size, size), nn.Linear(size, 1, bias=False)
+        self.key, self.query = Linear(size, size, backend), Linear(size, size, backend)
+        self.v = nn.Linear(size, 1, bias=False)
 
     def forward(self, states: Tensor, layout: Ragged, keys: Tensor, key_layout: Ragged) -> Tensor:
         return additive_scores(self.query(states), keys, self.v.weight[0], layout, key_layout, backend=self.backend)

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from t2t.data.batches import Batch, Tables
@@ -18,6 +17,8 @@ from t2t.model.encoders import ENCODERS, Encoding
 from t2t.model.supervision import Labeller, MultiLabel, decode_from_both
 from t2t.settings import Settings
 from t2t_kernels import FieldGatedLSTM, Ragged, linear_cross_entropy
+from t2t_kernels.linear.function import linear
+from t2t_kernels.linear.module import Linear
 
 
 class Memory(NamedTuple):
@@ -40,7 +41,7 @@ class TableToText(TextModel):
         self.encoder = ENCODERS[settings.encoder](settings, tag_size, backend)
         self.decoder = FieldGatedLSTM(settings.word_size + tag_size * settings.copying, hidden, backend=backend)
         self.attention = ATTENTIONS[settings.attention](settings, tag_size, backend)
-        self.mix = nn.Linear(2 * hidden, hidden)
+        self.mix = Linear(2 * hidden, hidden, backend)
         self.dropout = Dropout(settings.dropout)
         self.output = nn.Linear(hidden, vocabulary.word_count)
         self.copier = Copier(hidden) if settings.copying else None
@@ -87,7 +88,7 @@ class TableToText(TextModel):
     def read(self, states: Tensor, layout: Ragged, memory: Memory) -> tuple[Tensor, Tensor]:
         """tanh(Wt [s; a]) for the decoder's states s, and the attention that gave a."""
         context, attention = self.attention.attend(states, layout, memory.keys)
-        return self.dropout(self.mix(torch.cat([states, context], -1)).tanh_()), attention
+        return self.dropout(self.mix(torch.cat([states, context], -1), tanh=True)), attention
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         table_words, text_words = self.words.embed(batch.tables.words, batch.texts.inputs)
@@ -111,7 +112,8 @@ class TableToText(TextModel):
             states, rebuilding = decode_from_both(self.decoder, gates, texts.layout, table_state, text_state)
             outputs, attention = self.read(states, texts.layout, memory)
             # The auto-encoder's attention vector is zero, which leaves half of Wt.
-            rebuilt = self.dropout(F.linear(rebuilding, self.mix.weight[:, : states.shape[1]], self.mix.bias).tanh_())
+            half = self.mix.weight[:, : states.shape[1]]
+            rebuilt = self.dropout(linear(rebuilding, half, self.mix.bias, tanh=True, backend=self.backend))
             text, autoencoder = self._word_losses(torch.cat([outputs, rebuilt]), texts.targets.repeat(2)).chunk(2)
             distance = torch.linalg.vector_norm(table_state[0] - text_state[0], dim=1)
             losses = {"autoencoder": autoencoder.sum(), "distance": distance.sum()}

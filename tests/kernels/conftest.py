@@ -39,7 +39,7 @@ def forget_instruction_set():
     extension.library.cache_clear()
 
 
-@pytest.fixture(params=TARGETS, ids=str)
+@pytest.fixture
 def target(request, monkeypatch):
     if name := request.param.instruction_set:
         pytest.importorskip(f"t2t_kernels._cpu_{name}")
@@ -49,6 +49,18 @@ def target(request, monkeypatch):
     forget_instruction_set()
     yield request.param
     forget_instruction_set()
+
+
+@pytest.fixture
+def cpu(target):
+    """Each of the CPU's instruction sets."""
+    return target
+
+
+def pytest_generate_tests(metafunc):
+    if "target" in metafunc.fixturenames:
+        targets = [target for target in TARGETS if target.backend == "cpu" or "cpu" not in metafunc.fixturenames]
+        metafunc.parametrize("target", targets, ids=str, indirect=True)
 
 
 @pytest.fixture(autouse=True)

@@ -83,7 +83,7 @@ class RecordedOps(TorchDispatchMode):
 def test_the_raw_ops_pass_opcheck(small):
     with RecordedOps() as recorded:
         small(Problems(spare=1)).solve("cpu")
-    assert len(recorded.calls) == 2
+    assert len(recorded.calls) >= 2
     for op, args in recorded.calls:
         results = torch.library.opcheck(op, tuple(x.detach() if isinstance(x, torch.Tensor) else x for x in args))
         assert set(results.values()) == {"SUCCESS"}

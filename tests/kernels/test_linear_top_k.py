@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -9,12 +13,7 @@ from t2t_kernels.parity import assert_parity
 from t2t_kernels.problems import Problems
 
 SIZES = [(1, 1, 1, 1), (7, 21, 37, 5), (2, 7, 300, 200), (20, 500, 700, 5), (0, 5, 9, 2)]
-
-
-@pytest.fixture
-def cpu(target):
-    if target.backend != "cpu":
-        pytest.skip("packed layers are for the CPU")
+NO_VNNI = {"T2T_NO_VNNI": "1"}
 
 
 @pytest.mark.parametrize("sizes", SIZES, ids=str)
@@ -68,6 +67,16 @@ def test_int8_sums_are_exact_even_at_their_largest(cpu, rows, depth):
     steps, scales = quantise(nn.functional.pad(weight, (0, -depth % 16)))
     expected = (inputs.double() @ steps[:, :depth].double().T).float() * scales
     torch.testing.assert_close(PackedLinear(weight, int8=True)(inputs), expected, rtol=1e-6, atol=0)
+
+
+def test_int8_gives_the_same_bits_with_and_without_vnni():
+    program = (
+        "import torch, t2t_kernels; torch.manual_seed(0);"
+        "layer = t2t_kernels.PackedLinear(torch.randn(70, 500), int8=True);"
+        "print([layer(torch.randn(rows, 500)).tolist() for rows in range(1, 8)])"
+    )
+    printed = {subprocess.check_output([sys.executable, "-c", program], env=os.environ | x) for x in ({}, NO_VNNI)}
+    assert len(printed) == 1
 
 
 def test_int8_is_close_and_rescoring_finds_the_float32_words(cpu):

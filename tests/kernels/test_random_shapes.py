@@ -29,17 +29,11 @@ SIZES = {
     "dual_attention": with_rows(rows_of(length, length), width, st.booleans()),
     "additive_scores": with_rows(rows_of(length, length), width),
     "coarse_to_fine": with_rows(rows_of(length, st.lists(st.integers(1, 20), max_size=4)), width, st.booleans()),
+    "linear": st.tuples(st.integers(32, 300), width, st.integers(1, 200), st.booleans(), st.booleans()),
     "linear_cross_entropy": st.tuples(st.integers(0, 80), width, st.integers(1, 300)),
     # A lone word's score is exactly 0, which leaves the parity rule no room for a logit's rounding.
     "linear_top_k": st.tuples(length, width, st.integers(2, 300), st.integers(1, 9)),
 }
-
-
-@pytest.fixture
-def cpu(target):
-    if target.backend != "cpu":
-        pytest.skip("the GPU kernels' emulations are too slow for this")
-    return target
 
 
 @pytest.mark.parametrize("operator", SIZES)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 
 from t2t_kernels.dual_attention.function import dual_attention
+from t2t_kernels.linear.module import Linear
 from t2t_kernels.ragged import Ragged, layout_of_padded
 
 Lengths = Ragged | Tensor | Sequence[int] | None
@@ -29,9 +30,12 @@ class DualAttention(nn.Module):
     ) -> None:
         super().__init__()
         self.scale, self.backend = scale, backend
-        self.word_query, self.word_key = nn.Linear(query_size, query_size), nn.Linear(state_size, query_size)
-        self.field_query = nn.Linear(query_size, query_size) if field_size else None
-        self.field_key = nn.Linear(field_size, query_size) if field_size else None
+        self.word_query, self.word_key = (
+            Linear(query_size, query_size, backend),
+            Linear(state_size, query_size, backend),
+        )
+        self.field_query = Linear(query_size, query_size, backend) if field_size else None
+        self.field_key = Linear(field_size, query_size, backend) if field_size else None
 
     def forward(
         self,
@@ -57,13 +61,13 @@ class DualAttention(nn.Module):
     def keys(self, states: Tensor, fields: Tensor | None, layout: Ragged) -> Keys:
         if (fields is None) != (self.field_key is None):
             raise ValueError("pass fields exactly when the module was built with a field_size")
-        field_keys = None if self.field_key is None else self.field_key(fields).tanh_()
-        return Keys(states, self.word_key(states).tanh_(), field_keys, layout)
+        field_keys = None if self.field_key is None else self.field_key(fields, tanh=True)
+        return Keys(states, self.word_key(states, tanh=True), field_keys, layout)
 
     def attend(self, queries: Tensor, layout: Ragged, keys: Keys) -> tuple[Tensor, Tensor]:
-        field_queries = None if self.field_query is None else self.field_query(queries).tanh_()
+        field_queries = None if self.field_query is None else self.field_query(queries, tanh=True)
         return dual_attention(
-            self.word_query(queries).tanh_(),
+            self.word_query(queries, tanh=True),
             keys.words,
             keys.values,
             layout,

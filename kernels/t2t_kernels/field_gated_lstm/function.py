@@ -5,6 +5,7 @@ from torch import Tensor
 
 from t2t_kernels.backends import choose_backend
 from t2t_kernels.field_gated_lstm import reference
+from t2t_kernels.linear.function import weight_gradient
 from t2t_kernels.operators import (
     accumulator_dtype,
     autocast,
@@ -123,7 +124,7 @@ class FieldGatedLSTMFunction(torch.autograd.Function):
         grad_gates, grad_field_gates, grad_h, grad_c, previous_states = field_gated_lstm_backward(
             ctx.backend, offsets, ctx.steps, grad_last_h, grad_last_c, *saved, grad_states
         )
-        grad_weight = grad_gates.T @ previous_states
+        grad_weight = weight_gradient(ctx.backend, grad_gates, previous_states)
         return (
             None,
             None,

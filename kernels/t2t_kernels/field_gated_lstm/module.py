@@ -6,6 +6,8 @@ from torch import Tensor, nn
 
 from t2t_kernels.field_gated_cell.function import field_gated_cell
 from t2t_kernels.field_gated_lstm.function import State, field_gated_lstm
+from t2t_kernels.linear.function import linear
+from t2t_kernels.linear.module import Linear
 from t2t_kernels.ragged import Ragged, layout_of_padded
 
 
@@ -24,7 +26,7 @@ class FieldGatedLSTM(nn.Module):
         self.weight_hh_l0 = nn.Parameter(torch.empty(4 * hidden_size, hidden_size).uniform_(-bound, bound))
         self.bias_ih_l0 = nn.Parameter(torch.tensor([0.0, 1.0, 0.0, 0.0]).repeat_interleave(hidden_size))
         self.bias_hh_l0 = nn.Parameter(torch.zeros(4 * hidden_size))
-        self.field_gate = nn.Linear(field_size, 2 * hidden_size) if field_size else None
+        self.field_gate = Linear(field_size, 2 * hidden_size, backend) if field_size else None
 
     def forward(
         self,
@@ -46,7 +48,7 @@ class FieldGatedLSTM(nn.Module):
 
     def project(self, inputs: Tensor) -> Tensor:
         """The inputs' share of the gates. It does not depend on the recurrence, so equal inputs can share it."""
-        return F.linear(inputs, self.weight_ih_l0, self.bias_ih_l0 + self.bias_hh_l0)
+        return linear(inputs, self.weight_ih_l0, self.bias_ih_l0 + self.bias_hh_l0, backend=self.backend)
 
     def recur(
         self, gates: Tensor, layout: Ragged, fields: Tensor | None = None, state: State | None = None

@@ -1,0 +1,82 @@
+// A dense product with a bias and tanh as its epilogue. The BLAS in torch's x86 builds runs at half speed on AMD's
+// processors, and a small model spends more time in its plain layers than in any other kernel.
+#pragma once
+
+#include "panel.h"
+#include "threads.h"
+
+namespace t2t {
+
+// A block of the left side stays in a 1 MB cache while the right side's panels stream past it.
+constexpr int64_t BLOCK_ROWS = 16 * TILE_ROWS, BLOCK_DEPTH = 512;
+
+// A row-major matrix, or the transpose of one.
+struct Operand {
+    const float* data;
+    bool transposed;
+};
+
+inline void pack_panel(Operand right, int64_t depth, int64_t columns, int64_t first, float* panel) {
+    if (!right.transposed) return pack_columns(right.data + first, columns, columns - first, depth, panel);
+    for (int64_t column = first; column < std::min(first + PANEL, columns); column += LANES)
+        pack_transposed(right.data + column * depth, columns - column, depth, panel + column - first);
+}
+
+// Copies a piece of a [depth, rows] matrix so that each of its columns lies in one run.
+inline void gather_rows(const float* left, int64_t rows, Span block, Span depth, float* target, int64_t stride) {
+    for (int64_t k = depth.begin; k < depth.end; k += LANES)
+        pack_transposed(left + k * rows + block.begin, depth.end - k, block.size(), target + k - depth.begin, stride,
+                        rows);
+}
+
+inline void finish_rows(float* out, int64_t stride, Span block, Span columns, const float* bias, bool squash) {
+    for (int64_t row = block.begin; row < block.end; ++row)
+        for (int64_t column = columns.begin; column < columns.end; column += LANES) {
+            const int64_t count = columns.end - column;
+            const Vec x = load(out + row * stride + column, count) + (bias ? load(bias + column, count) : Vec{});
+            store(out + row * stride + column, squash ? tanh(x) : x, count);
+        }
+}
+
+// out[rows, columns] = left[rows, depth] @ right[depth, columns] + bias, through tanh if asked. The bias may be null.
+inline void linear_forward(int threads, int64_t rows, int64_t depth, int64_t columns, Operand left, Operand right,
+                           const float* bias, bool squash, float* out) {
+    if (!rows || !columns) return;
+    if (!depth) std::fill_n(out, rows * columns, 0.f);
+    constexpr int64_t STRIDE = BLOCK_DEPTH + LINE_FLOATS;  // an odd number of lines spreads over the cache's sets
+    const int64_t panels = ceil_div(columns, PANEL);
+    const Scratch packed(panels * PANEL * depth), gathered(left.transposed ? threads * BLOCK_ROWS * STRIDE : 0);
+    // Threads share out the rows, and the panels too once there are too few rows to go round.
+    const int64_t groups = std::min(panels, ceil_div(threads, ceil_div(rows, BLOCK_ROWS / 2)));
+
+    parallel(threads, [&](Worker worker) {
+        for (Span mine = worker.share(panels); mine.size(); ++mine.begin)
+            pack_panel(right, depth, columns, mine.begin * PANEL, packed + mine.begin * PANEL * depth);
+        worker.barrier();
+
+        const int teams = std::min<int64_t>(groups, worker.count), team = worker.id % teams;
+        const Span my_panels = Worker{team, teams}.share(panels);
+        const Span my_rows = Worker{worker.id / teams, (worker.count - team + teams - 1) / teams}.share(rows);
+        in_blocks(my_rows, BLOCK_ROWS, TILE_ROWS, [&](Span block) {
+            in_blocks({0, depth}, BLOCK_DEPTH, LANES, [&](Span piece) {
+                float* own = left.transposed ? gathered + worker.id * BLOCK_ROWS * STRIDE : nullptr;
+                if (own) gather_rows(left.data, rows, block, piece, own, STRIDE);
+                const auto row_at = [&](int64_t row) -> const float* {
+                    return own ? own + row * STRIDE : left.data + (block.begin + row) * depth + piece.begin;
+                };
+                for (int64_t first = my_panels.begin * PANEL; first < my_panels.end * PANEL; first += PANEL) {
+                    Product product{packed + first * depth + piece.begin * PANEL, piece.size(),
+                                    out + block.begin * columns + first, piece.begin > 0};
+                    if (first + PANEL < my_panels.end * PANEL) product.next_panel = product.panel + PANEL * depth;
+                    product.columns = std::min<int64_t>(PANEL, columns - first);
+                    product.out_stride = columns;
+                    multiply(row_at, block.size(), product);
+                }
+            });
+            const Span my_columns{my_panels.begin * PANEL, std::min(my_panels.end * PANEL, columns)};
+            if (bias || squash) finish_rows(out, columns, block, my_columns, bias, squash);
+        });
+    });
+}
+
+}  // namespace t2t

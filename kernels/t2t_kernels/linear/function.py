@@ -1,0 +1,58 @@
+"""The layers around the other operators. On a GPU they are torch's. This is not a public operator."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from t2t_kernels.backends import choose_backend
+from t2t_kernels.linear import reference
+from t2t_kernels.operators import autocast, check, first_order, kernel_op
+
+FEWEST_ROWS = 32  # fewer do not repay packing the weight
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None, tanh: bool = False, *, backend: str = "auto") -> Tensor:
+    """`F.linear`, and then tanh if asked."""
+    plain = inputs.dim() != 2 or inputs.shape[0] < FEWEST_ROWS or not inputs.is_cpu or inputs.dtype != torch.float32
+    if plain or choose_backend(backend, inputs.device, inputs.dtype) != "cpu":
+        return reference.linear(inputs, weight, bias, tanh)
+    inputs, weight, bias = autocast(inputs, weight, bias)
+    check("inputs", inputs, inputs, None, None)
+    check("weight", weight, inputs, None, inputs.shape[1])
+    check("bias", bias, inputs, weight.shape[0])
+    return LinearFunction.apply(inputs, weight, bias, tanh)
+
+
+@kernel_op
+def linear_forward(
+    backend: str, left: Tensor, flip_left: bool, right: Tensor, flip_right: bool, bias: Tensor | None, tanh: bool
+) -> Tensor:
+    """`left @ right + bias`, with a flipped side transposed. So it serves backward too."""
+    return left.new_empty(left.shape[1 if flip_left else 0], right.shape[0 if flip_right else 1])
+
+
+def weight_gradient(backend: str, grad_outputs: Tensor, inputs: Tensor) -> Tensor:
+    if backend != "cpu":
+        return grad_outputs.T @ inputs
+    return linear_forward(backend, grad_outputs, True, inputs, False, None, False)
+
+
+class LinearFunction(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None, tanh: bool) -> Tensor:
+        outputs = linear_forward("cpu", inputs, False, weight, True, bias, tanh)
+        ctx.save_for_backward(inputs, weight, outputs if tanh else None)
+        return outputs
+
+    @staticmethod
+    @first_order
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (inputs, weight, squashed), needed = ctx.saved_tensors, ctx.needs_input_grad
+        grad = grad.contiguous() if squashed is None else torch.ops.aten.tanh_backward(grad, squashed)
+        return (
+            linear_forward("cpu", grad, False, weight, False, None, False) if needed[0] else None,
+            weight_gradient("cpu", grad, inputs) if needed[1] else None,
+            grad.sum(0) if needed[2] else None,
+            None,
+        )
