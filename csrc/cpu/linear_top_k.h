@@ -62,18 +62,20 @@ inline void best_words(int threads, const Packed& layer, int64_t rows, const flo
 
     parallel_for(layer.scales ? threads : 1, rows, [&](int64_t row, Worker) {
         Shortlist& best = tallies[row].best;
-        float peak = LOWEST, total = 0;
+        float peak = LOWEST;
+        double total = 0;  // a sure word's total is just over 1, and its score is that small excess
         for (int64_t at = row; at < threads * rows; at += rows) peak = std::max(peak, tallies[at].peak);
         for (int64_t at = row; at < threads * rows; at += rows) {
-            total += sum_of(tallies[at].total) * std::exp(tallies[at].peak - peak);
+            const double scale = std::exp(double{tallies[at].peak} - peak);
+            for (int lane = 0; lane < LANES; ++lane) total += scale * tallies[at].total[lane];
             if (at != row)
                 for (Candidate candidate : tallies[at].best) best.offer(candidate);
         }
         if (layer.scales) {
             // The best words hold most of the mass, so correcting them corrects the denominator too.
-            float rest = total;
+            double rest = total;
             for (Candidate candidate : best) rest -= std::exp(candidate.score - peak);
-            total = std::max(rest, 0.f);
+            total = std::max(rest, 0.0);
             for (Candidate& candidate : best) {
                 candidate.score = exact_logit(layer, row_at(row), candidate.id);
                 total += std::exp(candidate.score - peak);

@@ -9,7 +9,7 @@ from t2t.data.sheet import Sheet, field_name
 from t2t.data.tokens import tokenize
 from t2t.errors import InputError
 
-_ITEM = re.compile(r"\s*([^\[\],]*[^\[\],\s])\s*\[(.*?)\]\s*(?:,|\Z)", re.DOTALL)
+_ITEM = re.compile(r"\s*+([^\[\],]*[^\[\],\s])\s*\[(.*?)\]\s*(?:,|\Z)", re.DOTALL)
 
 
 def is_e2e(sheet: Sheet) -> bool:

@@ -2,8 +2,6 @@
 
 import contextlib
 import warnings
-import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -28,17 +26,9 @@ def read_workbook(path: Path, sheet_name: str | None) -> Sheet:
             )
             name = _choose_sheet(formulas, path, sheet_name)
             return sheet_of_grid(str(path), _rows(results[name], formulas[name], path))
-        except InputError:
+        except (InputError, PermissionError, MemoryError):
             raise
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            ArithmeticError,
-            LookupError,
-            SyntaxError,
-            ValueError,
-            TypeError,
-        ) as error:
+        except Exception as error:  # on a damaged file, zipfile and openpyxl raise nearly every kind
             raise InputError(
                 f"{path} is not a readable workbook ({error}). It may be damaged, have a password, or be another "
                 "format. Save it from Excel as .xlsx."

@@ -1,6 +1,7 @@
 """Spreadsheets and JSON, as people really save them."""
 
 import datetime
+import io
 import json
 
 import openpyxl
@@ -176,3 +177,15 @@ MOMENT = datetime.datetime(1950, 5, 4, 15, 7, 9)
 )
 def test_a_cell_reads_as_excel_shows_it(value, number_format, shown):
     assert as_shown(value, number_format) == shown
+
+
+@pytest.mark.parametrize(
+    ("offset", "value"), [(6, 99), (8, 1), (10, 99), (10, 12)], ids=["version", "password", "method", "bzip2"]
+)
+def test_a_workbook_with_a_damaged_index_is_refused(read, offset, value):
+    saved = io.BytesIO()
+    openpyxl.Workbook().save(saved)
+    content = bytearray(saved.getvalue())
+    content[content.rindex(b"PK\x01\x02") + offset] = value
+    with pytest.raises(InputError, match="not a readable workbook"):
+        read(bytes(content), ".xlsx")
