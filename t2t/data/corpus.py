@@ -34,6 +34,19 @@ def runs(offsets: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return np.repeat(starts - new_offsets[:-1], lengths) + np.arange(new_offsets[-1]), new_offsets
 
 
+def _runs_as_bytes(values: np.ndarray, offsets: np.ndarray) -> list[bytes]:
+    whole, ends = values.tobytes(), offsets * values[:1].nbytes
+    return [whole[start:end] for start, end in itertools.pairwise(ends.tolist())]
+
+
+def sorted_set(keys: np.ndarray) -> np.ndarray:
+    """np.unique hashes, which is tens of times slower on millions of distinct integers."""
+    keys = np.sort(keys)
+    is_first = np.ones(len(keys), bool)
+    is_first[1:] = keys[1:] != keys[:-1]
+    return keys[is_first]
+
+
 @dataclass(frozen=True, eq=False)
 class Corpus:
     """A symbol is an index into `words`, which holds every distinct token, whether a model knows it or not."""
@@ -118,19 +131,19 @@ class Corpus:
     @cached_property
     def first_with_same_table(self) -> np.ndarray:
         """For each example, the first one whose table is equal to its own."""
-        first: dict[bytes, int] = {}
         shapes = np.stack([self.record_fields, np.diff(self.record_offsets)], 1, dtype=np.int32)
-        records, tokens = (
-            itertools.pairwise(self.table_offsets.tolist()),
-            itertools.pairwise(self.token_offsets.tolist()),
+        keys = zip(
+            _runs_as_bytes(shapes, self.table_offsets),
+            _runs_as_bytes(self.table_symbols, self.token_offsets),
+            strict=True,
         )
-        keys = (
-            shapes[slice(*record_span)].tobytes()
-            + b"\xff\xff\xff\xff"
-            + self.table_symbols[slice(*token_span)].tobytes()
-            for record_span, token_span in zip(records, tokens, strict=True)
-        )
-        return np.array([first.setdefault(key, example) for example, key in enumerate(keys)], np.int64)
+        first: dict[tuple[bytes, bytes], int] = {}
+        return np.fromiter(map(first.setdefault, keys, itertools.count()), np.int64, len(self))
+
+    @property
+    def distinct_tables(self) -> np.ndarray:
+        """The first example of each."""
+        return np.flatnonzero(self.first_with_same_table == np.arange(len(self)))
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(json.dumps([self.words, self.fields]).encode())

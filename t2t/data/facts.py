@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from t2t.data.corpus import Corpus, Record
+from t2t.data.corpus import Corpus, Record, sorted_set
 from t2t.data.field_names import name_words
 from t2t.data.tokens import bare
 from t2t.data.vocabulary import symbols_by_table
@@ -28,13 +28,15 @@ def supported_forms(table: list[Record]) -> set[str]:
 
 def fact_words(corpus: Corpus, words: list[str]) -> list[str]:
     """Numbers that are not boilerplate, and words that texts use when their table has them and seldom otherwise."""
-    forms, form_of = np.unique(np.array([fact_form(word) for word in corpus.words], object), return_inverse=True)
+    forms: dict[str, int] = {}
+    form_of = np.array([forms.setdefault(fact_form(word), len(forms)) for word in corpus.words])
     size, example = len(corpus.words), np.arange(len(corpus))
     # Tables count in any letter case, but texts in their own, so "All" can be part of a name while "all" is not.
-    in_tables = np.unique(np.repeat(example, corpus.table_lengths) * size + form_of[corpus.table_symbols])
-    user, symbol = np.divmod(np.unique(np.repeat(example, corpus.text_lengths) * size + corpus.text_symbols), size)
+    in_tables = sorted_set(np.repeat(example, corpus.table_lengths) * size + form_of[corpus.table_symbols])
+    user, symbol = np.divmod(sorted_set(np.repeat(example, corpus.text_lengths) * size + corpus.text_symbols), size)
     tables, texts = np.bincount(in_tables % size, minlength=len(forms))[form_of], np.bincount(symbol, minlength=size)
-    both = np.bincount(symbol, np.isin(user * size + form_of[symbol], in_tables), size)
+    wanted = user * size + form_of[symbol]
+    both = np.bincount(symbol, in_tables.take(np.searchsorted(in_tables, wanted), mode="clip") == wanted, size)
 
     when_present, when_absent = both / tables.clip(1), (texts - both) / (len(corpus) - tables).clip(1)
     copied = set(itertools.compress(corpus.words, (2 * both > texts) & (when_absent < 0.1 * when_present)))

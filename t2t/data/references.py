@@ -26,7 +26,7 @@ def align_predictions(lines: list[str], corpus: Corpus, references: References, 
     """Take one line per distinct table, or one per row, of which each table's first counts."""
     if len(lines) == len(corpus):
         return [lines[example] for example in references.examples]
-    distinct = np.unique(corpus.first_with_same_table)
+    distinct = corpus.distinct_tables
     if len(lines) == len(distinct):
         return [lines[index] for index in np.searchsorted(distinct, references.examples)]
     if len(lines) == len(references.examples):  # only the tables that can be scored

@@ -27,7 +27,7 @@ def usable(corpus: Corpus, name: object) -> Corpus:
 
 def hold_out(corpus: Corpus, name: object) -> tuple[Corpus, Corpus]:
     """Set a tenth of the tables aside, 500 at most, each with all of its texts. Every run picks the same ones."""
-    tables = np.unique(corpus.first_with_same_table)
+    tables = corpus.distinct_tables
     if len(tables) < FEWEST_TABLES_TO_HOLD_OUT:
         raise InputError(
             f"{name} has too few tables to validate on: {len(tables)} distinct ones, where {FEWEST_TABLES_TO_HOLD_OUT} "

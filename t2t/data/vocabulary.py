@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from t2t.data.corpus import Corpus, runs
+from t2t.data.corpus import Corpus, sorted_set
 
 # These ids have no spelling, so a cell that says "<unk>" is an ordinary word.
 PAD, START, END, UNKNOWN = range(4)
@@ -72,18 +72,16 @@ def in_table_order(fields: list[str], corpus: Corpus) -> list[str]:
 
 
 def symbols_by_table(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
-    """The (distinct table, symbol) pairs in cells, and those in texts, each as `table * len(words) + symbol`."""
-    size, table = len(corpus.words), corpus.first_with_same_table
-    distinct = np.unique(table)
-    tokens, offsets = runs(corpus.token_offsets, distinct)
-    in_cells = np.repeat(distinct, np.diff(offsets)) * size + corpus.table_symbols[tokens]
-    return in_cells, np.repeat(table, corpus.text_lengths) * size + corpus.text_symbols
+    """The (distinct table, symbol) pairs in cells, and those in texts, each as `table << 32 | symbol`."""
+    base = corpus.first_with_same_table << 32
+    in_cells = np.repeat(base, corpus.table_lengths) | corpus.table_symbols
+    return in_cells, np.repeat(base, corpus.text_lengths) | corpus.text_symbols
 
 
 def tables_per_symbol(corpus: Corpus) -> np.ndarray:
     """How many distinct tables have each symbol, in a cell or in one of their texts."""
-    size = len(corpus.words)
-    return np.bincount(np.union1d(*symbols_by_table(corpus)) % size, minlength=size)
+    pairs = sorted_set(np.concatenate(symbols_by_table(corpus)))
+    return np.bincount(pairs & 0xFFFFFFFF, minlength=len(corpus.words))
 
 
 def _most_frequent(names: list[str], counts: np.ndarray, most: int) -> list[str]:

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from t2t.data.batches import Tables
-from t2t.data.corpus import Corpus
+from t2t.data.corpus import Corpus, sorted_set
 from t2t.data.vocabulary import Vocabulary
 from t2t.model.crf import CRF
 from t2t.model.encoders import State
@@ -59,7 +59,7 @@ class MultiLabel(FieldClassifier):
     def start_at_log_odds(self, corpus: Corpus, vocabulary: Vocabulary) -> None:
         """Otherwise the first steps go to learning that most fields are absent."""
         size, example = vocabulary.field_count, np.repeat(np.arange(len(corpus)), np.diff(corpus.table_offsets))
-        pairs = np.unique(example * size + vocabulary.field_ids(corpus.fields)[corpus.record_fields])
+        pairs = sorted_set(example * size + vocabulary.field_ids(corpus.fields)[corpus.record_fields])
         counts = np.bincount(pairs % size, minlength=size)
         with torch.no_grad():
             self.output.bias.copy_(torch.from_numpy(np.log((counts + 0.5) / (len(corpus) - counts + 0.5))))

@@ -16,7 +16,7 @@ EPOCHS, VALIDATIONS = 45, 8
 
 def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, Any]:
     examples, tokens = len(corpus), len(corpus.table_symbols) + len(corpus.text_symbols)
-    distinct = len(np.unique(corpus.first_with_same_table))
+    distinct = len(corpus.distinct_tables)
     hidden = 128 if tokens < 10_000_000 else 256
     epochs = max(min(max(EPOCHS, FEWEST_TOKENS // tokens), 300, round(MOST_TOKENS / tokens)), 2)
     batch_size = given.get("batch_size") or (8 if examples < 300 else 16 if examples < 5000 else 64)

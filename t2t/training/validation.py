@@ -4,6 +4,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -31,12 +32,16 @@ class Validator:
     def __init__(self, model: TextModel, corpus: Corpus, runtime: Runtime) -> None:
         sample = corpus.select(range(0, len(corpus), math.ceil(len(corpus) / LOSS_SAMPLE)))
         self.model, self.batcher = model, Batcher(sample, model.vocabulary, model.settings)
-        distinct = np.unique(corpus.first_with_same_table)
+        distinct = corpus.distinct_tables
         chosen = np.isin(corpus.first_with_same_table, distinct[:: math.ceil(len(distinct) / BLEU_SAMPLE)])
         corpus = corpus.select(np.flatnonzero(chosen))
         self.runtime, references = runtime, references_of(corpus)
         self.tables = corpus.select(references.examples)
-        self.scorers = {"bleu": Bleu(references.texts, "13a"), "bleu_tokens": Bleu(references.texts, "none")}
+        self.references = references.texts
+
+    @cached_property
+    def scorers(self) -> dict[str, Bleu]:
+        return {"bleu": Bleu(self.references, "13a"), "bleu_tokens": Bleu(self.references, "none")}
 
     def __call__(self) -> dict[str, float]:
         """Each loss per token, the label accuracy, and BLEU: greedy, or of the best beam if that is to be tuned."""
