@@ -21,6 +21,7 @@ def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, An
     epochs = max(min(max(EPOCHS, FEWEST_TOKENS // tokens), 300, round(MOST_TOKENS / tokens)), 2)
     batch_size = given.get("batch_size") or (8 if examples < 300 else 16 if examples < 5000 else 64)
     steps = min((given.get("epochs") or epochs) * math.ceil(examples / batch_size), given.get("max_steps") or math.inf)
+    most_epochs = max(epochs, EPOCHS) if given.get("max_minutes") else epochs  # a budget may be used in full
     return {
         "hidden_size": hidden,
         "word_size": hidden // 2,
@@ -30,9 +31,9 @@ def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, An
         "max_table_tokens": max(100, min(int(1.5 * np.percentile(corpus.table_lengths, 99)), 2000)),
         "learning_rate": 1 / hidden,
         "batch_size": batch_size,
-        "epochs": max(epochs, EPOCHS) if given.get("max_minutes") else epochs,  # a budget may be used in full
+        "epochs": most_epochs,
         "validate_every": math.ceil(steps / min(VALIDATIONS, epochs)),
-        "patience": VALIDATIONS // 2,
+        "patience": VALIDATIONS // 2 * most_epochs // epochs,  # or a long run stops before its rate has decayed
         "tune_search": not {"beam", "length_penalty"} & given.keys(),
         "no_repeat": shortest_unrepeated_run(corpus),
     }
