@@ -28,6 +28,7 @@ def model_of(pieces: sentencepiece.SentencePieceProcessor, dropout: float = 0.0)
     layer["embeddings"] = {"embedding_dim": WORD, "dropout": dropout}
     config = {
         "tied_embeddings": True,
+        "init_gain": 3,  # at the toolkit's 1, the loss on E2E after 300 steps is 4.3 instead of 2.4
         "embed_initializer": "normal",
         "embed_init_weight": 0.5,
         "encoder": layer | {"bidirectional": True},
