@@ -36,6 +36,10 @@ def test_parity_at_the_papers_size(threads, set_threads):
     assert_parity(Problems().field_gated_lstm(range(8, 40), 500), "cpu")
 
 
+def test_parity_when_every_sum_of_the_weights_gradient_cancels(cpu):
+    assert_parity(cpu.problems().field_gated_lstm([10, 1, 4, 9, 9, 0, 2, 20], 1, fields=False), "cpu")
+
+
 def test_it_loads_and_matches_nn_lstm():
     torch.manual_seed(0)
     stock, fused = nn.LSTM(5, 9, batch_first=True), FieldGatedLSTM(5, 9)

@@ -10,6 +10,7 @@ from t2t_kernels.linear import reference
 from t2t_kernels.operators import autocast, check, first_order, kernel_op
 
 FEWEST_ROWS = 32  # fewer do not repay packing the weight
+FEWEST_SUMS = 16  # fewer can all cancel, which leaves float32's rounding large beside every one of them
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None, tanh: bool = False, *, backend: str = "auto") -> Tensor:
@@ -35,6 +36,8 @@ def linear_forward(
 def weight_gradient(backend: str, grad_outputs: Tensor, inputs: Tensor) -> Tensor:
     if backend != "cpu":
         return grad_outputs.T @ inputs
+    if grad_outputs.shape[1] * inputs.shape[1] < FEWEST_SUMS:
+        return (grad_outputs.T.double() @ inputs.double()).float()
     return linear_forward(backend, grad_outputs, True, inputs, False, None, False)
 
 
