@@ -19,7 +19,7 @@ SYMBOLS = {"unk": "<unk>", "pad": "<pad>", "bos": "<s>", "eos": "</s>"}
 MAX_SOURCE, SUBWORDS, HIDDEN, WORD = 256, 2000, 128, 64  # the widths of t2t's default
 
 
-def model_of(pieces: sentencepiece.SentencePieceProcessor, dropout: float = 0.0) -> Model:
+def model_of(pieces: sentencepiece.SentencePieceProcessor, dropout: float = 0.0, gain: float = 1.0) -> Model:
     special = SimpleNamespace(sep_token=None, lang_tags=[])
     for index, (name, symbol) in enumerate(SYMBOLS.items()):
         vars(special).update({f"{name}_token": symbol, f"{name}_id": index})
@@ -28,7 +28,7 @@ def model_of(pieces: sentencepiece.SentencePieceProcessor, dropout: float = 0.0)
     layer["embeddings"] = {"embedding_dim": WORD, "dropout": dropout}
     config = {
         "tied_embeddings": True,
-        "init_gain": 3,  # at the toolkit's 1, the loss on E2E after 300 steps is 4.3 instead of 2.4
+        "init_gain": gain,
         "embed_initializer": "normal",
         "embed_init_weight": 0.5,
         "encoder": layer | {"bidirectional": True},
@@ -64,7 +64,8 @@ def learner(examples: list[list[str]]) -> Learner:
         **{f"{name}_id": index for index, name in enumerate(SYMBOLS)},
     )
     pieces = sentencepiece.SentencePieceProcessor(model_proto=proto.getvalue())
-    model = model_of(pieces, dropout=0.4 if small else 0.1)
+    # A gain of 3 takes E2E's loss after 300 steps from 4.3 to 2.4, but diverges on the WikiBio sample.
+    model = model_of(pieces, dropout=0.4 if small else 0.1, gain=1 if small else 3)
     model.loss_function = "crossentropy", 0.0
     sources, texts = (list(side) for side in zip(*examples, strict=True))
     pairs = list(zip(encode(pieces, sources), pieces.encode(texts, add_bos=True, add_eos=True), strict=True))

@@ -60,7 +60,7 @@ def train(learner: Learner, folder: Path, budgets: list[str]) -> None:
         adam.param_groups[0]["lr"] = factor * learner.learning_rate
         adam.zero_grad()
         learner.loss(next(batches)).backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, error_if_nonfinite=True)
         adam.step()
         return (time.process_time() - start) / torch.get_num_threads() / 60
 
