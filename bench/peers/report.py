@@ -23,20 +23,22 @@ def markdown(results: Results, minutes: list[str]) -> str:
 
 def draw(results: Results, path: Path) -> None:
     figure = Figure(figsize=(11, 2.9 * len(results)), layout="constrained")
+    names = dict.fromkeys(name for systems in results.values() for name in systems)
+    colours = {name: f"C{index}" for index, name in enumerate(names)}
     for (*curves, bars), (data, systems) in zip(
         figure.subplots(len(results), 3, squeeze=False), results.items(), strict=True
     ):
         for axes, metric in zip(curves, ("bleu", "parent"), strict=True):
-            for runs in systems.values():
-                axes.semilogx([float(minutes) for minutes in runs], [run[metric] for run in runs.values()], "o-")
+            for name, runs in systems.items():
+                axes.semilogx(list(map(float, runs)), [run[metric] for run in runs.values()], "o-", color=colours[name])
             ticks = sorted({minutes for runs in systems.values() for minutes in runs}, key=float)
             axes.set(title=f"{data}: {metric.upper()}", xlabel="training minutes on one core")
             axes.set_xticks(list(map(float, ticks)), ticks)
             axes.grid(alpha=0.3)
         speeds = [list(runs.values())[-1]["rows_per_second"] for runs in systems.values()]
-        drawn = bars.barh(list(systems), speeds, color=[f"C{index}" for index in range(len(systems))], log=True)
-        bars.bar_label(drawn, fmt="%.0f", padding=2)
+        drawn = bars.barh(list(systems), speeds, color=[colours[name] for name in systems], log=True)
+        bars.bar_label(drawn, fmt="%.3g", padding=2)
         bars.set(title=f"{data}: rows a second")
-        bars.margins(x=0.2)
+        bars.set_xlim(min(1, min(speeds) / 2), 5 * max(speeds))
         bars.invert_yaxis()
     figure.savefig(path, dpi=90)
