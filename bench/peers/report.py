@@ -9,6 +9,10 @@ Results = dict[str, dict[str, dict[str, dict[str, float]]]]  # data set, system,
 COSTS = {"rows_per_second": "Rows/s", "memory_megabytes": "Memory, MB", "model_megabytes": "Model, MB"}
 
 
+def rounded(cost: float) -> str:
+    return f"{cost:,.{int(cost < 100)}f}"
+
+
 def markdown(results: Results, minutes: list[str]) -> str:
     """The costs are those of the longest-trained model."""
     header = ["Data", "System", *(f"BLEU / PARENT, {budget} min" for budget in minutes), *COSTS.values()]
@@ -17,7 +21,7 @@ def markdown(results: Results, minutes: list[str]) -> str:
         for name, runs in systems.items():
             scores = ["{bleu:.1f} / {parent:.1f}".format(**runs[m]) if m in runs else "" for m in minutes]
             costs = [runs[minutes[-1]][key] for key in COSTS]
-            lines.append([data, name, *scores, *(f"{cost:,.{int(cost < 100)}f}" for cost in costs)])
+            lines.append([data, name, *scores, *map(rounded, costs)])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
@@ -37,7 +41,7 @@ def draw(results: Results, path: Path) -> None:
             axes.grid(alpha=0.3)
         speeds = [list(runs.values())[-1]["rows_per_second"] for runs in systems.values()]
         drawn = bars.barh(list(systems), speeds, color=[colours[name] for name in systems], log=True)
-        bars.bar_label(drawn, fmt="%.3g", padding=2)
+        bars.bar_label(drawn, fmt=rounded, padding=2)
         bars.set(title=f"{data}: rows a second")
         bars.set_xlim(min(1, min(speeds) / 2), 5 * max(speeds))
         bars.invert_yaxis()
