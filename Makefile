@@ -38,7 +38,7 @@ test-sanitized: install
 	CFLAGS="$(SANITIZE)" CXXFLAGS="$(SANITIZE)" $(BIN)/python setup.py -q build --build-base build/sanitized --build-lib build/sanitized/lib
 	PYTHONPATH=$(abspath build/sanitized/lib) ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 		LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
-		$(PYTEST) --capture=sys tests/kernels tests/decoding tests/training/test_optimizers.py \
+		$(PYTEST) --capture=sys tests/kernels tests/inference tests/training/test_optimizers.py \
 		-k "not (triton or cuda or x16 or compile or memory)"
 
 # An sdist, a wheel and the repository's HEAD, each in a fresh environment. It takes some minutes.

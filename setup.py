@@ -22,7 +22,7 @@ HEADERS = sorted(glob("csrc/**/*.*h", recursive=True))
 def cpu_extension(name: str, lanes: int, flags: list[str]) -> Extension:
     return Pybind11Extension(
         f"t2t_kernels._cpu_{name}",
-        ["csrc/cpu/module.cpp"],
+        ["csrc/ops/cpu/module.cpp"],
         depends=HEADERS,
         cxx_std=17,
         define_macros=[("T2T_MODULE", f"_cpu_{name}"), ("T2T_LANES", str(lanes))],
@@ -38,7 +38,9 @@ def extensions() -> list[Extension]:
             built.append(cpu_extension("avx2x16", 16, AVX2))
     if shutil.which("nvcc"):
         # Optional, so that a toolkit that does not suit this compiler costs only the cuda back end.
-        built.append(Pybind11Extension("t2t_kernels._cuda", ["csrc/cuda/module.cu"], depends=HEADERS, optional=True))
+        built.append(
+            Pybind11Extension("t2t_kernels._cuda", ["csrc/ops/cuda/module.cu"], depends=HEADERS, optional=True)
+        )
     return built
 
 

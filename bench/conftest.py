@@ -8,7 +8,7 @@ import torch
 from bench.plot import draw_decoding
 from bench.race import Race, heading
 from bench.workload import Workload
-from t2t.runtime import Runtime, prepare_process
+from t2t.model.placement import Placement, prepare_process
 
 
 def pytest_addoption(parser):
@@ -24,7 +24,7 @@ def pytest_addoption(parser):
 def workload(pytestconfig):
     prepare_process()
     option = pytestconfig.option
-    return Workload(option.data, Runtime(option.backend, option.device), option.toy)
+    return Workload(option.data, Placement(option.backend, option.device), option.toy)
 
 
 @pytest.fixture(scope="session")

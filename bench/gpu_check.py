@@ -50,7 +50,7 @@ def stages(rehearse: bool, scratch: Path, data: Path | None) -> list[Stage]:
     ]
     training.append([*PYTEST, "tests/training/test_gpu_path.py", "-k", "replayed" + " or loss_curve" * (not rehearse)])
 
-    training.append([*PYTEST, "tests/decoding/test_engine.py", "-k", "replays" + " and default-cuda" * rehearse])
+    training.append([*PYTEST, "tests/inference/test_engine.py", "-k", "replays" + " and default-cuda" * rehearse])
 
     tools = (
         [[]]

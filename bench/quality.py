@@ -19,7 +19,7 @@ from t2t.data.references import references_of
 from t2t.data.sources import read_corpus, read_input
 from t2t.data.tokens import detokenize
 from t2t.metrics.scores import score
-from t2t.runtime import prepare_process
+from t2t.model.placement import prepare_process
 
 Row = dict[str, str]
 

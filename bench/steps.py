@@ -12,10 +12,10 @@ from bench.baselines import EagerStructureAware, StockHierarchical, StockStructu
 from bench.memory import peak_megabytes
 from bench.workload import Workload
 from t2t.data.batches import Batch
-from t2t.data.transfer import to_device
-from t2t.graphs import Recorder
+from t2t.model.graphs import Recorder
+from t2t.model.placement import Placement, prepare_process
 from t2t.model.table_to_text import TableToText
-from t2t.runtime import Runtime, prepare_process
+from t2t.model.transfer import to_device
 from t2t.training.graphed_step import GraphedStep
 from t2t.training.step import TrainingStep
 
@@ -90,7 +90,7 @@ def training_flops(model: TableToText, batch: Batch) -> int:
 
 def print_peak_megabytes(preset: str, contender: str, data: str | None = None) -> None:
     prepare_process()
-    workload = Workload(Path(data) if data else None, Runtime(device_name="cpu"))
+    workload = Workload(Path(data) if data else None, Placement(device_name="cpu"))
     batches = workload.batches(preset)
     step = step_of(workload, model_of(workload, preset, contender), contender, batches)
     for index in range(len(batches)):

@@ -10,8 +10,8 @@ from bench import stock_decoding as stock
 from bench.steps import multiply_adds
 from t2t.data.batches import Batcher, similar_length_batches
 from t2t.data.vocabulary import FIRST_WORD
-from t2t.decoding.engine import Engine
-from t2t.runtime import Runtime
+from t2t.inference.engine import Engine
+from t2t.model.placement import Placement
 from t2t_kernels.search import Rules
 
 STEPS = 26
@@ -25,8 +25,8 @@ def rivals(model, size, beam):
         "PyTorch dynamic int8": stock.dynamic_int8,
     }
     if importlib.util.find_spec("onnxruntime") and importlib.util.find_spec("onnx"):
-        ways["ONNX Runtime"] = functools.partial(stock.OnnxPart, int8=False)
-        ways["ONNX Runtime int8"] = functools.partial(stock.OnnxPart, int8=True)
+        ways["ONNX Placement"] = functools.partial(stock.OnnxPart, int8=False)
+        ways["ONNX Placement int8"] = functools.partial(stock.OnnxPart, int8=True)
     return {name: list(map(way, stock.parts_of(model, beam))) for name, way in ways.items()}
 
 
@@ -54,7 +54,7 @@ def test_decoding(race, workload, size, beam):
     batcher, rounds = Batcher(*workload.source, model.settings), 16 if size == 1 else 4
     lengths = batcher.table_lengths[: rounds * size]
     batches = [batcher.tables(batcher.corpus.select(batch)) for batch in similar_length_batches(lengths, size)]
-    engines = {"fused": Engine(model), "fused int8": Engine(model, Runtime("cpu", "cpu", "int8"))}
+    engines = {"fused": Engine(model), "fused int8": Engine(model, Placement("cpu", "cpu", "int8"))}
     others = rivals(model, size, beam)
     check_agreement(model, engines["fused"], others, batches[0], beam)
 

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 
 from bench import builtin_operators as builtin
-from t2t.graphs import Recorder
+from t2t.model.graphs import Recorder
 from t2t_kernels import FieldGatedLSTM, Ragged
 from t2t_kernels.parity import assert_parity
 from t2t_kernels.problems import Problems

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from bench import steps
-from t2t.data.transfer import to_device
+from t2t.model.transfer import to_device
 
 
 def check_agreement(workload, models, batch):

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from t2t.config.presets import preset_settings
+from t2t.config.settings import Settings
 from t2t.data.batches import Batch, Batcher, epoch_batches
 from t2t.data.builtin import invented_people
 from t2t.data.corpus import Corpus, Example
 from t2t.data.vocabulary import Vocabulary
+from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
-from t2t.presets import preset_settings
-from t2t.runtime import Runtime
-from t2t.settings import Settings
 from t2t.training.data import TrainingData, prepare_data
 
 TOY = {"word_size": 8, "field_size": 4, "hidden_size": 12, "batch_size": 3, "max_table_tokens": 6, "max_words": 40}
@@ -39,7 +39,7 @@ def generated_examples(count: int, text_length: int = 26, seed: int = 0) -> Iter
 @dataclass
 class Workload:
     data: Path | None
-    runtime: Runtime
+    runtime: Placement
     toy: bool = False  # sizes for a rehearsal, whose timings mean nothing
     preset: str | None = None  # one that takes its sizes from the data
 

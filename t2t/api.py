@@ -8,13 +8,13 @@ from typing import Any
 import torch
 
 from t2t.data.sources import Source, read_corpus, require_split
-from t2t.decoding import generation
-from t2t.decoding.engine import Engine
-from t2t.decoding.search import search_of
-from t2t.loading import load_engine
-from t2t.model.folder import schema_of
+from t2t.inference import generation
+from t2t.inference.engine import Engine
+from t2t.inference.folder import schema_of
+from t2t.inference.loading import load_engine
+from t2t.inference.search import search_of
+from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
-from t2t.runtime import Runtime
 from t2t.training import fit as training
 
 PathLike = str | os.PathLike[str]
@@ -67,7 +67,7 @@ def load(
     model_class: type[TableToText] = TableToText,
 ) -> Model:
     """Open a model folder. A subclass must be passed again, since a folder never names code to run."""
-    return Model(load_engine(Path(folder), Runtime(backend, device, precision), model_class))
+    return Model(load_engine(Path(folder), Placement(backend, device, precision), model_class))
 
 
 def fit(
@@ -92,7 +92,7 @@ def fit(
         _source(data),
         Path(out),
         chosen,
-        Runtime(backend, device, precision),
+        Placement(backend, device, precision),
         valid=None if valid is None else _source(valid),
         sheet=sheet,
         resume=resume,

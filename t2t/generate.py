@@ -1,65 +1,7 @@
 """python -m t2t.generate"""
 
-import functools
-import logging
-from pathlib import Path
-from typing import Annotated
-
-from typer import Argument, Option
-
-from t2t import command_line as cli
-from t2t.errors import InputError
-from t2t.files import check_output
-
-log = logging.getLogger("t2t.generate")
-
-
-@cli.with_hardware_flags
-def generate(
-    model: Annotated[Path, Argument(help="A folder that train wrote.")],
-    tables: Annotated[Path, Argument(help="The tables to describe.")],
-    out: Annotated[Path | None, Option(help="A .txt, .jsonl, .csv, .tsv or .xlsx file. Default: print.")] = None,
-    beam: cli.Beam = None,
-    n_best: Annotated[int, Option(min=1, help="Hypotheses to keep for each row, in .jsonl output.")] = 1,
-    batch_size: Annotated[int, Option(min=1, help="Tables decoded together.")] = 64,
-    min_length: Annotated[int, Option(min=0, help="Fewest tokens in a text.")] = 1,
-    max_length: Annotated[int | None, Option(min=1, help="Most tokens in a text. Default: the model's.")] = None,
-    only_missing: Annotated[
-        bool, Option("--only-missing", help="Leave the output empty where a row has a text.")
-    ] = False,
-    faithful: cli.Faithful = False,
-    sheet: cli.SheetName = None,
-    *,
-    hardware: cli.Hardware,
-) -> None:
-    """Write a text for each table, one line per input row."""
-    runtime = hardware.start()
-    from t2t.data import sources, wikibio
-    from t2t.decoding import generation, output, streaming
-    from t2t.decoding.search import search_of
-    from t2t.loading import load_engine
-    from t2t.model.folder import schema_of
-
-    tables = sources.require_split(tables, "test")
-    if out:
-        check_output(out, output.KINDS, tables)
-    if n_best > 1 and not (out and out.suffix.lower() == ".jsonl"):
-        raise InputError("--n-best needs a file with room for several texts a row. Pass --out FILE.jsonl.")
-    engine = load_engine(model, runtime)
-    search = search_of(engine.model.settings, beam, min_length, max_length, faithful)
-    with_texts = only_missing and tables.suffix.lower() == ".box" and wikibio.has_texts(tables)
-    source = sources.read_input(tables, schema_of(engine.model, sheet), with_texts).spooled()
-    log.info(runtime.describe())
-
-    describe = functools.partial(generation.generate, engine, search=search, batch_size=batch_size, n_best=n_best)
-    results = streaming.results_of(source, describe, only_missing)
-    if out:
-        output.write_results(out, results, source)
-        log.info("Wrote %d rows to %s", len(source), out)
-    else:
-        for result in results:
-            print(output.as_line(result), end="")
-
+from t2t.cli.app import run
+from t2t.cli.generate import generate
 
 if __name__ == "__main__":
-    cli.run(generate)
+    run(generate)

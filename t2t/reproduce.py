@@ -1,62 +1,7 @@
 """python -m t2t.reproduce"""
 
-from datetime import timedelta
-from pathlib import Path
-from typing import Annotated, Any
-
-from typer import Argument, Option
-
-from t2t import command_line as cli
-from t2t.errors import InputError
-from t2t.files import write_text
-
-
-@cli.with_setting_flags
-@cli.with_hardware_flags
-def reproduce(
-    table: Annotated[str, Argument(help="Paper, then table: 1.3, 1.4, 2.2, 2.4, 2.6, 2.7, 2.9, or all.")],
-    data: Annotated[Path, Argument(help="A folder of splits.")],
-    seeds: Annotated[int, Option(min=1, help="Runs of each row.")] = 3,
-    rows: Annotated[str, Option(help="Comma-separated names of the rows to run. Default: all.")] = "",
-    add: Annotated[list[Path] | None, Option(help="A JSON configuration to add as a row. Repeatable.")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="List the runs with a time estimate.")] = False,
-    out: Annotated[Path, Option(help="Where runs and reports go. Finished runs there are kept.")] = Path(
-        "runs/reproduce"
-    ),
-    *,
-    hardware: cli.Hardware,
-    **settings: Any,
-) -> None:
-    """Train and score the rows of one of the papers' tables. Settings given as flags apply to every row."""
-    runtime = hardware.start()
-    from t2t.experiments import report
-    from t2t.experiments.reproduction import Reproduction, choose_tables
-    from t2t.training.ranks import rank_count
-
-    if rank_count() > 1:
-        raise InputError("reproduce does not run under torchrun. Start one for each GPU, with its own --rows.")
-    tables = choose_tables(table, rows.replace(",", " ").split(), add or [])
-    if not data.is_dir():
-        raise InputError(f"{data} is not a folder. reproduce needs one with a training split and a split to score.")
-    work = Reproduction(data, out, cli.given(settings), runtime)
-    distinct = {row.name: row for each in tables.values() for row in each.rows}
-    to_do = {name: sum(not work.finished(row, run) for run in range(seeds)) for name, row in distinct.items()}
-    if dry_run:
-        total = 0.0
-        for name, row in distinct.items():
-            shared = row.trained_as != name and row.trained_as in distinct
-            seconds = to_do[name] * work.estimate_seconds(row) if to_do[name] and not shared else 0
-            print(f"{name:50}{to_do[name]} of {seeds} runs to do   {timedelta(seconds=round(seconds))}")
-            total += seconds
-        print(f"About {timedelta(seconds=round(total))} of training, without validation. {work.caveat()}")
-        return
-    for number, each in tables.items():
-        runs = {row.name: [work.scores(row, run) for run in range(seeds)] for row in each.rows}
-        page = report.markdown(each, runs, work.caveat())
-        write_text(out / f"table-{number}.md", page)
-        report.plot(each, runs, out / f"table-{number}.png")
-        print(page)
-
+from t2t.cli.app import run
+from t2t.cli.reproduce import reproduce
 
 if __name__ == "__main__":
-    cli.run(reproduce)
+    run(reproduce)

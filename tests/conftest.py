@@ -41,7 +41,7 @@ def run_command(*arguments):
 @pytest.fixture(autouse=True, scope="session")
 def commands_leave_this_process_alone():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("t2t.runtime.prepare_process", lambda threads: None)
+        patch.setattr("t2t.model.placement.prepare_process", lambda threads: None)
         yield
 
 

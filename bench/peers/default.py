@@ -5,7 +5,7 @@ from pathlib import Path
 
 import t2t
 from bench.peers.protocol import BEAM, Writer, serve
-from t2t.runtime import prepare_process
+from t2t.model.placement import prepare_process
 
 
 def writer(folder: Path) -> Writer:

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from t2t.config.settings import Settings
 from t2t.data.corpus import Corpus, offsets_of
 from t2t.data.field_names import name_parts
 from t2t.data.vocabulary import END, START, UNKNOWN, Vocabulary
-from t2t.settings import Settings
 from t2t_kernels import Ragged
 
 MAX_POSITION = 30

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from t2t.data.corpus import Example
-from t2t.data.sheet import Sheet, field_name
 from t2t.data.tokens import bare, tokenize
 from t2t.errors import InputError
+from t2t.formats.sheet import Sheet, field_name
 
 log = logging.getLogger(__name__)
 

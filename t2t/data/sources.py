@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
-from t2t.data import e2e, wikibio
 from t2t.data.columns import Schema, examples_of, find_text_column, map_columns
 from t2t.data.corpus import Corpus, Example
-from t2t.data.delimited import read_delimited
-from t2t.data.json_rows import read_json, read_json_lines, sheet_of_rows
-from t2t.data.sheet import Sheet
-from t2t.data.spool import Spool
-from t2t.data.workbook import read_workbook
 from t2t.errors import InputError
+from t2t.formats import e2e, wikibio
+from t2t.formats.delimited import read_delimited
+from t2t.formats.json_rows import read_json, read_json_lines, sheet_of_rows
+from t2t.formats.sheet import Sheet
+from t2t.formats.spool import Spool
+from t2t.formats.workbook import read_workbook
 
 Source = Path | Iterable[Mapping[str, Any]]  # a data frame serves as rows too
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from t2t.data.corpus import Corpus
 from t2t.data.references import references_of
-from t2t.decoding.engine import Engine
-from t2t.decoding.generation import generate
-from t2t.decoding.labels import label_accuracy
-from t2t.decoding.search import search_of
+from t2t.inference.engine import Engine
+from t2t.inference.generation import generate
+from t2t.inference.labels import label_accuracy
+from t2t.inference.search import search_of
 from t2t.metrics.scores import score
 
 

@@ -5,7 +5,7 @@ A row's name is a preset and the variations that follow it, so equal rows of dif
 
 from typing import Any, NamedTuple
 
-from t2t.presets import AUTOENCODER, MULTILABEL, preset_settings
+from t2t.config.presets import AUTOENCODER, MULTILABEL, preset_settings
 
 VARIATIONS: dict[str, dict[str, Any]] = {
     "stacked": {"encoder": "stacked"},

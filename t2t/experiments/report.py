@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from t2t.experiments.paper_tables import Table
-from t2t.files import replacing
+from t2t.formats.files import replacing
 
 Runs = dict[str, list[dict[str, Any]]]  # a row's name -> its scores for each seed
 

@@ -9,20 +9,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from t2t.config.settings import Settings
 from t2t.data.batches import Batcher, epoch_batches
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
 from t2t.data.sources import read_corpus, require_split, split_to_score
 from t2t.data.splits import usable
-from t2t.data.transfer import to_device
 from t2t.errors import InputError
 from t2t.experiments.evaluation import evaluate_model
 from t2t.experiments.paper_tables import TABLES, Row, Table
-from t2t.files import write_text
-from t2t.loading import build_model, load_engine
-from t2t.model.folder import read_config
-from t2t.runtime import Runtime
-from t2t.settings import Settings
+from t2t.formats.files import write_text
+from t2t.inference.folder import read_config
+from t2t.inference.loading import build_model, load_engine
+from t2t.model.placement import Placement
+from t2t.model.transfer import to_device
 from t2t.training.data import TrainingData, prepare_data
 from t2t.training.fit import fit
 from t2t.training.step import TrainingStep
@@ -54,7 +54,7 @@ class Reproduction:
     data: Path
     out: Path
     overrides: dict[str, Any]
-    runtime: Runtime
+    runtime: Placement
 
     @cached_property
     def scored(self) -> Corpus:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from t2t.config.settings import Settings
 from t2t.data.batches import Tables
 from t2t.model.encoders import Encoding
-from t2t.settings import Settings
 from t2t_kernels import DualAttention, Ragged, additive_scores, coarse_to_fine
 from t2t_kernels.dual_attention.module import Keys
 from t2t_kernels.linear.module import Linear

@@ -5,10 +5,10 @@ import itertools
 import torch
 from torch import Tensor, nn
 
+from t2t.config.settings import Settings
 from t2t.data.batches import Batch
 from t2t.data.corpus import Corpus
 from t2t.data.vocabulary import Vocabulary
-from t2t.settings import Settings
 
 
 class TextModel(nn.Module):

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from t2t.config.settings import Settings
 from t2t.data.batches import MAX_POSITION, Tables
 from t2t.data.field_names import NAME_BUCKETS, NAME_PARTS
 from t2t.data.vocabulary import UNKNOWN_FIELD, Vocabulary
 from t2t.model.dropout import Dropout
-from t2t.settings import Settings
 
 POSING_AS_UNSEEN = 0.1
 

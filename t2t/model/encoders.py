@@ -5,9 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from t2t.config.settings import Settings
 from t2t.data.batches import Tables
 from t2t.model.embeddings import Words
-from t2t.settings import Settings
 from t2t_kernels import FieldGatedLSTM, Ragged
 
 State = tuple[Tensor, Tensor]

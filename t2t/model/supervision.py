@@ -5,12 +5,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from t2t.config.settings import Settings
 from t2t.data.batches import Tables
 from t2t.data.corpus import Corpus, sorted_set
 from t2t.data.vocabulary import Vocabulary
 from t2t.model.crf import CRF
 from t2t.model.encoders import State
-from t2t.settings import Settings
 from t2t_kernels import IGNORED, FieldGatedLSTM, Ragged, linear_cross_entropy
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from t2t.config.settings import Settings
 from t2t.data.batches import Batch, Tables
 from t2t.data.corpus import Corpus
 from t2t.data.vocabulary import END, Vocabulary
@@ -15,7 +16,6 @@ from t2t.model.dropout import Dropout
 from t2t.model.embeddings import TagEmbedding, WordEmbedding, Words
 from t2t.model.encoders import ENCODERS, Encoding
 from t2t.model.supervision import Labeller, MultiLabel, decode_from_both
-from t2t.settings import Settings
 from t2t_kernels import FieldGatedLSTM, Ragged, linear_cross_entropy
 from t2t_kernels.linear.function import linear
 from t2t_kernels.linear.module import Linear

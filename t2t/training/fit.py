@@ -8,13 +8,13 @@ from typing import Any
 
 import torch
 
+from t2t.config.presets import DEFAULT_PRESET, preset_settings
 from t2t.data.sources import Source
 from t2t.errors import InputError
-from t2t.loading import build_model
-from t2t.model.folder import CONFIG, read_config
+from t2t.inference.folder import CONFIG, read_config
+from t2t.inference.loading import build_model
+from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
-from t2t.presets import DEFAULT_PRESET, preset_settings
-from t2t.runtime import Runtime
 from t2t.training.data import prepare_data
 from t2t.training.learner import Learner
 from t2t.training.ranks import Ranks
@@ -38,7 +38,7 @@ def fit(
     source: Source,
     out: Path,
     settings: Mapping[str, Any],
-    runtime: Runtime,
+    runtime: Placement,
     *,
     valid: Source | None = None,
     sheet: str | None = None,

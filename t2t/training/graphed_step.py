@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from t2t.data.batches import Batch
-from t2t.data.ladder import round_up
-from t2t.data.transfer import map_tensors, tensors_of
-from t2t.graphs import Recorder
+from t2t.model.graphs import Recorder
+from t2t.model.ladder import round_up
+from t2t.model.transfer import map_tensors, tensors_of
 from t2t.training.step import TrainingStep
 
 

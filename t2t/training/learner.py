@@ -13,10 +13,10 @@ from torch import Tensor
 
 from t2t.data.batches import Batcher, epoch_batches
 from t2t.data.renaming import Renamer
-from t2t.data.transfer import to_device
 from t2t.model.base import TextModel
+from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
-from t2t.runtime import Runtime
+from t2t.model.transfer import to_device
 from t2t.training.data import TrainingData
 from t2t.training.graphed_step import GraphedStep
 from t2t.training.ranks import Ranks
@@ -26,7 +26,7 @@ WARM_UP = 0.03
 
 
 class Learner:
-    def __init__(self, model: TextModel, data: TrainingData, runtime: Runtime, ranks: Ranks) -> None:
+    def __init__(self, model: TextModel, data: TrainingData, runtime: Placement, ranks: Ranks) -> None:
         self.settings, self.device, self.ranks = model.settings, model.device, ranks
         self.batcher = Batcher(data.train, data.vocabulary, self.settings)
         self.renamer = Renamer(data.train, data.vocabulary, self.settings.renaming) if self.settings.renaming else None

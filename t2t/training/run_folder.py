@@ -7,12 +7,12 @@ from typing import Any
 
 import filelock
 
+from t2t.config.settings import RESUMABLE, flag
 from t2t.errors import InputError
-from t2t.files import replacing, write_text
-from t2t.model.folder import CONFIG, VOCABULARY, WEIGHTS
-from t2t.settings import RESUMABLE, flag
-from t2t.tensor_files import read_tensors, write_tensors
+from t2t.formats.files import replacing, write_text
+from t2t.inference.folder import CONFIG, VOCABULARY, WEIGHTS
 from t2t.training.step import TrainingStep
+from t2t.training.tensor_files import read_tensors, write_tensors
 
 LAST, LOG, PLOT = "last.safetensors", "metrics.jsonl", "metrics.png"
 

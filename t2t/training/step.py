@@ -5,13 +5,15 @@ from torch import Tensor
 
 from t2t.data.batches import Batch
 from t2t.model.base import TextModel
-from t2t.runtime import Runtime
+from t2t.model.placement import Placement
 from t2t.training.optimizers import ClippedAdam, KernelAdam
 from t2t.training.ranks import Ranks
 
 
 class TrainingStep:
-    def __init__(self, model: TextModel, mean_text_length: float, runtime: Runtime, ranks: Ranks | None = None) -> None:
+    def __init__(
+        self, model: TextModel, mean_text_length: float, runtime: Placement, ranks: Ranks | None = None
+    ) -> None:
         self.model, self.mean_text_length, self.runtime = model, mean_text_length, runtime
         self.ranks = ranks or Ranks()
         self.forward = self.ranks.parallel(model)

@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from t2t.cli.progress import ProgressDisplay
 from t2t.errors import InputError, Interrupted
-from t2t.model.folder import WEIGHTS, write_description
-from t2t.progress import ProgressDisplay
-from t2t.tensor_files import read_tensors
+from t2t.inference.folder import WEIGHTS, write_description
 from t2t.training.data import TrainingData
 from t2t.training.interruption import deferred_signals
 from t2t.training.learner import Learner
 from t2t.training.run_folder import Position, RunFolder
+from t2t.training.tensor_files import read_tensors
 from t2t.training.validation import Validator
 
 log = logging.getLogger(__name__)

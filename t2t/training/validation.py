@@ -13,14 +13,14 @@ from t2t.data.batches import Batcher, similar_length_batches
 from t2t.data.corpus import Corpus
 from t2t.data.references import references_of
 from t2t.data.tokens import detokenize
-from t2t.data.transfer import to_device
-from t2t.decoding.engine import Engine
-from t2t.decoding.generation import tokens_of
-from t2t.decoding.labels import label_accuracy
-from t2t.decoding.search import ranked, search_of
+from t2t.inference.engine import Engine
+from t2t.inference.generation import tokens_of
+from t2t.inference.labels import label_accuracy
+from t2t.inference.search import ranked, search_of
 from t2t.metrics.bleu import Bleu
 from t2t.model.base import TextModel
-from t2t.runtime import Runtime
+from t2t.model.placement import Placement
+from t2t.model.transfer import to_device
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ LOSS_SAMPLE, BLEU_SAMPLE = 1000, 3000  # examples and tables; more would slow va
 
 
 class Validator:
-    def __init__(self, model: TextModel, corpus: Corpus, runtime: Runtime) -> None:
+    def __init__(self, model: TextModel, corpus: Corpus, runtime: Placement) -> None:
         sample = corpus.select(range(0, len(corpus), math.ceil(len(corpus) / LOSS_SAMPLE)))
         self.model, self.batcher = model, Batcher(sample, model.vocabulary, model.settings)
         distinct = corpus.distinct_tables

@@ -6,10 +6,10 @@ import math
 import pytest
 import torch
 
+from t2t.config.settings import Settings
 from t2t.data.corpus import Corpus, Example
 from t2t.errors import InputError
 from t2t.model.crf import CRF
-from t2t.settings import Settings
 from t2t_kernels import Ragged
 from tests.tiny import batch_of, tiny_model
 

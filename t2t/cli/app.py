@@ -1,0 +1,120 @@
+"""What the commands share. Nothing here imports torch, so `--help` answers at once."""
+
+import dataclasses
+import functools
+import inspect
+import io
+import logging
+import os
+import sys
+import typing
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from t2t.config.settings import Settings, flag
+from t2t.errors import InputError, Interrupted
+
+if TYPE_CHECKING:
+    from t2t.model.placement import Placement
+
+Command = Callable[..., None]
+
+SheetName = Annotated[str | None, typer.Option(help="Which sheet of a workbook to read.")]
+Faithful = Annotated[bool, typer.Option("--faithful", help="Write no number or name that the row lacks.")]
+Beam = Annotated[int | None, typer.Option(min=1, max=9999, help="Beam width. Default: the model's.")]
+
+
+def _option(name: str, kind: Any, default: Any, *flags: str, **details: Any) -> inspect.Parameter:
+    annotation = Annotated[kind, typer.Option(*flags, **details)]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _swap_parameter(command: Command, name: str, options: list[inspect.Parameter]) -> Command:
+    signature = inspect.signature(command)
+    parameters = [new for old in signature.parameters.values() for new in (options if old.name == name else [old])]
+    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+@dataclasses.dataclass(frozen=True)
+class Hardware:
+    backend: str = "auto"
+    device: str = "auto"
+    threads: int | None = None
+    precision: str = "auto"
+
+    def start(self) -> "Placement":
+        """This is where torch is imported."""
+        from t2t.model.placement import Placement, prepare_process
+
+        prepare_process(self.threads)
+        return Placement(self.backend, self.device, self.precision)
+
+
+def with_hardware_flags(command: Command) -> Command:
+    """Give a command the four hardware flags. They arrive as its `hardware`."""
+
+    @functools.wraps(command)
+    def gathered(*, backend: str, device: str, threads: int | None, precision: str, **others: Any) -> None:
+        command(hardware=Hardware(backend, device, threads, precision), **others)
+
+    option = functools.partial(_option, rich_help_panel="Hardware")
+    options = [
+        option("backend", str, "auto", help="auto, reference, cpu, triton or cuda."),
+        option("device", str, "auto", help="auto, cpu, cuda or cuda:N."),
+        option("threads", int | None, None, min=1, max=1024, help="Default: one a core."),
+        option("precision", str, "auto", help="auto, fp32, bf16 on a GPU, or int8 to generate on a CPU."),
+    ]
+    return _swap_parameter(gathered, "hardware", options)
+
+
+def with_setting_flags(command: Command) -> Command:
+    """Give a command one flag per setting. They arrive in its `**settings`, as None unless they were typed."""
+    options = []
+    for entry in dataclasses.fields(Settings):
+        choices = typing.get_args(entry.type) if typing.get_origin(entry.type) is Literal else ()
+        kind: Any = str if choices else entry.type
+        flags = f"{flag(entry.name)}/{flag('no_' + entry.name)}" if kind is bool else flag(entry.name)
+        about = entry.metadata["help"] + (f" One of: {', '.join(choices)}." if choices else "")
+        panel = f"{entry.metadata['group']} settings"
+        options.append(
+            _option(entry.name, kind | None, None, flags, help=about, rich_help_panel=panel, show_default=False)
+        )
+    return _swap_parameter(command, "settings", options)
+
+
+def given(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, because the progress bar swaps sys.stderr while it is shown.
+        print("Warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
+
+
+def run(*commands: Command, arguments: list[str] | None = None) -> None:
+    """Run one command, or several as subcommands. A user's mistake gets one message and exit status 2."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=len(commands) > 1)
+    for command in commands:
+        app.command()(command)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    log = logging.getLogger("t2t")
+    log.handlers = [_StandardError()]
+    log.setLevel(logging.INFO)
+    warnings.showwarning = lambda message, *where, **more: log.warning("%s", message)
+    try:
+        app(arguments)
+    except Interrupted as stop:
+        print(stop, file=sys.stderr)
+        sys.exit(stop.exit_status)
+    except BrokenPipeError:
+        os._exit(1)
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

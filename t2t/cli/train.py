@@ -1,0 +1,36 @@
+"""The train command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from t2t.cli import app as cli
+from t2t.config.presets import PRESETS
+from t2t.data.builtin import invented_people
+
+
+@cli.with_setting_flags
+@cli.with_hardware_flags
+def train(
+    data: Annotated[Path | None, Argument(help="A file or a folder of splits. Default: a built-in corpus.")] = None,
+    out: Annotated[Path, Option(help="The model folder to write.")] = Path("runs/model"),
+    preset: Annotated[str | None, Option(help="Named settings; 'list' prints them.")] = None,
+    config: Annotated[Path | None, Option(help="Settings as JSON, such as a run's config.json.")] = None,
+    valid: Annotated[Path | None, Option(help="Validation data. Default: DATA's split, or held-out tables.")] = None,
+    sheet: cli.SheetName = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    *,
+    hardware: cli.Hardware,
+    **settings: Any,
+) -> None:
+    """Train a model on tables and their texts."""
+    if preset == "list":
+        print("\n".join(f"{name:20}{entry.summary}" for name, entry in PRESETS.items()))
+        return
+    runtime = hardware.start()
+    from t2t.training.fit import choose_settings, fit
+
+    chosen = choose_settings(preset, config, cli.given(settings), out if resume else None)
+    fit(data or invented_people(), out, chosen, runtime, valid=valid, sheet=sheet, resume=resume, overwrite=overwrite)

@@ -1,0 +1,47 @@
+"""CSV and TSV files."""
+
+import contextlib
+import csv
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from t2t.errors import InputError
+from t2t.formats.files import open_text
+from t2t.formats.sheet import MAX_CELL, ROWS_SEARCHED_FOR_HEADER, NumberedRow, Sheet, sheet_of_grid
+
+
+def read_delimited(path: Path) -> Sheet:
+    return sheet_of_grid(str(path), _rows(path, _separator(path)))
+
+
+def _separator(path: Path) -> str:
+    """The one that splits the most rows into equally many cells."""
+
+    def regularity(separator: str) -> tuple[int, int]:
+        widths: list[int] = []
+        with contextlib.suppress(InputError):  # the wrong separator trips over the right one's quotes
+            widths.extend(len(cells) for _, cells in itertools.islice(_rows(path, separator), ROWS_SEARCHED_FOR_HEADER))
+        return max(((count, width) for width, count in Counter(widths).items() if width > 1), default=(0, 0))
+
+    return max("\t,;" if path.suffix.lower() == ".tsv" else ",;\t", key=regularity)
+
+
+def _rows(path: Path, separator: str) -> Iterator[NumberedRow]:
+    with open_text(path, newline="") as file:
+        reader, start = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True), 1
+        try:
+            for cells in reader:
+                if len(cells) > 1 or "".join(cells).strip():
+                    yield start, cells
+                start = reader.line_num + 1
+        except csv.Error as error:
+            if "limit" in str(error):
+                raise InputError(
+                    f"{path}, row {start}: a cell is over the limit of {MAX_CELL:,} characters. Is a quote left open?"
+                ) from None
+            raise InputError(
+                f"{path}, row {start}: a quote is left open or stands inside a cell ({error}). "
+                'Put the whole cell in quotes, and write each quote in it as "".'
+            ) from None

@@ -1,0 +1,38 @@
+"""From settings to the class that they describe, and from a model folder to something that writes."""
+
+import functools
+from pathlib import Path
+
+from t2t.config.settings import Settings
+from t2t.data.vocabulary import Vocabulary
+from t2t.errors import InputError
+from t2t.inference.engine import Engine
+from t2t.inference.folder import load_model
+from t2t.model.base import TextModel
+from t2t.model.comparison.kn import KN, TemplateKN
+from t2t.model.comparison.nlm import NLM, TableNLM
+from t2t.model.comparison.order_planning import OrderPlanning
+from t2t.model.placement import Placement
+from t2t.model.table_to_text import TableToText
+
+COMPARISON_SYSTEMS: dict[str, type[TextModel]] = {
+    "kn": KN,
+    "template-kn": TemplateKN,
+    "nlm": NLM,
+    "table-nlm": TableNLM,
+    "order-planning": OrderPlanning,
+}
+
+
+def build_model(
+    settings: Settings, vocabulary: Vocabulary, backend: str = "auto", model_class: type[TableToText] = TableToText
+) -> TextModel:
+    if settings.system in COMPARISON_SYSTEMS and model_class is not TableToText:
+        raise InputError(f"model_class is for the papers' model, and this is {settings.system}. Leave it out.")
+    return COMPARISON_SYSTEMS.get(settings.system, model_class)(settings, vocabulary, backend)
+
+
+def load_engine(folder: Path, runtime: Placement, model_class: type[TableToText] = TableToText) -> Engine:
+    runtime.describe()  # so that a back end that cannot run is refused before a large model is read
+    model = load_model(folder, functools.partial(build_model, backend=runtime.backend, model_class=model_class))
+    return Engine(model.to(runtime.device), runtime)

@@ -1,0 +1,29 @@
+"""Describing a file of any length in bounded memory: a window of rows at a time, sorted by length within it."""
+
+import itertools
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from t2t.cli.progress import ProgressDisplay
+from t2t.data.corpus import Corpus
+from t2t.data.sources import Input
+from t2t.inference.generation import Result, concerns, warn_about
+
+WINDOW = 4096
+
+
+def results_of(source: Input, describe: Callable[[Corpus], list[Result]], only_missing: bool) -> Iterator[Result]:
+    """One result for each row of a spooled input, in its order."""
+    examples, counts, done, started = iter(source.examples), Counter[str](), 0, time.monotonic()
+    with ProgressDisplay() as display:
+        while window := list(itertools.islice(examples, WINDOW)):
+            wanted = [not (only_missing and example.text) for example in window]
+            corpus = Corpus.from_examples(itertools.compress(window, wanted), source.pretokenized)
+            results = describe(corpus)
+            counts.update(concerns(results, corpus))
+            written = iter(results)
+            yield from (next(written) if flag else Result() for flag in wanted)
+            done, seconds = done + len(window), time.monotonic() - started
+            display.update(f"row {done}  {done / seconds:.0f} rows/s", done / len(source), seconds)
+    warn_about(counts)

@@ -1,0 +1,89 @@
+"""What the comparison systems share. Each gives a whole distribution over the next id: the vocabulary's words, and for
+one that copies an id for each place in the table (see `extended_ids`)."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from t2t.data.batches import Batch, Tables, extended_ids
+from t2t.data.vocabulary import PAD, START, UNKNOWN
+from t2t.inference.decoder import Rows, State
+from t2t.model.base import TextModel
+from t2t.model.copying import matching_cells
+from t2t_kernels.linear_top_k.reference import best_of
+from t2t_kernels.search import Reply
+
+
+class DenseModel(TextModel):
+    copies = True
+
+    def start(self, tables: Tables) -> tuple[Any, State]:
+        raise NotImplementedError
+
+    def predict(self, memory: Any, state: State, rows: Rows) -> tuple[State, Tensor]:
+        """The next state, and the log-probability of every id."""
+        raise NotImplementedError
+
+    def step(self, memory: Any, state: State, rows: Rows) -> tuple[State, Reply]:
+        state, scores = self.predict(memory, state, rows)
+        words = scores[:, : self.vocabulary.word_count].float().clone()
+        words[:, UNKNOWN] = -torch.inf  # there is no attention to replace it from
+        cell_scores = scores.gather(1, rows.cells).float()
+        return state, Reply(*best_of(words, rows.beam, rows.banned), cell_scores, torch.zeros_like(cell_scores))
+
+    def cells_of(self, tables: Tables) -> Tensor:
+        return tables.layout.pad(extended_ids(tables, self.vocabulary.word_count) if self.copies else tables.words)
+
+    def known(self, ids: Tensor) -> Tensor:
+        return ids.masked_fill(ids >= self.vocabulary.word_count, UNKNOWN)
+
+    def teacher(self, batch: Batch) -> tuple[Rows, Tensor]:
+        """Every step of the batch's texts as a row, and its target."""
+        texts, (tables, _) = batch.texts, batch.texts.layout.locate(len(batch.texts.inputs))
+        cells = self.cells_of(batch.tables)[tables]
+
+        def ids(words: Tensor, symbols: Tensor) -> Tensor:
+            found = (cells * matching_cells(batch, symbols)).amax(1)
+            return torch.where(found == PAD, words, found)
+
+        rows = Rows(texts.layout, tables, ids(texts.inputs, texts.input_symbols), cells, None, 1)
+        return rows, ids(texts.targets, texts.target_symbols)
+
+
+class WindowModel(DenseModel):
+    """One that sees only the last `window` ids, so that all of a text's steps can be scored at once."""
+
+    window: int
+
+    def remember(self, tables: Tables) -> Any:
+        return None
+
+    def score(self, memory: Any, contexts: Tensor, rows: Rows) -> Tensor:
+        """contexts: [rows, window], the latest id first, and START before the text."""
+        raise NotImplementedError
+
+    def losses(self, memory: Any, contexts: Tensor, rows: Rows, targets: Tensor) -> Tensor:
+        return F.nll_loss(self.score(memory, contexts, rows), targets, reduction="none")
+
+    def start(self, tables: Tables) -> tuple[Any, State]:
+        return self.remember(tables), (tables.words.new_full((tables.layout.rows, self.window), START),)
+
+    def predict(self, memory: Any, state: State, rows: Rows) -> tuple[State, Tensor]:
+        contexts = torch.cat([rows.previous[:, None], state[0][:, :-1]], 1)
+        return (contexts,), self.score(memory, contexts, rows)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        rows, targets = self.teacher(batch)
+        back = torch.arange(len(targets), device=self.device)[:, None] - torch.arange(self.window, device=self.device)
+        contexts = rows.previous[back.maximum(rows.layout.offsets[rows.tables, None])]
+        return {"text": self.losses(self.remember(batch.tables), contexts, rows, targets).sum()}
+
+
+def with_copy_scores(logits: Tensor, copy_scores: Tensor, cells: Tensor) -> Tensor:
+    """Add each cell's score to its id's, and take one softmax over the vocabulary and the table's other tokens."""
+    words, steps = logits.shape[1], cells.shape[1]
+    own_id = cells == words + torch.arange(steps, device=cells.device)
+    extended = torch.cat([logits, torch.where(own_id, 0.0, -torch.inf)], 1).float()
+    return extended.scatter_add(1, cells, copy_scores.float() * (cells != PAD)).log_softmax(1)
