@@ -1,4 +1,4 @@
-"""Builds the C++ kernels, once for each instruction set, and the CUDA ones when nvcc is present."""
+"""Builds the C++ kernels and the runtime, once for each instruction set, and the CUDA kernels when nvcc is present."""
 
 import copy
 import os
@@ -19,23 +19,33 @@ GPUS = ["-gencode=arch=compute_75,code=compute_75", *(f"-gencode=arch=compute_{n
 HEADERS = sorted(glob("csrc/**/*.*h", recursive=True))
 
 
-def cpu_extension(name: str, lanes: int, flags: list[str]) -> Extension:
-    return Pybind11Extension(
-        f"t2t_kernels._cpu_{name}",
-        ["csrc/ops/cpu/module.cpp"],
-        depends=HEADERS,
-        cxx_std=17,
-        define_macros=[("T2T_MODULE", f"_cpu_{name}"), ("T2T_LANES", str(lanes))],
-        extra_compile_args=["-O2", "-ffp-contract=fast", "-fno-wrapv", "-Wno-psabi", *flags],
-    )
+def cpu_extensions(name: str, lanes: int, flags: list[str]) -> list[Extension]:
+    """The operators and the runtime, for one instruction set."""
+    sources = {
+        f"t2t_kernels._cpu_{name}": "csrc/ops/cpu/module.cpp",
+        f"t2t._runtime._{name}": "csrc/runtime/module.cpp",
+    }
+    return [
+        Pybind11Extension(
+            module,
+            [source],
+            depends=HEADERS,
+            cxx_std=17,
+            define_macros=[("T2T_MODULE", module.rpartition(".")[2]), ("T2T_LANES", str(lanes))],
+            extra_compile_args=["-O2", "-ffp-contract=fast", "-fno-wrapv", "-Wno-psabi", "-pthread", *flags],
+            extra_link_args=["-pthread"],
+        )
+        for module, source in sources.items()
+    ]
 
 
 def extensions() -> list[Extension]:
-    built = [cpu_extension("baseline", 4, [])]
+    built = cpu_extensions("baseline", 4, [])
     if platform.machine().lower() in ("x86_64", "amd64"):
-        built += [cpu_extension("avx2", 8, AVX2), cpu_extension("avx512", 16, AVX512)]
+        built += cpu_extensions("avx2", 8, AVX2)
+        built += cpu_extensions("avx512", 16, AVX512)
         if os.environ.get("T2T_BUILD_FOR_TESTS"):  # AVX-512's shapes, for testing on a machine without it
-            built.append(cpu_extension("avx2x16", 16, AVX2))
+            built += cpu_extensions("avx2x16", 16, AVX2)
     if shutil.which("nvcc"):
         # Optional, so that a toolkit that does not suit this compiler costs only the cuda back end.
         built.append(
@@ -58,8 +68,10 @@ class BuildKernels(build_ext):
     def build_extension(self, extension: Extension) -> None:
         if extension.sources[0].endswith(".cu"):
             return self.build_with_nvcc(extension)
-        extension.extra_compile_args += self.openmp
-        extension.extra_link_args += self.openmp
+        # The operators share torch's OpenMP threads. The runtime has its own, since OpenMP's do not survive a fork.
+        if extension.name.startswith("t2t_kernels"):
+            extension.extra_compile_args += self.openmp
+            extension.extra_link_args += self.openmp
         # The extensions share a source file, so each needs its own folder for the object file.
         apart = copy.copy(self)
         apart.build_temp = str(Path(self.build_temp, extension.name))

@@ -16,8 +16,8 @@ from bench.builtin_operators import (
     stock_recurrence,
 )
 from t2t.config.settings import Settings
-from t2t.data.batches import Batch
 from t2t.data.vocabulary import Vocabulary
+from t2t.model.batch import Batch
 from t2t.model.copying import mean_of_matches
 from t2t.model.table_to_text import TableToText
 from t2t_kernels import FieldGatedLSTM, Ragged

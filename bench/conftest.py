@@ -8,6 +8,7 @@ import torch
 from bench.plot import draw_decoding
 from bench.race import Race, heading
 from bench.workload import Workload
+from t2t.config.hardware import Hardware
 from t2t.model.placement import Placement, prepare_process
 
 
@@ -24,7 +25,7 @@ def pytest_addoption(parser):
 def workload(pytestconfig):
     prepare_process()
     option = pytestconfig.option
-    return Workload(option.data, Placement(option.backend, option.device), option.toy)
+    return Workload(option.data, Placement(Hardware(option.backend, option.device)), option.toy)
 
 
 @pytest.fixture(scope="session")

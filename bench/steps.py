@@ -11,7 +11,8 @@ from torch import Tensor
 from bench.baselines import EagerStructureAware, StockHierarchical, StockStructureAware
 from bench.memory import peak_megabytes
 from bench.workload import Workload
-from t2t.data.batches import Batch
+from t2t.config.hardware import Hardware
+from t2t.model.batch import Batch
 from t2t.model.graphs import Recorder
 from t2t.model.placement import Placement, prepare_process
 from t2t.model.table_to_text import TableToText
@@ -90,7 +91,7 @@ def training_flops(model: TableToText, batch: Batch) -> int:
 
 def print_peak_megabytes(preset: str, contender: str, data: str | None = None) -> None:
     prepare_process()
-    workload = Workload(Path(data) if data else None, Placement(device_name="cpu"))
+    workload = Workload(Path(data) if data else None, Placement(Hardware(device_name="cpu")))
     batches = workload.batches(preset)
     step = step_of(workload, model_of(workload, preset, contender), contender, batches)
     for index in range(len(batches)):

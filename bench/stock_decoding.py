@@ -11,8 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from t2t.data.batches import Tables
 from t2t.data.vocabulary import START
+from t2t.model.batch import Tables
 from t2t.model.table_to_text import TableToText
 
 Part = Callable[..., Any]

@@ -5,14 +5,16 @@ import importlib.util
 
 import pytest
 import torch
+from t2t_kernels.search import Rules
 
 from bench import stock_decoding as stock
 from bench.steps import multiply_adds
-from t2t.data.batches import Batcher, similar_length_batches
+from t2t.config.hardware import Hardware
+from t2t.data.arrays import similar_length_batches
 from t2t.data.vocabulary import FIRST_WORD
-from t2t.inference.engine import Engine
+from t2t.inference.pytorch.loading import engine_of
+from t2t.model.batch import TensorBatcher
 from t2t.model.placement import Placement
-from t2t_kernels.search import Rules
 
 STEPS = 26
 
@@ -51,10 +53,10 @@ def test_decoding(race, workload, size, beam):
         pytest.skip("these contenders run on a CPU")
     model = workload.model("structure-aware").eval()
     model.output.bias[:FIRST_WORD] = -30  # so that stock, which bans no word, takes the same path
-    batcher, rounds = Batcher(*workload.source, model.settings), 16 if size == 1 else 4
+    batcher, rounds = TensorBatcher(*workload.source, model.settings), 16 if size == 1 else 4
     lengths = batcher.table_lengths[: rounds * size]
     batches = [batcher.tables(batcher.corpus.select(batch)) for batch in similar_length_batches(lengths, size)]
-    engines = {"fused": Engine(model), "fused int8": Engine(model, Placement("cpu", "cpu", "int8"))}
+    engines = {"fused": engine_of(model), "fused int8": engine_of(model, Placement(Hardware("cpu", "cpu", "int8")))}
     others = rivals(model, size, beam)
     check_agreement(model, engines["fused"], others, batches[0], beam)
 

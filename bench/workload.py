@@ -10,10 +10,11 @@ import torch
 
 from t2t.config.presets import preset_settings
 from t2t.config.settings import Settings
-from t2t.data.batches import Batch, Batcher, epoch_batches
+from t2t.data.arrays import epoch_batches
 from t2t.data.builtin import invented_people
 from t2t.data.corpus import Corpus, Example
 from t2t.data.vocabulary import Vocabulary
+from t2t.model.batch import Batch, TensorBatcher
 from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
 from t2t.training.data import TrainingData, prepare_data
@@ -70,7 +71,7 @@ class Workload:
     def batches(self, preset: str) -> list[Batch]:
         """Up to 18 full batches on the host, in training's order."""
         settings = self.settings(preset)
-        batcher = Batcher(*self.source, settings)
+        batcher = TensorBatcher(*self.source, settings)
         order = epoch_batches(batcher.table_lengths, settings.batch_size, 0, 0)
         return [batcher.batch(examples) for examples in order if len(examples) == settings.batch_size][:18]
 

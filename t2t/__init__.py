@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from t2t.errors import InputError
+from t2t.errors import InputError, needing_packages
 
 if TYPE_CHECKING:
     from t2t.api import Model, fit, load
@@ -12,9 +12,18 @@ if TYPE_CHECKING:
 
 __all__ = ["InputError", "Model", "Result", "TableToText", "fit", "load"]
 
+_HOMES = {
+    "Model": "t2t.api",
+    "Result": "t2t.inference.generation",
+    "TableToText": "t2t.model.table_to_text",
+    "fit": "t2t.api",
+    "load": "t2t.api",
+}
+
 
 def __getattr__(name: str) -> Any:
-    """They are imported on first use, so that a command's --help does not wait for torch."""
-    if name not in __all__:
+    """They are imported on first use, so that only TableToText waits for torch."""
+    if name not in _HOMES:
         raise AttributeError(f"module 't2t' has no attribute {name!r}")
-    return getattr(import_module("t2t.inference.generation" if name == "Result" else "t2t.api"), name)
+    with needing_packages(f"t2t.{name}"):
+        return getattr(import_module(_HOMES[name]), name)

@@ -3,19 +3,22 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-
-from t2t.data.sources import Source, read_corpus, require_split
+from t2t.cli.progress import ProgressDisplay
+from t2t.config.hardware import Hardware, let_openmp_sleep
+from t2t.config.merging import choose_settings
+from t2t.data.sources import read_corpus
+from t2t.errors import needing_packages
+from t2t.formats.folders import require_split
+from t2t.formats.reading import Source
 from t2t.inference import generation
 from t2t.inference.engine import Engine
-from t2t.inference.folder import schema_of
 from t2t.inference.loading import load_engine
 from t2t.inference.search import search_of
-from t2t.model.placement import Placement
-from t2t.model.table_to_text import TableToText
-from t2t.training import fit as training
+
+if TYPE_CHECKING:
+    from t2t.model.table_to_text import TableToText
 
 PathLike = str | os.PathLike[str]
 Data = PathLike | Iterable[Mapping[str, Any]]
@@ -26,15 +29,15 @@ def _source(data: Data) -> Source:
 
 
 class Model:
-    """A trained model, from `load` or `fit`. One can serve several threads."""
+    """A trained model, from `load` or `fit`. One can serve several threads, be pickled, and work in a forked child."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
     @property
-    def module(self) -> torch.nn.Module:
-        """The PyTorch model, to inspect. `generate` runs on a packed copy of its weights."""
-        return self._engine.model
+    def module(self) -> Any:
+        """The PyTorch model, loaded on first use, to inspect. `generate` runs on a packed copy of its weights."""
+        return self._engine.module()
 
     def generate(
         self,
@@ -49,11 +52,20 @@ class Model:
         sheet: str | None = None,
     ) -> list[generation.Result]:
         """One result per row. `rows` is a list of dictionaries, a pandas DataFrame, or a file."""
-        model, source = self._engine.model, _source(rows)
-        search = search_of(model.settings, beam, min_length, max_length, faithful)
-        source = require_split(source, "test") if isinstance(source, Path) else source
-        corpus = read_corpus(source, schema_of(model, sheet), with_texts=False)
-        results = generation.generate(self._engine, corpus, search, batch_size, n_best)
+        search = search_of(
+            self._engine.settings,
+            beam,
+            min_length=min_length,
+            max_length=max_length,
+            faithful=faithful,
+            n_best=n_best,
+            batch_size=batch_size,
+        )
+        source = _source(rows)
+        if isinstance(source, Path):
+            source = require_split(source, "test")
+        corpus = read_corpus(source, self._engine.schema(sheet), with_texts=False)
+        results = generation.generate(self._engine, corpus, search)
         generation.warn_about(generation.concerns(results, corpus))
         return results
 
@@ -64,10 +76,11 @@ def load(
     backend: str = "auto",
     device: str = "auto",
     precision: str = "auto",
-    model_class: type[TableToText] = TableToText,
+    model_class: "type[TableToText] | None" = None,
+    threads: int | None = None,
 ) -> Model:
     """Open a model folder. A subclass must be passed again, since a folder never names code to run."""
-    return Model(load_engine(Path(folder), Placement(backend, device, precision), model_class))
+    return Model(load_engine(Path(folder), Hardware(backend, device, precision, threads), model_class))
 
 
 def fit(
@@ -83,20 +96,28 @@ def fit(
     backend: str = "auto",
     device: str = "auto",
     precision: str = "auto",
-    model_class: type[TableToText] = TableToText,
+    model_class: "type[TableToText] | None" = None,
+    threads: int | None = None,
     **settings: Any,
 ) -> Model:
     """Train as `t2t train` does, and return the best model. `settings` are its flags, with underscores."""
-    chosen = training.choose_settings(preset, Path(config) if config else None, settings, Path(out) if resume else None)
-    training.fit(
-        _source(data),
-        Path(out),
-        chosen,
-        Placement(backend, device, precision),
-        valid=None if valid is None else _source(valid),
-        sheet=sheet,
-        resume=resume,
-        overwrite=overwrite,
-        model_class=model_class,
-    )
-    return load(out, backend=backend, device=device, precision=precision, model_class=model_class)
+    let_openmp_sleep()
+    with needing_packages("Training"):
+        from t2t.model.placement import Placement
+        from t2t.training import fit as training
+
+    placement = Placement(Hardware(backend, device, precision, threads))
+    with placement.threads():
+        training.fit(
+            _source(data),
+            Path(out),
+            choose_settings(preset, Path(config) if config else None, settings, Path(out) if resume else None),
+            placement,
+            valid=None if valid is None else _source(valid),
+            sheet=sheet,
+            resume=resume,
+            overwrite=overwrite,
+            model_class=model_class,
+            progress=ProgressDisplay,
+        )
+    return Model(load_engine(Path(out), placement.hardware, model_class))

@@ -1,3 +1,11 @@
+"""The errors that reach a user as a message."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+LEFT_OUT_FOR_GENERATION = ("torch", "matplotlib")
+
+
 class InputError(ValueError):
     """A user's mistake. The message names the file, the row, the cause and the cure."""
 
@@ -8,3 +16,15 @@ class Interrupted(BaseException):
     def __init__(self, message: str, signal_number: int) -> None:
         super().__init__(message)
         self.exit_status = 128 + signal_number
+
+
+@contextmanager
+def needing_packages(purpose: str) -> Iterator[None]:
+    """For imports that an install for generation alone cannot make."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        if package not in LEFT_OUT_FOR_GENERATION:
+            raise
+        raise InputError(f"{purpose} needs {package}, which is not installed. Run: pip install {package}") from None

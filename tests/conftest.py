@@ -41,7 +41,8 @@ def run_command(*arguments):
 @pytest.fixture(autouse=True, scope="session")
 def commands_leave_this_process_alone():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("t2t.model.placement.prepare_process", lambda threads: None)
+        patch.setattr("t2t.cli.process.prepare_to_train", lambda hardware: None)
+        patch.setattr("t2t.cli.process.keep_freed_memory", lambda: None)
         yield
 
 

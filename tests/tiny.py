@@ -8,10 +8,10 @@ import torch
 
 from t2t.config.presets import PRESETS, preset_settings
 from t2t.config.settings import Settings, flag
-from t2t.data.batches import Batcher
 from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words
+from t2t.formats.tensors import read_tensors
+from t2t.model.batch import TensorBatcher
 from t2t.model.table_to_text import TableToText
-from t2t.training.tensor_files import read_tensors
 
 TINY = {"word_size": 12, "field_size": 6, "hidden_size": 20, "batch_size": 8, "learning_rate": 0.01, "min_tables": 2}
 SIZE_FLAGS = [str(part) for name, value in TINY.items() for part in (flag(name), value)]
@@ -26,7 +26,7 @@ def tiny_model(corpus, preset="structure-aware", backend="auto", model_class=Tab
 
 
 def batch_of(model, corpus, examples=range(8)):
-    return Batcher(corpus, model.vocabulary, model.settings).batch(np.array(examples))
+    return TensorBatcher(corpus, model.vocabulary, model.settings).batch(np.array(examples))
 
 
 def gradients(model, batch):

@@ -16,8 +16,9 @@ from typing import NamedTuple
 from bench.peers.report import Results, draw, markdown
 from t2t.data.corpus import Corpus
 from t2t.data.references import References, references_of
-from t2t.data.sources import read_corpus, require_split
+from t2t.data.sources import read_corpus
 from t2t.data.tokens import detokenize
+from t2t.formats.folders import require_split
 from t2t.metrics.scores import score
 
 

@@ -1,34 +1,60 @@
-// Exposes a kernel to Python, which passes each array as its address. The GIL is released for the call.
+// Exposes a kernel to Python, which passes every argument by name and each array as its address.
 #pragma once
 
 #include <pybind11/pybind11.h>
 
 #include <cstdint>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
 
 namespace t2t {
 
+namespace py = pybind11;
+
+// How a Python value becomes a T. A structure gets a specialisation that reads a dictionary of its fields.
 template <class T>
 struct Argument {
-    using Python = T;
-    static T convert(T value) { return value; }
+    static T from(py::handle value) { return value.cast<T>(); }
 };
 
 template <class T>
 struct Argument<T*> {
-    using Python = uintptr_t;
-    static T* convert(uintptr_t address) { return reinterpret_cast<T*>(address); }
+    static T* from(py::handle address) { return reinterpret_cast<T*>(address.cast<uintptr_t>()); }
 };
 
+template <class T>
+struct Argument<std::vector<T>> {
+    static std::vector<T> from(py::handle items) {
+        std::vector<T> converted;
+        for (py::handle item : items) converted.push_back(Argument<T>::from(item));
+        return converted;
+    }
+};
+
+template <class T>
+void read_field(py::handle fields, const char* name, T& target) {
+    target = Argument<T>::from(fields[name]);
+}
+
+template <class Result, class... Parameters, size_t... INDEX>
+Result call_by_name(Result (*kernel)(Parameters...), const py::list& names, const py::kwargs& given,
+                    std::index_sequence<INDEX...>) {
+    if (given.size() != names.size()) throw py::type_error("the kernel takes " + std::string(py::str(names)));
+    std::tuple<Parameters...> arguments{Argument<Parameters>::from(given[names[INDEX]])...};
+    const py::gil_scoped_release release;
+    return std::apply(kernel, arguments);
+}
+
+// `parameters` names the kernel's parameters in their order, with spaces between.
 template <class Result, class... Parameters>
-void expose(pybind11::module_& module, const char* name, Result (*kernel)(Parameters...)) {
-    module.def(
-        name,
-        [kernel](typename Argument<Parameters>::Python... arguments) {
-            return kernel(Argument<Parameters>::convert(arguments)...);
-        },
-        pybind11::call_guard<pybind11::gil_scoped_release>());
+void expose(py::module_& module, const std::string& name, Result (*kernel)(Parameters...), const char* parameters) {
+    const py::list names = py::str(parameters).attr("split")();
+    if (names.size() != sizeof...(Parameters)) throw py::import_error(name + " has other parameters than are named");
+    module.def(name.c_str(), [kernel, names](const py::kwargs& given) {
+        return call_by_name(kernel, names, given, std::index_sequence_for<Parameters...>{});
+    });
 }
 
 }  // namespace t2t
-
-#define T2T_EXPOSE(module, kernel) t2t::expose(module, #kernel, &t2t::kernel)

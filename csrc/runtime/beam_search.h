@@ -1,45 +1,49 @@
 // Beam search, for every model and back end. A beam of 1 is greedy search.
 //
-// A hypothesis that ends keeps its place in the beam, so a table's beam narrows until the table leaves the batch.
+// A hypothesis that ends keeps its place in the beam, so a table's beam narrows until the table leaves the batch. It
+// leaves early once no live hypothesis can beat the texts that it has.
 #pragma once
 
 #include <cmath>
-#include <functional>
-#include <tuple>
 
-#include "../ops/candidates.h"
 #include "constraints.h"
+#include "exchange.h"
 
 namespace t2t {
 
-struct Search {
-    int64_t beam, min_length, max_length;
-    int64_t no_repeat;  // the length of the runs that a text may not repeat, or 0
-    int64_t words;
-    bool copying;
-    const uint8_t* forbidden;  // null, or [tables, a bit for each word]
+struct Text {
+    Ids ids;      // without START and END
+    Ids sources;  // the cell that each would be copied from, or -1
+    double log_probability;
+    bool ended;    // false if it ran into the maximum length
+    double score;  // after the length penalty
 };
 
-// The table, the ids, the cell that each would be copied from or -1, the log-probability, and whether it reached END.
-using Finished = std::tuple<int64_t, Ids, Ids, double, bool>;
+using Texts = std::vector<Text>;  // one table's, best first
 
 class BeamSearch {
   public:
-    BeamSearch(Search search, Cells cells, Request request, Reply reply)
-        : search(search), cells(cells), request(request), reply(reply), room(cells.layout.rows, search.beam) {
-        for (int64_t table = 0; table < cells.layout.rows; ++table) live.push_back({table, table});
-    }
+    BeamSearch(const Rules& rules, const Tables& tables, const Request& request, const Reply& reply)
+        : rules(rules), tables(tables), request(request), reply(reply) {}
 
     // step(rows) fills the reply to the request.
     template <class Step>
-    std::vector<Finished> run(Step&& step) {
-        for (int64_t length = 0; !live.empty(); ++length) {
-            write_request(length);
-            step(int64_t(live.size()));
-            std::vector<Hypothesis> next;
-            for (int64_t table = 0; table < cells.layout.rows; ++table) extend(table, length, next);
-            live = std::move(next);
+    std::vector<Texts> run(Step&& step) {
+        for (; live_count < tables.count(); ++live_count) {
+            live[live_count].table = live_count;
+            live[live_count].parent = live_count;
         }
+        for (int64_t length = 0; live_count; ++length) {
+            write_request(length);
+            step(live_count);
+            next_count = 0;
+            for (int64_t table = 0; table < tables.count(); ++table)
+                if (request.offsets[table] < request.offsets[table + 1]) extend(table, length);
+            std::swap(live, next);
+            live_count = next_count;
+        }
+        for (Texts& texts : finished)
+            if (int64_t(texts.size()) > rules.n_best) texts.resize(rules.n_best);
         return std::move(finished);
     }
 
@@ -47,79 +51,102 @@ class BeamSearch {
     struct Hypothesis {
         int64_t table, parent;
         double score = 0;
-        Ids ids = {}, sources = {}, repeats = {};
-        Quotation quotation = {};
+        Ids ids, sources;
+        Ids repeats;  // the ids that would make it loop
+        Quotation quotation;
     };
 
     struct Extension {
         double score;
         int64_t row, id;
+
+        bool beats(const Extension& other) const {
+            if (score != other.score) return score > other.score;
+            return row != other.row ? row < other.row : id < other.id;
+        }
     };
 
-    uint8_t* banned(int64_t row) const { return request.banned + row * bytes_for(search.words); }
+    uint8_t* banned(int64_t row) const { return request.banned + row * bytes_for(rules.words); }
 
     void write_request(int64_t length) {
-        std::fill_n(request.offsets, cells.layout.rows + 1, 0);
-        for (int64_t row = 0, bytes = bytes_for(search.words); row < int64_t(live.size()); ++row) {
+        std::fill_n(request.offsets, tables.count() + 1, 0);
+        for (int64_t row = 0; row < live_count; ++row) {
             const Hypothesis& hypothesis = live[row];
             ++request.offsets[hypothesis.table + 1];
             request.tables[row] = hypothesis.table;
             request.parents[row] = hypothesis.parent;
             request.previous[row] = length ? hypothesis.ids.back() : START;
-
-            if (search.forbidden)
-                std::copy_n(search.forbidden + hypothesis.table * bytes, bytes, banned(row));
-            else
-                std::fill_n(banned(row), bytes, 0);
-            for (int64_t id : {PAD, START, length < search.min_length ? END : PAD, search.copying ? UNKNOWN : PAD})
-                set_bit(banned(row), id);
-            for (int64_t id : hypothesis.repeats)
-                if (id < search.words) set_bit(banned(row), id);
+            write_bans(hypothesis, length, banned(row));
         }
-        for (int64_t table = 0; table < cells.layout.rows; ++table)
-            request.offsets[table + 1] += request.offsets[table];
+        for (int64_t table = 0; table < tables.count(); ++table) request.offsets[table + 1] += request.offsets[table];
     }
 
-    // A row's possible next ids, each once. Copying only adds to the cells' probabilities, so the best ids are among
-    // the cells and the best words.
-    void list_options(int64_t row, const Table& table) {
-        const Hypothesis& hypothesis = live[row];
-        const float* cell_scores = reply.cell_scores + row * cells.layout.steps;
-        const auto option_for = [&](int64_t id) {
-            return std::find_if(options.begin(), options.end(), [&](Candidate option) { return option.id == id; });
-        };
-        options.clear();
-        if (hypothesis.quotation.committed) {
-            // Renormalised, so that the beam does not come to prefer texts that leave a strange value out.
-            double total = 0;
-            for (int64_t cell : hypothesis.quotation.due)
-                if (option_for(table.ids[cell]) == options.end()) {
-                    const bool barred = is_barred(row, table.ids[cell]);
-                    options.push_back({barred ? -80.f : std::max(cell_scores[cell], -80.f), table.ids[cell]});
-                    total += std::exp(double(options.back().score));
-                }
-            for (Candidate& option : options) option.score -= std::log(total);
-            return;
-        }
-        for (int64_t at = row * search.beam; at < (row + 1) * search.beam; ++at)
-            if (reply.scores[at] >= LOWEST) options.push_back({reply.scores[at], reply.words[at]});
-        for (int64_t cell = 0; search.copying && cell < table.size; ++cell) {
-            const int64_t id = table.ids[cell];
-            if (is_barred(row, id) || (id >= search.words && !hypothesis.quotation.allows(cell, table))) continue;
-            if (const auto known = option_for(id); known != options.end())
-                known->score = cell_scores[cell];
-            else
-                options.push_back({cell_scores[cell], id});
-        }
+    void write_bans(const Hypothesis& hypothesis, int64_t length, uint8_t* bits) const {
+        const int64_t bytes = bytes_for(rules.words);
+        if (rules.forbidden)
+            std::copy_n(rules.forbidden + hypothesis.table * bytes, bytes, bits);
+        else
+            std::fill_n(bits, bytes, 0);
+        set_bit(bits, PAD);
+        set_bit(bits, START);
+        if (length < rules.min_length) set_bit(bits, END);
+        if (rules.copying) set_bit(bits, UNKNOWN);
+        for (int64_t id : hypothesis.repeats)
+            if (id < rules.words) set_bit(bits, id);
     }
 
     bool is_barred(int64_t row, int64_t id) const {
-        return id < search.words ? has_bit(banned(row), id) : contains(live[row].repeats, id);
+        return id < rules.words ? has_bit(banned(row), id) : contains(live[row].repeats, id);
+    }
+
+    // Whether a row's next id with this log-probability could be among the best so far. -inf and NaN cannot.
+    bool is_promising(int64_t row, float score) const {
+        return score >= LOWEST && (int64_t(best.size()) < room || live[row].score + score >= best.back().score);
+    }
+
+    void offer(int64_t row, int64_t id, float score) {
+        const Extension extension{live[row].score + score, row, id};
+        auto place = best.end();
+        while (place != best.begin() && extension.beats(place[-1])) --place;
+        if (place != best.begin() && place[-1].row == row && place[-1].id == id) return;  // an equal cell
+        best.insert(place, extension);
+        if (int64_t(best.size()) > room) best.pop_back();
+    }
+
+    // Copying only adds to the cells' probabilities, so a row's best ids are among the cells and the best words.
+    void offer_words_and_cells(int64_t row, const Table& table) {
+        const float* cell_scores = reply.cell_scores + row * tables.tokens.steps;
+        for (int64_t at = row * rules.beam; at < (row + 1) * rules.beam && is_promising(row, reply.scores[at]); ++at)
+            if (!(rules.copying && table.has(reply.words[at]))) offer(row, reply.words[at], reply.scores[at]);
+        for (int64_t cell = 0; rules.copying && cell < table.size; ++cell) {
+            const int64_t id = table.ids[cell];
+            if (!is_promising(row, cell_scores[cell]) || is_barred(row, id)) continue;
+            if (id < rules.words || live[row].quotation.allows(cell, table))
+                offer(row, id, cell_scores[table.find(id)]);
+        }
+    }
+
+    // Renormalised, so that the beam does not come to prefer texts that leave a strange value out.
+    void offer_rest_of_value(int64_t row, const Table& table) {
+        constexpr float LEAST = -80;
+        const float* cell_scores = reply.cell_scores + row * tables.tokens.steps;
+        options.clear();
+        double total = 0;
+        for (int64_t cell : live[row].quotation.due) {
+            const int64_t id = table.ids[cell];
+            if (std::any_of(options.begin(), options.end(), [&](Candidate known) { return known.id == id; })) continue;
+            options.push_back({is_barred(row, id) ? LEAST : std::max(cell_scores[cell], LEAST), id});
+            total += std::exp(double(options.back().score));
+        }
+        for (Candidate option : options) {
+            const float score = option.score - std::log(total);
+            if (is_promising(row, score)) offer(row, option.id, score);
+        }
     }
 
     // The cell with the most attention among those that could give this id. An unknown word can come from any.
     int64_t source_of(int64_t row, int64_t id, const Table& table) const {
-        const float* attention = reply.attention + row * cells.layout.steps;
+        const float* attention = reply.attention + row * tables.tokens.steps;
         int64_t source = -1;
         for (int64_t cell = 0; cell < table.size; ++cell)
             if ((table.ids[cell] == id || id == UNKNOWN) && (source < 0 || attention[cell] > attention[source]))
@@ -127,55 +154,80 @@ class BeamSearch {
         return source;
     }
 
-    void extend(int64_t index, int64_t length, std::vector<Hypothesis>& next) {
-        const Table table(cells, index);
-        extensions.clear();
+    void extend(int64_t index, int64_t length) {
+        const Table table(tables, index);
+        Texts& texts = finished[index];
+        room = rules.beam - int64_t(texts.size());
+        best.clear();
         for (int64_t row = request.offsets[index]; row < request.offsets[index + 1]; ++row) {
-            list_options(row, table);
-            for (Candidate option : options)
-                if (option.score >= LOWEST) extensions.push_back({live[row].score + option.score, row, option.id});
+            if (live[row].quotation.committed)
+                offer_rest_of_value(row, table);
+            else
+                offer_words_and_cells(row, table);
         }
-        const auto kept = extensions.begin() + std::min<int64_t>(room[index], extensions.size());
-        std::partial_sort(extensions.begin(), kept, extensions.end(), [](Extension a, Extension b) {
-            return std::tie(b.score, a.row, a.id) < std::tie(a.score, b.row, b.id);
-        });
 
-        std::for_each(extensions.begin(), kept, [&](Extension chosen) {
-            const Hypothesis& parent = live[chosen.row];
-            if (chosen.id == END || length == search.max_length) {
-                finished.emplace_back(index, parent.ids, parent.sources, chosen.score, chosen.id == END);
-                --room[index];
-                return;
-            }
-            Hypothesis child{index, chosen.row, chosen.score, appended(parent.ids, chosen.id),
-                             appended(parent.sources, source_of(chosen.row, chosen.id, table))};
-            child.repeats = repeating(child.ids, search.no_repeat, table);
-            if (search.copying) child.quotation = parent.quotation.after(chosen.id, table, search.words);
-            next.push_back(std::move(child));
-        });
+        const auto stops = [&](const Extension& chosen) { return chosen.id == END || length == rules.max_length; };
+        for (const Extension& chosen : best)
+            if (stops(chosen)) finish(chosen, texts);
+        best.erase(std::remove_if(best.begin(), best.end(), stops), best.end());
+        if (best.empty() || is_hopeless(best.front(), texts)) return;
+        for (const Extension& chosen : best) grow(chosen, table);
     }
 
-    static Ids appended(const Ids& ids, int64_t id) {
-        Ids longer(ids.size() + 1, id);
-        std::copy(ids.begin(), ids.end(), longer.begin());
-        return longer;
+    double penalised(double log_probability, int64_t length) const {
+        return rules.length_penalty ? log_probability / std::pow(length + 1, rules.length_penalty) : log_probability;
     }
 
-    const Search search;
-    const Cells cells;
+    // A log-probability only falls, so the most that a hypothesis can hope for is to keep it to the maximum length.
+    bool is_hopeless(const Extension& leader, const Texts& texts) const {
+        if (int64_t(texts.size()) < rules.n_best) return false;
+        return penalised(leader.score, rules.max_length) < texts[rules.n_best - 1].score;
+    }
+
+    void finish(const Extension& chosen, Texts& texts) const {
+        const Hypothesis& parent = live[chosen.row];
+        Text text{parent.ids, parent.sources, chosen.score, chosen.id == END};
+        text.score = penalised(chosen.score, parent.ids.size());
+        const auto is_worse = [&](const Text& other) {
+            return text.ended != other.ended ? text.ended : text.score > other.score;
+        };
+        const auto place = std::find_if(texts.begin(), texts.end(), is_worse);
+        texts.insert(place, std::move(text));
+    }
+
+    // Hypotheses are overwritten and never freed, so that a step allocates nothing.
+    void grow(const Extension& chosen, const Table& table) {
+        const Hypothesis& parent = live[chosen.row];
+        Hypothesis& child = next[next_count++];
+        child.table = parent.table;
+        child.parent = chosen.row;
+        child.score = chosen.score;
+        assign_longer(child.ids, parent.ids, chosen.id);
+        assign_longer(child.sources, parent.sources, source_of(chosen.row, chosen.id, table));
+        find_repeating(child.ids, rules.no_repeat, table, child.repeats);
+        if (rules.copying) child.quotation.follow(parent.quotation, chosen.id, table, rules.words);
+    }
+
+    static void assign_longer(Ids& target, const Ids& source, int64_t last) {
+        if (target.capacity() <= source.size()) target.reserve(2 * source.size() + 32);
+        target = source;
+        target.push_back(last);
+    }
+
+    const Rules rules;
+    const Tables& tables;
     const Request request;
     const Reply reply;
-    Ids room;  // for each table, the beam less its finished hypotheses
-    std::vector<Hypothesis> live;
-    std::vector<Finished> finished;
-    std::vector<Candidate> options;  // this and the next are kept only to be reused
-    std::vector<Extension> extensions;
-};
 
-// For a model whose step runs in Python.
-inline std::vector<Finished> beam_search(Search search, Cells cells, Request request, Reply reply,
-                                         std::function<void(int64_t)> step) {
-    return BeamSearch(search, cells, request, reply).run(step);
-}
+    std::vector<Hypothesis> live = std::vector<Hypothesis>(tables.count() * rules.beam);
+    std::vector<Hypothesis> next = live;
+    int64_t live_count = 0, next_count = 0;
+    std::vector<Texts> finished = std::vector<Texts>(tables.count());
+
+    // For the table that is being extended.
+    int64_t room = 0;  // the beam, less its finished texts
+    std::vector<Extension> best;
+    std::vector<Candidate> options;
+};
 
 }  // namespace t2t

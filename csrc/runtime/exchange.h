@@ -1,24 +1,19 @@
 // What the search and a model tell each other at each step. A row is a live hypothesis, and rows are sorted by table.
-//
-// An id is a word of the vocabulary or, for a model that copies, the vocabulary's size plus the first place in its
-// table of a token that the vocabulary lacks.
 #pragma once
 
-#include <cstdint>
-
-#include "../ops/cpu/ragged.h"
+#include "../ops/candidates.h"
+#include "tables.h"
 
 namespace t2t {
 
-enum : int64_t { PAD, START, END, UNKNOWN };
-
-// The tables' tokens.
-struct Cells {
-    Ragged layout;
-    const int64_t* ids;
-    const int64_t* from_start;  // places in the record, from 1
-    const int64_t* from_end;
-    const bool* quoted;  // texts give this field's values whole or not at all
+struct Rules {
+    int64_t beam, min_length, max_length;
+    int64_t no_repeat;  // the length of the runs that a text may not repeat, or 0
+    int64_t n_best;     // how many of a table's texts are wanted
+    double length_penalty;
+    int64_t words;
+    bool copying;
+    const uint8_t* forbidden;  // null, or [tables, a bit for each word]
 };
 
 // From the search. There is room for `beam` rows for each table.
@@ -36,6 +31,34 @@ struct Reply {
     int64_t* words;
     float* cell_scores;  // [rows, steps]: each cell's id, written or copied. It overrides the above. Only if copying.
     float* attention;    // [rows, steps], not as logarithms
+};
+
+// Memory for both.
+class Exchange {
+  public:
+    Request request;
+    Reply reply;
+
+    Exchange(const Tables& tables, int64_t beam, int64_t words) {
+        const int64_t rows = tables.count() * beam;
+        request.offsets = allocate<int64_t>(tables.count() + 1);
+        request.tables = allocate<int64_t>(rows);
+        request.parents = allocate<int64_t>(rows);
+        request.previous = allocate<int64_t>(rows);
+        request.banned = allocate<uint8_t>(rows * bytes_for(words));
+        reply.scores = allocate<float>(rows * beam);
+        reply.words = allocate<int64_t>(rows * beam);
+        reply.cell_scores = allocate<float>(rows * tables.tokens.steps);
+        reply.attention = allocate<float>(rows * tables.tokens.steps);
+    }
+
+  private:
+    template <class T>
+    T* allocate(int64_t count) {
+        return reinterpret_cast<T*>(blocks.emplace_back(count * sizeof(T)).data());
+    }
+
+    std::vector<std::vector<char>> blocks;
 };
 
 }  // namespace t2t

@@ -1,13 +1,15 @@
 """Fused operators for table-to-text models. They know tensors, and nothing of tables or text."""
 
+from t2t_kernels.adam import clipped_adam
 from t2t_kernels.additive_scores.function import additive_scores
-from t2t_kernels.backends import BackendError, describe_backend
+from t2t_kernels.backends import BackendError, choose_backend, describe_backend
 from t2t_kernels.coarse_to_fine.function import coarse_to_fine
 from t2t_kernels.dual_attention.function import dual_attention
 from t2t_kernels.dual_attention.module import DualAttention
 from t2t_kernels.field_gated_cell.function import field_gated_cell
 from t2t_kernels.field_gated_lstm.function import field_gated_lstm
 from t2t_kernels.field_gated_lstm.module import FieldGatedLSTM
+from t2t_kernels.linear.module import Linear
 from t2t_kernels.linear_cross_entropy.function import linear_cross_entropy
 from t2t_kernels.linear_cross_entropy.reference import IGNORED
 from t2t_kernels.linear_top_k.function import linear_top_k
@@ -19,9 +21,12 @@ __all__ = [
     "BackendError",
     "DualAttention",
     "FieldGatedLSTM",
+    "Linear",
     "PackedLinear",
     "Ragged",
     "additive_scores",
+    "choose_backend",
+    "clipped_adam",
     "coarse_to_fine",
     "describe_backend",
     "dual_attention",

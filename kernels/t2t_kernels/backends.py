@@ -72,6 +72,7 @@ def _choose(backend: str, device: torch.device, dtype: torch.dtype) -> str:
 
 
 def choose_backend(backend: str, device: torch.device, dtype: torch.dtype) -> str:
+    """The back end that such tensors run on: the one named, or what `auto` stands for."""
     # The first-use check calls the operators, with the very back end that it is deciding on.
     return backend if getattr(_checking, "active", False) else _choose(backend, device, dtype)
 

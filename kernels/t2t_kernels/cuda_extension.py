@@ -18,9 +18,10 @@ def library() -> ModuleType:
     return import_module("t2t_kernels._cuda")
 
 
-def launch(kernel: str, like: Tensor, *arguments: Any) -> None:
+def launch(kernel: str, like: Tensor, /, **arguments: Any) -> None:
     """Queue a kernel for the dtype and device of `like`, on torch's current stream."""
     stream = torch.cuda.current_stream(like.device).cuda_stream if like.is_cuda else 0
     device = like.device.index if like.is_cuda else -1
+    function = getattr(library(), f"{kernel}_{DTYPE_NAMES[like.dtype]}")
     with torch.cuda.device_of(like):
-        getattr(library(), f"{kernel}_{DTYPE_NAMES[like.dtype]}")((device, stream), *addresses(arguments))
+        function(queue={"device": device, "stream": stream}, **addresses(arguments))

@@ -1,8 +1,6 @@
 """The compiled CPU kernels, in the best instruction set that this machine runs."""
 
-import contextlib
 import functools
-import mmap
 import os
 from importlib import import_module
 from types import ModuleType
@@ -10,10 +8,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-
-from t2t_kernels.ragged import Ragged
-
-HUGE_PAGE = 2 << 20
 
 # The vector width that each needs of the processor. avx2x16 is AVX-512's code compiled for AVX2, and only tests use it.
 INSTRUCTION_SETS = {"avx512": 16, "avx2": 8, "baseline": 4, "avx2x16": 8}
@@ -40,33 +34,21 @@ def library() -> ModuleType:
 
 
 def addresses(argument: Any) -> Any:
-    """Tensors become addresses, also within tuples. An absent or empty one is null."""
+    """Tensors become addresses, also within dictionaries and lists. An absent or empty one is null."""
     if isinstance(argument, Tensor):
         return argument.data_ptr() if argument.numel() else 0
-    if isinstance(argument, tuple):
-        return tuple(map(addresses, argument))
-    if isinstance(argument, Ragged):
-        return argument.offsets.data_ptr(), argument.rows, argument.steps, argument.tokens
+    if isinstance(argument, dict):
+        return {name: value if type(value) is int else addresses(value) for name, value in argument.items()}
+    if isinstance(argument, list):
+        return [addresses(item) for item in argument]
     return 0 if argument is None else argument
 
 
-def run(kernel: str, *arguments: Any, build: ModuleType | None = None) -> Any:
+def run(kernel: str, build: ModuleType | None = None, /, **arguments: Any) -> Any:
     """Call a kernel on torch's number of threads. The caller has checked dtypes, shapes and contiguity."""
-    return getattr(build or library(), kernel)(torch.get_num_threads(), *addresses(arguments))
+    return getattr(build or library(), kernel)(threads=torch.get_num_threads(), **addresses(arguments))
 
 
-def in_huge_pages(tensor: Tensor) -> Tensor:
-    """A contiguous copy. Small pages would stop the processor's prefetcher every 4 KB of a sweep through it."""
-    size = tensor.numel() * tensor.element_size()
-    if size < HUGE_PAGE or not hasattr(mmap, "MADV_HUGEPAGE"):
-        return tensor.clone(memory_format=torch.contiguous_format)
-    memory = mmap.mmap(-1, (size // HUGE_PAGE + 2) * HUGE_PAGE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
-    with contextlib.suppress(OSError):  # a kernel without them
-        memory.madvise(mmap.MADV_HUGEPAGE)
-    whole = torch.frombuffer(memory, dtype=torch.uint8)
-    return whole[-whole.data_ptr() % HUGE_PAGE :][:size].view(tensor.dtype).view(tensor.shape).copy_(tensor)
-
-
-def ragged(offsets: Tensor, steps: int, flat: Tensor) -> tuple[int, int, int, int]:
+def ragged(offsets: Tensor, steps: int, flat: Tensor) -> dict[str, Any]:
     """The fields of the C++ `Ragged`, for the tensor `flat`."""
-    return offsets.data_ptr(), offsets.shape[0] - 1, steps, flat.shape[0]
+    return {"offsets": offsets, "rows": offsets.shape[0] - 1, "steps": steps, "capacity": flat.shape[0]}

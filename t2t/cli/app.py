@@ -10,15 +10,14 @@ import sys
 import typing
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from t2t.config.settings import Settings, flag
-from t2t.errors import InputError, Interrupted
-
-if TYPE_CHECKING:
-    from t2t.model.placement import Placement
+from t2t.config.groups import GROUPS
+from t2t.config.hardware import MOST_THREADS, Hardware
+from t2t.config.settings import flag
+from t2t.errors import InputError, Interrupted, needing_packages
 
 Command = Callable[..., None]
 
@@ -40,33 +39,18 @@ def _swap_parameter(command: Command, name: str, options: list[inspect.Parameter
     return command
 
 
-@dataclasses.dataclass(frozen=True)
-class Hardware:
-    backend: str = "auto"
-    device: str = "auto"
-    threads: int | None = None
-    precision: str = "auto"
-
-    def start(self) -> "Placement":
-        """This is where torch is imported."""
-        from t2t.model.placement import Placement, prepare_process
-
-        prepare_process(self.threads)
-        return Placement(self.backend, self.device, self.precision)
-
-
 def with_hardware_flags(command: Command) -> Command:
     """Give a command the four hardware flags. They arrive as its `hardware`."""
 
     @functools.wraps(command)
     def gathered(*, backend: str, device: str, threads: int | None, precision: str, **others: Any) -> None:
-        command(hardware=Hardware(backend, device, threads, precision), **others)
+        command(hardware=Hardware(backend, device, precision, threads), **others)
 
     option = functools.partial(_option, rich_help_panel="Hardware")
     options = [
         option("backend", str, "auto", help="auto, reference, cpu, triton or cuda."),
         option("device", str, "auto", help="auto, cpu, cuda or cuda:N."),
-        option("threads", int | None, None, min=1, max=1024, help="Default: one a core."),
+        option("threads", int | None, None, min=1, max=MOST_THREADS, help="Default: the cores that it may use."),
         option("precision", str, "auto", help="auto, fp32, bf16 on a GPU, or int8 to generate on a CPU."),
     ]
     return _swap_parameter(gathered, "hardware", options)
@@ -74,17 +58,19 @@ def with_hardware_flags(command: Command) -> Command:
 
 def with_setting_flags(command: Command) -> Command:
     """Give a command one flag per setting. They arrive in its `**settings`, as None unless they were typed."""
-    options = []
-    for entry in dataclasses.fields(Settings):
-        choices = typing.get_args(entry.type) if typing.get_origin(entry.type) is Literal else ()
-        kind: Any = str if choices else entry.type
-        flags = f"{flag(entry.name)}/{flag('no_' + entry.name)}" if kind is bool else flag(entry.name)
-        about = entry.metadata["help"] + (f" One of: {', '.join(choices)}." if choices else "")
-        panel = f"{entry.metadata['group']} settings"
-        options.append(
-            _option(entry.name, kind | None, None, flags, help=about, rich_help_panel=panel, show_default=False)
-        )
+    options = [
+        _setting_flag(entry, group) for group, members in GROUPS.items() for entry in dataclasses.fields(members)
+    ]
     return _swap_parameter(command, "settings", options)
+
+
+def _setting_flag(entry: dataclasses.Field[Any], group: str) -> inspect.Parameter:
+    choices = typing.get_args(entry.type) if typing.get_origin(entry.type) is Literal else ()
+    kind: Any = str if choices else entry.type
+    flags = f"{flag(entry.name)}/{flag('no_' + entry.name)}" if kind is bool else flag(entry.name)
+    about = entry.metadata["help"] + (f" One of: {', '.join(choices)}." if choices else "")
+    panel = f"{group} settings"
+    return _option(entry.name, kind | None, None, flags, help=about, rich_help_panel=panel, show_default=False)
 
 
 def given(settings: dict[str, Any]) -> dict[str, Any]:
@@ -94,7 +80,8 @@ def given(settings: dict[str, Any]) -> dict[str, Any]:
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time, because the progress bar swaps sys.stderr while it is shown.
-        print("Warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)
 
 
 def run(*commands: Command, arguments: list[str] | None = None) -> None:
@@ -109,7 +96,8 @@ def run(*commands: Command, arguments: list[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     warnings.showwarning = lambda message, *where, **more: log.warning("%s", message)
     try:
-        app(arguments)
+        with needing_packages("This command"):
+            app(arguments)
     except Interrupted as stop:
         print(stop, file=sys.stderr)
         sys.exit(stop.exit_status)

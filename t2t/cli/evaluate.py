@@ -8,6 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from t2t.cli import app as cli
+from t2t.cli import process
+from t2t.config.hardware import Hardware
 from t2t.errors import InputError
 from t2t.formats.files import read_lines
 
@@ -26,7 +28,7 @@ def evaluate(
     resamples: Annotated[int, Option(min=0, help="Bootstrap resamples for the 95% intervals; 0 for none.")] = 1000,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     *,
-    hardware: cli.Hardware,
+    hardware: Hardware,
 ) -> None:
     """Score a model, or a file of predictions, with BLEU, ROUGE-4 and PARENT."""
     if (model is None) == (predictions is None):
@@ -38,16 +40,15 @@ def evaluate(
     from t2t.metrics.scores import METRICS, score
 
     if model:
-        runtime = hardware.start()
+        process.keep_freed_memory()
         from t2t.experiments.evaluation import evaluate_model
-        from t2t.inference.folder import schema_of
         from t2t.inference.loading import load_engine
 
-        engine = load_engine(model, runtime)
-        schema = schema_of(engine.model, sheet, text_column)
+        engine = load_engine(model, hardware)
+        schema = engine.schema(sheet, text_column)
         path = split_to_score(data, split, schema)
         corpus = usable(read_corpus(path, schema), path)
-        log.info("%s\nScoring %s", runtime.describe(), path)
+        log.info("%s\nScoring %s", engine.describe(), path)
         scores = evaluate_model(engine, corpus, beam, resamples)
     elif predictions:
         schema = Schema(text_column, sheet=sheet)

@@ -7,8 +7,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from t2t.cli import app as cli
+from t2t.cli import process
+from t2t.config.hardware import Hardware
 from t2t.errors import InputError
 from t2t.formats.files import check_output
+from t2t.formats.folders import require_split
 
 log = logging.getLogger("t2t.explain")
 
@@ -24,28 +27,28 @@ def explain(
     faithful: cli.Faithful = False,
     sheet: cli.SheetName = None,
     *,
-    hardware: cli.Hardware,
+    hardware: Hardware,
 ) -> None:
     """Show where each word of each text came from."""
-    runtime = hardware.start()
-    from t2t.data.sources import read_corpus, require_split
-    from t2t.inference.folder import schema_of
+    process.keep_freed_memory()
+    from t2t.data.sources import read_corpus
     from t2t.inference.loading import load_engine
     from t2t.inference.search import search_of
     from t2t.review import render
     from t2t.review.rows import explain_rows
 
-    tables, as_picture = require_split(tables, "test"), out.suffix.lower() == ".png"
+    tables = require_split(tables, "test")
+    as_picture = out.suffix.lower() == ".png"
     check_output(out, (".html", ".png"), tables)
-    engine = load_engine(model, runtime)
-    corpus = read_corpus(tables, schema_of(engine.model, sheet), with_texts=False)
+    engine = load_engine(model, hardware)
+    corpus = read_corpus(tables, engine.schema(sheet), with_texts=False)
     shown = range(len(corpus))[row - 1 :][: 1 if as_picture else limit]
     if not shown:
         raise InputError(f"--row is {row}, but {tables} has {len(corpus)} rows.")
-    log.info(runtime.describe())
+    log.info(engine.describe())
     if len(shown) < len(corpus):
         log.info("Showing rows %d to %d of %d. --row and --limit choose others.", row, shown.stop, len(corpus))
-    rows = explain_rows(engine, corpus.select(shown), search_of(engine.model.settings, beam, faithful=faithful))
+    rows = explain_rows(engine, corpus.select(shown), search_of(engine.settings, beam, faithful=faithful))
     if as_picture:
         render.write_picture(out, rows[0])
     else:

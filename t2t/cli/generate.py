@@ -8,8 +8,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from t2t.cli import app as cli
+from t2t.cli import process
+from t2t.config.hardware import Hardware
 from t2t.errors import InputError
 from t2t.formats.files import check_output
+from t2t.formats.folders import require_split
 
 log = logging.getLogger("t2t.generate")
 
@@ -30,33 +33,41 @@ def generate(
     faithful: cli.Faithful = False,
     sheet: cli.SheetName = None,
     *,
-    hardware: cli.Hardware,
+    hardware: Hardware,
 ) -> None:
     """Write a text for each table, one line per input row."""
-    runtime = hardware.start()
+    process.keep_freed_memory()
+    from t2t.cli import streaming
     from t2t.data import sources
     from t2t.formats import wikibio
-    from t2t.inference import generation, output, streaming
-    from t2t.inference.folder import schema_of
+    from t2t.inference import generation, output
     from t2t.inference.loading import load_engine
     from t2t.inference.search import search_of
 
-    tables = sources.require_split(tables, "test")
+    tables = require_split(tables, "test")
     if out:
         check_output(out, output.KINDS, tables)
     if n_best > 1 and not (out and out.suffix.lower() == ".jsonl"):
         raise InputError("--n-best needs a file with room for several texts a row. Pass --out FILE.jsonl.")
-    engine = load_engine(model, runtime)
-    search = search_of(engine.model.settings, beam, min_length, max_length, faithful)
+    engine = load_engine(model, hardware)
+    search = search_of(
+        engine.settings,
+        beam,
+        min_length=min_length,
+        max_length=max_length,
+        faithful=faithful,
+        n_best=n_best,
+        batch_size=batch_size,
+    )
     with_texts = only_missing and tables.suffix.lower() == ".box" and wikibio.has_texts(tables)
-    source = sources.read_input(tables, schema_of(engine.model, sheet), with_texts).spooled()
-    log.info(runtime.describe())
+    source = sources.read_input(tables, engine.schema(sheet), with_texts).spooled()
+    log.info(engine.describe())
 
-    describe = functools.partial(generation.generate, engine, search=search, batch_size=batch_size, n_best=n_best)
+    describe = functools.partial(generation.generate, engine, search=search)
     results = streaming.results_of(source, describe, only_missing)
     if out:
         output.write_results(out, results, source)
         log.info("Wrote %d rows to %s", len(source), out)
     else:
         for result in results:
-            print(output.as_line(result), end="")
+            print(output.as_line(result))

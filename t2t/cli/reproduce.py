@@ -7,6 +7,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from t2t.cli import app as cli
+from t2t.cli import process
+from t2t.cli.progress import ProgressDisplay
+from t2t.config.hardware import Hardware
 from t2t.errors import InputError
 from t2t.formats.files import write_text
 
@@ -24,13 +27,14 @@ def reproduce(
         "runs/reproduce"
     ),
     *,
-    hardware: cli.Hardware,
+    hardware: Hardware,
     **settings: Any,
 ) -> None:
     """Train and score the rows of one of the papers' tables. Settings given as flags apply to every row."""
-    runtime = hardware.start()
+    process.prepare_to_train(hardware)
     from t2t.experiments import report
     from t2t.experiments.reproduction import Reproduction, choose_tables
+    from t2t.model.placement import Placement
     from t2t.training.ranks import rank_count
 
     if rank_count() > 1:
@@ -38,7 +42,7 @@ def reproduce(
     tables = choose_tables(table, rows.replace(",", " ").split(), add or [])
     if not data.is_dir():
         raise InputError(f"{data} is not a folder. reproduce needs one with a training split and a split to score.")
-    work = Reproduction(data, out, cli.given(settings), runtime)
+    work = Reproduction(data, out, cli.given(settings), Placement(hardware), ProgressDisplay)
     distinct = {row.name: row for each in tables.values() for row in each.rows}
     to_do = {name: sum(not work.finished(row, run) for run in range(seeds)) for name, row in distinct.items()}
     if dry_run:

@@ -6,6 +6,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from t2t.cli import app as cli
+from t2t.cli import process
+from t2t.cli.progress import ProgressDisplay
+from t2t.config.hardware import Hardware
+from t2t.config.merging import choose_settings
 from t2t.config.presets import PRESETS
 from t2t.data.builtin import invented_people
 
@@ -22,15 +26,25 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
     *,
-    hardware: cli.Hardware,
+    hardware: Hardware,
     **settings: Any,
 ) -> None:
     """Train a model on tables and their texts."""
     if preset == "list":
         print("\n".join(f"{name:20}{entry.summary}" for name, entry in PRESETS.items()))
         return
-    runtime = hardware.start()
-    from t2t.training.fit import choose_settings, fit
+    process.prepare_to_train(hardware)
+    from t2t.model.placement import Placement
+    from t2t.training.fit import fit
 
-    chosen = choose_settings(preset, config, cli.given(settings), out if resume else None)
-    fit(data or invented_people(), out, chosen, runtime, valid=valid, sheet=sheet, resume=resume, overwrite=overwrite)
+    fit(
+        data or invented_people(),
+        out,
+        choose_settings(preset, config, cli.given(settings), out if resume else None),
+        Placement(hardware),
+        valid=valid,
+        sheet=sheet,
+        resume=resume,
+        overwrite=overwrite,
+        progress=ProgressDisplay,
+    )

@@ -106,6 +106,13 @@ class Corpus:
             for record in range(self.table_offsets[example], self.table_offsets[example + 1])
         ]
 
+    def tables(self) -> list[list[Record]]:
+        """Every table, several times as fast as one by one."""
+        tokens = list(map(self.words.__getitem__, self.table_symbols.tolist()))
+        values = [tokens[start:end] for start, end in itertools.pairwise(self.record_offsets.tolist())]
+        records = list(zip(map(self.fields.__getitem__, self.record_fields.tolist()), values, strict=True))
+        return [records[start:end] for start, end in itertools.pairwise(self.table_offsets.tolist())]
+
     def text(self, example: int) -> list[str]:
         return self._spell(self.text_symbols, self.text_offsets, example)
 

@@ -1,54 +1,26 @@
-"""From a path to a corpus: which reader a file needs, and which files of a folder are its splits."""
+"""From a file, or rows in memory, to a corpus."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import functools
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from t2t.data.columns import Schema, examples_of, find_text_column, map_columns
-from t2t.data.corpus import Corpus, Example
+from t2t.data.corpus import Corpus, Example, Record
+from t2t.data.tokens import tokenize
 from t2t.errors import InputError
 from t2t.formats import e2e, wikibio
-from t2t.formats.delimited import read_delimited
-from t2t.formats.json_rows import read_json, read_json_lines, sheet_of_rows
+from t2t.formats.folders import SPLIT_FILES, find_split, require_split
+from t2t.formats.reading import Source, read_sheet
 from t2t.formats.sheet import Sheet
 from t2t.formats.spool import Spool
-from t2t.formats.workbook import read_workbook
-
-Source = Path | Iterable[Mapping[str, Any]]  # a data frame serves as rows too
-
-_SPLIT_FILES = {
-    split: [
-        f"{split}.box",
-        f"{split}/{split}.box",
-        *e2e_names,
-        *(f"{split}.{kind}" for kind in ("csv", "tsv", "xlsx", "jsonl", "json")),
-    ]
-    for split, e2e_names in {
-        "train": ["trainset.csv"],
-        "valid": ["devset.csv"],
-        "test": ["testset_w_refs.csv", "testset.csv"],
-    }.items()
-}
-
-
-def find_split(folder: Path, split: str) -> Path | None:
-    return next((folder / name for name in _SPLIT_FILES[split] if (folder / name).is_file()), None)
-
-
-def require_split(path: Path, split: str) -> Path:
-    """A file stands for itself, and a folder for its file of this split."""
-    if not path.is_dir():
-        return path
-    if found := find_split(path, split):
-        return found
-    raise InputError(f"{path} has no {split} split. It needs one of {', '.join(_SPLIT_FILES[split])}.")
 
 
 def split_to_score(path: Path, split: str | None = None, schema: Schema | None = None) -> Path:
     """A folder's test split, or its validation split when the test texts are absent."""
-    if split is not None and split not in _SPLIT_FILES:
-        raise InputError(f"There is no split named {split!r}. Choose from {', '.join(_SPLIT_FILES)}.")
+    if split is not None and split not in SPLIT_FILES:
+        raise InputError(f"There is no split named {split!r}. Choose from {', '.join(SPLIT_FILES)}.")
     if split is None and (test := find_split(path, "test")):
         has_texts = (
             wikibio.has_texts(test) if test.suffix == ".box" else read_corpus(test, schema, False).text_lengths.any()
@@ -84,9 +56,10 @@ def read_input(source: Source, schema: Schema | None = None, with_texts: bool = 
     if isinstance(source, Path) and not source.exists():
         raise InputError(f"{source} does not exist.")
     if isinstance(source, Path) and source.suffix.lower() == ".box":
-        found = Input(wikibio.read_box(source, with_texts), pretokenized=True)
-    elif e2e.is_e2e(sheet := _read_sheet(source, schema.sheet)):
-        found = Input(e2e.read_e2e(sheet, with_texts), sheet=sheet)
+        found = Input(map(Example._make, wikibio.read_box(source, with_texts)), pretokenized=True)
+    elif e2e.is_e2e(sheet := read_sheet(source, schema.sheet)):
+        rows = e2e.read_e2e(sheet, with_texts)
+        found = Input((Example(_table_of(items), tokenize(text)) for items, text in rows), sheet=sheet)
     else:
         text_column = find_text_column(sheet, schema, with_texts)
         fields = map_columns(sheet, schema, text_column)
@@ -108,18 +81,6 @@ def _with_some_table(examples: Iterable[Example], path: Path) -> Iterator[Exampl
         raise InputError(f"{path} has no usable rows: it is empty, or every table in it is.")
 
 
-def _read_sheet(source: Source, sheet_name: str | None) -> Sheet:
-    if not isinstance(source, Path):
-        return sheet_of_rows(source)
-    match source.suffix.lower():
-        case ".csv" | ".tsv":
-            return read_delimited(source)
-        case ".xlsx" | ".xlsm":
-            return read_workbook(source, sheet_name)
-        case ".jsonl" | ".ndjson":
-            return read_json_lines(source)
-        case ".json":
-            return read_json(source)
-    raise InputError(
-        f"{source} is not a kind of file that t2t reads. Save it as .csv, .tsv, .xlsx, .jsonl, .json or .box."
-    )
+@functools.lru_cache(1 << 13)
+def _table_of(items: e2e.Items) -> list[Record]:
+    return [(field, tokens) for field, value in items if (tokens := tokenize(value))]

@@ -12,10 +12,10 @@ from t2t.metrics.scores import score
 
 
 def evaluate_model(engine: Engine, corpus: Corpus, beam: int | None = None, resamples: int = 1000) -> dict[str, Any]:
-    model, references, scores = engine.model, references_of(corpus), {}
+    references = references_of(corpus)
     tables = corpus.select(references.examples)
-    if not model.settings.labeller_only:
-        texts = [result.text for result in generate(engine, tables, search_of(model.settings, beam))]
-        scores = score(texts, corpus, references, resamples)
-    with engine.runtime.autocast():
-        return scores | label_accuracy(model, tables)
+    labels = label_accuracy(engine, tables)
+    if engine.settings.labeller_only:
+        return labels
+    texts = [result.text for result in generate(engine, tables, search_of(engine.settings, beam))]
+    return score(texts, corpus, references, resamples) | labels

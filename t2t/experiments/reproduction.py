@@ -9,23 +9,27 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from t2t.config.merging import read_config
 from t2t.config.settings import Settings
-from t2t.data.batches import Batcher, epoch_batches
+from t2t.data.arrays import epoch_batches
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
-from t2t.data.sources import read_corpus, require_split, split_to_score
+from t2t.data.sources import read_corpus, split_to_score
 from t2t.data.splits import usable
 from t2t.errors import InputError
 from t2t.experiments.evaluation import evaluate_model
 from t2t.experiments.paper_tables import TABLES, Row, Table
 from t2t.formats.files import write_text
-from t2t.inference.folder import read_config
-from t2t.inference.loading import build_model, load_engine
+from t2t.formats.folders import require_split
+from t2t.inference.loading import load_engine
+from t2t.model.batch import TensorBatcher
+from t2t.model.building import build_model
 from t2t.model.placement import Placement
 from t2t.model.transfer import to_device
 from t2t.training.data import TrainingData, prepare_data
 from t2t.training.fit import fit
 from t2t.training.step import TrainingStep
+from t2t.training.trainer import Progress, no_progress
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +58,8 @@ class Reproduction:
     data: Path
     out: Path
     overrides: dict[str, Any]
-    runtime: Placement
+    placement: Placement
+    progress: Progress = no_progress
 
     @cached_property
     def scored(self) -> Corpus:
@@ -98,8 +103,10 @@ class Reproduction:
             return done
         settings, path = self.settings(row, run), self._scores_path(row, run)
         log.info("== %s, seed %d", row.name, settings.seed)
-        fit(self.data, path.parent, asdict(settings), self.runtime, resume=True)
-        scores = evaluate_model(load_engine(path.parent, self.runtime), self.scored, settings.beam, resamples=0)
+        fit(self.data, path.parent, asdict(settings), self.placement, resume=True, progress=self.progress)
+        scores = evaluate_model(
+            load_engine(path.parent, self.placement.hardware), self.scored, settings.beam, resamples=0
+        )
         write_text(path, json.dumps({"scores": scores, "run": self._identity(row, run)}, indent=2))
         return scores
 
@@ -110,11 +117,13 @@ class Reproduction:
     def estimate_seconds(self, row: Row) -> float:
         """One run's training time, from a few real steps."""
         data, settings = self._sample, self.settings(row, 0)
-        model = build_model(settings, data.vocabulary, self.runtime.backend).to(self.runtime.device)
+        model = build_model(settings, data.vocabulary, self.placement.hardware.backend).to(self.placement.device)
         if not list(model.parameters()):
             return 0  # an n-gram model only counts
-        step, batcher = TrainingStep(model, 1.0, self.runtime), Batcher(data.train, data.vocabulary, settings)
-        batches, times = epoch_batches(batcher.table_lengths, settings.batch_size, 0, 0), []
+        step = TrainingStep(model, 1.0, self.placement)
+        batcher = TensorBatcher(data.train, data.vocabulary, settings)
+        batches = epoch_batches(batcher.table_lengths, settings.batch_size, 0, 0)
+        times = []
         for examples in (batches * 4)[:4]:
             start = time.perf_counter()
             step(to_device(batcher.batch(examples), model.device))["loss"].item()

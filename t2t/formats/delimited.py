@@ -3,13 +3,17 @@
 import contextlib
 import csv
 import itertools
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from t2t.errors import InputError
-from t2t.formats.files import open_text
+from t2t.formats.files import open_text, replacing
 from t2t.formats.sheet import MAX_CELL, ROWS_SEARCHED_FOR_HEADER, NumberedRow, Sheet, sheet_of_grid
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_SIGNED_NUMBER = re.compile(r"\s*[+-][0-9.,]*%?\s*")
 
 
 def read_delimited(path: Path) -> Sheet:
@@ -45,3 +49,15 @@ def _rows(path: Path, separator: str) -> Iterator[NumberedRow]:
                 f"{path}, row {start}: a quote is left open or stands inside a cell ({error}). "
                 'Put the whole cell in quotes, and write each quote in it as "".'
             ) from None
+
+
+def write_delimited(path: Path, grid: Iterable[list[str]]) -> None:
+    # Excel needs the byte-order mark to read UTF-8.
+    with replacing(path) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
+        writer.writerows(map(_inert, row) for row in grid)
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet must not run a cell as a formula."""
+    return "'" + cell if _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell) else cell

@@ -1,10 +1,11 @@
 """Reading text files, and replacing files whole."""
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from t2t.errors import InputError
 
@@ -27,6 +28,17 @@ def read_lines(path: Path) -> Iterator[str]:
             yield line.rstrip("\r\n")
 
 
+def read_json_object(path: Path) -> dict[str, Any]:
+    with open_text(path) as file:
+        try:
+            content = json.load(file)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path} is truncated or is not JSON: {error}.") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold one JSON object.")
+    return content
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write. It takes the place of `path` only once it is whole and on disk."""
@@ -43,6 +55,11 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.write_text(text, "utf-8")
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
+        file.writelines(line + "\n" for line in lines)
 
 
 def check_output(path: Path, kinds: tuple[str, ...], source: Path) -> None:

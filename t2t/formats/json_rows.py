@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from t2t.errors import InputError
-from t2t.formats.files import open_text, read_lines
+from t2t.formats.files import open_text, read_lines, write_lines
 from t2t.formats.sheet import Sheet, check_limits, check_names, field_name
 from t2t.formats.spool import Spool
 
@@ -112,3 +112,7 @@ def _text(value: Any) -> str:
         return str(value).removesuffix(" 00:00:00")
     # A data frame turns a column of integers into floats as soon as one cell is empty.
     return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+
+
+def write_json_lines(path: Path, objects: Iterable[Mapping[str, Any]]) -> None:
+    write_lines(path, map(json.dumps, objects))

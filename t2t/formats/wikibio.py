@@ -6,25 +6,29 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from t2t.data.corpus import Example, Record
 from t2t.errors import InputError
 from t2t.formats.files import read_lines
+
+Table = list[tuple[str, list[str]]]  # each record's field and tokens
 
 _KEY = re.compile(r"(.*)_([0-9]{1,9})", re.DOTALL)
 
 
-def read_box(path: Path, with_texts: bool) -> Iterator[Example]:
+def read_box(path: Path, with_texts: bool) -> Iterator[tuple[Table, list[str]]]:
+    """Each table, and its text's tokens."""
     tables = (_parse_table(line, path, number) for number, line in enumerate(read_lines(path), 1))
     if not with_texts:
-        yield from (Example(table, []) for table in tables)
+        yield from ((table, []) for table in tables)
         return
     source, texts = _texts_beside(path)
     table_count = text_count = 0
     for table, text in itertools.zip_longest(tables, texts):
-        table_count += table is not None
-        text_count += text is not None
+        if table is not None:
+            table_count += 1
+        if text is not None:
+            text_count += 1
         if table is not None and text is not None:
-            yield Example(table, [token for token in text.replace("\t", " ").split(" ") if token])
+            yield table, [token for token in text.replace("\t", " ").split(" ") if token]
     if table_count != text_count:
         raise InputError(
             f"{path} has {table_count} lines but {source} has {text_count}. Each table needs one line there, in order."
@@ -51,8 +55,8 @@ def _parse_key(key: str) -> tuple[str, int]:
     return (match[1], int(match[2])) if match else (key, 1)
 
 
-def _parse_table(line: str, path: Path, number: int) -> list[Record]:
-    table: list[Record] = []
+def _parse_table(line: str, path: Path, number: int) -> Table:
+    table: Table = []
     last_field, last_position = None, 0
     for cell in line.strip(" ").split("\t"):
         key, colon, token = cell.partition(":")
@@ -89,7 +93,8 @@ def _first_sentences(sentences: Path, counts: Path) -> Iterator[str]:
         if not re.fullmatch(r" *[0-9]{1,9} *", count):
             raise InputError(f"{counts}, line {number}: {count[:40]!r} is not a number of sentences.")
         article = list(itertools.islice(lines, int(count)))
-        promised, found = promised + int(count), found + len(article)
+        promised += int(count)
+        found += len(article)
         yield article[0] if article else ""
     found += sum(1 for _ in lines)
     if promised != found:

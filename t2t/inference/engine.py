@@ -1,69 +1,103 @@
-"""A model made ready to write: its weights packed, and its step placed where it runs fastest."""
+"""A model made ready to write. The runtime and PyTorch differ only in where its arithmetic is done."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import cast
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
-from t2t.data.batches import Batcher, Tables, extended_ids, similar_length_batches
-from t2t.data.corpus import Record
-from t2t.errors import InputError
-from t2t.inference.decoder import AttentionDecoder, Decoder
-from t2t.inference.search import Search, ranked
-from t2t.inference.searchers import EagerSearcher, GraphedSearcher, PackedSearcher, Searcher
-from t2t.model.base import TextModel
-from t2t.model.placement import Placement
-from t2t.model.table_to_text import TableToText
+from t2t.config.settings import Settings
+from t2t.data.arrays import Batcher, TableArrays, extended_ids, similar_length_batches
+from t2t.data.columns import Schema
+from t2t.data.corpus import Corpus, Record
+from t2t.data.vocabulary import Vocabulary
+from t2t.inference.search import Hypothesis, Search
 from t2t.planning.faithfulness import FactChecker
-from t2t_kernels.search import Cells, Hypothesis, Rules
 
 MOST_ROWS = 4096  # hypotheses in a batch, so that a wide beam takes no more memory than a narrow one
 
-
-def decoder_of(model: TextModel) -> Decoder:
-    return AttentionDecoder(model) if isinstance(model, TableToText) else cast(Decoder, model)
+Named = dict[str, Any]  # what goes into C++ and comes out of it; csrc/runtime/arguments.h reads the keys
 
 
-class Engine:
-    """Make a new one after the weights change. One engine can serve several threads."""
+class Found(NamedTuple):
+    example: int
+    table: list[Record]  # as the model read it, but not cut
+    hypotheses: list[Hypothesis]  # best first
 
-    @torch.no_grad()
-    def __init__(self, model: TextModel, runtime: Placement | None = None) -> None:
-        self.model, self.runtime = model, runtime or Placement(model.backend, str(model.device))
-        self.checker, vocabulary = FactChecker(model.vocabulary), model.vocabulary
-        quoted = vocabulary.field_ids(vocabulary.quoted_fields if model.settings.copying else [])
-        self.quoted = np.isin(np.arange(vocabulary.field_count), quoted)
-        backend = self.runtime.backend_of(model)
-        self.searcher: Searcher
-        if type(model) is TableToText and backend == "cpu":  # a subclass may have changed the step
-            self.searcher, self.copies = PackedSearcher(model, self.runtime.int8), model.settings.copying
-            return
-        if self.runtime.int8:
-            raise InputError("--precision int8 is for the papers' models and default, on the cpu back end. Use fp32.")
-        decoder, graphed = decoder_of(model), backend in ("triton", "cuda") and isinstance(model, TableToText)
-        self.searcher = (GraphedSearcher if graphed else EagerSearcher)(decoder, model.device)
-        self.copies = decoder.copies
 
-    def search(
-        self, batcher: Batcher, search: Search, batch_size: int
-    ) -> Iterator[tuple[int, list[Record], list[Hypothesis]]]:
-        """Each example that has a table, with that table as the model read it and its hypotheses, best first."""
-        filled, size = np.flatnonzero(batcher.table_lengths), min(batch_size, max(MOST_ROWS // search.beam, 1))
-        for batch in similar_length_batches(batcher.table_lengths[filled], size):
+class Engine(ABC):
+    """One engine can serve several threads, be pickled, and work in a forked child."""
+
+    def __init__(self, settings: Settings, vocabulary: Vocabulary, copies: bool) -> None:
+        self.settings = settings
+        self.vocabulary = vocabulary
+        self.copies = copies
+        self.checker = FactChecker(vocabulary)
+        self._is_quoted = np.zeros(vocabulary.field_count, bool)
+        if settings.copying:
+            self._is_quoted[vocabulary.field_ids(vocabulary.quoted_fields)] = True
+
+    def schema(self, sheet: str | None = None, text_column: str | None = None) -> Schema:
+        """How this model's input files are read."""
+        text_column = text_column or self.settings.text_column
+        return Schema(
+            text_column, self.vocabulary.fields, self.settings.field_names, self.vocabulary.pretokenized, sheet
+        )
+
+    def batcher(self, corpus: Corpus) -> Batcher:
+        return Batcher(corpus, self.vocabulary, self.settings)
+
+    def search(self, batcher: Batcher, search: Search) -> Iterator[Found]:
+        """Each example that has a table, in no set order."""
+        filled = np.flatnonzero(batcher.table_lengths)
+        for batch in similar_length_batches(batcher.table_lengths[filled], self.tables_per_call(search)):
             part = batcher.corpus.select(filled[batch])
-            records, tables = [part.table(row) for row in range(len(part))], batcher.tables(part)
-            rules = Rules(
-                *(search.beam, search.min_length, search.max_length, self.model.settings.no_repeat or 0),
-                *(self.model.vocabulary.word_count, self.copies),
-                torch.from_numpy(self.checker.forbidden(records)) if search.faithful else None,
-            )
-            with torch.inference_mode(), self.runtime.autocast():
-                found = self.searcher(tables, self.cells_of(tables), rules)
-            best_first = (ranked(hypotheses, search.length_penalty) for hypotheses in found)
-            yield from zip(filled[batch].tolist(), records, best_first, strict=True)
+            records = part.tables()
+            found = self.search_tables(batcher.tables(part), self._rules(search, records), search)
+            for example, table, hypotheses in zip(filled[batch].tolist(), records, found, strict=True):
+                yield Found(example, table, [Hypothesis(**hypothesis) for hypothesis in hypotheses])
 
-    def cells_of(self, tables: Tables) -> Cells:
-        ids = extended_ids(tables, self.model.vocabulary.word_count) if self.copies else tables.words
-        quoted = torch.from_numpy(self.quoted[tables.fields.numpy()])
-        return Cells(tables.layout, ids, tables.from_start, tables.from_end, quoted)
+    def tables_per_call(self, search: Search) -> int:
+        return min(search.batch_size, max(MOST_ROWS // search.beam, 1))
+
+    def _rules(self, search: Search, tables: list[list[Record]]) -> Named:
+        return {
+            "beam": search.beam,
+            "n_best": search.n_best,
+            "min_length": search.min_length,
+            "max_length": search.max_length,
+            "length_penalty": search.length_penalty,
+            "no_repeat": self.settings.no_repeat or 0,
+            "words": self.vocabulary.word_count,
+            "copying": self.copies,
+            "forbidden": self.checker.forbidden(tables) if search.faithful else None,
+        }
+
+    def named(self, tables: TableArrays) -> Named:
+        ids = tables.words
+        if self.copies:
+            ids = extended_ids(tables.words, tables.symbols, tables.token_offsets, self.vocabulary.word_count)
+        return vars(tables) | {"ids": ids, "quoted": self._is_quoted[tables.fields]}
+
+    @abstractmethod
+    def search_tables(self, tables: TableArrays, rules: Named, search: Search) -> list[list[Named]]:
+        """Each table's hypotheses, best first."""
+
+    @abstractmethod
+    def heat_maps(self, table: TableArrays, text: list[int]) -> dict[str, np.ndarray]:
+        """The attentions behind a text by name, as `[text tokens, table tokens]`. The model uses the last."""
+
+    @abstractmethod
+    def label_scores(self, tables: TableArrays) -> np.ndarray:
+        """Paper 2's labeller on each record: `[records, fields]`."""
+
+    @abstractmethod
+    def weight(self, name: str) -> np.ndarray: ...
+
+    @abstractmethod
+    def module(self) -> Any:
+        """The PyTorch model."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The back end, the precision and the device."""

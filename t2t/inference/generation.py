@@ -4,15 +4,14 @@ import logging
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from t2t.data.batches import Batcher
+import numpy as np
+
 from t2t.data.corpus import Corpus, Record
 from t2t.data.tokens import detokenize
 from t2t.data.vocabulary import FIRST_WORD, Vocabulary
-from t2t.errors import InputError
 from t2t.inference.engine import Engine
-from t2t.inference.search import Search
+from t2t.inference.search import Hypothesis, Search
 from t2t.planning.faithfulness import Span, copied_spans, unsupported_spans
-from t2t_kernels.search import Hypothesis
 
 log = logging.getLogger(__name__)
 
@@ -33,32 +32,36 @@ def tokens_of(hypothesis: Hypothesis, table: list[Record], vocabulary: Vocabular
     return [cells[source] if source >= 0 else vocabulary.words[word - FIRST_WORD] for word, source in pairs]
 
 
-def generate(engine: Engine, corpus: Corpus, search: Search, batch_size: int = 64, n_best: int = 1) -> list[Result]:
-    """One result per example, in order. An empty table gets an empty text."""
-    if not 1 <= n_best <= search.beam or batch_size < 1:
-        raise InputError(f"--n-best must be from 1 to the beam, which is {search.beam}, and --batch-size at least 1.")
-    vocabulary = engine.model.vocabulary
-    batcher = Batcher(corpus, vocabulary, engine.model.settings)
-    results, cut = [Result() for _ in range(len(corpus))], corpus.table_lengths > batcher.cut
-    for example, table, hypotheses in engine.search(batcher, search, batch_size):
-        ranked = []
-        for hypothesis in hypotheses[:n_best]:
-            tokens = tokens_of(hypothesis, table, vocabulary)
-            trace = engine.checker.trace(tokens, hypothesis.sources, table)
-            spans, unsupported = copied_spans(tokens, trace, table), unsupported_spans(tokens, trace)
-            truncated = bool(cut[example]) or not hypothesis.ended
-            ranked.append(
-                Result(detokenize(tokens), hypothesis.score(search.length_penalty), spans, unsupported, truncated)
-            )
+def generate(engine: Engine, corpus: Corpus, search: Search) -> list[Result]:
+    """One result per example, in order. An empty table gets an empty text, and equal tables are searched once."""
+    distinct = corpus.distinct_tables
+    batcher = engine.batcher(corpus.select(distinct))
+    is_cut = (batcher.corpus.table_lengths > batcher.cut).tolist()
+    results = [Result()] * len(distinct)
+    for example, table, hypotheses in engine.search(batcher, search):
+        ranked = [_result(engine, hypothesis, table, search, is_cut[example]) for hypothesis in hypotheses]
         if ranked:
-            results[example] = replace(ranked[0], alternatives=ranked[1:]) if n_best > 1 else ranked[0]
-    return results
+            results[example] = replace(ranked[0], alternatives=ranked[1:]) if ranked[1:] else ranked[0]
+    return [results[index] for index in np.searchsorted(distinct, corpus.first_with_same_table).tolist()]
+
+
+def _result(engine: Engine, hypothesis: Hypothesis, table: list[Record], search: Search, is_cut: bool) -> Result:
+    tokens = tokens_of(hypothesis, table, engine.vocabulary)
+    trace = engine.checker.trace(tokens, hypothesis.sources, table)
+    return Result(
+        text=detokenize(tokens),
+        score=hypothesis.score(search.length_penalty),
+        spans=copied_spans(tokens, trace, table),
+        unsupported=unsupported_spans(tokens, trace),
+        truncated=is_cut or not hypothesis.ended,
+    )
 
 
 def concerns(results: list[Result], corpus: Corpus) -> Counter[str]:
     """What a user should be warned of, with the number of rows for each."""
-    empty, truncated = int((corpus.table_lengths == 0).sum()), sum(result.truncated for result in results)
-    unsupported = sum(bool(result.unsupported) for result in results)
+    empty = int(np.count_nonzero(corpus.table_lengths == 0))
+    truncated = sum(1 for result in results if result.truncated)
+    unsupported = sum(1 for result in results if result.unsupported)
     return Counter(
         {
             "rows are empty, and get an empty text": empty,

@@ -1,38 +1,24 @@
-"""From settings to the class that they describe, and from a model folder to something that writes."""
+"""From a model folder to the engine that suits it."""
 
-import functools
 from pathlib import Path
+from typing import Any
 
-from t2t.config.settings import Settings
-from t2t.data.vocabulary import Vocabulary
-from t2t.errors import InputError
+from t2t.config.hardware import Hardware, let_openmp_sleep
+from t2t.errors import needing_packages
+from t2t.formats.tensors import read_tensors
 from t2t.inference.engine import Engine
-from t2t.inference.folder import load_model
-from t2t.model.base import TextModel
-from t2t.model.comparison.kn import KN, TemplateKN
-from t2t.model.comparison.nlm import NLM, TableNLM
-from t2t.model.comparison.order_planning import OrderPlanning
-from t2t.model.placement import Placement
-from t2t.model.table_to_text import TableToText
-
-COMPARISON_SYSTEMS: dict[str, type[TextModel]] = {
-    "kn": KN,
-    "template-kn": TemplateKN,
-    "nlm": NLM,
-    "table-nlm": TableNLM,
-    "order-planning": OrderPlanning,
-}
+from t2t.inference.folder import WEIGHTS, files_of_one_model, read_description
+from t2t.inference.runtime import RuntimeEngine
 
 
-def build_model(
-    settings: Settings, vocabulary: Vocabulary, backend: str = "auto", model_class: type[TableToText] = TableToText
-) -> TextModel:
-    if settings.system in COMPARISON_SYSTEMS and model_class is not TableToText:
-        raise InputError(f"model_class is for the papers' model, and this is {settings.system}. Leave it out.")
-    return COMPARISON_SYSTEMS.get(settings.system, model_class)(settings, vocabulary, backend)
-
-
-def load_engine(folder: Path, runtime: Placement, model_class: type[TableToText] = TableToText) -> Engine:
-    runtime.describe()  # so that a back end that cannot run is refused before a large model is read
-    model = load_model(folder, functools.partial(build_model, backend=runtime.backend, model_class=model_class))
-    return Engine(model.to(runtime.device), runtime)
+def load_engine(folder: Path, hardware: Hardware, model_class: type[Any] | None = None) -> Engine:
+    """The runtime where it can run, which leaves torch unimported."""
+    settings, vocabulary = read_description(folder)
+    is_plain = settings.system == "liu" and model_class is None
+    if is_plain and hardware.backend in ("auto", "cpu") and hardware.surely_on_cpu:
+        with files_of_one_model(folder):
+            return RuntimeEngine(settings, vocabulary, read_tensors(folder / WEIGHTS, "numpy").tensors, hardware)
+    let_openmp_sleep()
+    with needing_packages("Generating with a GPU, another back end or a comparison system"):
+        from t2t.inference.pytorch.loading import load_on_torch
+    return load_on_torch(folder, hardware, model_class)

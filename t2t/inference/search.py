@@ -1,10 +1,10 @@
-"""How to search, and how to rank what was found. The search itself is csrc/search/beam_search.h."""
+"""How to search, and how to rank what was found. The search itself is csrc/runtime/beam_search.h."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from t2t.config.settings import Settings, check_setting
 from t2t.errors import InputError
-from t2t_kernels.search import Hypothesis
 
 
 @dataclass(frozen=True)
@@ -14,14 +14,33 @@ class Search:
     min_length: int = 1
     length_penalty: float = 0.0
     faithful: bool = False
+    n_best: int = 1  # hypotheses to return; a table's search stops once no other can join them
+    batch_size: int = 64
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.n_best <= self.beam or self.batch_size < 1:
+            raise InputError(f"--n-best must be from 1 to the beam, which is {self.beam}, and --batch-size at least 1.")
+
+
+class Hypothesis(NamedTuple):
+    ids: list[int]  # without START and END
+    sources: list[int]  # the cell that each would be copied from, or -1
+    log_probability: float
+    ended: bool  # false if it ran into the maximum length
+
+    def score(self, length_penalty: float) -> float:
+        return self.log_probability / (len(self.ids) + 1) ** length_penalty
 
 
 def search_of(
     settings: Settings,
     beam: int | None = None,
+    *,
     min_length: int = 1,
     max_length: int | None = None,
     faithful: bool = False,
+    n_best: int = 1,
+    batch_size: int = 64,
 ) -> Search:
     """A model's own search, with a user's changes."""
     if settings.labeller_only:
@@ -31,9 +50,16 @@ def search_of(
     for name, value in {"beam": beam, "max_length": max_length}.items():
         if value is not None:
             check_setting(name, value)
-    longest = max(max_length or settings.max_length or 100, min_length)
-    return Search(beam or settings.beam, longest, min_length, settings.length_penalty, faithful)
+    return Search(
+        beam=beam or settings.beam,
+        max_length=max(max_length or settings.max_length or 100, min_length),
+        min_length=min_length,
+        length_penalty=settings.length_penalty,
+        faithful=faithful,
+        n_best=n_best,
+        batch_size=batch_size,
+    )
 
 
-def ranked(hypotheses: list[Hypothesis], length_penalty: float) -> list[Hypothesis]:
-    return sorted(hypotheses, key=lambda hypothesis: (not hypothesis.ended, -hypothesis.score(length_penalty)))
+def best_of(hypotheses: list[Hypothesis], length_penalty: float) -> Hypothesis:
+    return min(hypotheses, key=lambda hypothesis: (not hypothesis.ended, -hypothesis.score(length_penalty)))

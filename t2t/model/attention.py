@@ -5,25 +5,24 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from t2t.config.settings import Settings
-from t2t.data.batches import Tables
+from t2t.config.groups import ModelSettings
+from t2t.model.batch import Tables
 from t2t.model.encoders import Encoding
-from t2t_kernels import DualAttention, Ragged, additive_scores, coarse_to_fine
-from t2t_kernels.dual_attention.module import Keys
-from t2t_kernels.linear.module import Linear
+from t2t_kernels import DualAttention, Linear, Ragged, additive_scores, coarse_to_fine
 
 
 class ProductAttention(DualAttention):
     """Paper 1's word attention, or its dual attention."""
 
-    def __init__(self, settings: Settings, tag_size: int, backend: str) -> None:
-        hidden, field_size = settings.hidden_size, tag_size * (settings.attention == "dual")
+    def __init__(self, settings: ModelSettings, tag_size: int, backend: str) -> None:
+        hidden = settings.hidden_size
+        field_size = tag_size if settings.attention == "dual" else 0
         super().__init__(hidden, hidden, field_size, scale=settings.attention_scale, backend=backend)
 
-    def keys_of(self, tables: Tables, encoding: Encoding, tags: Tensor | None) -> Keys:
+    def keys_of(self, tables: Tables, encoding: Encoding, tags: Tensor | None) -> DualAttention.Keys:
         return self.keys(encoding.states, tags if self.field_key else None, tables.layout)
 
-    def maps(self, states: Tensor, keys: Keys) -> dict[str, Tensor]:
+    def maps(self, states: Tensor, keys: DualAttention.Keys) -> dict[str, Tensor]:
         """For display: one table's attentions by name, as `[states, tokens]`. The model uses the last."""
         word = self.scale * self.word_query(states).tanh() @ keys.words.T
         if self.field_query is None or keys.fields is None:
@@ -55,9 +54,10 @@ class AdditiveKeys(NamedTuple):
 class AdditiveAttention(nn.Module):
     """Paper 2's attention: α_i = β_i γ_r(i) from coarse to fine, or β alone."""
 
-    def __init__(self, settings: Settings, tag_size: int, backend: str) -> None:
+    def __init__(self, settings: ModelSettings, tag_size: int, backend: str) -> None:
         super().__init__()
-        self.within_records, self.backend = settings.within_records, backend
+        self.within_records = settings.within_records
+        self.backend = backend
         self.word = AdditiveScore(settings.hidden_size, backend)
         self.record = AdditiveScore(settings.hidden_size, backend) if settings.attention == "coarse-to-fine" else None
 
@@ -72,9 +72,16 @@ class AdditiveAttention(nn.Module):
             record_scores = self.record(states, layout, keys.records, tables.records)
         else:
             record_scores = word_scores.new_zeros(len(states), 1)
-        scores, structure = (word_scores, record_scores), self.structure(tables)
+        records, record_tokens = self.structure(tables)
         return coarse_to_fine(
-            *scores, keys.values, layout, *structure, within_records=self.within_records, backend=self.backend
+            word_scores,
+            record_scores,
+            keys.values,
+            layout,
+            records,
+            record_tokens,
+            within_records=self.within_records,
+            backend=self.backend,
         )
 
     def structure(self, tables: Tables) -> tuple[Ragged, Ragged]:
@@ -86,14 +93,14 @@ class AdditiveAttention(nn.Module):
 
     def maps(self, states: Tensor, keys: AdditiveKeys) -> dict[str, Tensor]:
         """As `ProductAttention.maps`."""
-        layout, tables = Ragged.from_lengths([len(states)], states.device), keys.tables
+        tables = keys.tables
+        layout = Ragged.from_lengths([len(states)], states.device)
         words = self.word(states, layout, keys.words, tables.layout)
         if not self.record:
             return {"word": words.softmax(1)}
         sizes = tables.record_tokens.lengths
-        beta = torch.cat(
-            [part.softmax(1) for part in words.split(sizes.tolist() if self.within_records else len(keys.words), 1)], 1
-        )
+        groups = words.split(sizes.tolist(), 1) if self.within_records else [words]
+        beta = torch.cat([group.softmax(1) for group in groups], 1)
         gamma = self.record(states, layout, keys.records, tables.records).softmax(1).repeat_interleave(sizes, 1)
         return {"word": beta, "record": gamma, "product": beta * gamma}
 

@@ -4,14 +4,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from t2t.data.batches import Batch
 from t2t.data.vocabulary import UNKNOWN
+from t2t.model.batch import Batch
+from t2t.model.stepping import Reply, Rows
 from t2t_kernels import IGNORED
+
+NEVER = -1e4  # a log-probability; not -inf, whose gradient would be NaN
 
 
 def matching_cells(batch: Batch, symbols: Tensor) -> Tensor:
     """`[text steps, table steps]`: where each step's table has the step's symbol."""
-    table, (row, _) = batch.tables.layout, batch.texts.layout.locate(len(symbols))
+    table = batch.tables.layout
+    row, _ = batch.texts.layout.locate(len(symbols))
     cells = table.pad(batch.tables.symbols + 1)[row.clamp(max=table.rows - 1)]  # padding is 0, and so is no symbol
     return (cells == symbols[:, None] + 1) & (cells > 0)
 
@@ -23,10 +27,15 @@ def mean_of_matches(matches: Tensor, tags: Tensor) -> Tensor:
 
 def copied_tags(batch: Batch, tags: Tensor) -> Tensor:
     """For each input word, the mean tag of the table tokens equal to it. It tells the decoder where it has got to."""
-    text, symbols = batch.texts.layout, batch.texts.input_symbols
-    return text.unpad(
-        mean_of_matches(text.pad(matching_cells(batch, symbols)), batch.tables.layout.pad(tags)), len(symbols)
-    )
+    layout = batch.texts.layout
+    matches = matching_cells(batch, batch.texts.input_symbols)
+    return layout.unpad(mean_of_matches(layout.pad(matches), batch.tables.layout.pad(tags)), len(matches))
+
+
+def tags_of_previous(rows: Rows, padded_tags: Tensor) -> Tensor:
+    """`copied_tags` for one step of a search."""
+    matches = rows.cells == rows.previous[:, None]
+    return rows.layout.unpad(mean_of_matches(rows.layout.pad(matches), padded_tags))
 
 
 class Copier(nn.Module):
@@ -42,8 +51,18 @@ class Copier(nn.Module):
 
     def mix(self, word_losses: Tensor, outputs: Tensor, attention: Tensor, matches: Tensor, targets: Tensor) -> Tensor:
         gate = self.gate(outputs)[:, 0].to(word_losses.dtype)
-        copyable, never = matches.any(1), -1e4  # not -inf, whose gradient would be NaN
-        copy = F.logsigmoid(-gate) + (attention * matches).sum(1).clamp(min=1e-30).log().masked_fill(~copyable, never)
+        copyable = matches.any(1)
+        mass = attention.where(matches, 0).sum(1)
+        copy = F.logsigmoid(-gate) + mass.clamp(min=1e-30).log().masked_fill(~copyable, NEVER)
         # A word that is too rare for the vocabulary can only be copied.
-        write = (F.logsigmoid(gate) - word_losses).masked_fill(copyable & (targets == UNKNOWN), never)
-        return -torch.logaddexp(write, copy) * (targets != IGNORED)
+        write = (F.logsigmoid(gate) - word_losses).masked_fill(copyable & (targets == UNKNOWN), NEVER)
+        return -torch.logaddexp(write, copy).masked_fill(targets == IGNORED, 0)
+
+    def mix_into(self, written: Reply, outputs: Tensor, cells: Tensor) -> Reply:
+        """A step's log p, given its log p_vocab. A word that is in the table gets its whole score as a cell."""
+        gate = self.gate(outputs).float()
+        log_write = F.logsigmoid(gate)
+        copied = (-gate).sigmoid() * written.attention
+        mass = copied[:, None].where(cells[:, :, None] == cells[:, None], 0).sum(2)
+        cell_scores = torch.logaddexp(log_write + written.cell_scores, mass.log())
+        return written._replace(scores=log_write + written.scores, cell_scores=cell_scores)

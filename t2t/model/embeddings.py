@@ -6,10 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from t2t.config.settings import Settings
-from t2t.data.batches import MAX_POSITION, Tables
+from t2t.config.groups import ModelSettings
+from t2t.data.arrays import MAX_POSITION
 from t2t.data.field_names import NAME_BUCKETS, NAME_PARTS
 from t2t.data.vocabulary import UNKNOWN_FIELD, Vocabulary
+from t2t.model.batch import Tables
 from t2t.model.dropout import Dropout
 
 POSING_AS_UNSEEN = 0.1
@@ -26,9 +27,12 @@ class Words(NamedTuple):
         # index_select, because the backward of result[rows] is not repeatable.
         return result if self.rows is None else result.index_select(0, self.rows)
 
+    def joined_with(self, tags: Tensor) -> "Words":
+        return Words(torch.cat([self.per_token(), tags], -1), None)
+
 
 class WordEmbedding(nn.Embedding):
-    def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
+    def __init__(self, settings: ModelSettings, vocabulary: Vocabulary) -> None:
         super().__init__(vocabulary.word_count, settings.word_size)
         self.dropout = Dropout(settings.dropout)
 
@@ -44,7 +48,7 @@ class WordEmbedding(nn.Embedding):
 class TagEmbedding(nn.Module):
     """z = [field; p+; p-], or the field alone when positions have no width."""
 
-    def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
+    def __init__(self, settings: ModelSettings, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.size = settings.field_size + 2 * settings.position_size
         self.field = nn.Embedding(vocabulary.field_count, settings.field_size)
@@ -59,7 +63,8 @@ class TagEmbedding(nn.Module):
     def _fields(self, tables: Tables) -> Tensor:
         if not self.names:
             return self.field(tables.fields)
-        fields, parts = tables.record_fields, tables.name_parts.view(-1, NAME_PARTS)
+        fields = tables.record_fields
+        parts = tables.name_parts.view(-1, NAME_PARTS)
         if self.training:  # some fields pose as unseen, so that their names learn to stand in for them
             fields = fields.masked_fill(torch.rand(len(fields), device=fields.device) < POSING_AS_UNSEEN, UNKNOWN_FIELD)
         names = self.names(parts).sum(1) / parts.count_nonzero(1).clamp(min=1).sqrt()[:, None]

@@ -5,38 +5,40 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from t2t.config.settings import Settings
-from t2t.data.batches import Tables
+from t2t.config.groups import ModelSettings
+from t2t.model.batch import Tables
 from t2t.model.embeddings import Words
 from t2t_kernels import FieldGatedLSTM, Ragged
 
-State = tuple[Tensor, Tensor]
+LSTMState = tuple[Tensor, Tensor]  # h and c
 
 
 class Encoding(NamedTuple):
     states: Tensor  # [tokens, hidden]
-    last: State  # where the decoder starts; its h is the table's vector
+    last: LSTMState  # where the decoder starts; its h is the table's vector
     record_states: Tensor | None = None  # [records, hidden]
 
 
 class FlatEncoder(nn.Module):
     """One LSTM over the table's tokens. Their tags are joined to the words, or drive the field gate, or go unused."""
 
-    def __init__(self, settings: Settings, tag_size: int, backend: str, hidden_size: int | None = None) -> None:
+    def __init__(self, settings: ModelSettings, tag_size: int, backend: str, hidden_size: int | None = None) -> None:
         super().__init__()
-        self.joins, self.gates = settings.fields == "concatenation", settings.fields == "gating"
-        sizes = settings.word_size + tag_size * self.joins, hidden_size or settings.hidden_size, tag_size * self.gates
-        self.lstm = FieldGatedLSTM(*sizes, backend=backend)
+        self.joins = settings.fields == "concatenation"
+        self.gates = settings.fields == "gating"
+        input_size = settings.word_size + tag_size if self.joins else settings.word_size
+        field_size = tag_size if self.gates else 0
+        self.lstm = FieldGatedLSTM(input_size, hidden_size or settings.hidden_size, field_size, backend=backend)
 
     def forward(self, tables: Tables, words: Words, tags: Tensor | None) -> Encoding:
         if self.joins and tags is not None:
-            words = Words(torch.cat([words.per_token(), tags], -1), None)
+            words = words.joined_with(tags)
         gates = words.per_token(self.lstm.project)
         return Encoding(*self.lstm.recur(gates, tables.layout, tags if self.gates else None))
 
 
 class StackedEncoder(FlatEncoder):
-    def __init__(self, settings: Settings, tag_size: int, backend: str) -> None:
+    def __init__(self, settings: ModelSettings, tag_size: int, backend: str) -> None:
         super().__init__(settings, tag_size, backend)
         self.upper = FieldGatedLSTM(settings.hidden_size, settings.hidden_size, backend=backend)
 
@@ -47,7 +49,7 @@ class StackedEncoder(FlatEncoder):
 class BidirectionalEncoder(nn.Module):
     """Each direction has half the hidden size, and their states are joined."""
 
-    def __init__(self, settings: Settings, tag_size: int, backend: str) -> None:
+    def __init__(self, settings: ModelSettings, tag_size: int, backend: str) -> None:
         super().__init__()
         self.ahead, self.back = (FlatEncoder(settings, tag_size, backend, settings.hidden_size // 2) for _ in range(2))
 
@@ -63,14 +65,14 @@ class BidirectionalEncoder(nn.Module):
 class TwoLevelEncoder(FlatEncoder):
     """A second LSTM reads the state at each record's last word (Liu et al. 2019)."""
 
-    def __init__(self, settings: Settings, tag_size: int, backend: str) -> None:
+    def __init__(self, settings: ModelSettings, tag_size: int, backend: str) -> None:
         super().__init__(settings, tag_size, backend)
-        self.records = FieldGatedLSTM(
-            settings.hidden_size, settings.hidden_size, tag_size * self.gates, backend=backend
-        )
+        field_size = tag_size if self.gates else 0
+        self.records = FieldGatedLSTM(settings.hidden_size, settings.hidden_size, field_size, backend=backend)
 
     def forward(self, tables: Tables, words: Words, tags: Tensor | None) -> Encoding:
-        states, last_words = super().forward(tables, words, tags).states, tables.record_tokens.offsets[1:] - 1
+        states = super().forward(tables, words, tags).states
+        last_words = tables.record_tokens.offsets[1:] - 1
         fields = tags.index_select(0, last_words) if self.gates and tags is not None else None
         record_states, last = self.records(states.index_select(0, last_words), fields, tables.records)
         return Encoding(states, last, record_states)

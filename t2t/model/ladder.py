@@ -7,8 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from t2t.data.batches import NO_SYMBOL, Batch, Tables, Texts
+from t2t.data.arrays import NO_SYMBOL
 from t2t.data.vocabulary import PAD
+from t2t.model.batch import Batch, Tables, Texts
 from t2t_kernels import IGNORED, Ragged
 
 

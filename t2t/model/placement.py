@@ -1,54 +1,45 @@
-"""Where and how a model runs."""
+"""Where and how a PyTorch model runs."""
 
-import ctypes
 import os
-import platform
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
 
+from t2t.config.hardware import CPU_PRECISIONS, Hardware, forked_after_torch
 from t2t.errors import InputError
 from t2t.model.base import TextModel
-from t2t_kernels import BackendError, describe_backend
-from t2t_kernels.backends import choose_backend
+from t2t_kernels import BackendError, choose_backend, describe_backend
 
 
 @dataclass(frozen=True)
 class Placement:
-    backend: str = "auto"
-    device_name: str = "auto"
-    precision: str = "auto"
+    hardware: Hardware = field(default_factory=Hardware)
 
     @cached_property
     def device(self) -> torch.device:
-        name = self.device_name
+        name = self.hardware.device
         if name == "auto":
-            name = "cuda" if self.backend != "cpu" and torch.cuda.is_available() else "cpu"
+            name = "cpu" if self.hardware.surely_on_cpu else "cuda"
         if name == "cpu":
             return torch.device("cpu")
         if name == "cuda" and "LOCAL_RANK" in os.environ:  # under torchrun, each rank takes its own GPU
             name += f":{os.environ['LOCAL_RANK']}"
         gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-        if name not in gpus + ["cuda"] * bool(gpus):
+        if name not in gpus and not (name == "cuda" and gpus):
             raise InputError(f"--device {name} is not available. This torch sees {', '.join(['cpu', *gpus])}.")
         return torch.device(name)
 
     @cached_property
     def dtype(self) -> torch.dtype:
-        has_bf16 = self.device.type == "cuda" and torch.cuda.get_device_capability(self.device)[0] >= 8
-        available = ["fp32"] + ["bf16"] * has_bf16 + ["int8"] * (self.device.type == "cpu")
-        if self.precision not in ["auto", *available]:
-            raise InputError(
-                f"--precision {self.precision} does not run on {self.device}. Use {' or '.join(available)}."
-            )
-        return torch.bfloat16 if has_bf16 and self.precision != "fp32" else torch.float32
-
-    @property
-    def int8(self) -> bool:
-        """It concerns only the weights of generation. Everything else stays in `dtype`."""
-        return self.precision == "int8"
+        if self.device.type == "cpu":
+            self.hardware.check_precision("cpu", CPU_PRECISIONS)
+            return torch.float32
+        has_bf16 = torch.cuda.get_device_capability(self.device)[0] >= 8
+        self.hardware.check_precision(str(self.device), ("fp32", "bf16") if has_bf16 else ("fp32",))
+        return torch.bfloat16 if has_bf16 and self.hardware.precision != "fp32" else torch.float32
 
     def backend_of(self, model: TextModel) -> str:
         """The one that its operators will run on."""
@@ -58,23 +49,26 @@ class Placement:
         # Cached casts of the weights would be stale when a CUDA graph replays.
         return torch.autocast(self.device.type, torch.bfloat16, self.dtype != torch.float32, cache_enabled=False)
 
+    @contextmanager
+    def threads(self) -> Iterator[None]:
+        """torch's count belongs to the program, so it is put back."""
+        before = torch.get_num_threads()
+        wanted = 1 if forked_after_torch() else self.hardware.thread_count()
+        if wanted == before:
+            yield
+            return
+        torch.set_num_threads(wanted)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
+
     def describe(self) -> str:
         """Also the check that this combination can run."""
         try:
-            backend = describe_backend(self.backend, self.device, self.dtype)
+            with self.threads():
+                backend = describe_backend(self.hardware.backend, self.device, self.dtype)
         except BackendError as error:
             raise InputError(str(error)) from None
-        precision = "int8" if self.int8 else str(self.dtype).removeprefix("torch.")
+        precision = "int8" if self.hardware.int8 else str(self.dtype).removeprefix("torch.")
         return f"Back end: {backend}, {precision} on {self.device}"
-
-
-def prepare_process(threads: int | None = None) -> None:
-    """Process-wide tuning, which a command may do and a library may not."""
-    torch.set_flush_denormal(True)  # before torch starts its threads, which inherit it
-    if threads:
-        torch.set_num_threads(threads)
-    if platform.libc_ver()[0] == "glibc":
-        # glibc hands large freed buffers back to the system, and faulting them in again costs a quarter of a step.
-        libc, trim_threshold, mmap_max = ctypes.CDLL(None), -1, -4
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(trim_threshold, 2**31 - 1)

@@ -6,12 +6,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from t2t.config.settings import Settings
-from t2t.data.batches import Tables
 from t2t.data.corpus import Corpus, sorted_set
 from t2t.data.vocabulary import Vocabulary
+from t2t.model.batch import Tables
 from t2t.model.crf import CRF
-from t2t.model.encoders import State
-from t2t_kernels import IGNORED, FieldGatedLSTM, Ragged, linear_cross_entropy
+from t2t_kernels import IGNORED, linear_cross_entropy
 
 
 class FieldClassifier(nn.Module):
@@ -31,7 +30,8 @@ class Labeller(FieldClassifier):
 
     def __init__(self, settings: Settings, vocabulary: Vocabulary, backend: str) -> None:
         super().__init__(settings, vocabulary)
-        self.backend, self.crf = backend, CRF(vocabulary.field_count) if settings.labeller == "crf" else None
+        self.backend = backend
+        self.crf = CRF(vocabulary.field_count) if settings.labeller == "crf" else None
 
     def forward(self, record_states: Tensor, tables: Tables) -> Tensor:
         if self.crf:
@@ -39,10 +39,6 @@ class Labeller(FieldClassifier):
         targets = tables.record_fields.masked_fill(tables.record_tokens.lengths == 0, IGNORED)
         hidden = self.hidden(record_states).tanh()
         return linear_cross_entropy(hidden, self.output.weight, self.output.bias, targets, backend=self.backend).sum()
-
-    def predict(self, record_states: Tensor, tables: Tables) -> Tensor:
-        scores = self.scores(record_states)
-        return self.crf.best_paths(scores, tables.records) if self.crf else scores.argmax(-1)
 
 
 class MultiLabel(FieldClassifier):
@@ -54,26 +50,26 @@ class MultiLabel(FieldClassifier):
         present = scores.new_zeros(len(scores) + 1, scores.shape[1])  # spare records fall in the extra row
         present.view(-1).index_fill_(0, row * scores.shape[1] + tables.record_fields, 1)
         losses = F.binary_cross_entropy_with_logits(scores, present[:-1], reduction="none").sum(1)
-        return (losses * (tables.records.lengths > 0)).sum()
+        return losses.masked_fill(tables.records.lengths == 0, 0).sum()
 
     def start_at_log_odds(self, corpus: Corpus, vocabulary: Vocabulary) -> None:
         """Otherwise the first steps go to learning that most fields are absent."""
-        size, example = vocabulary.field_count, np.repeat(np.arange(len(corpus)), np.diff(corpus.table_offsets))
+        size = vocabulary.field_count
+        example = np.repeat(np.arange(len(corpus)), np.diff(corpus.table_offsets))
         pairs = sorted_set(example * size + vocabulary.field_ids(corpus.fields)[corpus.record_fields])
         counts = np.bincount(pairs % size, minlength=size)
         with torch.no_grad():
             self.output.bias.copy_(torch.from_numpy(np.log((counts + 0.5) / (len(corpus) - counts + 0.5))))
 
 
-def decode_from_both(
-    decoder: FieldGatedLSTM, gates: Tensor, layout: Ragged, first: State, second: State
-) -> tuple[Tensor, Tensor]:
-    """The decoder's states over the same texts from two starts, in one pass over a batch of twice the rows."""
-    size, used = len(gates), layout.offsets[-1]
-    doubled = Ragged(torch.cat([layout.offsets, used + layout.offsets[1:]]), layout.steps, 2 * layout.tokens)
-    # The second copy starts right after the first's real tokens, since spare ones may only come last.
-    position = torch.arange(2 * size, device=gates.device)
-    source = torch.where(position < used, position, position - used).clamp(max=size - 1)
-    state = torch.cat([first[0], second[0]]), torch.cat([first[1], second[1]])
-    states, _ = decoder.recur(gates.index_select(0, source), doubled, state=state)
-    return states[:size], states.index_select(0, used + position[:size])
+def loss_weights_of(settings: Settings) -> dict[str, float]:
+    if settings.labeller_only:
+        return {"labelling": 1.0}
+    weights = {
+        "text": 1.0,
+        "labelling": settings.labelling_weight if settings.fields == "labelling" else 0,
+        "autoencoder": settings.autoencoder_weight,
+        "distance": settings.distance_weight / settings.hidden_size,
+        "multilabel": settings.multilabel_weight,
+    }
+    return {name: weight for name, weight in weights.items() if weight}

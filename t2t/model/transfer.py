@@ -10,7 +10,7 @@ from torch import Tensor
 Nest = TypeVar("Nest")
 
 
-def map_tensors(function: Callable[[Tensor], Tensor], nest: Nest) -> Nest:
+def map_tensors(function: Callable[[Tensor], Any], nest: Nest) -> Nest:
     """Apply a function to the tensors of nested dataclasses and tuples."""
     result: Any = nest
     if isinstance(nest, Tensor):

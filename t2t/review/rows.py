@@ -2,20 +2,12 @@
 
 from dataclasses import dataclass, field
 
-import torch
-
-from t2t.data.batches import Batcher
 from t2t.data.corpus import Corpus
 from t2t.data.tokens import bare, detokenize, spellings
-from t2t.data.vocabulary import START
-from t2t.inference.decoder import AttentionDecoder, Rows
 from t2t.inference.engine import Engine
 from t2t.inference.generation import tokens_of
 from t2t.inference.search import Search
-from t2t.model.table_to_text import TableToText
-from t2t.model.transfer import to_device
 from t2t.planning.faithfulness import unsupported_spans
-from t2t_kernels import Ragged
 
 
 @dataclass
@@ -31,38 +23,21 @@ class Explanation:
 
 def explain_rows(engine: Engine, corpus: Corpus, search: Search) -> list[Explanation]:
     """A model without the papers' attention gets no heat maps."""
-    model, batcher = engine.model, Batcher(corpus, engine.model.vocabulary, engine.model.settings)
-    decoder = AttentionDecoder(model) if isinstance(model, TableToText) else None
+    batcher = engine.batcher(corpus)
     rows = [Explanation() for _ in range(len(corpus))]
-    for example, table, hypotheses in engine.search(batcher, search, 64):
+    for example, table, hypotheses in engine.search(batcher, search):
         for best in hypotheses[:1]:
-            tokens = tokens_of(best, table, model.vocabulary)
+            tokens = tokens_of(best, table, engine.vocabulary)
             trace = engine.checker.trace(tokens, best.sources, table)
+            cells = [(record, bare(token)) for record, (_, value) in enumerate(table) for token in value]
+            maps = engine.heat_maps(batcher.tables(batcher.corpus.select([example])), best.ids) if tokens else {}
             rows[example] = Explanation(
                 records=[(name, detokenize(value)) for name, value in table],
-                cells=[(record, bare(token)) for record, (_, value) in enumerate(table) for token in value][
-                    : batcher.cut
-                ],
+                cells=cells[: batcher.cut],
                 words=spellings(tokens),
                 sources=trace.records,
                 flagged=trace.unsupported,
                 unsupported=unsupported_spans(tokens, trace),
-                maps=_attention_maps(engine, decoder, batcher, example, best.ids) if decoder and tokens else {},
+                maps={name: weights.astype(float).round(3).tolist() for name, weights in maps.items()},
             )
     return rows
-
-
-@torch.inference_mode()
-def _attention_maps(
-    engine: Engine, decoder: AttentionDecoder, batcher: Batcher, example: int, ids: list[int]
-) -> dict[str, list[list[float]]]:
-    """Walk the decoder along its chosen text again, since the search keeps no attention."""
-    tables, device, states = batcher.tables(batcher.corpus.select([example])), engine.model.device, []
-    layout, cells = Ragged.from_lengths([1], device), engine.cells_of(tables).ids[None].to(device)
-    with engine.runtime.autocast():
-        shared, state = decoder.start(to_device(tables, device))
-        for previous in torch.tensor([START, *ids[:-1]], device=device).split(1):
-            state, _ = decoder.step(shared, state, Rows(layout, layout.offsets[:1], previous, cells, None, 1))
-            states.append(state[0])
-        maps = decoder.model.attention.maps(torch.cat(states), shared[0].keys)
-    return {name: weights.double().round(decimals=3).tolist() for name, weights in maps.items()}

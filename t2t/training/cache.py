@@ -15,10 +15,11 @@ import torch
 
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
-from t2t.data.sources import Source, read_input
+from t2t.data.sources import read_input
 from t2t.errors import InputError
 from t2t.formats import wikibio
-from t2t.training.tensor_files import read_tensors, write_tensors
+from t2t.formats.reading import Source
+from t2t.formats.tensors import read_tensors, write_tensors
 
 log = logging.getLogger(__name__)
 

@@ -13,11 +13,12 @@ from t2t.config.settings import Settings
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
 from t2t.data.facts import copyable_share, fact_words, quoted_fields
-from t2t.data.sources import Source, find_split, require_split
 from t2t.data.splits import hold_out, usable
 from t2t.data.tokens import describe_table, detokenize
 from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words, in_table_order
 from t2t.formats import wikibio
+from t2t.formats.folders import find_split, require_split
+from t2t.formats.reading import Source
 from t2t.training.cache import read_cached
 from t2t.training.sizing import settings_from_data
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from t2t.data.batches import Batch
+from t2t.model.batch import Batch
 from t2t.model.graphs import Recorder
 from t2t.model.ladder import round_up
 from t2t.model.transfer import map_tensors, tensors_of

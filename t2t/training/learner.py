@@ -11,9 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from t2t.data.batches import Batcher, epoch_batches
+from t2t.data.arrays import epoch_batches
 from t2t.data.renaming import Renamer
 from t2t.model.base import TextModel
+from t2t.model.batch import TensorBatcher
 from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
 from t2t.model.transfer import to_device
@@ -26,11 +27,11 @@ WARM_UP = 0.03
 
 
 class Learner:
-    def __init__(self, model: TextModel, data: TrainingData, runtime: Placement, ranks: Ranks) -> None:
+    def __init__(self, model: TextModel, data: TrainingData, placement: Placement, ranks: Ranks) -> None:
         self.settings, self.device, self.ranks = model.settings, model.device, ranks
-        self.batcher = Batcher(data.train, data.vocabulary, self.settings)
+        self.batcher = TensorBatcher(data.train, data.vocabulary, self.settings)
         self.renamer = Renamer(data.train, data.vocabulary, self.settings.renaming) if self.settings.renaming else None
-        self.step = TrainingStep(model, float(data.train.text_lengths.mean()) + 1, runtime, ranks)
+        self.step = TrainingStep(model, float(data.train.text_lengths.mean()) + 1, placement, ranks)
         on_gpu = self.device.type == "cuda"
         graphed = on_gpu and isinstance(model, TableToText) and ranks.count == 1
         self.graphed_step = GraphedStep(self.step) if graphed else None

@@ -2,32 +2,39 @@
 the last good ones whenever a run looks."""
 
 import math
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
 
-from t2t_kernels.adam import EPSILON, MEAN_DECAY, SQUARE_DECAY, clipped_adam
+from t2t_kernels import clipped_adam
+
+MEAN_DECAY, SQUARE_DECAY, EPSILON = 0.9, 0.999, 1e-8  # torch's defaults
 
 
 class ClippedAdam:
     """On torch's fused Adam. Nothing in it waits for a GPU."""
 
     def __init__(self, parameters: list[nn.Parameter], rate: float, clip_norm: float, device: torch.device) -> None:
-        self.parameters, self.clip_norm, self.rate = parameters, clip_norm, torch.tensor(rate, device=device)
+        self.parameters = parameters
+        self.clip_norm = clip_norm
+        self.rate = torch.tensor(rate, device=device)
         self.means, self.squares = ([torch.zeros_like(p) for p in parameters] for _ in range(2))
         self.steps = torch.zeros((), dtype=torch.int64, device=device)  # updates made
         self.diverged = torch.zeros((), device=device)
 
-    def _with_gradients(self) -> list[tuple[Tensor, Tensor, Tensor, Tensor]]:
+    def _with_gradients(self) -> Iterator[list[Tensor]]:
+        """Of the parameters that have a gradient: their values, the gradients, the means, and the squares."""
         parts = zip(self.parameters, self.means, self.squares, strict=True)
-        return [(p, p.grad, mean, square) for p, mean, square in parts if p.grad is not None]
+        rows = [(values, values.grad, mean, square) for values, mean, square in parts if values.grad is not None]
+        return map(list, zip(*rows, strict=True))
 
     @torch.no_grad()
     def update(self, loss: Tensor) -> None:
-        values, gradients, means, squares = map(list, zip(*self._with_gradients(), strict=True))
+        values, gradients, means, squares = self._with_gradients()
         norm = torch.nn.utils.get_total_norm(gradients)
         self.diverged.masked_fill_(~(loss + norm).isfinite(), 1)
-        self.steps += self.diverged == 0
+        self.steps += torch.where(self.diverged == 0, 1, 0)
         # It divides by grad_scale as it reads the gradient, which saves clipping a pass over it.
         torch._fused_adam_(
             values, gradients, means, squares, [], [self.steps.float()] * len(values),
@@ -40,10 +47,22 @@ class KernelAdam(ClippedAdam):
     """On the CPU kernel."""
 
     def update(self, loss: Tensor) -> None:
-        if self.diverged:
+        if self.diverged or not loss.isfinite():
+            self.diverged.fill_(1)
             return
-        norm = clipped_adam(self._with_gradients(), float(loss), self.clip_norm, float(self.rate), int(self.steps) + 1)
-        if math.isfinite(float(loss) + norm):
+        values, gradients, means, squares = self._with_gradients()
+        norm = clipped_adam(
+            values,
+            gradients,
+            means,
+            squares,
+            step=int(self.steps) + 1,
+            rate=float(self.rate),
+            most_norm=self.clip_norm,
+            betas=(MEAN_DECAY, SQUARE_DECAY),
+            eps=EPSILON,
+        )
+        if math.isfinite(norm):
             self.steps += 1
         else:
             self.diverged.fill_(1)

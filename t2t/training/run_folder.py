@@ -7,12 +7,13 @@ from typing import Any
 
 import filelock
 
+from t2t.config.merging import CONFIG
 from t2t.config.settings import RESUMABLE, flag
 from t2t.errors import InputError
 from t2t.formats.files import replacing, write_text
-from t2t.inference.folder import CONFIG, VOCABULARY, WEIGHTS
+from t2t.formats.tensors import read_tensors, write_tensors
+from t2t.inference.folder import VOCABULARY, WEIGHTS
 from t2t.training.step import TrainingStep
-from t2t.training.tensor_files import read_tensors, write_tensors
 
 LAST, LOG, PLOT = "last.safetensors", "metrics.jsonl", "metrics.png"
 

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from t2t.data.batches import Batch
 from t2t.model.base import TextModel
+from t2t.model.batch import Batch
 from t2t.model.placement import Placement
 from t2t.training.optimizers import ClippedAdam, KernelAdam
 from t2t.training.ranks import Ranks
@@ -12,12 +12,12 @@ from t2t.training.ranks import Ranks
 
 class TrainingStep:
     def __init__(
-        self, model: TextModel, mean_text_length: float, runtime: Placement, ranks: Ranks | None = None
+        self, model: TextModel, mean_text_length: float, placement: Placement, ranks: Ranks | None = None
     ) -> None:
-        self.model, self.mean_text_length, self.runtime = model, mean_text_length, runtime
+        self.model, self.mean_text_length, self.placement = model, mean_text_length, placement
         self.ranks = ranks or Ranks()
         self.forward = self.ranks.parallel(model)
-        kind = KernelAdam if runtime.backend_of(model) == "cpu" else ClippedAdam
+        kind = KernelAdam if placement.backend_of(model) == "cpu" else ClippedAdam
         self.adam = kind(list(model.parameters()), model.settings.learning_rate, model.settings.clip_norm, model.device)
 
     def __call__(self, batch: Batch, share: float = 1.0) -> dict[str, Tensor]:
@@ -28,7 +28,7 @@ class TrainingStep:
         for parameter in self.adam.parameters:
             parameter.grad = None
         scale = share * self.ranks.count / self.mean_text_length / (batch.texts.layout.lengths > 0).sum()
-        with self.runtime.autocast():
+        with self.placement.autocast():
             losses = {name: total * scale for name, total in self.forward(batch).items()}
         loss = torch.stack([weight * losses[name] for name, weight in self.model.loss_weights.items()]).sum()
         loss.backward()

@@ -3,26 +3,34 @@
 import logging
 import math
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from t2t.cli.progress import ProgressDisplay
 from t2t.errors import InputError, Interrupted
+from t2t.formats.tensors import read_tensors
 from t2t.inference.folder import WEIGHTS, write_description
 from t2t.training.data import TrainingData
 from t2t.training.interruption import deferred_signals
 from t2t.training.learner import Learner
 from t2t.training.run_folder import Position, RunFolder
-from t2t.training.tensor_files import read_tensors
 from t2t.training.validation import Validator
 
 log = logging.getLogger(__name__)
 
 STEPS_BETWEEN_REPORTS = {"cpu": 5, "cuda": 200}  # reading a loss makes the host wait for a GPU
 SECONDS_BETWEEN_SAVES = 300
+
+Report = Callable[[str, float, float], None]  # a status, the share of the work that is done, and the seconds it took
+Progress = Callable[[], AbstractContextManager[Report]]
+
+
+def no_progress() -> AbstractContextManager[Report]:
+    return nullcontext(lambda status, done, seconds: None)
 
 
 def _start_together(learner: Learner, step: int = 0) -> int:
@@ -49,7 +57,7 @@ class Trainer:
     def __init__(self, learner: Learner, data: TrainingData, folder: RunFolder, started: float) -> None:
         self.learner, self.step, self.settings, self.folder = learner, learner.step, learner.settings, folder
         self.model = self.step.model
-        self.validator = Validator(self.model, data.valid, self.step.runtime) if data.valid else None
+        self.validator = Validator(self.model, data.valid, self.step.placement) if data.valid else None
         self.position = folder.restore(self.step, Position(data.fingerprint, asdict(self.settings)))
         _start_together(learner, self.position.step)
         write_description(folder.path, self.settings, data.vocabulary)
@@ -59,10 +67,10 @@ class Trainer:
         self.unreported: list[dict[str, Tensor]] = []
         self.unlogged: list[dict[str, float]] = []
 
-    def run(self) -> None:
+    def run(self, progress: Progress) -> None:
         settings, position, learner = self.settings, self.position, self.learner
         validate_every = settings.validate_every or learner.steps_per_epoch
-        with deferred_signals() as signals, ProgressDisplay() as self.display:
+        with deferred_signals() as signals, progress() as self.show:
             for examples in learner.batches(position.step):
                 done = 1 if self._out_of_patience() else self._done() if position.step else 0
                 done, signal = learner.ranks.largest(done, max(signals, default=0))
@@ -84,7 +92,7 @@ class Trainer:
             if not position.history or position.history[-1]["step"] != position.step:
                 self._evaluate()
         if self.validator and settings.tune_search and not settings.labeller_only:
-            self.model.load_state_dict(read_tensors(self.folder.path / WEIGHTS)[0])
+            self.model.load_state_dict(read_tensors(self.folder.path / WEIGHTS).tensors)
             write_description(self.folder.path, settings.updated(self.validator.best_search()), self.model.vocabulary)
         self.folder.plot(position.history)
 
@@ -109,7 +117,7 @@ class Trainer:
         speed = len(self.unreported) * self.settings.batch_size / (now - self.reported_at)
         loss = float(np.mean([losses["loss"] for losses in self.unlogged[-50:]]))
         status = f"step {self.position.step}  loss {loss:.3f}  {speed:.0f} examples/s"
-        self.display.update(status, self._done(), now - self.started)
+        self.show(status, self._done(), now - self.started)
         self.unreported, self.reported_at = [], now
 
     def _stop_diverged(self, good_steps: int) -> None:

@@ -3,22 +3,25 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from t2t.data.batches import Batcher, similar_length_batches
+from t2t.data.arrays import similar_length_batches
 from t2t.data.corpus import Corpus
 from t2t.data.references import references_of
 from t2t.data.tokens import detokenize
 from t2t.inference.engine import Engine
 from t2t.inference.generation import tokens_of
 from t2t.inference.labels import label_accuracy
-from t2t.inference.search import ranked, search_of
+from t2t.inference.pytorch.loading import engine_of
+from t2t.inference.search import best_of, search_of
 from t2t.metrics.bleu import Bleu
 from t2t.model.base import TextModel
+from t2t.model.batch import TensorBatcher
 from t2t.model.placement import Placement
 from t2t.model.transfer import to_device
 
@@ -28,14 +31,26 @@ BEAMS, LENGTH_PENALTIES = (1, 5), (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
 LOSS_SAMPLE, BLEU_SAMPLE = 1000, 3000  # examples and tables; more would slow validation and tell little more
 
 
+class Trial(NamedTuple):
+    beam: int
+    length_penalty: float
+    scores: dict[str, float]
+
+
+def _best(trials: list[Trial]) -> Trial:
+    return max(trials, key=lambda trial: trial.scores["bleu_tokens"])
+
+
 class Validator:
-    def __init__(self, model: TextModel, corpus: Corpus, runtime: Placement) -> None:
+    def __init__(self, model: TextModel, corpus: Corpus, placement: Placement) -> None:
+        self.model = model
+        self.placement = placement
         sample = corpus.select(range(0, len(corpus), math.ceil(len(corpus) / LOSS_SAMPLE)))
-        self.model, self.batcher = model, Batcher(sample, model.vocabulary, model.settings)
+        self.batcher = TensorBatcher(sample, model.vocabulary, model.settings)
         distinct = corpus.distinct_tables
         chosen = np.isin(corpus.first_with_same_table, distinct[:: math.ceil(len(distinct) / BLEU_SAMPLE)])
         corpus = corpus.select(np.flatnonzero(chosen))
-        self.runtime, references = runtime, references_of(corpus)
+        references = references_of(corpus)
         self.tables = corpus.select(references.examples)
         self.references = references.texts
 
@@ -45,40 +60,36 @@ class Validator:
 
     def __call__(self) -> dict[str, float]:
         """Each loss per token, the label accuracy, and BLEU: greedy, or of the best beam if that is to be tuned."""
-        self.model.eval()
-        with self.runtime.autocast():
-            scores = self._losses() | label_accuracy(self.model, self.tables)
-        if not self.model.settings.labeller_only:
-            search = (BEAMS[-1], LENGTH_PENALTIES) if self.model.settings.tune_search else (1, [0.0])
-            scores |= max((bleu for _, bleu in self._bleu(*search)), key=lambda bleu: bleu["bleu_tokens"])
+        settings = self.model.settings
+        engine = engine_of(self.model.eval(), self.placement)
+        with self.placement.autocast():
+            scores = self._losses()
+        scores |= label_accuracy(engine, self.tables)
+        if not settings.labeller_only:
+            scores |= _best(self._trials(engine, BEAMS[-1] if settings.tune_search else 1)).scores
         self.model.train()
         return {f"valid_{name}": value for name, value in scores.items()}
 
     def best_search(self) -> dict[str, float]:
-        self.model.eval()
-        tried = [
-            (scores, beam, penalty)
-            for beam in BEAMS
-            for penalty, scores in self._bleu(beam, LENGTH_PENALTIES[: 1 if beam == 1 else None])
-        ]
-        scores, beam, penalty = max(tried, key=lambda trial: trial[0]["bleu_tokens"])
+        engine = engine_of(self.model.eval(), self.placement)
+        beam, penalty, scores = _best([trial for beam in BEAMS for trial in self._trials(engine, beam)])
         log.info(
             "Best search: beam %d, length penalty %g; bleu %.2f, bleu_tokens %.2f", beam, penalty, *scores.values()
         )
         return {"beam": beam, "length_penalty": penalty}
 
-    def _bleu(self, beam: int, penalties: Sequence[float]) -> list[tuple[float, dict[str, float]]]:
-        """A length penalty only ranks the finished hypotheses, so one search serves them all."""
-        model, texts = self.model, [[""] * len(self.tables) for _ in penalties]
-        batcher = Batcher(self.tables, model.vocabulary, model.settings)
-        for example, table, hypotheses in Engine(model, self.runtime).search(
-            batcher, search_of(model.settings, beam), 128
-        ):
-            for chosen, penalty in zip(texts, penalties, strict=True):
-                for best in ranked(hypotheses, penalty)[:1]:
-                    chosen[example] = detokenize(tokens_of(best, table, model.vocabulary))
-        scores = [{name: scorer.score(chosen) for name, scorer in self.scorers.items()} for chosen in texts]
-        return list(zip(penalties, scores, strict=True))
+    def _trials(self, engine: Engine, beam: int) -> list[Trial]:
+        """A length penalty only ranks the finished hypotheses, so one search that keeps them all serves every one."""
+        penalties = LENGTH_PENALTIES if beam > 1 else (0.0,)
+        search = replace(search_of(engine.settings, beam, n_best=beam, batch_size=128), length_penalty=0.0)
+        texts = {penalty: [""] * len(self.tables) for penalty in penalties}
+        for example, table, hypotheses in engine.search(engine.batcher(self.tables), search):
+            for penalty in penalties if hypotheses else ():
+                texts[penalty][example] = detokenize(tokens_of(best_of(hypotheses, penalty), table, engine.vocabulary))
+        return [Trial(beam, penalty, self._bleu(texts[penalty])) for penalty in penalties]
+
+    def _bleu(self, texts: list[str]) -> dict[str, float]:
+        return {name: scorer.score(texts) for name, scorer in self.scorers.items()}
 
     @torch.inference_mode()
     def _losses(self) -> dict[str, float]:

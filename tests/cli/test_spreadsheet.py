@@ -14,7 +14,7 @@ import torch
 import t2t as api
 from t2t.data.builtin import invented_people
 from t2t.formats.workbook import read_workbook
-from t2t.inference.engine import Engine
+from t2t.inference.pytorch.loading import engine_of
 from tests.tiny import TINY, write_csv
 
 ADA = {"name": "Ada Moor", "born": "4 May 1950", "job": "poet", "town": "São Paulo"}
@@ -65,7 +65,7 @@ def test_an_unsupported_fact_is_listed_and_faithful_avoids_it(people_model, capl
     model = api.load(people_model)
     model.module.output.bias.data[model.module.vocabulary.word_ids(["chemist"])] = 100
     model.module.copier.gate.bias.data += 30
-    model = api.Model(Engine(model.module))
+    model = api.Model(engine_of(model.module))
     assert model.generate([ADA])[0].unsupported[0].startswith("chemist")
     assert "1 texts state something" in caplog.text
     [faithful] = model.generate([ADA], faithful=True)

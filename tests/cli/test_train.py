@@ -7,7 +7,7 @@ import filelock
 import pytest
 import torch
 
-from t2t.inference.folder import load_model
+from t2t.inference.pytorch.loading import load_model
 from t2t.model.table_to_text import TableToText
 from tests.tiny import TINY_FLAGS, assert_same_run
 

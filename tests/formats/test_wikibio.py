@@ -1,7 +1,8 @@
 import pytest
 
-from t2t.data.sources import read_corpus, require_split
+from t2t.data.sources import read_corpus
 from t2t.errors import InputError
+from t2t.formats.folders import require_split
 from t2t.formats.wikibio import read_vocabulary
 
 

@@ -2,17 +2,21 @@
 
 import dataclasses
 
+import numpy as np
 import pytest
 import torch
 
+from t2t.config.hardware import Hardware
 from t2t.data.builtin import invented_people
 from t2t.data.sources import read_corpus
 from t2t.errors import InputError
-from t2t.inference import searchers
-from t2t.inference.decoder import AttentionDecoder
-from t2t.inference.engine import Engine
 from t2t.inference.generation import generate
+from t2t.inference.labels import predict_labels
 from t2t.inference.loading import load_engine
+from t2t.inference.pytorch.engine import TorchEngine
+from t2t.inference.pytorch.loading import engine_of
+from t2t.inference.pytorch.searchers import GraphedSearcher
+from t2t.inference.runtime import RuntimeEngine
 from t2t.inference.search import Search
 from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
@@ -27,30 +31,84 @@ def assert_same(found, expected):
 
 
 def graphed(model):
-    engine = Engine(model)
-    engine.searcher = searchers.GraphedSearcher(AttentionDecoder(model), model.device)
+    engine = TorchEngine(model, Placement(Hardware(model.backend, "cpu")))
+    engine.searcher = GraphedSearcher(engine.stepper, model.device)
     return engine
+
+
+def twins(corpus, **variant):
+    """The runtime, and the PyTorch model on the reference back end, with the same weights and no bias left at zero."""
+    engines = []
+    for backend in ("cpu", "reference"):
+        model = tiny_model(corpus, backend=backend, **variant).eval()
+        for parameter in model.parameters():
+            parameter.data += 0.2 * torch.randn_like(parameter)
+        if model.tags and model.tags.names:
+            model.tags.names.weight.data[0] = 0  # padding
+        engines.append(engine_of(model))
+    assert [type(engine) for engine in engines] == [RuntimeEngine, TorchEngine]
+    return engines
 
 
 @each_variant
 @pytest.mark.parametrize("beam", [1, 3])
-def test_a_rows_text_does_not_depend_on_its_batch_or_back_end(corpus, variant, beam):
-    fused, reference = (tiny_model(corpus, backend=backend, **variant).eval() for backend in ("cpu", "reference"))
-    rows, search = corpus.select(range(7)), Search(beam, 6)
-    expected = generate(Engine(reference), rows, search, batch_size=1)
-    assert isinstance(Engine(fused).searcher, searchers.PackedSearcher)
-    assert_same(generate(Engine(fused), rows, search), expected)
-    assert_same(generate(graphed(fused), rows, search, batch_size=3), expected)
+def test_the_runtime_and_the_model_give_the_same_texts_and_scores_in_any_batch(corpus, variant, beam):
+    runtime, reference = twins(corpus, **variant)
+    rows = corpus.select(range(7))
+    expected = generate(reference, rows, Search(beam, 6, batch_size=1))
+    assert_same(generate(runtime, rows, Search(beam, 6)), expected)
+    assert_same(generate(graphed(runtime.module()), rows, Search(beam, 6, batch_size=3)), expected)
+
+
+@pytest.mark.parametrize("preset", ["default", "structure-aware", "hierarchical"])
+@pytest.mark.parametrize("threads", [1, 2, 3])
+@pytest.mark.parametrize("hidden_size", [21, 700], ids=["small", "large"])
+def test_the_texts_do_not_depend_on_how_threads_share_the_work(corpus, preset, threads, hidden_size):
+    runtime, reference = twins(corpus, preset=preset, hidden_size=hidden_size, attention_scale=0.02)
+    assert runtime.compiled.is_small == (hidden_size == 21)
+    rows = corpus.select(range(9))
+    runtime.hardware = Hardware(threads=1)
+    alone = generate(runtime, rows, Search(2, 3))
+    runtime.hardware = Hardware(threads=threads)
+    assert_same(generate(runtime, rows, Search(2, 3)), alone)
+    assert [result.text for result in alone] == [result.text for result in generate(reference, rows, Search(2, 3))]
+
+
+@each_variant
+def test_the_runtime_and_the_model_give_the_same_heat_maps(corpus, variant):
+    runtime, reference = twins(corpus, **variant)
+    table = runtime.batcher(corpus).tables(corpus.select([2]))
+    text = runtime.named(table)["ids"][:5].tolist()
+    found, expected = (engine.heat_maps(table, text) for engine in (runtime, reference))
+    assert list(found) == list(expected)
+    for name, weights in expected.items():
+        np.testing.assert_allclose(found[name], weights, atol=1e-4)
+
+
+@pytest.mark.parametrize("labeller", ["mlp", "crf"])
+def test_the_runtime_and_the_model_give_the_same_labels(corpus, labeller):
+    runtime, reference = twins(corpus, preset="labelling", labeller=labeller)
+    tables = runtime.batcher(corpus).tables(corpus)
+    np.testing.assert_allclose(runtime.label_scores(tables), reference.label_scores(tables), atol=1e-4)
+    assert predict_labels(runtime, tables).tolist() == predict_labels(reference, tables).tolist()
+
+
+@pytest.mark.parametrize("penalty", [0.0, 0.7, 3.0])
+def test_stopping_a_beam_early_loses_nothing(people_model, penalty):
+    engine = load_engine(people_model, Hardware(device="cpu"))
+    rows = read_corpus(invented_people(40, seed=5))
+    early, late = (generate(engine, rows, Search(5, 60, length_penalty=penalty, n_best=kept)) for kept in (1, 5))
+    assert_same(early, late)
 
 
 @pytest.mark.parametrize("faithful", [False, True])
 def test_a_trained_models_texts_are_the_references(people_model, faithful):
     """Here rows finish at different steps, and every constraint is in force."""
     rows, search = read_corpus(invented_people(30, seed=5)), Search(4, 60, faithful=faithful)
-    fused, reference = (load_engine(people_model, Placement(backend, "cpu")) for backend in ("cpu", "reference"))
+    fused, reference = (load_engine(people_model, Hardware(backend, "cpu")) for backend in ("cpu", "reference"))
     expected = generate(reference, rows, search)
     assert_same(generate(fused, rows, search), expected)
-    assert_same(generate(graphed(fused.model), rows, search, batch_size=9), expected)
+    assert_same(generate(graphed(fused.module()), rows, dataclasses.replace(search, batch_size=9)), expected)
 
 
 @pytest.mark.parametrize("backend", ["triton", "cuda"])
@@ -60,10 +118,10 @@ def test_a_gpu_back_end_replays_one_graph_for_batches_of_a_size(backend, preset)
     rows = read_corpus([{"a": f"x {word}", "b": word, "text": f"x {word}"} for word in "pqrq"])
     model = tiny_model(rows, preset, backend, hidden_size=16).to(GPU_DEVICE).eval()
     engine, reference = (
-        Engine(model, Placement(backend, GPU_DEVICE, "fp32")),
+        engine_of(model, Placement(Hardware(backend, GPU_DEVICE, "fp32"))),
         tiny_model(rows, preset, hidden_size=16).eval(),
     )
-    assert_same(generate(engine, rows, Search(2, 2), 2), generate(Engine(reference), rows, Search(2, 2)))
+    assert_same(generate(engine, rows, Search(2, 2, batch_size=2)), generate(engine_of(reference), rows, Search(2, 2)))
     assert len(engine.searcher.graphs) == 1
 
 
@@ -77,12 +135,10 @@ def test_a_recorded_step_never_reads_a_value_on_the_host(corpus, variant):
     assert waits.found == set()
 
 
-@pytest.mark.parametrize("fewest", [0, searchers.FEWEST_WEIGHTS_FOR_INT8], ids=["every layer", "output layer"])
-def test_int8_writes_nearly_the_same_texts(people_model, monkeypatch, fewest):
-    monkeypatch.setattr(searchers, "FEWEST_WEIGHTS_FOR_INT8", fewest)
+def test_int8_writes_nearly_the_same_texts(people_model):
     rows = read_corpus(invented_people(50, seed=5))
     exact, rough = (
-        generate(load_engine(people_model, Placement("cpu", "cpu", p)), rows, Search(3, 60)) for p in ("fp32", "int8")
+        generate(load_engine(people_model, Hardware("cpu", "cpu", p)), rows, Search(3, 60)) for p in ("fp32", "int8")
     )
     assert sum(a.text == b.text for a, b in zip(exact, rough, strict=True)) >= 45
     assert [result.score for result in exact] != [result.score for result in rough]
@@ -96,13 +152,15 @@ def test_a_subclass_that_changes_the_step_is_obeyed(corpus):
 
     model = tiny_model(corpus, model_class=Blind).eval()
     model.output.bias.data[9] = 1
-    assert generate(Engine(model), corpus.select([0]), Search(1, 2))[0].text.split() == [model.vocabulary.words[5]] * 2
+    assert (
+        generate(engine_of(model), corpus.select([0]), Search(1, 2))[0].text.split() == [model.vocabulary.words[5]] * 2
+    )
     with pytest.raises(InputError, match="int8"):
-        Engine(model, Placement("cpu", "cpu", "int8"))
+        engine_of(model, Placement(Hardware("cpu", "cpu", "int8")))
 
 
 def test_a_model_of_nans_gives_empty_texts(corpus):
     model = tiny_model(corpus, "default").eval()
     model.vocabulary = dataclasses.replace(model.vocabulary, quoted_fields=["name"])
     model.mix.bias.data[0] = torch.nan
-    assert [result.text for result in generate(Engine(model), corpus.select([0, 1]), Search(3, 5))] == ["", ""]
+    assert [result.text for result in generate(engine_of(model), corpus.select([0, 1]), Search(3, 5))] == ["", ""]

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from t2t.errors import InputError
-from t2t.inference.folder import load_model
+from t2t.inference.pytorch.loading import load_model
 
 
 @pytest.fixture

@@ -5,27 +5,27 @@ import numpy as np
 import pytest
 import torch
 
-from t2t.data.batches import Batcher
 from t2t.data.corpus import Corpus, Example
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import tokenize
 from t2t.data.vocabulary import END, FIRST_WORD, UNKNOWN
-from t2t.inference.engine import Engine
-from t2t.inference.folder import load_model
 from t2t.inference.generation import generate, tokens_of
+from t2t.inference.pytorch.loading import engine_of, load_model
 from t2t.inference.search import Search
+from t2t.model.batch import TensorBatcher
 from tests.tiny import tiny_model
 
 
 def search(model, corpus, examples, *arguments, **options):
-    batcher = Batcher(corpus.select(examples), model.vocabulary, model.settings)
-    found = {example: best for example, _, best in Engine(model).search(batcher, Search(*arguments, **options), 64)}
+    engine = engine_of(model)
+    batcher = engine.batcher(corpus.select(examples))
+    found = {example: best for example, _, best in engine.search(batcher, Search(*arguments, **options))}
     return [found[row] for row in range(len(examples))]
 
 
 def log_probability(model, table, text):
     pair = Corpus.from_examples([Example(table, list(text))])
-    return -model(Batcher(pair, model.vocabulary, model.settings).batch(np.array([0])))["text"].item()
+    return -model(TensorBatcher(pair, model.vocabulary, model.settings).batch(np.array([0])))["text"].item()
 
 
 @pytest.mark.parametrize("penalty", [0.0, 1.0])
@@ -35,7 +35,7 @@ def test_a_wide_beam_equals_exhaustive_search(corpus, penalty):
     scores = sorted(
         (log_probability(model, corpus.table(0), text) / (len(text) + 1) ** penalty for text in texts), reverse=True
     )
-    [found] = search(model, corpus, [0], 200, 3, length_penalty=penalty)
+    [found] = search(model, corpus, [0], 200, 3, length_penalty=penalty, n_best=200)
     assert [hypothesis.score(penalty) for hypothesis in found if hypothesis.ended] == pytest.approx(scores, rel=1e-5)
 
 
@@ -54,7 +54,7 @@ def test_a_beam_of_one_takes_the_best_word_at_each_step(corpus, trained):
 def test_an_unknown_word_is_replaced_from_its_own_table(corpus):
     model = tiny_model(corpus).eval()
     model.output.bias.data[UNKNOWN] = 50
-    for example, result in enumerate(generate(Engine(model), corpus, Search(2, 3))):
+    for example, result in enumerate(generate(engine_of(model), corpus, Search(2, 3))):
         tokens = tokenize(result.text)
         assert tokens
         assert result.truncated
@@ -70,7 +70,7 @@ def test_the_minimum_length_holds(corpus):
 def test_a_copying_models_scores_are_its_training_losses(corpus):
     model = tiny_model(corpus, "default").eval()
     model.output.bias.data[END] = 4
-    for example, result in enumerate(generate(Engine(model), corpus.select(range(4)), Search(3, 9, min_length=3))):
+    for example, result in enumerate(generate(engine_of(model), corpus.select(range(4)), Search(3, 9, min_length=3))):
         [best, *_] = search(model, corpus, [example], 3, 9, min_length=3)[0]
         tokens = tokens_of(best, corpus.table(example), model.vocabulary)
         assert result.score == pytest.approx(log_probability(model, corpus.table(example), tokens), rel=1e-4)
@@ -90,7 +90,7 @@ def test_a_quoted_value_comes_out_whole_or_not_at_all(corpus):
     model.copier.gate.bias.data -= 9  # an untrained model that copies at random
     name = "Zed O'Qux's Zed-Yab"
     rows = read_corpus([{"job": "poet", "name": name}], with_texts=False)
-    results = generate(Engine(model), rows, Search(8, 12), n_best=8)
+    results = generate(engine_of(model), rows, Search(8, 12, n_best=8))
     texts = [result.text for result in (results[0], *results[0].alternatives) if "Zed" in result.text]
     assert texts
     for text in texts:

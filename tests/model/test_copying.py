@@ -1,10 +1,10 @@
 import numpy as np
 import torch
 
-from t2t.data.batches import Batcher
 from t2t.data.corpus import Corpus, Example
 from t2t.data.renaming import Renamer
 from t2t.data.vocabulary import UNKNOWN
+from t2t.model.batch import TensorBatcher
 from t2t.model.copying import copied_tags
 from tests.tiny import batch_of, tiny_model
 
@@ -46,7 +46,7 @@ def test_an_unseen_field_lands_nearest_the_known_one_with_a_like_name():
 def test_renaming_changes_a_table_and_its_text_together(corpus):
     model = tiny_model(corpus, "default")
     renamed = Renamer(corpus, model.vocabulary, 0.9)(corpus, np.random.default_rng(0))
-    batch = Batcher(corpus, model.vocabulary, model.settings).batch_of(renamed)
+    batch = TensorBatcher(corpus, model.vocabulary, model.settings).batch_of(renamed)
     assert (batch.tables.symbols >= len(corpus.words)).sum() > 40
     cells = batch.tables.symbols.split(batch.tables.layout.lengths.tolist())
     texts = batch.texts.target_symbols.split(batch.texts.layout.lengths.tolist())

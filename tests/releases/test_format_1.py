@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import t2t as api
-from t2t.training.tensor_files import read_tensors
+from t2t.formats.tensors import read_tensors
 
 HERE = Path(__file__).parent
 FOLDERS = sorted((HERE / "format-1").iterdir())

@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-from t2t.inference.folder import load_model
-from t2t.training.tensor_files import read_tensors
+from t2t.formats.tensors import read_tensors
+from t2t.inference.pytorch.loading import load_model
 from tests.tiny import SIZE_FLAGS, assert_same_run
 
 KILLS = int(os.environ.get("T2T_KILLS", 6))

@@ -7,6 +7,7 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from t2t.config.hardware import Hardware
 from t2t.model.ladder import round_up, rung
 from t2t.model.placement import Placement
 from t2t.training.graphed_step import GraphedStep
@@ -29,8 +30,10 @@ def test_rounding_a_batch_up_changes_no_loss_or_gradient(corpus, variant):
 
 
 def test_replayed_steps_follow_plain_ones(corpus):
-    plain = TrainingStep(tiny_model(corpus), 20.0, Placement(device_name="cpu"))
-    graphed = GraphedStep(TrainingStep(tiny_model(corpus).to(GPU_DEVICE), 20.0, Placement("auto", GPU_DEVICE, "fp32")))
+    plain = TrainingStep(tiny_model(corpus), 20.0, Placement(Hardware(device_name="cpu")))
+    graphed = GraphedStep(
+        TrainingStep(tiny_model(corpus).to(GPU_DEVICE), 20.0, Placement(Hardware("auto", GPU_DEVICE, "fp32")))
+    )
     batches = [batch_of(plain.model, corpus, np.random.default_rng(n).permutation(40)[: 8 - n % 2]) for n in range(24)]
     losses = [graphed(batch)["loss"] for batch in batches]
     assert torch.stack(losses).tolist() == pytest.approx([plain(batch)["loss"].item() for batch in batches], rel=1e-3)
@@ -60,7 +63,10 @@ class HostWaits(TorchDispatchMode):
 def test_a_step_never_reads_a_value_on_the_host(corpus, variant, monkeypatch):
     monkeypatch.setattr("t2t.training.step.KernelAdam", ClippedAdam)  # the one that a GPU gets
     model = tiny_model(corpus, **variant | {"dropout": 0.1})  # dropout turns off the CPU's sharing between equal words
-    step, batch = TrainingStep(model, 20.0, Placement(device_name="cpu")), round_up(batch_of(model, corpus), 8)
+    step, batch = (
+        TrainingStep(model, 20.0, Placement(Hardware(device_name="cpu"))),
+        round_up(batch_of(model, corpus), 8),
+    )
     with HostWaits() as waits:
         step(batch)
     assert waits.found == set()

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from t2t.training.tensor_files import read_tensors
+from t2t.formats.tensors import read_tensors
 from tests.tiny import SIZE_FLAGS, assert_same_run
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--master-addr", "127.0.0.1"]

@@ -27,8 +27,8 @@ inline std::vector<Parameter> in_chunks(const std::vector<Parameter>& parameters
     return chunks;
 }
 
-// Returns the gradient's norm. If that or the loss is not finite, nothing is changed.
-inline double clipped_adam(int threads, std::vector<Parameter> parameters, double loss, double most_norm, double rate,
+// Returns the gradient's norm. If that is not finite, nothing is changed.
+inline double clipped_adam(int threads, std::vector<Parameter> parameters, double most_norm, double rate,
                            double mean_decay, double square_decay, double epsilon, int64_t step) {
     const std::vector<Parameter> chunks = in_chunks(parameters);
     std::vector<float> sums(chunks.size());
@@ -45,7 +45,7 @@ inline double clipped_adam(int threads, std::vector<Parameter> parameters, doubl
         }
     });
     const double norm = std::sqrt(std::accumulate(sums.begin(), sums.end(), 0.0));
-    if (!std::isfinite(loss + norm)) return norm;
+    if (!std::isfinite(norm)) return norm;
 
     const double root = std::sqrt(1 - std::pow(square_decay, step));
     const float clip = std::min(most_norm / norm, 1.0), stride = rate * root / (1 - std::pow(mean_decay, step));

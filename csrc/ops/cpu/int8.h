@@ -6,6 +6,7 @@
 // positive weights of any such eight, and the negative ones, add up to at most 32767 / 127.
 #pragma once
 
+#include <cmath>
 #include <cstdlib>
 
 #include "panel.h"
@@ -45,6 +46,23 @@ inline IntVec widen(ShortVec x) {
 #else
     return (IntVec(BitVec(x) << 16) >> 16) + (IntVec(x) >> 16);
 #endif
+}
+
+// The finest step for a channel's weights at which no 16-bit sum can overflow.
+inline float finest_scale(const float* weights, int64_t depth) {
+    constexpr int LARGEST_SUM = 32767 / 127 - 4;  // rounding can add half a step to each of eight weights
+    float scale = 1e-30f;
+    for (int64_t group = 0; group < depth; group += GROUP) {
+        // The first pairs of a group's quads meet in one sum, and the second pairs in another.
+        float positive[2] = {}, negative[2] = {};
+        for (int64_t k = group; k < std::min(group + GROUP, depth); ++k) {
+            positive[k / 2 % 2] += std::max(weights[k], 0.f);
+            negative[k / 2 % 2] -= std::min(weights[k], 0.f);
+            scale = std::max(scale, std::abs(weights[k]) / 127);
+        }
+        scale = std::max(scale, std::max({positive[0], positive[1], negative[0], negative[1]}) / LARGEST_SUM);
+    }
+    return scale;
 }
 
 // Writes a row as bytes, filled up to whole groups, and returns the value of one step. It is NaN if the row has one.

@@ -40,15 +40,15 @@ struct alignas(64) Tally {
     }
 };
 
-inline float exact_logit(const Packed& layer, const float* hidden, int64_t word) {
+inline float exact_logit(const PackedLayer& layer, const float* hidden, int64_t word) {
     return dot(hidden, layer.exact + word * layer.depth, layer.depth) + layer.bias[word];
 }
 
 // Each row's k best words that are not banned, as log-probabilities, and the log of its softmax's denominator.
 // banned is null, or a bit for each word of each row. Where fewer than k words are left, the rest are -inf and -1.
-inline void best_words(int threads, const Packed& layer, int64_t rows, const float* hidden, int64_t k,
+inline void best_words(int threads, const PackedLayer& layer, int64_t rows, const float* hidden, int64_t k,
                        const uint8_t* banned, bool backwards, float* scores, int64_t* words, float* normalisers) {
-    const int64_t room = k + (layer.scales ? RESCORED_EXTRA : 0), ban_bytes = bytes_for(layer.outputs);
+    const int64_t room = k + (layer.is_int8() ? RESCORED_EXTRA : 0), ban_bytes = bytes_for(layer.outputs);
     const Scratch<Tally> tallies(threads * rows);
     const Scratch<Candidate> lists(threads * rows * room);
     for (int64_t at = 0; at < threads * rows; ++at) tallies[at] = {Vec{}, LOWEST, Shortlist{lists + at * room, room}};
@@ -60,7 +60,7 @@ inline void best_words(int threads, const Packed& layer, int64_t rows, const flo
             tallies[worker.id * rows + row].add(x, panel * PANEL, banned ? banned + row * ban_bytes : nullptr);
         });
 
-    parallel_for(layer.scales ? threads : 1, rows, [&](int64_t row, Worker) {
+    parallel_for(layer.is_int8() ? threads : 1, rows, [&](int64_t row, Worker) {
         Shortlist& best = tallies[row].best;
         float peak = LOWEST;
         double total = 0;  // a sure word's total is just over 1, and its score is that small excess
@@ -71,7 +71,7 @@ inline void best_words(int threads, const Packed& layer, int64_t rows, const flo
             if (at != row)
                 for (Candidate candidate : tallies[at].best) best.offer(candidate);
         }
-        if (layer.scales) {
+        if (layer.is_int8()) {
             // The best words hold most of the mass, so correcting them corrects the denominator too.
             double rest = total;
             for (Candidate candidate : best) rest -= std::exp(candidate.score - peak);
@@ -92,8 +92,9 @@ inline void best_words(int threads, const Packed& layer, int64_t rows, const flo
 }
 
 // Also scores `width` chosen words for each row, banned or not. One outside the vocabulary gets -inf.
-inline void linear_top_k(int threads, Packed layer, int64_t rows, const float* hidden, int64_t k, const uint8_t* banned,
-                         int64_t width, const int64_t* chosen, float* scores, int64_t* words, float* chosen_scores) {
+inline void linear_top_k(int threads, const PackedLayer& layer, int64_t rows, const float* hidden, int64_t k,
+                         const uint8_t* banned, int64_t width, const int64_t* chosen, float* scores, int64_t* words,
+                         float* chosen_scores) {
     const Scratch normalisers(rows);
     best_words(threads, layer, rows, hidden, k, banned, false, scores, words, normalisers);
     parallel_for(threads, rows, [&](int64_t row, Worker) {

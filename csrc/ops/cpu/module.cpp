@@ -1,45 +1,65 @@
 // The CPU kernels as a Python module. Each instruction set gets a module of its own from this one source, so the
 // linker can never hand a wide copy of an inline function to a machine that lacks its instructions.
+#include "additive_scores.h"
 #include "arguments.h"
+#include "coarse_to_fine.h"
+#include "dual_attention.h"
+#include "field_gated_lstm.h"
 #include "linear_cross_entropy.h"
+#include "linear_top_k.h"
+#include "processor.h"
 
 namespace t2t {
 
-int lanes() { return LANES; }
+template <>
+struct Argument<const PackedLayer&> {
+    static const PackedLayer& from(py::handle layer) { return layer.cast<const PackedLayer&>(); }
+};
 
-// The widest vectors, in floats, that this processor and operating system can run.
-int widest_lanes() {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512vl"))
-        return 16;
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return 8;
-#endif
-    return 4;
+PackedLayer pack_layer(const float* weight, const float* bias, int64_t outputs, int64_t depth, bool int8) {
+    return PackedLayer::of_matrix(weight, bias, outputs, depth, int8 ? Precision::INT8 : Precision::FLOAT32);
 }
 
 }  // namespace t2t
 
+#define EXPOSE(kernel, parameters) t2t::expose(module, #kernel, &t2t::kernel, parameters)
+
 PYBIND11_MODULE(T2T_MODULE, module) {
-    T2T_EXPOSE(module, lanes);
-    T2T_EXPOSE(module, widest_lanes);
-    T2T_EXPOSE(module, field_gated_cell_forward);
-    T2T_EXPOSE(module, field_gated_cell_backward);
-    T2T_EXPOSE(module, field_gated_lstm_forward);
-    T2T_EXPOSE(module, field_gated_lstm_backward);
-    T2T_EXPOSE(module, dual_attention_forward);
-    T2T_EXPOSE(module, dual_attention_backward);
-    T2T_EXPOSE(module, additive_scores_forward);
-    T2T_EXPOSE(module, additive_scores_backward);
-    T2T_EXPOSE(module, coarse_to_fine_forward);
-    T2T_EXPOSE(module, coarse_to_fine_backward);
-    T2T_EXPOSE(module, linear_cross_entropy_forward);
-    T2T_EXPOSE(module, linear_cross_entropy_backward);
-    T2T_EXPOSE(module, linear_forward);
-    T2T_EXPOSE(module, clipped_adam);
-    T2T_EXPOSE(module, packed_linear);
-    T2T_EXPOSE(module, packed_lstm);
-    T2T_EXPOSE(module, linear_top_k);
-    T2T_EXPOSE(module, beam_search);
-    T2T_EXPOSE(module, decode);
+    pybind11::class_<t2t::PackedLayer>(module, "PackedLayer", pybind11::module_local());
+    module.def("widest_lanes", &t2t::widest_lanes);
+    EXPOSE(field_gated_cell_forward, "threads rows hidden gates field_gates cell new_hidden new_cell");
+    EXPOSE(field_gated_cell_backward,
+           "threads rows hidden gates field_gates cell grad_new_hidden grad_new_cell grad_gates grad_field_gates "
+           "grad_cell");
+    EXPOSE(field_gated_lstm_forward,
+           "threads layout hidden gates field_gates weight first_hidden first_cell states last_hidden last_cell cells "
+           "activations");
+    EXPOSE(field_gated_lstm_backward,
+           "threads layout hidden field_gates weight first_hidden first_cell states cells activations grad_states "
+           "grad_gates grad_field_gates grad_hidden grad_cell previous_states");
+    EXPOSE(dual_attention_forward,
+           "threads text table width field_width value_width scale queries keys field_queries field_keys values "
+           "context weights");
+    EXPOSE(dual_attention_backward,
+           "threads text table width field_width value_width scale queries keys field_queries field_keys values "
+           "weights grad_context grad_weights grad_queries grad_keys grad_field_queries grad_field_keys grad_values");
+    EXPOSE(additive_scores_forward, "threads text table width queries keys vector scores");
+    EXPOSE(additive_scores_backward,
+           "threads text table width queries keys vector grad_scores grad_queries grad_keys grad_vectors");
+    EXPOSE(coarse_to_fine_forward,
+           "threads text table records record_tokens width within_records word_scores record_scores values context "
+           "weights");
+    EXPOSE(coarse_to_fine_backward,
+           "threads text table records record_tokens width within_records word_scores record_scores values weights "
+           "grad_context grad_weights grad_word_scores grad_record_scores grad_values");
+    EXPOSE(linear_cross_entropy_forward,
+           "threads tokens size words filled hidden weight bias targets losses logits normalisers");
+    EXPOSE(linear_cross_entropy_backward,
+           "threads tokens size words filled hidden weight targets logits normalisers grad_losses grad_hidden "
+           "grad_weight grad_bias");
+    EXPOSE(linear_forward, "threads rows depth columns left right bias squash out");
+    EXPOSE(clipped_adam, "threads parameters most_norm rate mean_decay square_decay epsilon step");
+    EXPOSE(pack_layer, "weight bias outputs depth int8");
+    EXPOSE(packed_linear, "threads layer rows inputs squash backwards out");
+    EXPOSE(linear_top_k, "threads layer rows hidden k banned width chosen scores words chosen_scores");
 }

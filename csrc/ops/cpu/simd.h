@@ -150,6 +150,18 @@ inline Vec exp(Vec x) {
     return e.power * e.excess + e.power;
 }
 
+// For x that is not negative. x = 2^n m with m within a factor of sqrt(2) of 1, and log m = 2 atanh((m - 1) / (m + 1)).
+inline Vec log(Vec x) {
+    const IntVec n = (IntVec(x) - IntVec(splat(0.70710678f))) >> 23;
+    const Vec m = Vec(BitVec(x) - (BitVec(n) << 23));
+    const Vec s = (m - 1.f) / (m + 1.f);
+    Vec series = splat(2.f / 9);
+#pragma GCC unroll 4
+    for (float term : {2.f / 7, 2.f / 5, 2.f / 3, 2.f}) series = series * (s * s) + term;
+    const Vec result = __builtin_convertvector(n, Vec) * 0.69314718f + series * s;
+    return x > 0.f ? result : x - INFINITE;  // which keeps a NaN
+}
+
 inline Vec sigmoid(Vec x) { return 1.f / (1.f + exp(-x)); }
 
 // With g = e^2|x| - 1, g / (g + 2) is accurate near 0 and 1 - 2 / (g + 2) near 1, which tanh rounds to past 10.

@@ -1,16 +1,18 @@
-// Parallel regions, and the scratch memory that they work in.
+// Parallel regions. They run on OpenMP's threads, which torch shares, or in a build without it on pool.h's.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <memory>
-#include <new>
 
+#include "scratch.h"
 #include "simd.h"
+#include "waiting.h"
 
 #ifdef _OPENMP
 #include <omp.h>
+#else
+#include "pool.h"
 #endif
 #ifdef __SSE__
 #include <xmmintrin.h>
@@ -21,8 +23,14 @@ namespace t2t {
 // Denormals cost a hundred cycles each, and saturated gates make many. The mode belongs to a thread, so each sets it.
 class FlushToZero {
   public:
-    FlushToZero() : saved(read()) { write(saved | BITS); }
-    ~FlushToZero() { write(saved); }
+    // Writing the mode stalls the processor, so a nested one leaves it alone.
+    FlushToZero() : saved(read()) {
+        if (~saved & BITS) write(saved | BITS);
+    }
+
+    ~FlushToZero() {
+        if (~saved & BITS) write(saved);
+    }
 
   private:
 #if defined(__SSE__)
@@ -52,32 +60,47 @@ struct Span {
 
 struct Worker {
     int id, count;
+    Barrier* meeting = nullptr;  // only within `parallel`
 
     Span share(int64_t items) const { return {items * id / count, items * (id + 1) / count}; }
-
-    void barrier() const {
-#pragma omp barrier
-    }
+    void barrier() const { meeting->wait(count); }
 };
 
+// Calls body(worker) on several threads at once, so that it may use the worker's barrier.
 template <class Body>
 void parallel(int threads, Body body) {
-#pragma omp parallel num_threads(threads)
-    {
-        FlushToZero flush;
+    Barrier barrier;
+    const auto work = [&](int id, int count) {
+        const FlushToZero flush;
+        body(Worker{id, count, &barrier});
+    };
+    if (threads == 1) return work(0, 1);
 #ifdef _OPENMP
-        body(Worker{omp_get_thread_num(), omp_get_num_threads()});
+#pragma omp parallel num_threads(threads)
+    work(omp_get_thread_num(), omp_get_num_threads());
 #else
-        body(Worker{0, 1});
+    Pool::shared().run_together(threads, [&](int id) { work(id, threads); });
 #endif
-    }
+}
+
+// The same for a body that needs no barrier. On a busy machine, one thread may then do several workers' shares.
+template <class Body>
+void in_shares(int threads, Body body) {
+#ifndef _OPENMP
+    if (threads > 1)
+        return Pool::shared().run_apart(threads, [&](int id) {
+            const FlushToZero flush;
+            body(Worker{id, threads});
+        });
+#endif
+    parallel(threads, body);
 }
 
 // Items are handed out as threads fall free. Each is computed by one thread, so results do not depend on who took it.
 template <class Body>
 void parallel_for(int threads, int64_t items, Body body) {
     std::atomic<int64_t> next{0};
-    parallel(items > 1 ? threads : 1, [&](Worker worker) {
+    in_shares(items > 1 ? threads : 1, [&](Worker worker) {
         for (int64_t item; (item = next.fetch_add(1, std::memory_order_relaxed)) < items;) body(item, worker);
     });
 }
@@ -98,19 +121,5 @@ void sweep(Span items, bool backwards, Body body) {
     const auto at = [&](int64_t turn) { return backwards ? items.end - 1 - turn : items.begin + turn; };
     for (int64_t turn = 0; turn < items.size(); ++turn) body(at(turn), at(std::min(turn + 1, items.size() - 1)));
 }
-
-// Uninitialised and aligned to a cache line. Allocate outside parallel regions, which an exception cannot leave.
-template <class T = float>
-class Scratch {
-  public:
-    explicit Scratch(int64_t count) : data(static_cast<T*>(::operator new(count * sizeof(T), LINE))) {}
-    Scratch(const Scratch&) = delete;
-    ~Scratch() { ::operator delete(data, LINE); }
-    operator T*() const { return data; }
-
-  private:
-    static constexpr std::align_val_t LINE{64};
-    T* data;
-};
 
 }  // namespace t2t

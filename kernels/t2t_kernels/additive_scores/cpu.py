@@ -5,17 +5,52 @@ from t2t_kernels.extension import ragged, run
 
 
 def forward(
-    text: Tensor, text_steps: int, table: Tensor, table_steps: int, queries: Tensor, keys: Tensor, *tensors: Tensor
+    text_offsets: Tensor,
+    text_steps: int,
+    table_offsets: Tensor,
+    table_steps: int,
+    queries: Tensor,
+    keys: Tensor,
+    vector: Tensor,
+    scores: Tensor,
 ) -> None:
-    layouts = ragged(text, text_steps, queries), ragged(table, table_steps, keys)
-    run("additive_scores_forward", *layouts, keys.shape[1], queries, keys, *tensors)
+    run(
+        "additive_scores_forward",
+        text=ragged(text_offsets, text_steps, queries),
+        table=ragged(table_offsets, table_steps, keys),
+        width=keys.shape[1],
+        queries=queries,
+        keys=keys,
+        vector=vector,
+        scores=scores,
+    )
 
 
 def backward(
-    text: Tensor, text_steps: int, table: Tensor, table_steps: int, queries: Tensor, keys: Tensor, *tensors: Tensor
+    text_offsets: Tensor,
+    text_steps: int,
+    table_offsets: Tensor,
+    table_steps: int,
+    queries: Tensor,
+    keys: Tensor,
+    vector: Tensor,
+    grad_scores: Tensor,
+    grad_queries: Tensor,
+    grad_keys: Tensor,
+    grad_vector: Tensor,
 ) -> None:
-    *tensors_before, grad_vector = tensors
-    layouts = ragged(text, text_steps, queries), ragged(table, table_steps, keys)
-    shares = keys.new_empty(len(text) - 1, keys.shape[1])
-    run("additive_scores_backward", *layouts, keys.shape[1], queries, keys, *tensors_before, shares)
+    shares = keys.new_empty(len(text_offsets) - 1, keys.shape[1])
+    run(
+        "additive_scores_backward",
+        text=ragged(text_offsets, text_steps, queries),
+        table=ragged(table_offsets, table_steps, keys),
+        width=keys.shape[1],
+        queries=queries,
+        keys=keys,
+        vector=vector,
+        grad_scores=grad_scores,
+        grad_queries=grad_queries,
+        grad_keys=grad_keys,
+        grad_vectors=shares,
+    )
     torch.sum(shares, 0, out=grad_vector)

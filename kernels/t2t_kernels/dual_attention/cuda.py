@@ -21,7 +21,18 @@ def forward(
     if field_queries is not None and field_keys is not None:
         field_scores = text.pad(field_queries.float()) @ table.pad(field_keys.float()).mT
     gamma = weights.new_empty(word_scores.shape)
-    launch("dual_product_forward", values, *gamma.shape, table_offsets, scale, word_scores, field_scores, gamma)
+    launch(
+        "dual_product_forward",
+        values,
+        rows=text.rows,
+        queries=text_steps,
+        steps=table_steps,
+        table_offsets=table_offsets,
+        scale=scale,
+        gamma=gamma,
+        word_scores=word_scores,
+        field_scores=field_scores,
+    )
     weights.copy_(text.unpad(gamma))
     context.copy_(text.unpad(gamma @ table.pad(values)))
 
@@ -37,7 +48,18 @@ def backward(
     grad_values.copy_(table.unpad(gamma.mT @ upstream))
     grad_gamma = text.pad(grad_weights) + upstream @ table.pad(values).mT
     grad_scores = torch.empty_like(gamma)
-    launch("dual_product_backward", values, *gamma.shape, table_offsets, scale, gamma, grad_gamma, grad_scores)
+    launch(
+        "dual_product_backward",
+        values,
+        rows=text.rows,
+        queries=text_steps,
+        steps=table_steps,
+        table_offsets=table_offsets,
+        scale=scale,
+        gamma=gamma,
+        grad_gamma=grad_gamma,
+        grad_scores=grad_scores,
+    )
     pairs = (queries, keys, grad_queries, grad_keys), (field_queries, field_keys, grad_field_queries, grad_field_keys)
     for left, right, grad_left, grad_right in pairs:
         if left is not None and right is not None:

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from torch import Tensor, nn
 
@@ -25,15 +25,16 @@ class DualAttention(nn.Module):
     With `field_size=0` it is word attention alone. `scale` multiplies the scores.
     """
 
+    Keys: TypeAlias = Keys
+
     def __init__(
         self, query_size: int, state_size: int, field_size: int = 0, *, scale: float = 1.0, backend: str = "auto"
     ) -> None:
         super().__init__()
-        self.scale, self.backend = scale, backend
-        self.word_query, self.word_key = (
-            Linear(query_size, query_size, backend),
-            Linear(state_size, query_size, backend),
-        )
+        self.scale = scale
+        self.backend = backend
+        self.word_query = Linear(query_size, query_size, backend)
+        self.word_key = Linear(state_size, query_size, backend)
         self.field_query = Linear(query_size, query_size, backend) if field_size else None
         self.field_key = Linear(field_size, query_size, backend) if field_size else None
 

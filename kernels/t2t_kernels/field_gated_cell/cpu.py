@@ -3,9 +3,39 @@ from torch import Tensor
 from t2t_kernels.extension import run
 
 
-def forward(gates: Tensor, field_gates: Tensor | None, cell: Tensor, *outputs: Tensor) -> None:
-    run("field_gated_cell_forward", *cell.shape, gates, field_gates, cell, *outputs)
+def forward(gates: Tensor, field_gates: Tensor | None, cell: Tensor, new_hidden: Tensor, new_cell: Tensor) -> None:
+    run(
+        "field_gated_cell_forward",
+        rows=len(cell),
+        hidden=cell.shape[1],
+        gates=gates,
+        field_gates=field_gates,
+        cell=cell,
+        new_hidden=new_hidden,
+        new_cell=new_cell,
+    )
 
 
-def backward(gates: Tensor, field_gates: Tensor | None, cell: Tensor, *gradients: Tensor) -> None:
-    run("field_gated_cell_backward", *cell.shape, gates, field_gates, cell, *gradients)
+def backward(
+    gates: Tensor,
+    field_gates: Tensor | None,
+    cell: Tensor,
+    grad_new_hidden: Tensor,
+    grad_new_cell: Tensor,
+    grad_gates: Tensor,
+    grad_field_gates: Tensor,
+    grad_cell: Tensor,
+) -> None:
+    run(
+        "field_gated_cell_backward",
+        rows=len(cell),
+        hidden=cell.shape[1],
+        gates=gates,
+        field_gates=field_gates,
+        cell=cell,
+        grad_new_hidden=grad_new_hidden,
+        grad_new_cell=grad_new_cell,
+        grad_gates=grad_gates,
+        grad_field_gates=grad_field_gates,
+        grad_cell=grad_cell,
+    )

@@ -1,4 +1,4 @@
-"""The layers around the other operators. On a GPU they are torch's. This is not a public operator."""
+"""The layers around the other operators. On a GPU they are torch's."""
 
 from typing import Any
 

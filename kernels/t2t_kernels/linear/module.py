@@ -4,7 +4,9 @@ from t2t_kernels.linear.function import linear
 
 
 class Linear(nn.Linear):
-    def __init__(self, inputs: int, outputs: int, backend: str) -> None:
+    """`nn.Linear` on the CPU kernels' product, which can end in a tanh. On a GPU it is torch's."""
+
+    def __init__(self, inputs: int, outputs: int, backend: str = "auto") -> None:
         super().__init__(inputs, outputs)
         self.backend = backend
 

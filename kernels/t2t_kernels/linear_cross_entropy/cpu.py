@@ -6,9 +6,47 @@ from t2t_kernels.extension import run
 def forward(
     hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, losses: Tensor, logits: Tensor, normalisers: Tensor
 ) -> None:
-    sizes = *hidden.shape, *logits.shape
-    run("linear_cross_entropy_forward", *sizes, hidden, weight, bias, targets, losses, logits, normalisers)
+    run(
+        "linear_cross_entropy_forward",
+        tokens=len(hidden),
+        size=hidden.shape[1],
+        words=len(weight),
+        filled=logits.shape[1],
+        hidden=hidden,
+        weight=weight,
+        bias=bias,
+        targets=targets,
+        losses=losses,
+        logits=logits,
+        normalisers=normalisers,
+    )
 
 
-def backward(hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, logits: Tensor, *tensors: Tensor) -> None:
-    run("linear_cross_entropy_backward", *hidden.shape, *logits.shape, hidden, weight, targets, logits, *tensors)
+def backward(
+    hidden: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    targets: Tensor,
+    logits: Tensor,
+    normalisers: Tensor,
+    grad_losses: Tensor,
+    grad_hidden: Tensor,
+    grad_weight: Tensor,
+    grad_bias: Tensor,
+) -> None:
+    run(
+        "linear_cross_entropy_backward",
+        tokens=len(hidden),
+        size=hidden.shape[1],
+        words=len(weight),
+        filled=logits.shape[1],
+        hidden=hidden,
+        weight=weight,
+        targets=targets,
+        logits=logits,
+        normalisers=normalisers,
+        grad_losses=grad_losses,
+        grad_hidden=grad_hidden,
+        grad_weight=grad_weight,
+        grad_bias=grad_bias,
+    )

@@ -9,7 +9,18 @@ def forward(
     hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, losses: Tensor, logits: Tensor, normalisers: Tensor
 ) -> None:
     compute_logits(hidden, weight, logits)
-    launch("cross_entropy_forward", logits, *logits.shape, len(bias), logits, bias, targets, losses, normalisers)
+    launch(
+        "cross_entropy_forward",
+        logits,
+        tokens=len(logits),
+        stride=logits.shape[1],
+        words=len(bias),
+        logits=logits,
+        bias=bias,
+        targets=targets,
+        normalisers=normalisers,
+        losses=losses,
+    )
 
 
 def backward(
@@ -17,6 +28,18 @@ def backward(
     grad_losses: Tensor, grad_hidden: Tensor, grad_weight: Tensor, grad_bias: Tensor,
 ) -> None:  # fmt: skip
     grad_logits = torch.empty_like(logits)
-    tensors = logits, bias, targets, normalisers, grad_losses, grad_logits, grad_bias
-    launch("cross_entropy_backward", logits, *logits.shape, len(bias), *tensors)
+    launch(
+        "cross_entropy_backward",
+        logits,
+        tokens=len(logits),
+        stride=logits.shape[1],
+        words=len(bias),
+        logits=logits,
+        bias=bias,
+        targets=targets,
+        normalisers=normalisers,
+        grad_losses=grad_losses,
+        grad_logits=grad_logits,
+        grad_bias=grad_bias,
+    )
     propagate(grad_logits, hidden, weight, grad_hidden, grad_weight)

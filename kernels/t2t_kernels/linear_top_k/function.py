@@ -50,6 +50,18 @@ def linear_top_k(
             return module.linear_top_k(hidden, weight.contiguous(), bias.contiguous(), k, banned, chosen)
     packed = layer if isinstance(layer, PackedLinear) else PackedLinear(weight, bias)
     result = TopK(hidden.new_empty(len(hidden), k), chosen.new_empty(len(hidden), k), hidden.new_empty(chosen.shape))
-    arguments = packed.fields, len(hidden), hidden, k, banned, chosen.shape[1], chosen
-    run("linear_top_k", *arguments, *result, build=packed.library)
+    run(
+        "linear_top_k",
+        packed.library,
+        layer=packed.packed,
+        rows=len(hidden),
+        hidden=hidden,
+        k=k,
+        banned=banned,
+        width=chosen.shape[1],
+        chosen=chosen,
+        scores=result.scores,
+        words=result.words,
+        chosen_scores=result.chosen_scores,
+    )
     return result

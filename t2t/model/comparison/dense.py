@@ -7,17 +7,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from t2t.data.batches import Batch, Tables, extended_ids
+from t2t.data.arrays import extended_ids
 from t2t.data.vocabulary import PAD, START, UNKNOWN
-from t2t.inference.decoder import Rows, State
 from t2t.model.base import TextModel
+from t2t.model.batch import Batch, Tables
 from t2t.model.copying import matching_cells
-from t2t_kernels.linear_top_k.reference import best_of
-from t2t_kernels.search import Reply
+from t2t.model.stepping import Reply, Rows, State, Stepper
 
 
 class DenseModel(TextModel):
     copies = True
+
+    def stepper(self) -> Stepper:
+        return Stepper(self.start, self.step, self.copies)
 
     def start(self, tables: Tables) -> tuple[Any, State]:
         raise NotImplementedError
@@ -30,22 +32,32 @@ class DenseModel(TextModel):
         state, scores = self.predict(memory, state, rows)
         words = scores[:, : self.vocabulary.word_count].float().clone()
         words[:, UNKNOWN] = -torch.inf  # there is no attention to replace it from
+        if rows.banned is not None:
+            bits = rows.banned[:, :, None] >> torch.arange(8, device=words.device) & 1
+            words[bits.flatten(1)[:, : words.shape[1]].bool()] = -torch.inf
+        best_scores, best_words = F.pad(words, (0, rows.beam), value=-torch.inf).topk(rows.beam)
+        best_words[best_scores == -torch.inf] = -1
         cell_scores = scores.gather(1, rows.cells).float()
-        return state, Reply(*best_of(words, rows.beam, rows.banned), cell_scores, torch.zeros_like(cell_scores))
+        return state, Reply(best_scores, best_words, cell_scores, torch.zeros_like(cell_scores))
 
     def cells_of(self, tables: Tables) -> Tensor:
-        return tables.layout.pad(extended_ids(tables, self.vocabulary.word_count) if self.copies else tables.words)
+        if not self.copies:
+            return tables.layout.pad(tables.words)
+        words, symbols, offsets = (part.cpu().numpy() for part in (tables.words, tables.symbols, tables.layout.offsets))
+        ids = extended_ids(words, symbols, offsets, self.vocabulary.word_count)
+        return tables.layout.pad(torch.from_numpy(ids).to(tables.words.device))
 
     def known(self, ids: Tensor) -> Tensor:
         return ids.masked_fill(ids >= self.vocabulary.word_count, UNKNOWN)
 
     def teacher(self, batch: Batch) -> tuple[Rows, Tensor]:
         """Every step of the batch's texts as a row, and its target."""
-        texts, (tables, _) = batch.texts, batch.texts.layout.locate(len(batch.texts.inputs))
+        texts = batch.texts
+        tables, _ = texts.layout.locate(len(texts.inputs))
         cells = self.cells_of(batch.tables)[tables]
 
         def ids(words: Tensor, symbols: Tensor) -> Tensor:
-            found = (cells * matching_cells(batch, symbols)).amax(1)
+            found = cells.where(matching_cells(batch, symbols), PAD).amax(1)
             return torch.where(found == PAD, words, found)
 
         rows = Rows(texts.layout, tables, ids(texts.inputs, texts.input_symbols), cells, None, 1)
@@ -86,4 +98,4 @@ def with_copy_scores(logits: Tensor, copy_scores: Tensor, cells: Tensor) -> Tens
     words, steps = logits.shape[1], cells.shape[1]
     own_id = cells == words + torch.arange(steps, device=cells.device)
     extended = torch.cat([logits, torch.where(own_id, 0.0, -torch.inf)], 1).float()
-    return extended.scatter_add(1, cells, copy_scores.float() * (cells != PAD)).log_softmax(1)
+    return extended.scatter_add(1, cells, copy_scores.float().masked_fill(cells == PAD, 0)).log_softmax(1)

@@ -6,12 +6,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from t2t.config.settings import Settings
-from t2t.data.batches import MAX_POSITION, Batcher, Tables
+from t2t.data.arrays import MAX_POSITION
 from t2t.data.corpus import Corpus
 from t2t.data.vocabulary import END, PAD, Vocabulary
-from t2t.inference.decoder import Rows
+from t2t.model.batch import Tables, TensorBatcher
 from t2t.model.comparison.dense import WindowModel
 from t2t.model.comparison.ngrams import KneserNey
+from t2t.model.stepping import Rows
 
 ORDER = 5
 
@@ -43,7 +44,8 @@ class TemplateKN(KN):
     copies = True
 
     def tokens_of(self, corpus: Corpus) -> np.ndarray:
-        batcher, parts = Batcher(corpus, self.vocabulary, self.settings), []
+        batcher = TensorBatcher(corpus, self.vocabulary, self.settings)
+        parts = []
         for start in range(0, len(corpus), 256):
             batch = batcher.batch(np.arange(start, min(start + 256, len(corpus))))
             rows, targets = self.teacher(batch)

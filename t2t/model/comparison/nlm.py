@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from t2t.config.settings import Settings
-from t2t.data.batches import Tables
 from t2t.data.vocabulary import Vocabulary
-from t2t.inference.decoder import Rows
+from t2t.model.batch import Tables
 from t2t.model.comparison.dense import WindowModel, with_copy_scores
 from t2t.model.dropout import Dropout
+from t2t.model.stepping import Rows
 from t2t_kernels import linear_cross_entropy
 
 POSITIONS = 10  # a (field, position) pair has its own embedding up to here

@@ -7,13 +7,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from t2t.config.settings import Settings
-from t2t.data.batches import Batch, Tables
 from t2t.data.vocabulary import Vocabulary
-from t2t.inference.decoder import Rows, State
+from t2t.model.batch import Batch, Tables
 from t2t.model.comparison.dense import DenseModel, with_copy_scores
 from t2t.model.dropout import Dropout
 from t2t.model.embeddings import WordEmbedding
 from t2t.model.encoders import BidirectionalEncoder
+from t2t.model.stepping import Rows, State
 from t2t_kernels import FieldGatedLSTM
 
 

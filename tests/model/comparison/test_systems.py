@@ -3,15 +3,15 @@ import json
 import pytest
 import torch
 
-from t2t.data.batches import Batcher
 from t2t.data.builtin import invented_people
 from t2t.data.sources import read_corpus
 from t2t.data.vocabulary import START
-from t2t.inference.decoder import Rows
-from t2t.inference.engine import Engine
 from t2t.inference.generation import tokens_of
-from t2t.inference.loading import COMPARISON_SYSTEMS
+from t2t.inference.pytorch.loading import engine_of
 from t2t.inference.search import Search
+from t2t.model.batch import TensorBatcher
+from t2t.model.building import COMPARISON_SYSTEMS
+from t2t.model.stepping import Rows
 from t2t_kernels import Ragged
 from tests.inference.test_search import log_probability
 from tests.tiny import SIZE_FLAGS, batch_of, tiny_model, write_csv
@@ -42,8 +42,8 @@ def test_the_searchs_scores_are_the_training_losses_whatever_the_batch(corpus, n
     model = started(corpus, name)
     if hasattr(model, "output"):
         model.output.bias.data[2] = 4  # so that texts end
-    batcher, ended = Batcher(corpus.select(range(5)), model.vocabulary, model.settings), 0
-    for _, table, [best, *_] in Engine(model).search(batcher, Search(3, 40, min_length=3), 64):
+    batcher, ended = TensorBatcher(corpus.select(range(5)), model.vocabulary, model.settings), 0
+    for _, table, [best, *_] in engine_of(model).search(batcher, Search(3, 40, min_length=3), 64):
         if best.ended:
             expected = log_probability(model, table, tokens_of(best, table, model.vocabulary))
             assert best.log_probability == pytest.approx(expected, rel=1e-4)
@@ -57,7 +57,9 @@ def test_template_kn_fills_slots_with_values_that_it_never_saw():
         for n in range(9)
     ]
     model, new = started(read_corpus(rows), "template-kn"), read_corpus([{"name": "Zed Qux"}], with_texts=False)
-    [(_, table, [best])] = Engine(model).search(Batcher(new, model.vocabulary, model.settings), Search(1, 9), 1)
+    [(_, table, [best])] = engine_of(model).search(
+        TensorBatcher(new, model.vocabulary, model.settings), Search(1, 9), 1
+    )
     assert tokens_of(best, table, model.vocabulary) == ["Meet", "Qux", "Zed", "today"]
 
 

@@ -15,8 +15,11 @@ WINDOW = 4096
 
 def results_of(source: Input, describe: Callable[[Corpus], list[Result]], only_missing: bool) -> Iterator[Result]:
     """One result for each row of a spooled input, in its order."""
-    examples, counts, done, started = iter(source.examples), Counter[str](), 0, time.monotonic()
-    with ProgressDisplay() as display:
+    examples = iter(source.examples)
+    counts = Counter[str]()
+    done = 0
+    started = time.monotonic()
+    with ProgressDisplay() as show:
         while window := list(itertools.islice(examples, WINDOW)):
             wanted = [not (only_missing and example.text) for example in window]
             corpus = Corpus.from_examples(itertools.compress(window, wanted), source.pretokenized)
@@ -24,6 +27,7 @@ def results_of(source: Input, describe: Callable[[Corpus], list[Result]], only_m
             counts.update(concerns(results, corpus))
             written = iter(results)
             yield from (next(written) if flag else Result() for flag in wanted)
-            done, seconds = done + len(window), time.monotonic() - started
-            display.update(f"row {done}  {done / seconds:.0f} rows/s", done / len(source), seconds)
+            done += len(window)
+            seconds = time.monotonic() - started
+            show(f"row {done}  {done / seconds:.0f} rows/s", done / len(source), seconds)
     warn_about(counts)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from t2t.config.settings import Settings
-from t2t.data.batches import Batcher, epoch_batches, shuffle_records
+from t2t.data.arrays import Batcher, epoch_batches, shuffle_records
 from t2t.data.corpus import Corpus, Example
 from t2t.data.splits import hold_out
 from t2t.data.vocabulary import END, START, UNKNOWN, Vocabulary, frequent_words

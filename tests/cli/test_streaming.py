@@ -4,9 +4,9 @@ import tracemalloc
 
 import pytest
 
+from t2t.cli import streaming
 from t2t.data.builtin import invented_people
 from t2t.formats import spool
-from t2t.inference import streaming
 from tests.tiny import write_csv
 
 

@@ -1,0 +1,96 @@
+// The runtime as a Python module, built once for each instruction set. It needs NumPy, and nothing of torch or OpenMP.
+#include <pybind11/functional.h>
+
+#include "../ops/cpu/processor.h"
+#include "arguments.h"
+#include "model.h"
+
+namespace t2t {
+
+using namespace pybind11::literals;
+
+template <class Work>
+auto without_the_gil(Work work) {
+    const py::gil_scoped_release release;
+    return work();
+}
+
+py::list as_python(const std::vector<Texts>& found) {
+    py::list tables;
+    for (const Texts& texts : found) {
+        py::list hypotheses;
+        for (const Text& text : texts)
+            hypotheses.append(py::dict("ids"_a = text.ids, "sources"_a = text.sources,
+                                       "log_probability"_a = text.log_probability, "ended"_a = text.ended));
+        tables.append(hypotheses);
+    }
+    return tables;
+}
+
+// A model, with the arrays that it points into.
+class PythonModel {
+  public:
+    PythonModel(const py::dict& architecture, std::map<std::string, Array<float>> tensors, bool int8)
+        : arrays(std::move(tensors)) {
+        std::map<std::string, Tensor> views;
+        for (const auto& [name, array] : arrays)
+            views[name] = {array.data(), Shape(array.shape(), array.shape() + array.ndim())};
+        Weights weights(std::move(views), int8 ? Precision::INT8 : Precision::FLOAT32);
+        model.emplace(read_architecture(architecture), weights);
+    }
+
+    bool is_small() const { return model->is_small(); }
+
+    py::list search(const py::dict& given_tables, const py::dict& given_rules, int threads, int64_t batch_size) const {
+        const Tables tables = read_tables(given_tables);
+        const Rules rules = read_rules(given_rules, tables);
+        require(rules.words == model->architecture.word_count, "the rules are for another vocabulary");
+        require(rules.copying == model->architecture.copying, "the rules and the model disagree on copying");
+        require(threads > 0 && batch_size > 0, "threads and batch_size must be positive");
+        return as_python(without_the_gil([&] { return model->search(threads, tables, rules, batch_size); }));
+    }
+
+    std::vector<HeatMaps> heat_maps(const py::dict& given_table, const Ids& text) const {
+        const Tables table = read_tables(given_table);
+        require(table.count() == 1, "heat maps are for one table");
+        return without_the_gil([&] { return model->heat_maps(table, text); });
+    }
+
+    Array<float> label_scores(const py::dict& given_tables, int threads) const {
+        const Tables tables = read_tables(given_tables);
+        require(threads > 0, "threads must be positive");
+        const Matrix scores = without_the_gil([&] { return model->label_scores(threads, tables); });
+        return Array<float>({scores.rows, scores.width}, scores[0]);
+    }
+
+  private:
+    const std::map<std::string, Array<float>> arrays;
+    std::optional<Model> model;
+};
+
+// For a model whose step runs in Python. The reply has `steps` columns for the cells.
+py::list search_with(const std::function<void(int64_t)>& step, const py::dict& given_tables,
+                     const py::dict& given_rules, const py::dict& request, const py::dict& reply, int64_t steps) {
+    Tables tables = read_tables(given_tables);
+    require(steps >= tables.tokens.steps, "the reply is narrower than a table");
+    tables.tokens.steps = steps;
+    const Rules rules = read_rules(given_rules, tables);
+    BeamSearch search(rules, tables, read_request(request, tables, rules), read_reply(reply, tables, rules));
+    return as_python(search.run(step));
+}
+
+}  // namespace t2t
+
+PYBIND11_MODULE(T2T_MODULE, module) {
+    using namespace t2t;
+    module.def("widest_lanes", &widest_lanes);
+    module.def("search_with", &search_with, "step"_a, py::kw_only(), "tables"_a, "rules"_a, "request"_a, "reply"_a,
+               "steps"_a);
+    py::class_<PythonModel>(module, "Model", py::module_local())
+        .def(py::init<const py::dict&, std::map<std::string, Array<float>>, bool>(), py::kw_only(), "architecture"_a,
+             "tensors"_a, "int8"_a)
+        .def_property_readonly("is_small", &PythonModel::is_small)
+        .def("search", &PythonModel::search, py::kw_only(), "tables"_a, "rules"_a, "threads"_a, "batch_size"_a)
+        .def("heat_maps", &PythonModel::heat_maps, py::kw_only(), "table"_a, "text"_a)
+        .def("label_scores", &PythonModel::label_scores, py::kw_only(), "tables"_a, "threads"_a);
+}

@@ -1,0 +1,25 @@
+"""Process-wide tuning, which a command may do and a library may not."""
+
+import ctypes
+import platform
+
+from t2t.config.hardware import Hardware, let_openmp_sleep
+
+TRIM_THRESHOLD, MMAP_MAX = -1, -4  # mallopt's names
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large freed buffers back to the system, and faulting them in again costs a quarter of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(MMAP_MAX, 0)
+        libc.mallopt(TRIM_THRESHOLD, 2**31 - 1)
+
+
+def prepare_to_train(hardware: Hardware) -> None:
+    let_openmp_sleep()
+    import torch
+
+    torch.set_flush_denormal(True)  # before torch starts its threads, which inherit it
+    torch.set_num_threads(hardware.thread_count())
+    keep_freed_memory()

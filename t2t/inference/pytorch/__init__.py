@@ -1,0 +1,1 @@
+"""Generation on PyTorch: for GPUs, other back ends, subclasses and the comparison systems."""

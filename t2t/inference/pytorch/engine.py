@@ -1,0 +1,81 @@
+"""The engine of a PyTorch model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+
+from t2t.data.arrays import TableArrays
+from t2t.data.vocabulary import START
+from t2t.errors import InputError
+from t2t.inference.engine import Engine, Named
+from t2t.inference.pytorch.searchers import EagerSearcher, GraphedSearcher
+from t2t.inference.search import Search
+from t2t.model.base import TextModel
+from t2t.model.batch import Tables
+from t2t.model.placement import Placement
+from t2t.model.stepping import Rows
+from t2t.model.table_to_text import TableToText
+from t2t.model.transfer import to_device
+from t2t_kernels import Ragged
+
+
+class TorchEngine(Engine):
+    def __init__(self, model: TextModel, placement: Placement) -> None:
+        if placement.hardware.int8:
+            raise InputError("--precision int8 is for the papers' models and default, on the cpu back end. Use fp32.")
+        self.model = model
+        self.placement = placement
+        with torch.no_grad(), placement.threads():
+            self.stepper = model.stepper()
+        super().__init__(model.settings, model.vocabulary, self.stepper.copies)
+        graphed = placement.backend_of(model) in ("triton", "cuda") and isinstance(model, TableToText)
+        self.searcher = (GraphedSearcher if graphed else EagerSearcher)(self.stepper, model.device)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TorchEngine, (self.model, self.placement)
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        with torch.inference_mode(), self.placement.autocast(), self.placement.threads():
+            yield
+
+    def search_tables(self, tables: TableArrays, rules: Named, search: Search) -> list[list[Named]]:
+        with self._running():
+            return self.searcher(Tables.of(tables), self.named(tables), rules)
+
+    def heat_maps(self, table: TableArrays, text: list[int]) -> dict[str, np.ndarray]:
+        """Walk the decoder along the text again, since the search keeps no attention."""
+        if not isinstance(self.model, TableToText):
+            return {}
+        device = self.model.device
+        layout = Ragged.from_lengths([1], device)
+        cells = torch.from_numpy(self.named(table)["ids"])[None].to(device)
+        states = []
+        with self._running():
+            shared, state = self.stepper.start(to_device(Tables.of(table), device))
+            for previous in torch.tensor([START, *text[:-1]], device=device).split(1):
+                rows = Rows(layout, tables=layout.offsets[:1], previous=previous, cells=cells, banned=None, beam=1)
+                state, _ = self.stepper.step(shared, state, rows)
+                states.append(state[0])
+            memory, _ = shared
+            maps = self.model.attention.maps(torch.cat(states), memory.keys)
+            return {name: weights.float().cpu().numpy() for name, weights in maps.items()}
+
+    def label_scores(self, tables: TableArrays) -> np.ndarray:
+        assert isinstance(self.model, TableToText) and self.model.labeller
+        with self._running():
+            states = self.model.encode(to_device(Tables.of(tables), self.model.device)).encoding.record_states
+            assert states is not None
+            return self.model.labeller.scores(states).float().cpu().numpy()
+
+    def weight(self, name: str) -> np.ndarray:
+        return self.model.get_parameter(name).detach().float().cpu().numpy()
+
+    def module(self) -> TextModel:
+        return self.model
+
+    def describe(self) -> str:
+        return self.placement.describe()

@@ -1,0 +1,51 @@
+"""A PyTorch model from its weights, and the engine for such a model."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from t2t.config.hardware import Hardware
+from t2t.config.settings import Settings
+from t2t.data.vocabulary import Vocabulary
+from t2t.formats.tensors import read_tensors
+from t2t.inference.engine import Engine
+from t2t.inference.folder import WEIGHTS, files_of_one_model, read_description
+from t2t.inference.pytorch.engine import TorchEngine
+from t2t.inference.runtime import RuntimeEngine
+from t2t.model.base import TextModel
+from t2t.model.building import build_model
+from t2t.model.placement import Placement
+from t2t.model.table_to_text import TableToText
+
+
+def load_model(folder: Path, backend: str = "auto", model_class: type[TableToText] | None = None) -> TextModel:
+    settings, vocabulary = read_description(folder)
+    weights = read_tensors(folder / WEIGHTS).tensors
+    with files_of_one_model(folder):
+        model = build_model(settings, vocabulary, backend, model_class)
+        model.load_state_dict(weights)
+    return model.eval()
+
+
+def load_on_torch(folder: Path, hardware: Hardware, model_class: type[TableToText] | None) -> Engine:
+    placement = Placement(hardware)
+    placement.describe()  # so that a back end that cannot run is refused before a large model is read
+    with placement.threads():
+        return engine_of(load_model(folder, hardware.backend, model_class).to(placement.device), placement)
+
+
+def model_of(settings: Settings, vocabulary: Vocabulary, weights: Mapping[str, np.ndarray], backend: str) -> TextModel:
+    model = TableToText(settings, vocabulary, backend)
+    model.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+    return model.eval()
+
+
+def engine_of(model: TextModel, placement: Placement | None = None) -> Engine:
+    """An engine on a model's live weights. Make a new one after they change."""
+    placement = placement or Placement(Hardware(model.backend, str(model.device)))
+    if type(model) is TableToText and placement.backend_of(model) == "cpu":  # a subclass may have changed the step
+        weights = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
+        return RuntimeEngine(model.settings, model.vocabulary, weights, placement.hardware)
+    return TorchEngine(model, placement)
