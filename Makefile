@@ -5,7 +5,7 @@ TORCH ?= torch==2.13.0
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal -p no:benchmark
 SOURCES := $(shell find csrc -type f)
 
-.PHONY: install demo test test-oldest-triton test-sanitized test-installs lint format bench gpu-check
+.PHONY: install demo test test-oldest-triton test-sanitized test-installs lint format bench bench-release gpu-check
 
 install: $(VENV)/.built
 
@@ -49,6 +49,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $(SOURCES)
 
 format:
@@ -59,7 +60,17 @@ format:
 # DATA names a WikiBio folder. Without it, the batches come from a generated corpus of the same shape.
 # E2E names the data for the default preset. Without it, that trains on the built-in corpus.
 bench: install
-	$(BIN)/python -m pytest -q bench --report reports/speed.md $(if $(DATA),--data $(DATA)) $(if $(E2E),--small-data $(E2E))
+	$(BIN)/python -m pytest -q bench --ignore bench/release --report reports/speed.md $(if $(DATA),--data $(DATA)) $(if $(E2E),--small-data $(E2E))
+
+# Whole commands beside the commit RELEASE, which gets its own environment. It needs both DATA and E2E.
+RELEASE ?= d933aab
+build/release-$(RELEASE)/bin/t2t:
+	$(PYTHON) -m venv build/release-$(RELEASE)
+	build/release-$(RELEASE)/bin/pip install -q "$(TORCH)" "git+file://$(CURDIR)@$(RELEASE)"
+
+bench-release: install build/release-$(RELEASE)/bin/t2t
+	$(BIN)/python -m pytest -q bench/release --report reports/release.md --data $(DATA) --small-data $(E2E) \
+		--release $(CURDIR)/build/release-$(RELEASE)/bin/python
 
 # Offline: it installs nothing, and uses the virtual environment only if there is one.
 gpu-check:

@@ -8,13 +8,15 @@ import torch
 from bench.plot import draw_decoding
 from bench.race import Race, heading
 from bench.workload import Workload
+from t2t.cli.process import prepare_to_train
 from t2t.config.hardware import Hardware
-from t2t.model.placement import Placement, prepare_process
+from t2t.model.placement import Placement
 
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="a WikiBio folder; default: a generated corpus of its shape")
     parser.addoption("--small-data", type=Path, help="data for the default preset; default: the built-in corpus")
+    parser.addoption("--release", type=Path, help="a Python in which an earlier release is installed")
     parser.addoption("--report", type=Path, help="where to write the Markdown report")
     parser.addoption("--backend", default="auto")
     parser.addoption("--device", default="cpu")
@@ -23,7 +25,7 @@ def pytest_addoption(parser):
 
 @pytest.fixture(scope="session")
 def workload(pytestconfig):
-    prepare_process()
+    prepare_to_train(Hardware())
     option = pytestconfig.option
     return Workload(option.data, Placement(Hardware(option.backend, option.device)), option.toy)
 
@@ -38,9 +40,9 @@ def race(benchmark, workload, finished_races, pytestconfig):
     """Time functions of the round's number. pytest-benchmark records `fused`, and the rest run in its set-up."""
 
     def run(title, contenders, rounds=21, warm_up=(0, 0), **facts):
-        result, numbers = Race(title, workload.runtime.device, **facts), itertools.count()
+        result, numbers = Race(title, workload.placement.device, **facts), itertools.count()
         size = 16 if workload.toy else 4096 if result.device.type == "cuda" else 1024
-        square = torch.randn(size, size, device=result.device, dtype=workload.runtime.dtype)
+        square = torch.randn(size, size, device=result.device, dtype=workload.placement.dtype)
         square @ square
         large = torch.ones(size * size * 64) if result.streamed_bytes else None
         for work, number in itertools.product(contenders.values(), warm_up):

@@ -36,9 +36,8 @@ def stages(rehearse: bool, scratch: Path, data: Path | None) -> list[Stage]:
     operators = ["field_gated_cell"] if rehearse else OPERATORS
     selections = [f"{backend}-{dtype} and not repeated" for backend in backends for dtype in dtypes]
     parity = [[*PYTEST, "tests/kernels", "-k", f"{each} and {name}"] for name in operators for each in selections]
-    repeats = [
-        [*PYTEST, "tests/kernels", "-k", f"repeated and {backend}-" + " and cell" * rehearse] for backend in backends
-    ]
+    repeated = "repeated and cell" if rehearse else "repeated"
+    repeats = [[*PYTEST, "tests/kernels", "-k", f"{repeated} and {backend}-"] for backend in backends]
 
     toy = "--hidden-size 8 --word-size 8 --batch-size 2 --max-table-tokens 4 --max-steps 1 --validate-every 0"
     train = [PYTHON, "-m", "t2t.train", "--device", device, *(toy if rehearse else "--max-steps 150").split()]
@@ -48,9 +47,13 @@ def stages(rehearse: bool, scratch: Path, data: Path | None) -> list[Stage]:
         for backend in backends
         for preset in presets
     ]
-    training.append([*PYTEST, "tests/training/test_gpu_path.py", "-k", "replayed" + " or loss_curve" * (not rehearse)])
+    training.append(
+        [*PYTEST, "tests/training/test_gpu_path.py", "-k", "replayed" if rehearse else "replayed or loss_curve"]
+    )
 
-    training.append([*PYTEST, "tests/inference/test_engine.py", "-k", "replays" + " and default-cuda" * rehearse])
+    training.append(
+        [*PYTEST, "tests/inference/test_engine.py", "-k", "replays and default-cuda" if rehearse else "replays"]
+    )
 
     tools = (
         [[]]

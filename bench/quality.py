@@ -15,11 +15,12 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import t2t
+from t2t.cli.process import prepare_to_train
+from t2t.config.hardware import Hardware
 from t2t.data.references import references_of
 from t2t.data.sources import read_corpus, read_input
 from t2t.data.tokens import detokenize
 from t2t.metrics.scores import score
-from t2t.model.placement import prepare_process
 
 Row = dict[str, str]
 
@@ -120,7 +121,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+")
     parser.add_argument("--plot", type=Path, default=Path("docs/rows.png"))
     options, curve = parser.parse_args(), {}
-    prepare_process()
+    prepare_to_train(Hardware())
     sheet = read_input(options.folder / "trainset.csv").sheet
     every_row = [dict(zip(sheet.columns, row, strict=True)) for row in sheet.rows()]
     for count in options.rows or [len(every_row)]:

@@ -19,6 +19,7 @@ class Race:
     flops: float | None = None  # useful arithmetic in an average round
     streamed_bytes: int | None = None  # float32 weights that a round must read, since no cache holds them
     examples: int | None = None  # in a round
+    note: str = ""
     seconds: dict[str, list[float]] = field(default_factory=dict)
     megabytes: dict[str, int] = field(default_factory=dict)
     matrix_rates: list[float] = field(default_factory=list)
@@ -67,11 +68,15 @@ class Race:
             ]
             lines.append(f"| {' | '.join(cells)} |")
         limits = ", ".join(f"{name} {1e3 * seconds:.1f} ms" for name, seconds in self.limits().items())
-        return "\n".join(lines) + "\n" + f"\nLimits: {limits}.\n" * bool(limits)
+        if limits:
+            lines += ["", f"Limits: {limits}."]
+        if self.note:
+            lines += ["", self.note]
+        return "\n".join(lines) + "\n"
 
 
 def heading(workload: Workload, races: list[Race]) -> str:
-    device, cpu_info = workload.runtime.device, Path("/proc/cpuinfo")
+    device, cpu_info = workload.placement.device, Path("/proc/cpuinfo")
     names = (
         [line.partition(": ")[2] for line in cpu_info.read_text().splitlines() if "model name" in line]
         if cpu_info.exists()
@@ -81,7 +86,7 @@ def heading(workload: Workload, races: list[Race]) -> str:
     rates = sorted(rate / 1e9 for race in races for rate in race.matrix_rates)
     return (
         f"# Speed\n\n{'A rehearsal at toy size: these timings mean nothing. ' * workload.toy}"
-        f"{hardware}, torch {torch.__version__}, Python {platform.python_version()}. {workload.runtime.describe()}. "
+        f"{hardware}, torch {torch.__version__}, Python {platform.python_version()}. {workload.placement.describe()}. "
         f"Batches from {workload.data.name if workload.data else 'a generated corpus'}. "
         "Ratios are of total times. The arithmetic limit is the better of torch.mm's and oneDNN's rates on a large "
         "square in the same rounds "

@@ -11,10 +11,11 @@ from torch import Tensor
 from bench.baselines import EagerStructureAware, StockHierarchical, StockStructureAware
 from bench.memory import peak_megabytes
 from bench.workload import Workload
+from t2t.cli.process import prepare_to_train
 from t2t.config.hardware import Hardware
 from t2t.model.batch import Batch
 from t2t.model.graphs import Recorder
-from t2t.model.placement import Placement, prepare_process
+from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
 from t2t.model.transfer import to_device
 from t2t.training.graphed_step import GraphedStep
@@ -46,9 +47,9 @@ def model_of(workload: Workload, preset: str, contender: str) -> TableToText:
 
 def step_of(workload: Workload, model: TableToText, contender: str, batches: list[Batch]) -> Callable[[int], object]:
     """A function that trains on the batch with a given index."""
-    runtime, on_gpu = workload.runtime, model.device.type == "cuda"
+    placement, on_gpu = workload.placement, model.device.type == "cuda"
     if contender == "fused":
-        step = TrainingStep(model, MEAN_TEXT_LENGTH, runtime)
+        step = TrainingStep(model, MEAN_TEXT_LENGTH, placement)
         run = GraphedStep(step) if on_gpu else step
         return lambda index: run(batches[index])
 
@@ -58,7 +59,7 @@ def step_of(workload: Workload, model: TableToText, contender: str, batches: lis
 
     def plain(index: int) -> Tensor:
         adam.zero_grad()
-        with runtime.autocast():
+        with placement.autocast():
             losses = model(batches[index])
         loss = sum(weight * losses[name] for name, weight in model.loss_weights.items())
         (loss / (MEAN_TEXT_LENGTH * model.settings.batch_size)).backward()
@@ -90,8 +91,8 @@ def training_flops(model: TableToText, batch: Batch) -> int:
 
 
 def print_peak_megabytes(preset: str, contender: str, data: str | None = None) -> None:
-    prepare_process()
-    workload = Workload(Path(data) if data else None, Placement(Hardware(device_name="cpu")))
+    prepare_to_train(Hardware())
+    workload = Workload(Path(data) if data else None, Placement(Hardware(device="cpu")))
     batches = workload.batches(preset)
     step = step_of(workload, model_of(workload, preset, contender), contender, batches)
     for index in range(len(batches)):

@@ -13,8 +13,8 @@ from t2t_kernels.problems import Problems
 
 class Shapes:
     def __init__(self, workload):
-        self.workload, self.device, self.dtype = workload, workload.runtime.device, workload.runtime.dtype
-        self.backend, self.batch = workload.runtime.backend, workload.typical_batch()
+        self.workload, self.device, self.dtype = workload, workload.placement.device, workload.placement.dtype
+        self.backend, self.batch = workload.placement.hardware.backend, workload.typical_batch()
         self.text, self.table = (builtin.Packing(x.layout, self.device) for x in (self.batch.texts, self.batch.tables))
         self.problems = Problems(self.device, self.dtype)
 

@@ -14,10 +14,10 @@ from t2t.model.transfer import to_device
 
 def check_agreement(workload, models, batch):
     """Every contender computes the same losses, and the same gradient at the far end of the model."""
-    results, precise = [], workload.runtime.dtype == torch.float32
+    results, precise = [], workload.placement.dtype == torch.float32
     for model in models.values():
         model.eval().decoder.train()  # no dropout, but cuDNN differentiates only in training
-        with workload.runtime.autocast():
+        with workload.placement.autocast():
             losses = model(to_device(batch, model.device))
         model.train()
         [gradient] = torch.autograd.grad(sum(losses.values()), model.words.weight)
@@ -30,7 +30,7 @@ def check_agreement(workload, models, batch):
 def test_training_step(race, workload, preset, pytestconfig):
     if preset == "default":
         workload = dataclasses.replace(workload, data=pytestconfig.option.small_data, preset=preset)
-    on_gpu, batches = workload.runtime.device.type == "cuda", workload.batches(preset)
+    on_gpu, batches = workload.placement.device.type == "cuda", workload.batches(preset)
     names = [name for name in steps.MODELS[preset] if name != steps.GRAPHED_STOCK or on_gpu or workload.toy]
     models = {name: steps.model_of(workload, preset, name) for name in [*names, "fused"]}
     check_agreement(workload, models, batches[0])

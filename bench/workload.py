@@ -40,7 +40,7 @@ def generated_examples(count: int, text_length: int = 26, seed: int = 0) -> Iter
 @dataclass
 class Workload:
     data: Path | None
-    runtime: Placement
+    placement: Placement
     toy: bool = False  # sizes for a rehearsal, whose timings mean nothing
     preset: str | None = None  # one that takes its sizes from the data
 
@@ -65,8 +65,8 @@ class Workload:
         self, preset: str, model_class: type[TableToText] = TableToText, backend: str | None = None
     ) -> TableToText:
         torch.manual_seed(0)
-        model = model_class(self.settings(preset), self.source[1], backend or self.runtime.backend)
-        return model.to(self.runtime.device)
+        model = model_class(self.settings(preset), self.source[1], backend or self.placement.hardware.backend)
+        return model.to(self.placement.device)
 
     def batches(self, preset: str) -> list[Batch]:
         """Up to 18 full batches on the host, in training's order."""

@@ -1,25 +1,60 @@
-"""Imports point one way."""
+"""What `make lint`'s import contracts cannot see: C++ includes, and what is imported at run time."""
 
-import ast
+import os
+import subprocess
+import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
+SCRIPT = """
+import sys
+sys.modules.update(dict.fromkeys({missing!r}))  # None makes an import fail
+from t2t.__main__ import main
+try:
+    main(sys.argv[1:])
+finally:
+    assert not sys.modules.get("torch"), "torch was imported"
+"""
 
 
-def imports_of(path):
-    """Those inside functions too."""
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0, f"{path} has a relative import"
-            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+def run(*arguments, missing=()):
+    command = [sys.executable, "-c", SCRIPT.format(missing=missing), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
 
 
-def test_the_kernels_know_nothing_of_the_product():
-    packages = {name[0] for path in (ROOT / "kernels" / "t2t_kernels").rglob("*.py") for name in imports_of(path)}
-    assert "torch" in packages
-    assert not packages & {"t2t", "bench", "tests"}
+@pytest.mark.parametrize("command", ["generate", "evaluate", "explain"])
+def test_a_command_that_uses_a_model_leaves_torch_unimported(command, trained, box_folder, tmp_path):
+    arguments = {
+        "generate": (trained, box_folder, "--precision", "int8"),
+        "evaluate": (box_folder, "--model", trained, "--resamples", 0),
+        "explain": (trained, box_folder, "--out", tmp_path / "page.html"),
+    }
+    finished = run(command, *arguments[command])
+    assert finished.returncode == 0, finished.stderr
+    assert "Back end: cpu" in finished.stderr
+
+
+def test_the_api_imports_torch_only_for_the_module(people_model):
+    script = (
+        "import sys, t2t; model = t2t.load(sys.argv[1], device='cpu');"
+        "assert model.generate([{'name': 'Ada'}])[0].text;"
+        "print('torch' in sys.modules, type(model.module) is t2t.TableToText, 't2t.training' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, people_model], text=True) == "False True False\n"
+
+
+def test_a_part_that_is_not_installed_is_named_with_its_cure(trained, box_folder, tmp_path):
+    needs = {
+        ("train", "--out", tmp_path / "model"): "torch",
+        ("generate", trained, box_folder, "--backend", "reference"): "torch",
+        ("explain", trained, box_folder, "--out", tmp_path / "maps.png"): "matplotlib",
+    }
+    for arguments, package in needs.items():
+        finished = run(*arguments, missing=("torch", "matplotlib"))
+        assert finished.returncode == 2
+        assert finished.stderr.endswith(f"needs {package}, which is not installed. Run: pip install {package}\n")
 
 
 def test_the_extension_knows_nothing_of_torch():

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import t2t
 from bench.peers.protocol import BEAM, Writer, serve
-from t2t.model.placement import prepare_process
+from t2t.cli.process import keep_freed_memory
 
 
 def writer(folder: Path) -> Writer:
-    prepare_process()
+    keep_freed_memory()
     model = t2t.load(folder, precision=os.environ.get("PRECISION", "fp32"))
     return Writer(
         lambda rows: [result.text for result in model.generate(rows, beam=BEAM)], folder / "model.safetensors"

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 from t2t import _runtime
 from t2t.config.hardware import Hardware
+from t2t.errors import InputError
 
 PACKAGES = ("t2t-fused", "torch", "triton", "numpy", "safetensors", "sacrebleu")
 
@@ -27,7 +28,10 @@ def doctor() -> None:
     for package in PACKAGES:
         _show(package, _version(package))
     _show("Threads", Hardware().thread_count())
-    _show("Instruction set", _runtime.instruction_set())
+    try:
+        _show("Instruction set", _runtime.instruction_set())
+    except (InputError, ImportError) as error:
+        _show("Instruction set", f"unknown: {error}")
     if find_spec("torch"):
         _show_torch()
     else:
@@ -35,17 +39,9 @@ def doctor() -> None:
 
 
 def _show_torch() -> None:
-    import torch
-
+    from t2t.model.placement import survey
     from t2t.training.cache import cache_folder
-    from t2t_kernels import BackendError, describe_backend
 
-    gpus = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
-    _show("GPUs", ", ".join(gpus) or ("none" if torch.version.cuda else "none, and this is torch's CPU build"))
     _show("Cache", cache_folder())
-    for backend in ("reference", "cpu", "triton", "cuda"):
-        try:
-            describe_backend(backend, "cuda:0" if gpus and backend != "cpu" else "cpu")
-            _show(f"{backend} back end", "ready")
-        except BackendError as error:
-            _show(f"{backend} back end", f"unavailable: {str(error).partition(': ')[2]}")
+    for name, state in survey():
+        _show(name, state)

@@ -18,8 +18,7 @@ def keep_freed_memory() -> None:
 
 def prepare_to_train(hardware: Hardware) -> None:
     let_openmp_sleep()
-    import torch
+    from t2t.model.placement import take_over_torch
 
-    torch.set_flush_denormal(True)  # before torch starts its threads, which inherit it
-    torch.set_num_threads(hardware.thread_count())
+    take_over_torch(hardware)
     keep_freed_memory()

@@ -53,14 +53,14 @@ class Engine(ABC):
         for batch in similar_length_batches(batcher.table_lengths[filled], self.tables_per_call(search)):
             part = batcher.corpus.select(filled[batch])
             records = part.tables()
-            found = self.search_tables(batcher.tables(part), self._rules(search, records), search)
+            found = self.search_tables(batcher.tables(part), self.rules(search, records), search)
             for example, table, hypotheses in zip(filled[batch].tolist(), records, found, strict=True):
                 yield Found(example, table, [Hypothesis(**hypothesis) for hypothesis in hypotheses])
 
     def tables_per_call(self, search: Search) -> int:
         return min(search.batch_size, max(MOST_ROWS // search.beam, 1))
 
-    def _rules(self, search: Search, tables: list[list[Record]]) -> Named:
+    def rules(self, search: Search, tables: list[list[Record]]) -> Named:
         return {
             "beam": search.beam,
             "n_best": search.n_best,

@@ -72,3 +72,21 @@ class Placement:
             raise InputError(str(error)) from None
         precision = "int8" if self.hardware.int8 else str(self.dtype).removeprefix("torch.")
         return f"Back end: {backend}, {precision} on {self.device}"
+
+
+def take_over_torch(hardware: Hardware) -> None:
+    """For a command, which has the process to itself."""
+    torch.set_flush_denormal(True)  # before torch starts its threads, which inherit it
+    torch.set_num_threads(hardware.thread_count())
+
+
+def survey() -> Iterator[tuple[str, str]]:
+    """The GPUs that torch sees, and whether each back end can run."""
+    gpus = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
+    yield "GPUs", ", ".join(gpus) or ("none" if torch.version.cuda else "none, and this is torch's CPU build")
+    for backend in ("reference", "cpu", "triton", "cuda"):
+        try:
+            describe_backend(backend, "cuda:0" if gpus and backend != "cpu" else "cpu")
+            yield f"{backend} back end", "ready"
+        except BackendError as error:
+            yield f"{backend} back end", f"unavailable: {str(error).partition(': ')[2]}"

@@ -40,6 +40,6 @@ def test_a_run_that_fails_while_writing_leaves_a_good_output_alone(
         yield Result("the first")
         raise OSError("No space left on device")
 
-    monkeypatch.setattr("t2t.inference.streaming.results_of", failing)
+    monkeypatch.setattr("t2t.cli.streaming.results_of", failing)
     assert "No space left" in t2t(*command, status=2).err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == good

@@ -9,6 +9,7 @@ import torch
 from t2t.config.settings import Settings
 from t2t.data.corpus import Corpus, Example
 from t2t.errors import InputError
+from t2t.inference.labels import Viterbi
 from t2t.model.crf import CRF
 from t2t_kernels import Ragged
 from tests.tiny import batch_of, tiny_model
@@ -100,7 +101,8 @@ def test_the_crf_equals_enumeration(spread):
             loss, best = loss + scores.logsumexp(0) - score(row, gold), [*best, *paths[scores.argmax()]]
     layout = Ragged.from_lengths(lengths)
     torch.testing.assert_close(crf(emissions, labels, layout), loss)
-    assert crf.best_paths(emissions, layout).tolist() == best
+    viterbi = Viterbi(*(part.detach().numpy() for part in (crf.start, crf.transitions, crf.end)))
+    assert [label for row in emissions.split(lengths) if len(row) for label in viterbi.best_path(row.numpy())] == best
 
 
 def test_the_bidirectional_encoder_equals_nn_lstm(corpus):

@@ -30,7 +30,7 @@ def test_rounding_a_batch_up_changes_no_loss_or_gradient(corpus, variant):
 
 
 def test_replayed_steps_follow_plain_ones(corpus):
-    plain = TrainingStep(tiny_model(corpus), 20.0, Placement(Hardware(device_name="cpu")))
+    plain = TrainingStep(tiny_model(corpus), 20.0, Placement(Hardware(device="cpu")))
     graphed = GraphedStep(
         TrainingStep(tiny_model(corpus).to(GPU_DEVICE), 20.0, Placement(Hardware("auto", GPU_DEVICE, "fp32")))
     )
@@ -64,7 +64,7 @@ def test_a_step_never_reads_a_value_on_the_host(corpus, variant, monkeypatch):
     monkeypatch.setattr("t2t.training.step.KernelAdam", ClippedAdam)  # the one that a GPU gets
     model = tiny_model(corpus, **variant | {"dropout": 0.1})  # dropout turns off the CPU's sharing between equal words
     step, batch = (
-        TrainingStep(model, 20.0, Placement(Hardware(device_name="cpu"))),
+        TrainingStep(model, 20.0, Placement(Hardware(device="cpu"))),
         round_up(batch_of(model, corpus), 8),
     )
     with HostWaits() as waits:

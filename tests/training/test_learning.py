@@ -10,7 +10,7 @@ from tests.tiny import batch_of, tiny_model
 
 
 def loss_curve(model, corpus, steps):
-    step = TrainingStep(model, 20.0, Placement(Hardware(device_name="cpu")))
+    step = TrainingStep(model, 20.0, Placement(Hardware(device="cpu")))
     return [step(batch_of(model, corpus, (np.arange(8) + 8 * n) % len(corpus)))["loss"].item() for n in range(steps)]
 
 
@@ -36,4 +36,4 @@ def test_the_model_memorises_a_few_examples(corpus):
     few = corpus.select(range(8))
     model = tiny_model(few, min_tables=1, hidden_size=48, word_size=32)
     loss_curve(model, few, 200)
-    assert Validator(model, few, Placement(Hardware(device_name="cpu")))()["valid_bleu"] > 95
+    assert Validator(model, few, Placement(Hardware(device="cpu")))()["valid_bleu"] > 95

@@ -43,7 +43,7 @@ def test_the_searchs_scores_are_the_training_losses_whatever_the_batch(corpus, n
     if hasattr(model, "output"):
         model.output.bias.data[2] = 4  # so that texts end
     batcher, ended = TensorBatcher(corpus.select(range(5)), model.vocabulary, model.settings), 0
-    for _, table, [best, *_] in engine_of(model).search(batcher, Search(3, 40, min_length=3), 64):
+    for _, table, [best, *_] in engine_of(model).search(batcher, Search(3, 40, min_length=3)):
         if best.ended:
             expected = log_probability(model, table, tokens_of(best, table, model.vocabulary))
             assert best.log_probability == pytest.approx(expected, rel=1e-4)
@@ -57,9 +57,7 @@ def test_template_kn_fills_slots_with_values_that_it_never_saw():
         for n in range(9)
     ]
     model, new = started(read_corpus(rows), "template-kn"), read_corpus([{"name": "Zed Qux"}], with_texts=False)
-    [(_, table, [best])] = engine_of(model).search(
-        TensorBatcher(new, model.vocabulary, model.settings), Search(1, 9), 1
-    )
+    [(_, table, [best])] = engine_of(model).search(TensorBatcher(new, model.vocabulary, model.settings), Search(1, 9))
     assert tokens_of(best, table, model.vocabulary) == ["Meet", "Qux", "Zed", "today"]
 
 

@@ -1,16 +1,17 @@
 import numpy as np
 
 from t2t.config.settings import Settings
-from t2t.data.arrays import Batcher, epoch_batches, shuffle_records
+from t2t.data.arrays import epoch_batches, shuffle_records
 from t2t.data.corpus import Corpus, Example
 from t2t.data.splits import hold_out
 from t2t.data.vocabulary import END, START, UNKNOWN, Vocabulary, frequent_words
+from t2t.model.batch import TensorBatcher
 
 
 def test_positions_are_capped_and_assigned_before_the_cut():
     table = [("a", ["x", "<unk>"]), ("b", ["y"] * 40), ("c", ["x"])]
     corpus = Corpus.from_examples([Example(table, ["x", "new"]), Example([("c", ["x"])], ["x"])])
-    batcher = Batcher(corpus, Vocabulary(["x", "<unk>"], ["a", "b"]), Settings(max_table_tokens=34))
+    batcher = TensorBatcher(corpus, Vocabulary(["x", "<unk>"], ["a", "b"]), Settings(max_table_tokens=34))
     batch = batcher.batch(np.array([1, 0]))
     tables = batch.tables
     assert tables.layout.lengths.tolist() == [1, 34]

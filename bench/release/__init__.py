@@ -1,0 +1,1 @@
+"""Races against an earlier release, each side in its own interpreter."""
