@@ -42,7 +42,7 @@ def run_command(*arguments):
 def commands_leave_this_process_alone():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("t2t.cli.process.prepare_to_train", lambda hardware: None)
-        patch.setattr("t2t.cli.process.keep_freed_memory", lambda: None)
+        patch.setattr("t2t.cli.process.prepare_to_generate", lambda: None)
         yield
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import t2t
 from bench.peers.protocol import BEAM, Writer, serve
-from t2t.cli.process import keep_freed_memory
+from t2t.cli.process import prepare_to_generate
 
 
 def writer(folder: Path) -> Writer:
-    keep_freed_memory()
+    prepare_to_generate()
     model = t2t.load(folder, precision=os.environ.get("PRECISION", "fp32"))
     return Writer(
         lambda rows: [result.text for result in model.generate(rows, beam=BEAM)], folder / "model.safetensors"

@@ -1,4 +1,4 @@
-// The decoder's step, which is TableToText.next_words on packed weights.
+// The decoder's step, which is TableToText._next_words on packed weights.
 #pragma once
 
 #include "../ops/cpu/linear_top_k.h"

@@ -40,7 +40,7 @@ def evaluate(
     from t2t.metrics.scores import METRICS, score
 
     if model:
-        process.keep_freed_memory()
+        process.prepare_to_generate()
         from t2t.experiments.evaluation import evaluate_model
         from t2t.inference.loading import load_engine
 

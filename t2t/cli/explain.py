@@ -30,7 +30,7 @@ def explain(
     hardware: Hardware,
 ) -> None:
     """Show where each word of each text came from."""
-    process.keep_freed_memory()
+    process.prepare_to_generate()
     from t2t.data.sources import read_corpus
     from t2t.inference.loading import load_engine
     from t2t.inference.search import search_of

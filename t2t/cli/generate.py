@@ -36,7 +36,7 @@ def generate(
     hardware: Hardware,
 ) -> None:
     """Write a text for each table, one line per input row."""
-    process.keep_freed_memory()
+    process.prepare_to_generate()
     from t2t.cli import streaming
     from t2t.data import sources
     from t2t.formats import wikibio

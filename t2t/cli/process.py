@@ -1,6 +1,8 @@
 """Process-wide tuning, which a command may do and a library may not."""
 
 import ctypes
+import gc
+import os
 import platform
 
 from t2t.config.hardware import Hardware, let_openmp_sleep
@@ -8,7 +10,7 @@ from t2t.config.hardware import Hardware, let_openmp_sleep
 TRIM_THRESHOLD, MMAP_MAX = -1, -4  # mallopt's names
 
 
-def keep_freed_memory() -> None:
+def _keep_freed_memory() -> None:
     """glibc hands large freed buffers back to the system, and faulting them in again costs a quarter of a step."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
@@ -16,9 +18,15 @@ def keep_freed_memory() -> None:
         libc.mallopt(TRIM_THRESHOLD, 2**31 - 1)
 
 
+def prepare_to_generate() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread a core, for no product
+    gc.set_threshold(100_000)  # a window of rows is many small lists, with no cycle to collect
+    _keep_freed_memory()
+
+
 def prepare_to_train(hardware: Hardware) -> None:
     let_openmp_sleep()
     from t2t.model.placement import take_over_torch
 
     take_over_torch(hardware)
-    keep_freed_memory()
+    _keep_freed_memory()

@@ -4,6 +4,8 @@ Tokens are written back with a space between them, unless one of the two has GLU
 punctuation and not on words, so a value has the same tokens in its cell as in a sentence, and can be copied.
 """
 
+import itertools
+
 import regex
 
 GLUE = "\t"  # white space, so that no token can contain it
@@ -52,14 +54,15 @@ def _split(chunk: str) -> list[str]:
 
 def spellings(tokens: list[str]) -> list[str]:
     """Each token as it is written, with the space before it."""
-    glued = [True] + [token.endswith(GLUE) for token in tokens]
     return [
-        " " * (not (tight or token.startswith(GLUE))) + bare(token) for token, tight in zip(tokens, glued, strict=False)
+        bare(token) if before.endswith(GLUE) or token.startswith(GLUE) else " " + bare(token)
+        for before, token in itertools.pairwise([GLUE, *tokens])
     ]
 
 
 def detokenize(tokens: list[str]) -> str:
-    return "".join(spellings(tokens))
+    """The spellings joined. A line feed marks each gap, since one token is a space."""
+    return "\n".join(tokens).replace(GLUE + "\n", "").replace("\n" + GLUE, "").replace(GLUE, "").replace("\n", " ")
 
 
 def bare(token: str) -> str:

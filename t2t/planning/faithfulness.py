@@ -7,8 +7,10 @@ import numpy as np
 
 from t2t.data.corpus import Record
 from t2t.data.facts import fact_form, supported_forms
-from t2t.data.tokens import GLUE, detokenize, spellings
-from t2t.data.vocabulary import UNKNOWN, Vocabulary
+from t2t.data.tokens import GLUE, bare, detokenize
+from t2t.data.vocabulary import Vocabulary
+
+Place = tuple[int, int, int]  # a token's record, its index in the value, and its index in the table
 
 
 class Span(NamedTuple):
@@ -29,7 +31,9 @@ class Trace(NamedTuple):
 
 class FactChecker:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary, self.facts = vocabulary, set(vocabulary.facts)
+        self.vocabulary = vocabulary
+        self.facts = set(vocabulary.facts)
+        self.ordinary_words = set(vocabulary.words) - self.facts
         self.ids_of_form: dict[str, list[int]] = {}
         self.fact_ids = vocabulary.word_ids(vocabulary.facts)
         for word, index in zip(vocabulary.facts, self.fact_ids.tolist(), strict=True):
@@ -48,40 +52,63 @@ class FactChecker:
 
         A run of tokens counts as copied if it is a whole value or holds a fact, so a stray `the` does not.
         """
-        cells = [(token, record) for record, (_, value) in enumerate(table) for token in value]
-        rare = self.vocabulary.word_ids(tokens) == UNKNOWN
-        records: list[int | None] = []
+        places: dict[str, list[Place]] = {}
+        cell = itertools.count()
+        for record, (_, value) in enumerate(table):
+            for index, token in enumerate(value):
+                places.setdefault(token, []).append((record, index, next(cell)))
 
-        def run_length(start: int, place: int) -> int:
-            same = (
-                cell == (token, cells[place][1]) for token, cell in zip(tokens[start:], cells[place:], strict=False)
-            )
-            return sum(1 for _ in itertools.takewhile(bool, same))
+        records: list[int | None] = [None] * len(tokens)
+        for start, token in enumerate(tokens):
+            if token in places and records[start] is None:
+                record, length = _longest_run(tokens, start, table, places[token], attended[start])
+                run = tokens[start : start + length]
+                if run == table[record][1] or not self.ordinary_words.issuperset(run):
+                    records[start : start + length] = [record] * length
 
-        while (start := len(records)) < len(tokens):
-            places = [place for place, (token, _) in enumerate(cells) if token == tokens[start]]
-            length, _, place = max(((run_length(start, p), p == attended[start], p) for p in places), default=(0, 0, 0))
-            run, record = tokens[start : start + length], cells[place][1]
-            if run and (run == table[record][1] or rare[start : start + length].any() or self.facts.intersection(run)):
-                records += [record] * length
-            else:
-                records.append(None)
-        supported = supported_forms(table)
-        return Trace(records, [token in self.facts and fact_form(token) not in supported for token in tokens])
+        if lacking := self.facts.intersection(tokens).difference(places):
+            supported = supported_forms(table)
+            lacking = {token for token in lacking if fact_form(token) not in supported}
+        return Trace(records, [token in lacking for token in tokens])
+
+
+def _longest_run(
+    tokens: list[str], start: int, table: list[Record], places: list[Place], attended: int
+) -> tuple[int, int]:
+    """The record and length of the longest match from `start`. Attention settles a tie."""
+    best = (0, False, 0)
+    for record, index, cell in places:
+        value = table[record][1]
+        most = min(len(value) - index, len(tokens) - start)
+        length = 1
+        while length < most and value[index + length] == tokens[start + length]:
+            length += 1
+        best = max(best, (length, cell == attended, record))
+    length, _, record = best
+    return record, length
 
 
 def copied_spans(tokens: list[str], trace: Trace, table: list[Record]) -> list[Span]:
-    spans, end = [], 0
-    for record, group in itertools.groupby(zip(trace.records, spellings(tokens), strict=True), lambda pair: pair[0]):
-        written = "".join(spelling for _, spelling in group)
-        end, text = end + len(written), written.lstrip(" ")
+    spans = []
+    start = written = 0  # tokens, and the characters that they make
+    for record, run in itertools.groupby(trace.records):
+        stop = start + len(list(run))
+        if start:  # the token before decides whether a space comes first
+            piece = detokenize(tokens[start - 1 : stop])[len(bare(tokens[start - 1])) :]
+        else:
+            piece = detokenize(tokens[:stop])
+        written += len(piece)
         if record is not None:
-            spans.append(Span(text, table[record][0], end - len(text), end))
+            text = piece.lstrip(" ")
+            spans.append(Span(text, table[record][0], written - len(text), written))
+        start = stop
     return spans
 
 
 def unsupported_spans(tokens: list[str], trace: Trace) -> list[str]:
     """Neighbouring unsupported words are one span, also across the glued marks in `20-25`."""
+    if not any(trace.unsupported):
+        return []
     flags = list(trace.unsupported)
     for n in range(1, len(tokens) - 1):
         flags[n] |= flags[n - 1] and flags[n + 1] and tokens[n].startswith(GLUE) and tokens[n].endswith(GLUE)

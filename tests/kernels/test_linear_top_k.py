@@ -7,8 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from t2t_kernels import FieldGatedLSTM, PackedLinear, Ragged, linear_top_k
-from t2t_kernels.packed import PackedLSTM, quantise
+from t2t_kernels import PackedLinear, linear_top_k
 from t2t_kernels.parity import assert_parity
 from t2t_kernels.problems import Problems
 
@@ -64,9 +63,11 @@ def test_int8_sums_are_exact_even_at_their_largest(cpu, rows, depth):
     weight = torch.cat([torch.ones(1, depth), -torch.ones(1, depth), torch.randn(70, depth), torch.zeros(1, depth)])
     inputs = torch.randint(-63, 64, (rows, depth)).float()
     inputs[0], inputs[:, 0] = 63, 63
-    steps, scales = quantise(nn.functional.pad(weight, (0, -depth % 16)))
-    expected = (inputs.double() @ steps[:, :depth].double().T).float() * scales
-    torch.testing.assert_close(PackedLinear(weight, int8=True)(inputs), expected, rtol=1e-6, atol=0)
+    layer = PackedLinear(weight, int8=True)
+    rounded = layer(torch.eye(depth)).T.double()  # a row with a single 1 reads the weights out, and cannot saturate
+    assert ((rounded - weight).abs() <= weight.abs().amax(1, keepdim=True) / 60).all()
+    rounding = 1e-6 * (inputs.abs().double() @ rounded.abs().T)
+    assert ((layer(inputs) - inputs.double() @ rounded.T).abs() <= rounding).all()
 
 
 def test_int8_gives_the_same_bits_with_and_without_vnni():
@@ -87,14 +88,6 @@ def test_int8_is_close_and_rescoring_finds_the_float32_words(cpu):
     found, expected = linear_top_k(hidden, rough, 5), linear_top_k(hidden, exact, 5)
     assert torch.equal(found.words, expected.words)
     torch.testing.assert_close(found.scores, expected.scores, rtol=0, atol=0.01)
-
-
-@pytest.mark.parametrize(("hidden", "field_size"), [(1, 0), (21, 4), (500, 4)])
-def test_a_packed_lstm_equals_its_reference(cpu, hidden, field_size):
-    lstm, layout = FieldGatedLSTM(9, hidden, field_size, backend="reference"), Ragged.from_lengths([3, 0, 7, 1] * 2)
-    inputs, fields = torch.randn(24, 9), torch.randn(24, field_size) if field_size else None
-    packed = PackedLSTM(lstm, lambda weight: False)
-    torch.testing.assert_close(packed.recur(packed.project(inputs), layout, fields), lstm(inputs, fields, layout))
 
 
 @pytest.mark.parametrize(

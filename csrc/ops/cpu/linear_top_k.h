@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "../candidates.h"
 #include "packed.h"
+#include "shortlist.h"
 #include "softmax.h"
 
 namespace t2t {
@@ -48,10 +48,13 @@ inline float exact_logit(const PackedLayer& layer, const float* hidden, int64_t 
 // banned is null, or a bit for each word of each row. Where fewer than k words are left, the rest are -inf and -1.
 inline void best_words(int threads, const PackedLayer& layer, int64_t rows, const float* hidden, int64_t k,
                        const uint8_t* banned, bool backwards, float* scores, int64_t* words, float* normalisers) {
-    const int64_t room = k + (layer.is_int8() ? RESCORED_EXTRA : 0), ban_bytes = bytes_for(layer.outputs);
+    const int64_t room = layer.is_int8() ? k + RESCORED_EXTRA : k;
+    const int64_t blocks = Shortlist::blocks_for(room);
+    const int64_t ban_bytes = bytes_for(layer.outputs);
     const Scratch<Tally> tallies(threads * rows);
-    const Scratch<Candidate> lists(threads * rows * room);
-    for (int64_t at = 0; at < threads * rows; ++at) tallies[at] = {Vec{}, LOWEST, Shortlist{lists + at * room, room}};
+    const Scratch<Places> lists(threads * rows * blocks);
+    const Scratch<Places> rescored(rows * blocks);
+    for (int64_t at = 0; at < threads * rows; ++at) tallies[at] = {Vec{}, LOWEST, Shortlist(lists + at * blocks, room)};
 
     const auto row_at = [&](int64_t row) { return hidden + row * layer.depth; };
     packed_product(
@@ -68,24 +71,21 @@ inline void best_words(int threads, const PackedLayer& layer, int64_t rows, cons
         for (int64_t at = row; at < threads * rows; at += rows) {
             const double scale = std::exp(double{tallies[at].peak} - peak);
             for (int lane = 0; lane < LANES; ++lane) total += scale * tallies[at].total[lane];
-            if (at != row)
-                for (Candidate candidate : tallies[at].best) best.offer(candidate);
+            for (int64_t rank = 0; at != row && rank < room; ++rank) best.offer(tallies[at].best[rank]);
         }
         if (layer.is_int8()) {
             // The best words hold most of the mass, so correcting them corrects the denominator too.
-            double rest = total;
-            for (Candidate candidate : best) rest -= std::exp(candidate.score - peak);
-            total = std::max(rest, 0.0);
-            for (Candidate& candidate : best) {
-                candidate.score = exact_logit(layer, row_at(row), candidate.id);
-                total += std::exp(candidate.score - peak);
-            }
-            std::sort(best.begin(), best.end(), better);
+            Shortlist exact(rescored + row * blocks, room);
+            for (int64_t rank = 0; rank < room && best[rank].id >= 0; ++rank)
+                exact.offer({exact_logit(layer, row_at(row), best[rank].id), best[rank].id});
+            total = std::max(total - best.mass(peak), 0.0) + exact.mass(peak);
+            best = exact;
         }
-        normalisers[row] = peak + std::log(total);
+        const double log_total = std::log(total);
+        normalisers[row] = peak + log_total;
         for (int64_t rank = 0; rank < k; ++rank) {
-            const Candidate candidate = rank < best.size ? best.items[rank] : Candidate{-INFINITE, -1};
-            scores[row * k + rank] = candidate.score - peak - std::log(total);
+            const Candidate candidate = best[rank];
+            scores[row * k + rank] = candidate.score - peak - log_total;
             words[row * k + rank] = candidate.id;
         }
     });
