@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-LEFT_OUT_FOR_GENERATION = ("torch", "matplotlib")
+# What an install for generation alone lacks, and what to install for it. Training ends by drawing its curves.
+LEFT_OUT = {"torch": "torch matplotlib", "matplotlib": "matplotlib"}
 
 
 class InputError(ValueError):
@@ -25,6 +26,7 @@ def needing_packages(purpose: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
-        if package not in LEFT_OUT_FOR_GENERATION:
+        if package not in LEFT_OUT:
             raise
-        raise InputError(f"{purpose} needs {package}, which is not installed. Run: pip install {package}") from None
+        cure = f"pip install {LEFT_OUT[package]}"
+        raise InputError(f"{purpose} needs {package}, which is not installed. Run: {cure}") from None

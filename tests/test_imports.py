@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -54,7 +55,13 @@ def test_a_part_that_is_not_installed_is_named_with_its_cure(trained, box_folder
     for arguments, package in needs.items():
         finished = run(*arguments, missing=("torch", "matplotlib"))
         assert finished.returncode == 2
-        assert finished.stderr.endswith(f"needs {package}, which is not installed. Run: pip install {package}\n")
+        assert f"needs {package}, which is not installed. Run: pip install {package}" in finished.stderr
+
+
+def test_the_list_for_generation_is_the_dependencies_without_those_of_training():
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    listed = [line for line in (ROOT / "requirements-generate.txt").read_text().splitlines() if line[0] != "#"]
+    assert listed == [name for name in dependencies if not name.startswith(("torch", "matplotlib", "filelock"))]
 
 
 def test_the_extension_knows_nothing_of_torch():

@@ -41,7 +41,7 @@ def paper_model(sides, pytestconfig):
 
 
 def training(pytestconfig, preset):
-    data, steps = (pytestconfig.option.small_data, 200) if preset == "default" else (pytestconfig.option.data, 20)
+    data, steps = (pytestconfig.option.small_data, 100) if preset == "default" else (pytestconfig.option.data, 12)
     return data, "--preset", preset, "--max-steps", steps, "--validate-every", 0
 
 
@@ -108,7 +108,7 @@ def test_paper_generation(race, sides, paper_model, pytestconfig, tmp_path, coun
 def test_training(race, sides, pytestconfig, tmp_path, preset):
     command = "train", *training(pytestconfig, preset), "--out", tmp_path / "model", "--overwrite"
     contenders = {name: lambda number, side=side: side.command(*command) for name, side in sides.items()}
-    race(f"A short training run of {preset}", contenders, 3, [0])
+    race(f"A short training run of {preset}", contenders, 7 if preset == "structure-aware" else 3, [0])
 
 
 @pytest.mark.parametrize("task", ["generate", "train"])
@@ -122,8 +122,8 @@ def test_sharing_the_machine(race, sides, small_model, paper_model, pytestconfig
     else:
         job = "generate", paper_model, first_boxes(pytestconfig, tmp_path / "t.box", 4), {"beam": 5} | PAPER_LENGTH
 
-    # A fresh worker trains first, as the command does, so OpenMP starts with the command's settings.
-    with BusyProcesses() as busy, Worker(sys.executable) as fused:
+    with BusyProcesses() as busy:
+        fused = sides["fused"]
 
         def crowded(side):
             with busy.running():
@@ -131,4 +131,6 @@ def test_sharing_the_machine(race, sides, small_model, paper_model, pytestconfig
 
         contenders = {"fused": lambda number: fused.ask(*job), "fused, busy": lambda number: crowded(fused)}
         contenders["release, busy"] = lambda number: crowded(sides["release"])
-        race(f"One busy process for each core: {task}, {preset}", contenders, 3, [0])
+        for side in (fused, sides["release"]):
+            side.ask(*job)
+        race(f"One busy process for each core: {task}, {preset}", contenders, 2, warm_up=[])

@@ -15,7 +15,7 @@ MOST_THREADS = 1024
 GPU_DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")  # NVIDIA's, WSL's and AMD's
 TORCH_GPU_LIBRARIES = ("libtorch_cuda.so", "libtorch_hip.so")
 CPU_PRECISIONS = ("fp32", "int8")
-OPENMP_SPINS = 2000
+OPENMP_SPINS = 30_000  # a tenth of the default. It still spans the Python between two operators.
 
 _forks_after_torch: list[bool] = []
 os.register_at_fork(after_in_child=lambda: _forks_after_torch.append("torch" in sys.modules))
@@ -103,6 +103,6 @@ def forked_after_torch() -> bool:
 
 
 def let_openmp_sleep() -> None:
-    """Make torch's idle threads sleep after microseconds, not milliseconds. OpenMP reads this once, as torch loads."""
+    """Make torch's idle threads sleep sooner, for a machine that is shared. OpenMP reads this once, as torch loads."""
     if "torch" not in sys.modules and "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", str(OPENMP_SPINS))
