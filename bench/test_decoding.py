@@ -40,7 +40,7 @@ def rivals(model, size, beam):
 
 def fused(engine, tables, beam):
     search = Search(beam, min_length=STEPS - 1, max_length=STEPS - 1)
-    return engine.search_tables(tables.arrays, engine.rules(search, []), search)
+    return engine.search_tables(tables.arrays, engine.rules(search), search)
 
 
 def check_agreement(model, engine, contenders, tables, beam):

@@ -16,5 +16,6 @@ struct Candidate {
 inline int64_t bytes_for(int64_t bits) { return (bits + 7) / 8; }
 inline bool has_bit(const uint8_t* bits, int64_t id) { return bits[id / 8] >> id % 8 & 1; }
 inline void set_bit(uint8_t* bits, int64_t id) { bits[id / 8] |= 1 << id % 8; }
+inline void clear_bit(uint8_t* bits, int64_t id) { bits[id / 8] &= ~(1 << id % 8); }
 
 }  // namespace t2t

@@ -80,6 +80,7 @@ inline Tables read_tables(const py::dict& fields) {
     tables.from_start = one_for_each("from_start", tables.tokens.items());
     tables.from_end = one_for_each("from_end", tables.tokens.items());
     tables.quoted = one_for_each("quoted", tables.tokens.items());
+    tables.marker_widths = one_for_each("marker_widths", tables.tokens.items());
     tables.record_fields = one_for_each("record_fields", tables.records.items());
     tables.name_parts = read_ids(fields, "name_parts");
 
@@ -108,6 +109,7 @@ inline Rules read_rules(const py::dict& fields, const Tables& tables) {
     read_field(fields, "beam", rules.beam);
     read_field(fields, "min_length", rules.min_length);
     read_field(fields, "max_length", rules.max_length);
+    read_field(fields, "room_for_a_marker", rules.room_for_a_marker);
     read_field(fields, "no_repeat", rules.no_repeat);
     read_field(fields, "n_best", rules.n_best);
     read_field(fields, "length_penalty", rules.length_penalty);
@@ -116,6 +118,9 @@ inline Rules read_rules(const py::dict& fields, const Tables& tables) {
     require(rules.beam > 0 && rules.n_best > 0 && rules.no_repeat != 1, "the search's rules are out of range");
     if (!fields["forbidden"].is_none())
         rules.forbidden = borrow<uint8_t>(fields, "forbidden", tables.count() * bytes_for(rules.words));
+    for (size_t token = 0; token < tables.ids.size(); ++token)
+        require(tables.marker_widths[token] < 0 || (tables.ids[token] >= 0 && tables.ids[token] < rules.words),
+                "a marker must be a word");
     return rules;
 }
 

@@ -32,13 +32,14 @@ class BeamSearch {
         for (; live_count < tables.count(); ++live_count) {
             live[live_count].table = live_count;
             live[live_count].parent = live_count;
+            live[live_count].progress.due = Table(tables, live_count).marker_from(0);
         }
         for (int64_t length = 0; live_count; ++length) {
             write_request(length);
             step(live_count);
             next_count = 0;
             for (int64_t table = 0; table < tables.count(); ++table)
-                if (request.offsets[table] < request.offsets[table + 1]) extend(table, length);
+                if (request.offsets[table] < request.offsets[table + 1]) extend(table);
             std::swap(live, next);
             live_count = next_count;
         }
@@ -54,6 +55,7 @@ class BeamSearch {
         Ids ids, sources;
         Ids repeats;  // the ids that would make it loop
         Quotation quotation;
+        Progress progress;
     };
 
     struct Extension {
@@ -76,12 +78,12 @@ class BeamSearch {
             request.tables[row] = hypothesis.table;
             request.parents[row] = hypothesis.parent;
             request.previous[row] = length ? hypothesis.ids.back() : START;
-            write_bans(hypothesis, length, banned(row));
+            write_bans(hypothesis, banned(row));
         }
         for (int64_t table = 0; table < tables.count(); ++table) request.offsets[table + 1] += request.offsets[table];
     }
 
-    void write_bans(const Hypothesis& hypothesis, int64_t length, uint8_t* bits) const {
+    void write_bans(const Hypothesis& hypothesis, uint8_t* bits) const {
         const int64_t bytes = bytes_for(rules.words);
         if (rules.forbidden)
             std::copy_n(rules.forbidden + hypothesis.table * bytes, bytes, bits);
@@ -89,10 +91,11 @@ class BeamSearch {
             std::fill_n(bits, bytes, 0);
         set_bit(bits, PAD);
         set_bit(bits, START);
-        if (length < rules.min_length) set_bit(bits, END);
+        if (hypothesis.progress.length < rules.min_length) set_bit(bits, END);
         if (rules.copying) set_bit(bits, UNKNOWN);
         for (int64_t id : hypothesis.repeats)
             if (id < rules.words) set_bit(bits, id);
+        hypothesis.progress.amend_bans(Table(tables, hypothesis.table), bits);
     }
 
     bool is_barred(int64_t row, int64_t id) const {
@@ -154,7 +157,7 @@ class BeamSearch {
         return source;
     }
 
-    void extend(int64_t index, int64_t length) {
+    void extend(int64_t index) {
         const Table table(tables, index);
         Texts& texts = finished[index];
         room = rules.beam - int64_t(texts.size());
@@ -166,11 +169,15 @@ class BeamSearch {
                 offer_words_and_cells(row, table);
         }
 
-        const auto stops = [&](const Extension& chosen) { return chosen.id == END || length == rules.max_length; };
+        const int64_t markers = table.marker_count();
+        const int64_t longest = std::max(rules.max_length, markers * rules.room_for_a_marker);
+        const auto stops = [&](const Extension& chosen) {
+            return chosen.id == END || live[chosen.row].progress.after(chosen.id, table).length > longest;
+        };
         for (const Extension& chosen : best)
             if (stops(chosen)) finish(chosen, texts);
         best.erase(std::remove_if(best.begin(), best.end(), stops), best.end());
-        if (best.empty() || is_hopeless(best.front(), texts)) return;
+        if (best.empty() || is_hopeless(best.front(), texts, longest + markers)) return;
         for (const Extension& chosen : best) grow(chosen, table);
     }
 
@@ -179,9 +186,10 @@ class BeamSearch {
     }
 
     // A log-probability only falls, so the most that a hypothesis can hope for is to keep it to the maximum length.
-    bool is_hopeless(const Extension& leader, const Texts& texts) const {
+    bool is_hopeless(const Extension& leader, const Texts& texts, int64_t longest) const {
         if (int64_t(texts.size()) < rules.n_best) return false;
-        return penalised(leader.score, rules.max_length) < texts[rules.n_best - 1].score;
+        const Text& rival = texts[rules.n_best - 1];
+        return rival.ended && penalised(leader.score, longest) < rival.score;
     }
 
     void finish(const Extension& chosen, Texts& texts) const {
@@ -202,6 +210,7 @@ class BeamSearch {
         child.table = parent.table;
         child.parent = chosen.row;
         child.score = chosen.score;
+        child.progress = parent.progress.after(chosen.id, table);
         assign_longer(child.ids, parent.ids, chosen.id);
         assign_longer(child.sources, parent.sources, source_of(chosen.row, chosen.id, table));
         find_repeating(child.ids, rules.no_repeat, table, child.repeats);

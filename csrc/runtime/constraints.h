@@ -1,6 +1,7 @@
 // What a text may not do next.
 #pragma once
 
+#include "../ops/candidates.h"
 #include "tables.h"
 
 namespace t2t {
@@ -17,6 +18,26 @@ inline void find_repeating(const Ids& text, int64_t n, const Table& table, Ids& 
     if (found.size() <= MOST_REPEATS)
         found.erase(std::remove_if(found.begin(), found.end(), continues_value), found.end());
 }
+
+// A text that follows a plan has the plan's markers in order, and does not end before the last.
+struct Progress {
+    int64_t due = 0;     // the next marker's cell, or the table's size
+    int64_t length = 0;  // in tokens, once the markers are filled in
+
+    bool awaits(int64_t id, const Table& table) const { return due < table.size && table.ids[due] == id; }
+
+    Progress after(int64_t id, const Table& table) const {
+        if (!awaits(id, table)) return {due, length + 1};
+        return {table.marker_from(due + 1), length + table.marker_widths[due]};
+    }
+
+    // Every marker is among the words that the rules forbid.
+    void amend_bans(const Table& table, uint8_t* bits) const {
+        if (due == table.size) return;
+        set_bit(bits, END);
+        clear_bit(bits, table.ids[due]);
+    }
+};
 
 // In a field that texts quote whole or not at all, a value is begun at its start and then finished.
 struct Quotation {

@@ -8,8 +8,9 @@ namespace t2t {
 
 struct Rules {
     int64_t beam, min_length, max_length;
-    int64_t no_repeat;  // the length of the runs that a text may not repeat, or 0
-    int64_t n_best;     // how many of a table's texts are wanted
+    int64_t room_for_a_marker;  // a plan's maximum length is at least this many tokens for each
+    int64_t no_repeat;          // the length of the runs that a text may not repeat, or 0
+    int64_t n_best;             // how many of a table's texts are wanted
     double length_penalty;
     int64_t words;
     bool copying;

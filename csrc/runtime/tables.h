@@ -53,6 +53,7 @@ struct Tables {
     Ids words, ids;
     Ids from_start, from_end;  // a token's places in its record, from 1
     Ids quoted;                // for each token, whether texts give its field's values whole or not at all
+    Ids marker_widths;         // for a plan's marker, the tokens that it stands for; -1 for any other token
     Ids record_fields;
     Ids name_parts;  // equally many for each record
 
@@ -69,7 +70,8 @@ struct Tables {
         own.tokens = tokens.slice(tables);
         own.records = records.slice(tables);
         own.record_tokens = record_tokens.slice(own_records);
-        for (auto member : {&Tables::words, &Tables::ids, &Tables::from_start, &Tables::from_end, &Tables::quoted})
+        for (auto member : {&Tables::words, &Tables::ids, &Tables::from_start, &Tables::from_end, &Tables::quoted,
+                            &Tables::marker_widths})
             own.*member = part(this->*member, own_tokens);
         own.record_fields = part(record_fields, own_records);
         own.name_parts = part(name_parts, {own_records.begin * parts_per_name(), own_records.end * parts_per_name()});
@@ -80,7 +82,7 @@ struct Tables {
 // One table's tokens, which the search calls its cells.
 struct Table {
     int64_t first, size;
-    const int64_t *ids, *from_start, *from_end, *quoted;
+    const int64_t *ids, *from_start, *from_end, *quoted, *marker_widths;
 
     Table(const Tables& tables, int64_t index)
         : first(tables.tokens.span(index).begin),
@@ -88,10 +90,21 @@ struct Table {
           ids(tables.ids.data() + first),
           from_start(tables.from_start.data() + first),
           from_end(tables.from_end.data() + first),
-          quoted(tables.quoted.data() + first) {}
+          quoted(tables.quoted.data() + first),
+          marker_widths(tables.marker_widths.data() + first) {}
 
     bool starts_value(int64_t cell) const { return from_start[cell] == 1; }
     bool ends_value(int64_t cell) const { return from_end[cell] == 1 || cell + 1 == size; }
+
+    // The first marker from this cell on, or `size`.
+    int64_t marker_from(int64_t cell) const {
+        while (cell < size && marker_widths[cell] < 0) ++cell;
+        return cell;
+    }
+
+    int64_t marker_count() const {
+        return std::count_if(marker_widths, marker_widths + size, [](int64_t width) { return width >= 0; });
+    }
 
     // The first cell with this id, or `size`.
     int64_t find(int64_t id) const { return std::find(ids, ids + size, id) - ids; }

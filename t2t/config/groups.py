@@ -94,6 +94,18 @@ class GenerationSettings:
     )
 
 
+@dataclass(frozen=True)
+class PlanningSettings:
+    """Planning a row's facts before writing them."""
+
+    planning: bool = setting(
+        False, "Align, plan and check, where the texts follow from their rows. It needs --copying."
+    )
+    fewest_examples: int = setting(
+        4000, "Under --planning, what a smaller corpus is multiplied to.", least=0, below=10**7
+    )
+
+
 GROUPS: dict[str, Any] = {
     "Model": ModelSettings,
     "Loss": LossSettings,
@@ -101,4 +113,5 @@ GROUPS: dict[str, Any] = {
     "Training": TrainingSettings,
     "Duration": DurationSettings,
     "Generation": GenerationSettings,
+    "Planning": PlanningSettings,
 }

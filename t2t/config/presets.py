@@ -29,7 +29,7 @@ MULTILABEL = {"multilabel_weight": 0.5}
 
 PRESETS = {
     "default": Preset(
-        "For your own data: paper 1's model with learned copying, sized from the data",
+        "For your own data: paper 1's model with copying and planning, sized from the data",
         {
             "sized_by_data": True,
             "copying": True,
@@ -41,6 +41,7 @@ PRESETS = {
             "unigram_bias": False,
             "schedule": "linear",
             "clip_norm": 1.0,
+            "planning": True,
         },
     ),
     "seq2seq": Preset("Paper 1: words only", {"fields": "none", "attention": "word", "position_size": 0}),

@@ -13,6 +13,7 @@ from t2t.config.groups import (
     GenerationSettings,
     LossSettings,
     ModelSettings,
+    PlanningSettings,
     TrainingSettings,
 )
 from t2t.errors import InputError
@@ -20,7 +21,9 @@ from t2t.errors import InputError
 
 # A dataclass takes its last base's fields first.
 @dataclass(frozen=True)
-class Settings(GenerationSettings, DurationSettings, TrainingSettings, DataSettings, LossSettings, ModelSettings):
+class Settings(
+    PlanningSettings, GenerationSettings, DurationSettings, TrainingSettings, DataSettings, LossSettings, ModelSettings
+):
     """Code that needs only one group asks for that group's type."""
 
     def __post_init__(self) -> None:

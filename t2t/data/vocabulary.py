@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class Vocabulary:
     facts: list[str] = field(default_factory=list)  # words that a text may use only if its table has them
     quoted_fields: list[str] = field(default_factory=list)  # texts give these values whole or not at all
     pretokenized: bool = False
+    planning: dict[str, Any] | None = None  # what planning/knowledge.py saved
 
     @property
     def word_count(self) -> int:
@@ -39,6 +41,9 @@ class Vocabulary:
     @cached_property
     def _field_ids(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.fields, FIRST_FIELD)}
+
+    def has(self, word: str) -> bool:
+        return word in self._word_ids
 
     def word_ids(self, words: Sequence[str]) -> np.ndarray:
         return np.array([self._word_ids.get(word, UNKNOWN) for word in words], np.int64)

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from t2t.config.merging import read_config
+from t2t.config.merging import AS_IN_VERSION_1, read_config
 from t2t.config.settings import Settings
 from t2t.data.arrays import epoch_batches
 from t2t.data.columns import Schema
@@ -96,7 +96,7 @@ class Reproduction:
     def finished(self, row: Row, run: int) -> dict[str, Any] | None:
         path = self._scores_path(row, run)
         saved = json.loads(path.read_text("utf-8")) if path.exists() else {}
-        return saved["scores"] if saved.get("run") == self._identity(row, run) else None
+        return saved["scores"] if AS_IN_VERSION_1 | saved.get("run", {}) == self._identity(row, run) else None
 
     def scores(self, row: Row, run: int) -> dict[str, Any]:
         if done := self.finished(row, run):

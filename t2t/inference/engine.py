@@ -1,7 +1,8 @@
 """A model made ready to write. The runtime and PyTorch differ only in where its arithmetic is done."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +13,12 @@ from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus, Record
 from t2t.data.vocabulary import Vocabulary
 from t2t.inference.search import Hypothesis, Search
+from t2t.planning.checking import Permissions
 from t2t.planning.faithfulness import FactChecker
+from t2t.planning.knowledge import Knowledge
 
 MOST_ROWS = 4096  # hypotheses in a batch, so that a wide beam takes no more memory than a narrow one
+ROOM_FOR_A_MARKER = 8  # tokens, for a plan that is longer than any in training
 
 Named = dict[str, Any]  # what goes into C++ and comes out of it; csrc/runtime/arguments.h reads the keys
 
@@ -23,6 +27,13 @@ class Found(NamedTuple):
     example: int
     table: list[Record]  # as the model read it, but not cut
     hypotheses: list[Hypothesis]  # best first
+
+
+class Guide(NamedTuple):
+    """Makes the search follow a plan, whose records each begin with a marker."""
+
+    forbidden: bytes  # a bit for each word
+    widths: list[int]  # the tokens that each marker stands for
 
 
 class Engine(ABC):
@@ -34,8 +45,14 @@ class Engine(ABC):
         self.copies = copies
         self.checker = FactChecker(vocabulary)
         self._is_quoted = np.zeros(vocabulary.field_count, bool)
+        self.knowledge = Knowledge.from_json(vocabulary.planning) if vocabulary.planning else None
         if settings.copying:
             self._is_quoted[vocabulary.field_ids(vocabulary.quoted_fields)] = True
+
+    @cached_property
+    def permissions(self) -> Permissions:
+        assert self.knowledge
+        return Permissions(self.knowledge, self.vocabulary)
 
     def schema(self, sheet: str | None = None, text_column: str | None = None) -> Schema:
         """How this model's input files are read."""
@@ -47,37 +64,46 @@ class Engine(ABC):
     def batcher(self, corpus: Corpus) -> Batcher:
         return Batcher(corpus, self.vocabulary, self.settings)
 
-    def search(self, batcher: Batcher, search: Search) -> Iterator[Found]:
+    def search(self, batcher: Batcher, search: Search, guides: Sequence[Guide] = ()) -> Iterator[Found]:
         """Each example that has a table, in no set order."""
         filled = np.flatnonzero(batcher.table_lengths)
         for batch in similar_length_batches(batcher.table_lengths[filled], self.tables_per_call(search)):
             part = batcher.corpus.select(filled[batch])
             records = part.tables()
-            found = self.search_tables(batcher.tables(part), self.rules(search, records), search)
+            tables = batcher.tables(part)
+            if guides:
+                own = [guides[example] for example in filled[batch]]
+                tables.marker_widths = _marker_widths(tables, own)
+                forbidden = np.frombuffer(bytearray().join(guide.forbidden for guide in own), np.uint8)
+            else:
+                forbidden = self.checker.forbidden(records) if search.faithful else None
+            found = self.search_tables(tables, self.rules(search, forbidden), search)
             for example, table, hypotheses in zip(filled[batch].tolist(), records, found, strict=True):
                 yield Found(example, table, [Hypothesis(**hypothesis) for hypothesis in hypotheses])
 
     def tables_per_call(self, search: Search) -> int:
         return min(search.batch_size, max(MOST_ROWS // search.beam, 1))
 
-    def rules(self, search: Search, tables: list[list[Record]]) -> Named:
+    def rules(self, search: Search, forbidden: np.ndarray | None = None) -> Named:
         return {
             "beam": search.beam,
             "n_best": search.n_best,
             "min_length": search.min_length,
             "max_length": search.max_length,
+            "room_for_a_marker": 0 if search.has_own_lengths else ROOM_FOR_A_MARKER,
             "length_penalty": search.length_penalty,
             "no_repeat": self.settings.no_repeat or 0,
             "words": self.vocabulary.word_count,
             "copying": self.copies,
-            "forbidden": self.checker.forbidden(tables) if search.faithful else None,
+            "forbidden": forbidden,
         }
 
     def named(self, tables: TableArrays) -> Named:
         ids = tables.words
         if self.copies:
             ids = extended_ids(tables.words, tables.symbols, tables.token_offsets, self.vocabulary.word_count)
-        return vars(tables) | {"ids": ids, "quoted": self._is_quoted[tables.fields]}
+        widths = np.full(len(ids), -1) if tables.marker_widths is None else tables.marker_widths
+        return vars(tables) | {"ids": ids, "quoted": self._is_quoted[tables.fields], "marker_widths": widths}
 
     @abstractmethod
     def search_tables(self, tables: TableArrays, rules: Named, search: Search) -> list[list[Named]]:
@@ -101,3 +127,12 @@ class Engine(ABC):
     @abstractmethod
     def describe(self) -> str:
         """The back end, the precision and the device."""
+
+
+def _marker_widths(tables: TableArrays, guides: list[Guide]) -> np.ndarray:
+    uncut = np.diff(tables.record_offsets).tolist()
+    widths = np.full(len(tables.words), -1)
+    widths[tables.record_token_offsets[:-1]] = [
+        width for guide, count in zip(guides, uncut, strict=True) for width in guide.widths[:count]
+    ]
+    return widths

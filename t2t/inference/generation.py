@@ -3,15 +3,20 @@
 import logging
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from t2t.data.corpus import Corpus, Record
 from t2t.data.tokens import detokenize
-from t2t.data.vocabulary import FIRST_WORD, Vocabulary
+from t2t.errors import InputError
+from t2t.formats.sheet import field_name
 from t2t.inference.engine import Engine
-from t2t.inference.search import Hypothesis, Search
-from t2t.planning.faithfulness import Span, copied_spans, unsupported_spans
+from t2t.inference.planned import Draft, PlannedWriter
+from t2t.inference.search import Hypothesis, Search, tokens_of
+from t2t.planning.facts import Fact
+from t2t.planning.faithfulness import Span, Trace, copied_spans, unquoted_fields, unsupported_spans
+from t2t.planning.planner import Plan
 
 log = logging.getLogger(__name__)
 
@@ -21,40 +26,105 @@ class Result:
     text: str = ""
     score: float = 0.0  # the log-probability, after the length penalty
     spans: list[Span] = field(default_factory=list)  # what was copied, and from which field
-    unsupported: list[str] = field(default_factory=list)  # numbers and names that the row lacks
+    unsupported: list[str] = field(default_factory=list)  # words that state what the row does not
     truncated: bool = False  # the table was cut, or the text reached the maximum length
     alternatives: list["Result"] = field(default_factory=list)  # the next best, when asked for
+    omitted: list[str] = field(default_factory=list)  # fields that the text should have said
+
+    @property
+    def flagged(self) -> bool:
+        return bool(self.unsupported or self.omitted)
 
 
-def tokens_of(hypothesis: Hypothesis, table: list[Record], vocabulary: Vocabulary) -> list[str]:
-    cells = [token for _, tokens in table for token in tokens]
-    pairs = zip(hypothesis.ids, hypothesis.sources, strict=True)
-    return [cells[source] if source >= 0 else vocabulary.words[word - FIRST_WORD] for word, source in pairs]
+class Written(NamedTuple):
+    """A text with all that is known of how it came about."""
+
+    table: list[Record]
+    tokens: list[str]
+    trace: Trace
+    omitted: list[str]
+    hypothesis: Hypothesis | None = None
+    is_cut: bool = False
+    draft: Draft | None = None  # if it followed a plan
+
+    def result(self, length_penalty: float) -> Result:
+        if self.hypothesis is None:
+            return Result(omitted=self.omitted)
+        return Result(
+            text=detokenize(self.tokens),
+            score=self.hypothesis.score(length_penalty),
+            spans=copied_spans(self.tokens, self.trace, self.table),
+            unsupported=unsupported_spans(self.tokens, self.trace),
+            truncated=self.is_cut or not self.hypothesis.ended,
+            omitted=self.omitted,
+        )
 
 
 def generate(engine: Engine, corpus: Corpus, search: Search) -> list[Result]:
     """One result per example, in order. An empty table gets an empty text, and equal tables are searched once."""
     distinct = corpus.distinct_tables
-    batcher = engine.batcher(corpus.select(distinct))
-    is_cut = (batcher.corpus.table_lengths > batcher.cut).tolist()
-    results = [Result()] * len(distinct)
-    for example, table, hypotheses in engine.search(batcher, search):
-        ranked = [_result(engine, hypothesis, table, search, is_cut[example]) for hypothesis in hypotheses]
-        if ranked:
-            results[example] = replace(ranked[0], alternatives=ranked[1:]) if ranked[1:] else ranked[0]
+    results = []
+    for texts in write(engine, corpus.select(distinct), search):
+        best, *others = (text.result(search.length_penalty) for text in texts)
+        results.append(replace(best, alternatives=others) if others else best)
     return [results[index] for index in np.searchsorted(distinct, corpus.first_with_same_table).tolist()]
 
 
-def _result(engine: Engine, hypothesis: Hypothesis, table: list[Record], search: Search, is_cut: bool) -> Result:
+def write(engine: Engine, corpus: Corpus, search: Search) -> list[list[Written]]:
+    """Each example's texts, best first. There is always one, which may be empty."""
+    required = required_fields(search.require, [*engine.vocabulary.fields, *corpus.fields])
+    if engine.knowledge:
+        return _write_by_plan(engine, corpus, search, required)
+    batcher = engine.batcher(corpus)
+    is_cut = (corpus.table_lengths > batcher.cut).tolist()
+    texts = [[Written([], [], Trace([], []), [])] for _ in range(len(corpus))]
+    for example, table, hypotheses in engine.search(batcher, search):
+        texts[example] = [Written(table, [], Trace([], []), unquoted_fields([], table, required))]
+        texts[example][: len(hypotheses)] = [
+            _traced(engine, hypothesis, table, required)._replace(is_cut=is_cut[example]) for hypothesis in hypotheses
+        ]
+    return texts
+
+
+def required_fields(names: tuple[str, ...], fields: list[str]) -> set[str]:
+    """Each name is a field, `all`, or several fields between commas."""
+    known = set(map(field_name, fields))
+    parts = [part for name in names for part in ([name] if field_name(name) in known else name.split(","))]
+    wanted = set(filter(None, map(field_name, parts)))
+    for part in parts:
+        if field_name(part) in wanted - known - {"all"}:
+            listed = ", ".join(list(dict.fromkeys(fields))[:30])
+            raise InputError(f"--require names {part.strip()!r}, which is not a field. Choose from {listed}, or all.")
+    return {name for name in fields if field_name(name) in wanted or "all" in wanted - known}
+
+
+def _traced(engine: Engine, hypothesis: Hypothesis, table: list[Record], required: set[str]) -> Written:
     tokens = tokens_of(hypothesis, table, engine.vocabulary)
     trace = engine.checker.trace(tokens, hypothesis.sources, table)
-    return Result(
-        text=detokenize(tokens),
-        score=hypothesis.score(search.length_penalty),
-        spans=copied_spans(tokens, trace, table),
-        unsupported=unsupported_spans(tokens, trace),
-        truncated=is_cut or not hypothesis.ended,
-    )
+    return Written(table, tokens, trace, unquoted_fields(tokens, table, required), hypothesis)
+
+
+def _write_by_plan(engine: Engine, corpus: Corpus, search: Search, required: set[str]) -> list[list[Written]]:
+    writer = PlannedWriter(engine, search)
+    tables = corpus.tables()
+    plans = [writer.plan(table, required) for table in tables]
+    return [
+        [_filled_in(writer, draft, table, plan) for draft in drafts]
+        or [Written(table, [], Trace([], []), _fields_beyond(plan or writer.plan(table, {*dict(table)}), set()))]
+        for table, plan, drafts in zip(tables, plans, writer.write(plans), strict=True)
+    ]
+
+
+def _fields_beyond(plan: Plan, said: set[Fact]) -> list[str]:
+    return list(dict.fromkeys(fact.field for fact, _ in plan if fact not in said))
+
+
+def _filled_in(writer: PlannedWriter, draft: Draft, table: list[Record], first_plan: Plan) -> Written:
+    hypothesis, _, verdict, _ = draft.attempt
+    filled = writer.fill(draft)
+    said = {fact for index, (fact, _) in enumerate(draft.plan) if index not in verdict.unsaid}
+    trace = Trace(writer.records_of(draft, filled), [part in verdict.false_tokens for part in filled.parts])
+    return Written(table, filled.tokens, trace, _fields_beyond(first_plan, said), hypothesis, draft=draft)
 
 
 def concerns(results: list[Result], corpus: Corpus) -> Counter[str]:
@@ -67,6 +137,7 @@ def concerns(results: list[Result], corpus: Corpus) -> Counter[str]:
             "rows are empty, and get an empty text": empty,
             "rows were truncated: the table passed the model's cut, or the text --max-length": truncated,
             "texts state something that their row lacks; --faithful prevents that": unsupported,
+            "texts leave out a field that they should have said": sum(1 for result in results if result.omitted),
         }
     )
 

@@ -1,9 +1,12 @@
 """How to search, and how to rank what was found. The search itself is csrc/runtime/beam_search.h."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from t2t.config.settings import Settings, check_setting
+from t2t.data.corpus import Record
+from t2t.data.vocabulary import FIRST_WORD, Vocabulary
 from t2t.errors import InputError
 
 
@@ -16,6 +19,8 @@ class Search:
     faithful: bool = False
     n_best: int = 1  # hypotheses to return; a table's search stops once no other can join them
     batch_size: int = 64
+    require: tuple[str, ...] = ()  # fields that a text must say, or `all`
+    has_own_lengths: bool = False  # the user chose them
 
     def __post_init__(self) -> None:
         if not 1 <= self.n_best <= self.beam or self.batch_size < 1:
@@ -32,6 +37,12 @@ class Hypothesis(NamedTuple):
         return self.log_probability / (len(self.ids) + 1) ** length_penalty
 
 
+def tokens_of(hypothesis: Hypothesis, table: list[Record], vocabulary: Vocabulary) -> list[str]:
+    cells = [token for _, tokens in table for token in tokens]
+    pairs = zip(hypothesis.ids, hypothesis.sources, strict=True)
+    return [cells[source] if source >= 0 else vocabulary.words[word - FIRST_WORD] for word, source in pairs]
+
+
 def search_of(
     settings: Settings,
     beam: int | None = None,
@@ -41,6 +52,7 @@ def search_of(
     faithful: bool = False,
     n_best: int = 1,
     batch_size: int = 64,
+    require: str | Sequence[str] | None = None,
 ) -> Search:
     """A model's own search, with a user's changes."""
     if settings.labeller_only:
@@ -58,6 +70,8 @@ def search_of(
         faithful=faithful,
         n_best=n_best,
         batch_size=batch_size,
+        require=(require,) if isinstance(require, str) else tuple(require or ()),
+        has_own_lengths=max_length is not None or min_length > 1,
     )
 
 

@@ -9,6 +9,7 @@ from t2t.data.corpus import Record
 from t2t.data.facts import fact_form, supported_forms
 from t2t.data.tokens import GLUE, bare, detokenize
 from t2t.data.vocabulary import Vocabulary
+from t2t.planning.facts import Text, facts_of
 
 Place = tuple[int, int, int]  # a token's record, its index in the value, and its index in the table
 
@@ -86,6 +87,17 @@ def _longest_run(
         best = max(best, (length, cell == attended, record))
     length, _, record = best
     return record, length
+
+
+def unquoted_fields(tokens: list[str], table: list[Record], required: set[str]) -> list[str]:
+    """Without a plan, a required field counts as said only if each of its items is quoted."""
+    if not required:
+        return []
+    text = Text(tokens)
+    missing = (
+        fact.field for fact in facts_of(table, required) if fact.field in required and not any(text.quotes(fact))
+    )
+    return list(dict.fromkeys(missing))
 
 
 def copied_spans(tokens: list[str], trace: Trace, table: list[Record]) -> list[Span]:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from t2t.data.corpus import Corpus
 from t2t.data.tokens import bare, detokenize, spellings
 from t2t.inference.engine import Engine
-from t2t.inference.generation import tokens_of
-from t2t.inference.search import Search
+from t2t.inference.search import Search, tokens_of
 from t2t.planning.faithfulness import unsupported_spans
 
 

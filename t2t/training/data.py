@@ -1,11 +1,12 @@
 """What a run learns from: its splits, its vocabulary, and the settings that the data decides."""
 
+import logging
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,10 +20,22 @@ from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words, in_
 from t2t.formats import wikibio
 from t2t.formats.folders import find_split, require_split
 from t2t.formats.reading import Source
+from t2t.planning import teaching
+from t2t.planning.knowledge import Knowledge
+from t2t.planning.templates import SIGN
 from t2t.training.cache import read_cached
-from t2t.training.sizing import settings_from_data
+from t2t.training.sizing import settings_for_plans, settings_from_data
+
+log = logging.getLogger(__name__)
 
 FACT_SAMPLE = 100_000
+
+
+class Plans(NamedTuple):
+    """The splits as plans and templates."""
+
+    train: Corpus
+    valid: Corpus | None
 
 
 @dataclass
@@ -31,10 +44,16 @@ class TrainingData:
     valid: Corpus | None
     vocabulary: Vocabulary
     settings: Settings
+    plans: Plans | None = None
+
+    @property
+    def examples(self) -> Corpus:
+        """What the model is trained on."""
+        return self.plans.train if self.plans else self.train
 
     @cached_property
     def fingerprint(self) -> str:
-        return self.train.fingerprint() + (self.valid.fingerprint() if self.valid else "")
+        return self.examples.fingerprint() + (self.valid.fingerprint() if self.valid else "")
 
     def describe(self) -> str:
         """What was understood, so that a wrong column shows before any time is spent."""
@@ -55,11 +74,14 @@ def prepare_data(
     source: Source, valid_source: Source | None, given: Mapping[str, Any], sheet: str | None = None
 ) -> TrainingData:
     """`given` holds the settings that a preset or the user chose. The data decides some of the rest."""
-    settings, path = Settings().updated(given), source if isinstance(source, Path) else None
+    settings = Settings().updated(given)
+    path = source if isinstance(source, Path) else None
     source = require_split(path, "train") if path else source
     name = source if path else "The data"
     train, text_column = read_cached(source, Schema(settings.text_column, sheet=sheet))
-    train, valid = usable(train, name), None
+    undescribed = train.select(np.flatnonzero((train.text_lengths == 0) & (train.table_lengths > 0)))
+    train = usable(train, name)
+    valid = None
 
     if valid_source is None and path:
         valid_source = find_split(path, "valid")
@@ -74,9 +96,44 @@ def prepare_data(
         valid = usable(read_cached(valid_source, schema)[0], valid_name)
 
     longest = settings.max_length or int(np.percentile(train.text_lengths, 99.9) * 1.2) + 5
+    given = dict(given) | {"max_length": longest, "text_column": text_column}
+    if knowledge := _learn_planning(settings, train, undescribed):
+        plans = Plans(
+            teaching.lessons(knowledge, train, settings.fewest_examples, settings.seed),
+            teaching.lessons(knowledge, valid) if valid else None,
+        )
+        settings = settings.updated(
+            (settings_for_plans(plans.train, train, given) if settings.sized_by_data else {}) | given
+        )
+        return TrainingData(
+            train, valid, _vocabulary_for_plans(knowledge, plans.train, train, settings), settings, plans
+        )
     sizes = settings_from_data(train, given) if settings.sized_by_data else {}
-    settings = settings.updated(sizes | dict(given) | {"max_length": longest, "text_column": text_column})
+    settings = settings.updated(sizes | given | {"planning": False})
     return TrainingData(train, valid, _vocabulary(train, settings, path), settings)
+
+
+def _learn_planning(settings: Settings, train: Corpus, undescribed: Corpus) -> Knowledge | None:
+    if not settings.planning:
+        return None
+    if not settings.copying or settings.shuffle_records is not None or settings.fields == "labelling":
+        log.info("Planning is off, since it needs --copying, and neither --shuffle-records nor a labeller.")
+        return None
+    knowledge = teaching.learn(train, undescribed)
+    if not knowledge:
+        log.warning("Planning is off, since the texts say little that can be found in their rows. Read every text.")
+    return knowledge
+
+
+def _vocabulary_for_plans(knowledge: Knowledge, plans: Corpus, train: Corpus, settings: Settings) -> Vocabulary:
+    """Words are counted in the real rows, since multiplying a corpus makes a slip of the pen no commoner."""
+    sample = train.select(np.arange(0, len(train), 1 + len(train) // FACT_SAMPLE))
+    in_plans = set(frequent_words(plans, len(plans.words), 1 if len(plans) > len(train) else settings.min_tables))
+    words = [word for word in frequent_words(train, len(train.words), settings.min_tables) if word in in_plans]
+    words = words[: settings.max_words]
+    signs = [word for word in plans.words if word.startswith(SIGN)]
+    fields = in_table_order(frequent_fields(train, settings.max_fields), train)
+    return Vocabulary(signs + words, fields, fact_words(sample, words), [], train.pretokenized, knowledge.as_json())
 
 
 def _vocabulary(train: Corpus, settings: Settings, source: Path | None) -> Vocabulary:

@@ -43,11 +43,11 @@ def fit(
     settings = ranks.leaders(settings) if resume else settings  # they may have come from the leader's folder
     backend = placement.describe()
     data = prepare_data(source, valid, settings, sheet)
-    if not ranks.all_equal((data.fingerprint, data.settings, data.vocabulary)):
+    if not ranks.all_equal((data.fingerprint, data.settings, data.vocabulary.words, data.vocabulary.fields)):
         raise InputError("The ranks have different data or settings. Give every machine the same files and flags.")
     torch.manual_seed(data.settings.seed)
     model = build_model(data.settings, data.vocabulary, placement.hardware.backend, model_class)
-    model.start_from(data.train)
+    model.start_from(data.examples)
     model.to(placement.device)
     learner = Learner(model, data, placement, ranks)
     if folder:

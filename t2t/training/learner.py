@@ -29,14 +29,16 @@ WARM_UP = 0.03
 class Learner:
     def __init__(self, model: TextModel, data: TrainingData, placement: Placement, ranks: Ranks) -> None:
         self.settings, self.device, self.ranks = model.settings, model.device, ranks
-        self.batcher = TensorBatcher(data.train, data.vocabulary, self.settings)
-        self.renamer = Renamer(data.train, data.vocabulary, self.settings.renaming) if self.settings.renaming else None
-        self.step = TrainingStep(model, float(data.train.text_lengths.mean()) + 1, placement, ranks)
+        self.batcher = TensorBatcher(data.examples, data.vocabulary, self.settings)
+        self.renamer = (
+            Renamer(data.examples, data.vocabulary, self.settings.renaming) if self.settings.renaming else None
+        )
+        self.step = TrainingStep(model, float(data.examples.text_lengths.mean()) + 1, placement, ranks)
         on_gpu = self.device.type == "cuda"
         graphed = on_gpu and isinstance(model, TableToText) and ranks.count == 1
         self.graphed_step = GraphedStep(self.step) if graphed else None
         self.generator = torch.cuda.default_generators[self.device.index] if on_gpu else torch.default_generator
-        self.steps_per_epoch = math.ceil(len(data.train) / self.settings.batch_size)
+        self.steps_per_epoch = math.ceil(len(data.examples) / self.settings.batch_size)
         self.total_steps = min(self.settings.epochs * self.steps_per_epoch, self.settings.max_steps or 2**63)
 
     def batches(self, first_step: int) -> Iterator[np.ndarray]:

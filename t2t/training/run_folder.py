@@ -7,7 +7,7 @@ from typing import Any
 
 import filelock
 
-from t2t.config.merging import CONFIG
+from t2t.config.merging import AS_IN_VERSION_1, CONFIG
 from t2t.config.settings import RESUMABLE, flag
 from t2t.errors import InputError
 from t2t.formats.files import replacing, write_text
@@ -87,7 +87,7 @@ class RunFolder:
         position = Position(**json.loads(metadata["position"]))
         if position.fingerprint != fresh.fingerprint:
             raise InputError(f"Cannot resume {self.path}: the data has changed. Use the same data, or --overwrite.")
-        for name, value in position.settings.items():
+        for name, value in (AS_IN_VERSION_1 | position.settings).items():
             if name not in RESUMABLE and value != fresh.settings[name]:
                 raise InputError(
                     f"Cannot resume {self.path}: {flag(name)} was {value} and is now {fresh.settings[name]}. "

@@ -12,6 +12,7 @@ from t2t.data.corpus import Corpus
 # minutes over the larger.
 FEWEST_TOKENS, MOST_TOKENS = 600_000, 4_500_000
 EPOCHS, VALIDATIONS = 45, 8
+PASSES_OVER_FEW_ROWS = 300
 
 
 def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -36,6 +37,31 @@ def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, An
         "patience": VALIDATIONS // 2 * most_epochs // epochs,  # or a long run stops before its rate has decayed
         "tune_search": not {"beam", "length_penalty"} & given.keys(),
         "no_repeat": shortest_unrepeated_run(corpus),
+    }
+
+
+def settings_for_plans(plans: Corpus, described: Corpus, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A model that is told what to say has less to learn."""
+    distinct = len(described.distinct_tables)
+    tokens = len(plans.table_symbols) + len(plans.text_symbols)
+    passes = round(PASSES_OVER_FEW_ROWS * (len(described) / 100) ** 0.5 * 100 / len(plans))
+    epochs = max(min(max(passes, 8), round(MOST_TOKENS / tokens)), 2)
+    batch_size = given.get("batch_size") or (32 if len(plans) < 10_000 else 64)
+    steps = min(
+        (given.get("epochs") or epochs) * math.ceil(len(plans) / batch_size), given.get("max_steps") or math.inf
+    )
+    has_halves = given.get("hidden_size", 0) % 2 == 0
+    return settings_from_data(plans, given) | {
+        "encoder": "bidirectional" if has_halves else "flat",
+        "dropout": 0.5 if len(described) < 1000 else 0.3 if len(described) < 10_000 else 0.1,
+        "renaming": 0.0,
+        "min_tables": 2 if distinct < 300 else 3,
+        "max_table_tokens": None,
+        "batch_size": batch_size,
+        "epochs": epochs,
+        "validate_every": math.ceil(steps / min(VALIDATIONS // 2, epochs)),
+        "patience": None,
+        "beam": 5,
     }
 
 

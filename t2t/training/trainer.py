@@ -18,7 +18,7 @@ from t2t.training.data import TrainingData
 from t2t.training.interruption import deferred_signals
 from t2t.training.learner import Learner
 from t2t.training.run_folder import Position, RunFolder
-from t2t.training.validation import Validator
+from t2t.training.validation import CLEAN_ROWS_WEIGHT, Validator
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ class Trainer:
     def __init__(self, learner: Learner, data: TrainingData, folder: RunFolder, started: float) -> None:
         self.learner, self.step, self.settings, self.folder = learner, learner.step, learner.settings, folder
         self.model = self.step.model
-        self.validator = Validator(self.model, data.valid, self.step.placement) if data.valid else None
+        self.validator = Validator(self.model, data, self.step.placement) if data.valid else None
         self.position = folder.restore(self.step, Position(data.fingerprint, asdict(self.settings)))
         _start_together(learner, self.position.step)
         write_description(folder.path, self.settings, data.vocabulary)
@@ -142,6 +142,7 @@ class Trainer:
             # The loss settles ties, such as the zeros of a young model.
             score = (
                 entry["valid_label_accuracy" if self.settings.labeller_only else "valid_bleu_tokens"]
+                + CLEAN_ROWS_WEIGHT * entry.get("valid_clean_rows", 0)
                 - 1e-6 * entry["valid_loss"]
             )
             lowest = min((earlier.get("valid_loss", math.inf) for earlier in position.history), default=math.inf)
@@ -153,7 +154,14 @@ class Trainer:
         position.history.append(entry)
         shown = [
             name
-            for name in ("loss", "valid_loss", "valid_bleu", "valid_bleu_tokens", "valid_label_accuracy")
+            for name in (
+                "loss",
+                "valid_loss",
+                "valid_bleu",
+                "valid_bleu_tokens",
+                "valid_clean_rows",
+                "valid_label_accuracy",
+            )
             if name in entry
         ]
         log.info(

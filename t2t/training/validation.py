@@ -11,24 +11,26 @@ import numpy as np
 import torch
 
 from t2t.data.arrays import similar_length_batches
-from t2t.data.corpus import Corpus
 from t2t.data.references import references_of
 from t2t.data.tokens import detokenize
 from t2t.inference.engine import Engine
-from t2t.inference.generation import tokens_of
+from t2t.inference.generation import generate
 from t2t.inference.labels import label_accuracy
 from t2t.inference.pytorch.loading import engine_of
-from t2t.inference.search import best_of, search_of
+from t2t.inference.search import best_of, search_of, tokens_of
 from t2t.metrics.bleu import Bleu
 from t2t.model.base import TextModel
 from t2t.model.batch import TensorBatcher
 from t2t.model.placement import Placement
 from t2t.model.transfer import to_device
+from t2t.training.data import TrainingData
 
 log = logging.getLogger(__name__)
 
 BEAMS, LENGTH_PENALTIES = (1, 5), (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
 LOSS_SAMPLE, BLEU_SAMPLE = 1000, 3000  # examples and tables; more would slow validation and tell little more
+CLEAN_ROWS_WEIGHT = 0.5  # the points of BLEU that a percent of clean rows is worth
+FEWEST_TABLES_TO_TUNE = 50  # under a plan, whose usual search is good enough that fewer would only add noise
 
 
 class Trial(NamedTuple):
@@ -38,14 +40,19 @@ class Trial(NamedTuple):
 
 
 def _best(trials: list[Trial]) -> Trial:
-    return max(trials, key=lambda trial: trial.scores["bleu_tokens"])
+    return max(
+        trials, key=lambda trial: trial.scores["bleu_tokens"] + CLEAN_ROWS_WEIGHT * trial.scores.get("clean_rows", 0)
+    )
 
 
 class Validator:
-    def __init__(self, model: TextModel, corpus: Corpus, placement: Placement) -> None:
+    def __init__(self, model: TextModel, data: TrainingData, placement: Placement) -> None:
         self.model = model
         self.placement = placement
-        sample = corpus.select(range(0, len(corpus), math.ceil(len(corpus) / LOSS_SAMPLE)))
+        assert data.valid
+        corpus = data.valid
+        examples = (data.plans.valid or data.plans.train) if data.plans else corpus
+        sample = examples.select(range(0, len(examples), math.ceil(len(examples) / LOSS_SAMPLE)))
         self.batcher = TensorBatcher(sample, model.vocabulary, model.settings)
         distinct = corpus.distinct_tables
         chosen = np.isin(corpus.first_with_same_table, distinct[:: math.ceil(len(distinct) / BLEU_SAMPLE)])
@@ -65,18 +72,30 @@ class Validator:
         with self.placement.autocast():
             scores = self._losses()
         scores |= label_accuracy(engine, self.tables)
-        if not settings.labeller_only:
+        if engine.knowledge:
+            scores |= self._planned_trial(engine, settings.beam, settings.length_penalty).scores
+        elif not settings.labeller_only:
             scores |= _best(self._trials(engine, BEAMS[-1] if settings.tune_search else 1)).scores
         self.model.train()
         return {f"valid_{name}": value for name, value in scores.items()}
 
     def best_search(self) -> dict[str, float]:
         engine = engine_of(self.model.eval(), self.placement)
-        beam, penalty, scores = _best([trial for beam in BEAMS for trial in self._trials(engine, beam)])
-        log.info(
-            "Best search: beam %d, length penalty %g; bleu %.2f, bleu_tokens %.2f", beam, penalty, *scores.values()
-        )
+        if not engine.knowledge:
+            trials = [trial for beam in BEAMS for trial in self._trials(engine, beam)]
+        elif len(self.tables) >= FEWEST_TABLES_TO_TUNE:
+            trials = [self._planned_trial(engine, BEAMS[-1], penalty) for penalty in LENGTH_PENALTIES[:3]]
+        else:
+            return {}
+        beam, penalty, scores = _best(trials)
+        figures = ", ".join(f"{name} {value:.2f}" for name, value in scores.items())
+        log.info("Best search: beam %d, length penalty %g; %s", beam, penalty, figures)
         return {"beam": beam, "length_penalty": penalty}
+
+    def _planned_trial(self, engine: Engine, beam: int, penalty: float) -> Trial:
+        results = generate(engine, self.tables, replace(search_of(engine.settings, beam), length_penalty=penalty))
+        clean = 100 * sum(1 for result in results if not result.flagged) / len(results)
+        return Trial(beam, penalty, self._bleu([result.text for result in results]) | {"clean_rows": clean})
 
     def _trials(self, engine: Engine, beam: int) -> list[Trial]:
         """A length penalty only ranks the finished hypotheses, so one search that keeps them all serves every one."""

@@ -9,9 +9,9 @@ from t2t.data.corpus import Corpus, Example
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import tokenize
 from t2t.data.vocabulary import END, FIRST_WORD, UNKNOWN
-from t2t.inference.generation import generate, tokens_of
+from t2t.inference.generation import generate
 from t2t.inference.pytorch.loading import engine_of, load_model
-from t2t.inference.search import Search
+from t2t.inference.search import Search, tokens_of
 from t2t.model.batch import TensorBatcher
 from tests.tiny import tiny_model
 

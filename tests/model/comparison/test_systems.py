@@ -6,9 +6,8 @@ import torch
 from t2t.data.builtin import invented_people
 from t2t.data.sources import read_corpus
 from t2t.data.vocabulary import START
-from t2t.inference.generation import tokens_of
 from t2t.inference.pytorch.loading import engine_of
-from t2t.inference.search import Search
+from t2t.inference.search import Search, tokens_of
 from t2t.model.batch import TensorBatcher
 from t2t.model.building import COMPARISON_SYSTEMS
 from t2t.model.stepping import Rows

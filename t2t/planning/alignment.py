@@ -1,0 +1,214 @@
+"""Where a text mentions each fact of its row, and what it says that the row does not."""
+
+import itertools
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from t2t.data.corpus import Record
+from t2t.data.tokens import GLUE
+from t2t.planning.cues import Cues, is_in_name, learn_cues
+from t2t.planning.facts import SENTENCE_ENDS, Fact, Quote, Text, assign_quotes, is_word
+from t2t.planning.fields import Fields, learn_fields
+from t2t.planning.wording import Worded, Wording, context_of, learn_wording
+
+QUOTE = "\n"  # stands for a quote among a text's words
+NEAR = 4  # words between a quote and a cue that speaks for it
+GLUE_SHARE = 0.1  # of the texts; a word that is commoner than this proves no partial quote
+
+Manner = Literal["quoted", "worded", "loose"]  # whole, in other words, or by some of its tokens
+
+
+class Mention(NamedTuple):
+    fact: Fact
+    manner: Manner
+    start: int
+    stop: int  # equal to start unless it is quoted
+    ending: str = ""
+
+
+class Reading(NamedTuple):
+    mentions: list[Mention]  # in the text's order
+    misstated: list[Mention]  # those whose wording is another value's
+    strays: list[int]  # the places of words that belong to facts which were not mentioned
+    repeats: list[Quote]  # further quotes of a fact
+
+
+def source_of(fact: Fact, quoted: bool) -> str:
+    return f"{fact.field}\n{'=' if quoted else '~'}{fact.value}"
+
+
+def sources_of(facts: Iterable[Fact], quoted: Collection[Fact]) -> list[str]:
+    return [source for fact in facts for source in (fact.field, source_of(fact, fact in quoted))]
+
+
+class Rest:
+    """A text's words and marks once each quote has become one placeholder, and hyphens have gone."""
+
+    def __init__(self, text: Text, quotes: Iterable[Quote]) -> None:
+        forms: list[str | None] = list(text.forms)
+        for start, stop, _ in quotes:
+            forms[start:stop] = [QUOTE, *[None] * (stop - start - 1)]
+        self.places = [
+            place
+            for place, (form, token) in enumerate(zip(forms, text.tokens, strict=True))
+            if form and (is_word(form) or form == QUOTE or form in SENTENCE_ENDS or not token.endswith(GLUE))
+        ]
+        self.words: list[str] = [forms[place] or "" for place in self.places]
+
+    def cues(self) -> Iterable[tuple[int, str]]:
+        """Each word and each pair of words, with the index of its last."""
+        before = ""
+        for index, word in enumerate(self.words):
+            if not is_word(word):
+                before = ""
+                continue
+            yield index, word
+            if before:
+                yield index, f"{before} {word}"
+            before = word
+
+    def context(self, index: int) -> dict[str, float]:
+        start = index
+        while start and self.words[start - 1] not in SENTENCE_ENDS:
+            start -= 1
+        return context_of(self.words[start:], index - start)
+
+
+@dataclass
+class Aligner:
+    fields: Fields
+    cues: Cues
+    wording: Wording
+    glue: list[str]
+
+    def read(self, facts: list[Fact], text: Text) -> Reading:
+        quotes, repeats = self.quotes(facts, text)
+        return self.read_around(quotes, facts, text)._replace(repeats=repeats)
+
+    def quotes(self, facts: list[Fact], text: Text) -> tuple[dict[Fact, Quote], list[Quote]]:
+        """Longer values choose first. Between equal words, the cues nearby decide."""
+        found = [(fact, quote) for fact in facts if self.fields.is_quotable(fact) for quote in text.quotes(fact)]
+        fits = {pair: self._fit(*pair, text) for pair in found if self.fields.is_closed(pair[0])}
+        found = [pair for pair in found if fits.get(pair, 0) > -0.5]
+        found.sort(key=lambda pair: (-len(pair[0].forms), bool(pair[1].ending), -fits.get(pair, 0)))
+        chosen = assign_quotes(found)
+        taken = {place for quote in chosen.values() for place in range(quote.start, quote.stop)}
+        repeats = []
+        for fact, quote in found:
+            may_be_a_word = self.fields.is_closed(fact) and len(fact.forms) == 1
+            if not may_be_a_word and taken.isdisjoint(range(quote.start, quote.stop)):
+                repeats.append(quote)
+                taken.update(range(quote.start, quote.stop))
+        return chosen, repeats
+
+    def _fit(self, fact: Fact, quote: Quote, text: Text) -> float:
+        """Above 0 if the neighbouring words are this field's, and below if they are those of another with this word."""
+        if len(fact.forms) > 1:
+            return 0
+        rivals = {source.partition("\n")[0] for source in self.cues.rates.get(fact.value, ())} - {"", fact.field}
+        rivals |= {field for field, values in self.fields.closed.items() if fact.value in values} - {fact.field}
+        fit = 0.0
+        for place in range(max(quote.start - NEAR, 0), min(quote.stop + NEAR, len(text.forms))) if rivals else ():
+            if place != quote.start and (rates := self.cues.rates.get(text.forms[place])):
+                closeness = 1 / (place - quote.start if place > quote.start else quote.start - place + 0.5)
+                rival = max(rates.get(field, 0) for field in rivals)
+                fit += closeness * (rates.get(fact.field, 0) - rival) / max(rates.values())
+        return fit
+
+    def read_around(self, quotes: dict[Fact, Quote], facts: list[Fact], text: Text) -> Reading:
+        """Find the facts that are not quoted."""
+        rest = Rest(text, quotes.values())
+        mentions = [Mention(fact, "quoted", *quote) for fact, quote in quotes.items()]
+        places = self._partial_quotes([fact for fact in facts if fact not in quotes], rest)
+        unplaced = [fact for fact in facts if fact not in quotes and fact not in places and self.fields.is_closed(fact)]
+        places |= self._wordings(unplaced, rest, set(sources_of(facts, quotes)))
+        misstated = []
+        for fact, index in places.items():
+            place = rest.places[index]
+            mentions.append(Mention(fact, "worded" if self.fields.is_closed(fact) else "loose", place, place))
+            if fact in unplaced and self.wording.doubts(Worded(fact.field, fact.value, rest.context(index))):
+                misstated.append(mentions[-1])
+
+        said = set(sources_of([*quotes, *places], quotes))
+        own = {form for fact in places for form in fact.forms}
+        strays = [
+            place
+            for place, word in zip(rest.places, rest.words, strict=True)
+            if word not in own and self.cues.is_out_of_place(word, said)
+        ]
+        return Reading(sorted(mentions, key=lambda mention: (mention.start, mention.stop)), misstated, strays, [])
+
+    def _partial_quotes(self, facts: list[Fact], rest: Rest) -> dict[Fact, int]:
+        """The fact with the most of its words in the text takes them, and so on."""
+        free = set(filter(is_word, rest.words)).difference(self.glue)
+        wanted = {fact: found for fact in facts if len(fact.forms) > 1 and (found := free.intersection(fact.forms))}
+        places = {}
+        while wanted:
+            fact = max(wanted, key=lambda fact: (len(wanted[fact]), -len(fact.forms)))
+            found = wanted.pop(fact)
+            if 3 * len(found) >= sum(1 for form in set(fact.forms) if is_word(form) and form not in self.glue):
+                places[fact] = min(map(rest.words.index, found))
+                wanted = {other: left for other, words in wanted.items() if (left := words - found)}
+        return places
+
+    def _wordings(self, facts: list[Fact], rest: Rest, sources: set[str]) -> dict[Fact, int]:
+        """Each fact goes to its most telling cue. A field's own word says more about the place than a value's."""
+        if not facts:
+            return {}
+        cues = [(index, cue, self.cues.rate(cue, sources)) for index, cue in rest.cues() if cue in self.cues.rates]
+        places = {}
+        for fact in facts:
+            value = source_of(fact, quoted=False)
+            best = 0.0
+            for index, cue, total in cues:
+                rates = self.cues.rates[cue]
+                of_field = 0 if self.fields.is_list(fact) else rates.get(fact.field, 0)
+                of_value = rates.get(value, 0)
+                if of_field + of_value <= total / 2:
+                    continue
+                strength = (of_field + of_value / 2) * (of_field + of_value) / total
+                if " " in cue:
+                    strength /= 2
+                elif is_in_name(cue, fact.field):
+                    strength *= 2
+                if strength > best:
+                    places[fact] = index
+                    best = strength
+        return places
+
+
+def learn_aligner(
+    tables: Sequence[list[Record]], texts: Sequence[Text], undescribed: Sequence[list[Record]]
+) -> Aligner:
+    fields = learn_fields(tables, texts, undescribed)
+    rows = list(zip(map(fields.facts_of, tables), texts, strict=True))
+    aligner = Aligner(fields, Cues({}, []), Wording({}), _glue(rows))
+    for _ in range(2):  # the first round's cues settle the second's doubtful quotes
+        sources, words = [], []
+        for facts, text in rows:
+            quotes, repeats = aligner.quotes(facts, text)
+            closed = filter(fields.is_closed, facts)
+            sources.append([*(fact.field for fact in facts), *sources_of(closed, quotes)])
+            words.append([cue for _, cue in Rest(text, [*quotes.values(), *repeats]).cues()])
+        aligner.cues = learn_cues(sources, words)
+
+    worded = []
+    for facts, text in rows:
+        quotes, _ = aligner.quotes(facts, text)
+        rest = Rest(text, quotes.values())
+        for fact, manner, place, *_ in aligner.read_around(quotes, facts, text).mentions:
+            if manner == "worded" and not fields.is_list(fact):
+                worded.append(Worded(fact.field, fact.value, rest.context(rest.places.index(place))))
+    aligner.wording = learn_wording(worded)
+    return aligner
+
+
+def _glue(rows: Sequence[tuple[list[Fact], Text]]) -> list[str]:
+    """The words that many texts use when their row does not have them."""
+    uses = Counter[str]()
+    for facts, text in rows:
+        own = set(itertools.chain.from_iterable(fact.forms for fact in facts))
+        uses.update(word for word in dict.fromkeys(text.words) if word not in own)
+    return [word for word, count in uses.items() if count > GLUE_SHARE * len(rows)]

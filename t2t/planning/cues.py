@@ -1,0 +1,143 @@
+"""Which words each fact brings into a text, learned by expectation-maximisation.
+
+A word's expected count in a text is a sum of rates: one from the null source, which explains glue, and one from each
+source that the row has. A fact is two sources, its field and its value, so `friendly` can belong to a field and `not` to
+one of that field's values. Pairs of neighbouring words count as words too.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from t2t.data.field_names import name_words
+
+NULL = ""
+MOST_SOURCES, MOST_WORDS = 500, 4000
+ROUNDS = 40
+SIGNIFICANT = 10.0  # the G statistic at which a source and a word may be linked at all
+DISCOUNT = 0.5  # uses taken from each link in each round, so that what glue explains as well goes to glue
+OWNED = 0.15  # a word is out of place where the row's sources give it less than this share of its usual rate
+SLIPS = 0.12  # the share of an owned word's uses that may be out of place
+MOST_OWNERS = 3
+
+
+@dataclass
+class Cues:
+    rates: dict[str, dict[str, float]]  # word -> source -> expected uses in a text
+    owned: list[str]  # the words that texts hardly ever use out of place
+
+    def __post_init__(self) -> None:
+        self._usual = {word: max(rates.values()) for word, rates in self.rates.items()}
+        self._owned = set(self.owned)
+
+    def rate(self, word: str, sources: Collection[str]) -> float:
+        return sum(rate for source, rate in self.rates[word].items() if source == NULL or source in sources)
+
+    def is_out_of_place(self, word: str, sources: Collection[str]) -> bool:
+        return word in self._owned and self.is_unexpected(word, sources)
+
+    def is_unexpected(self, word: str, sources: Collection[str]) -> bool:
+        return self.rate(word, sources) < OWNED * self._usual[word]
+
+
+def field_of(source: str) -> str:
+    return source.partition("\n")[0]
+
+
+def is_in_name(word: str, field: str) -> bool:
+    """A long word may be part of a name that is written without spaces."""
+    return word in name_words(field) if len(word) < 5 else word in field.casefold()
+
+
+def learn_cues(sources: Sequence[Collection[str]], words: Sequence[Collection[str]]) -> Cues:
+    """From each text's sources and words."""
+    source_names = _commonest(sources, MOST_SOURCES)
+    word_names = _commonest(words, MOST_WORDS)
+    has = _indicators(sources, source_names)
+    says = _indicators(words, word_names)
+    named = np.zeros((len(source_names), len(word_names)), bool)
+    for row, source in zip(named, source_names, strict=True):
+        if source == field_of(source):
+            row[:] = [len(word) > 2 and is_in_name(word, source) for word in word_names]
+
+    association = _association(has, says)
+    is_everywhere = has.mean(0)[:, None] > 0.95  # then only its name can tell a field's words from glue
+    allowed = (association > SIGNIFICANT) | (named & ((association > 2) | is_everywhere))
+    linked = np.flatnonzero(allowed.any(0))
+    says, allowed, named = says[:, linked], allowed[:, linked], named[:, linked]
+    null, rates = _maximise(has, says, allowed, named)
+    # A weak source of a word hides behind its strong ones, and shows among the texts that they leave unexplained.
+    for column, word_rates in enumerate(rates.T):
+        unexplained = has @ word_rates < 0.1
+        hidden = _association(has[unexplained], says[unexplained, column, None])[:, 0] > SIGNIFICANT - 3
+        allowed[hidden, column] = True
+    null, rates = _maximise(has, says, allowed, named)
+
+    learned = {}
+    for column, word in enumerate(linked.tolist()):
+        owners = np.flatnonzero(rates[:, column] > 0.25 * null[column] + 0.002)
+        if len(owners):
+            own = {source_names[owner]: round(float(rates[owner, column]), 4) for owner in owners}
+            learned[word_names[word]] = own | {NULL: round(float(null[column]), 4)}
+    return Cues(learned, _owned(Cues(learned, []), sources, words))
+
+
+def _owned(cues: Cues, sources: Sequence[Collection[str]], words: Sequence[Collection[str]]) -> list[str]:
+    """A word of many fields, such as `has`, is glue after all."""
+    uses: Counter[str] = Counter()
+    slips: Counter[str] = Counter()
+    for present, said in zip(map(set, sources), words, strict=True):
+        single = [word for word in dict.fromkeys(said) if word in cues.rates and " " not in word]
+        uses.update(single)
+        slips.update(word for word in single if cues.is_unexpected(word, present))
+
+    def is_owned(word: str) -> bool:
+        rates = cues.rates[word]
+        fields = {field_of(source) for source, rate in rates.items() if rate >= OWNED * max(rates.values())}
+        return NULL not in fields and len(fields) <= MOST_OWNERS and slips[word] <= SLIPS * uses[word]
+
+    return list(filter(is_owned, uses))
+
+
+def _commonest(groups: Iterable[Collection[str]], most: int) -> list[str]:
+    counts = Counter(name for group in groups for name in dict.fromkeys(group))
+    return [name for name, count in counts.most_common(most) if count > 1]
+
+
+def _indicators(groups: Sequence[Collection[str]], names: list[str]) -> np.ndarray:
+    columns = {name: column for column, name in enumerate(names)}
+    matrix = np.zeros((len(groups), len(names)), np.float32)
+    for row, group in zip(matrix, groups, strict=True):
+        row[[columns[name] for name in group if name in columns]] = 1
+    return matrix
+
+
+def _association(has: np.ndarray, says: np.ndarray) -> np.ndarray:
+    """The G statistic of each source and word, or 0 where they avoid each other."""
+    total = max(len(has), 1)
+    both = (has.T @ says).astype(float)
+    with_source, with_word = has.sum(0)[:, None], says.sum(0)[None]
+
+    def entropy(*counts: np.ndarray) -> np.ndarray:
+        return -sum(count * np.log(np.maximum(count, 1) / total) for count in counts)  # type: ignore[return-value]
+
+    joint = entropy(both, with_source - both, with_word - both, total - with_source - with_word + both)
+    apart = entropy(with_source, total - with_source) + entropy(with_word, total - with_word)
+    return np.where(both * total > with_source * with_word, 2 * (apart - joint), 0)
+
+
+def _maximise(
+    has: np.ndarray, says: np.ndarray, allowed: np.ndarray, named: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The null source's rates, and the others' as `[sources, words]`. A word in a field's name leans to that field."""
+    leaning = np.where(named, 1.5, 1).astype(np.float32)
+    null = says.mean(0) / 2
+    rates = np.where(allowed, null, 0).astype(np.float32)
+    for _ in range(ROUNDS):
+        pulls = rates * leaning
+        shares = says / (null + has @ pulls + 1e-9)
+        rates = np.maximum(pulls * (has.T @ shares) - DISCOUNT, 0) / has.sum(0)[:, None]
+        null = null * shares.mean(0)
+    return null, rates

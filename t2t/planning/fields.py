@@ -1,0 +1,83 @@
+"""How texts treat each field's cells: which hold lists, which values recur, and which are quoted."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from t2t.data.corpus import Record
+from t2t.planning.facts import Fact, Text, facts_of
+
+MOST_CLOSED_VALUES = 40
+FEWEST_USES = 3  # described rows, before a value can have wording of its own
+
+
+@dataclass
+class Fields:
+    lists: list[str]
+    closed: dict[str, list[str]]  # the values that recur often enough to be known by name
+    quotable: list[str]  # where a cell's words in a text are a quote, and not chance as with "no"
+
+    def __post_init__(self) -> None:
+        self._lists = set(self.lists)
+        self._closed = {(field, value) for field, values in self.closed.items() for value in values}
+        self._quotable = set(self.quotable)
+
+    def facts_of(self, table: list[Record]) -> list[Fact]:
+        return facts_of(table, self._lists)
+
+    def is_list(self, fact: Fact) -> bool:
+        return fact.field in self._lists
+
+    def is_closed(self, fact: Fact) -> bool:
+        return (fact.field, fact.value) in self._closed
+
+    def is_quotable(self, fact: Fact) -> bool:
+        return fact.field in self._quotable or not self.is_closed(fact)
+
+
+def learn_fields(tables: Sequence[list[Record]], texts: Sequence[Text], undescribed: Sequence[list[Record]]) -> Fields:
+    """Rows without a text show whether a field's values are a closed set."""
+    lists = _list_fields(tables, texts)
+    uses: dict[str, Counter[str]] = defaultdict(Counter)
+    quotes: Counter[str] = Counter()
+    chance: Counter[str] = Counter()
+    for table, text, other_text in zip(tables, texts, [*texts[1:], texts[0]], strict=True):
+        for fact in facts_of(table, lists):
+            uses[fact.field][fact.value] += 1
+            if any(text.quotes(fact)):
+                quotes[fact.field] += 1
+            if any(other_text.quotes(fact)):
+                chance[fact.field] += 1
+    values = {field: Counter(counts) for field, counts in uses.items()}
+    for fact in (fact for table in undescribed for fact in facts_of(table, lists) if fact.field in values):
+        values[fact.field][fact.value] += 1
+
+    closed = {}
+    for field, counts in uses.items():
+        commonest = values[field].most_common(MOST_CLOSED_VALUES if quotes[field] < 0.9 * counts.total() else 15)
+        if sum(count for _, count in commonest) >= 0.75 * values[field].total():
+            closed[field] = [value for value, _ in commonest if counts[value] >= FEWEST_USES]
+    # A field is quoted if texts have its values far more often than other texts do, or nearly always.
+    quotable = [
+        field
+        for field, counts in uses.items()
+        if quotes[field] >= min(0.7 * counts.total(), 0.15 * counts.total() + 1.5 * chance[field])
+    ]
+    return Fields(lists, {field: known for field, known in closed.items() if known}, quotable)
+
+
+def _list_fields(tables: Sequence[list[Record]], texts: Sequence[Text]) -> list[str]:
+    """Those whose items texts often give apart, or in another order."""
+    whole: Counter[str] = Counter()
+    apart: Counter[str] = Counter()
+    for table, text in zip(tables, texts, strict=True):
+        for record in table:
+            field, _ = record
+            items = facts_of([record], [field])
+            if len(items) == 1:
+                continue
+            if any(text.quotes(*facts_of([record], []))):
+                whole[field] += 1
+            elif 2 * sum(1 for item in items if any(text.quotes(item))) >= len(items):
+                apart[field] += 1
+    return [field for field, count in apart.items() if count >= max(2, 0.4 * whole[field])]
