@@ -1,7 +1,7 @@
 """Training and generation from Python."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +50,7 @@ class Model:
         max_length: int | None = None,
         batch_size: int = 64,
         sheet: str | None = None,
+        require: str | Sequence[str] | None = None,
     ) -> list[generation.Result]:
         """One result per row. `rows` is a list of dictionaries, a pandas DataFrame, or a file."""
         search = search_of(
@@ -60,6 +61,7 @@ class Model:
             faithful=faithful,
             n_best=n_best,
             batch_size=batch_size,
+            require=require,
         )
         source = _source(rows)
         if isinstance(source, Path):

@@ -22,7 +22,10 @@ from t2t.errors import InputError, Interrupted, needing_packages
 Command = Callable[..., None]
 
 SheetName = Annotated[str | None, typer.Option(help="Which sheet of a workbook to read.")]
-Faithful = Annotated[bool, typer.Option("--faithful", help="Write no number or name that the row lacks.")]
+Faithful = Annotated[bool, typer.Option("--faithful", help="Write nothing that the check finds unsupported.")]
+Require = Annotated[list[str] | None, typer.Option(help="Fields that each text must say, between commas, or all.")]
+MinLength = Annotated[int, typer.Option(min=0, help="Fewest tokens in a text.")]
+MaxLength = Annotated[int | None, typer.Option(min=1, help="Most tokens in a text. Default: the model's.")]
 Beam = Annotated[int | None, typer.Option(min=1, max=9999, help="Beam width. Default: the model's.")]
 
 

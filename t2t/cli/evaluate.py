@@ -30,13 +30,14 @@ def evaluate(
     *,
     hardware: Hardware,
 ) -> None:
-    """Score a model, or a file of predictions, with BLEU, ROUGE-4 and PARENT."""
+    """Score a model, or a file of predictions, with BLEU, ROUGE-4, PARENT and counts of facts."""
     if (model is None) == (predictions is None):
         raise InputError("Pass either --model MODEL or --predictions FILE.")
     from t2t.data.columns import Schema
     from t2t.data.references import align_predictions, references_of
     from t2t.data.sources import read_corpus, split_to_score
     from t2t.data.splits import usable
+    from t2t.metrics.facts import FACT_METRICS, fact_scores
     from t2t.metrics.scores import METRICS, score
 
     if model:
@@ -49,7 +50,7 @@ def evaluate(
         path = split_to_score(data, split, schema)
         corpus = usable(read_corpus(path, schema), path)
         log.info("%s\nScoring %s", engine.describe(), path)
-        scores = evaluate_model(engine, corpus, beam, resamples)
+        scores = evaluate_model(engine, corpus, beam, resamples, with_facts=True)
     elif predictions:
         schema = Schema(text_column, sheet=sheet)
         path = split_to_score(data, split, schema)
@@ -58,12 +59,12 @@ def evaluate(
         references = references_of(corpus)
         texts = align_predictions(list(read_lines(predictions)), corpus, references, predictions)
         log.info("Scoring %s", path)
-        scores = score(texts, corpus, references, resamples)
+        scores = score(texts, corpus, references, resamples) | fact_scores(texts, corpus, references)
 
     if as_json:
         print(json.dumps(scores))
         return
-    for name in filter(scores.__contains__, (*METRICS, "label_accuracy")):
+    for name in filter(scores.__contains__, (*METRICS, "label_accuracy", *FACT_METRICS)):
         interval = scores.get("intervals", {}).get(name)
         print(
             f"{name:18}{scores[name]:6.2f}" + ("   95% interval {:.2f} to {:.2f}".format(*interval) if interval else "")

@@ -1,5 +1,6 @@
 """The explain command."""
 
+import itertools
 import logging
 from pathlib import Path
 from typing import Annotated
@@ -22,35 +23,48 @@ def explain(
     tables: Annotated[Path, Argument(help="The tables to describe.")],
     out: Annotated[Path, Option(help="An .html page, or a .png of one row's heat maps.")] = Path("explanation.html"),
     row: Annotated[int, Option(min=1, help="The first row to show, counted from 1 below the header.")] = 1,
-    limit: Annotated[int, Option(min=1, help="The most rows on the page.")] = 200,
+    limit: Annotated[int, Option(min=1, help="The most rows on the page, besides up to 1,000 flagged ones.")] = 200,
     beam: cli.Beam = None,
     faithful: cli.Faithful = False,
     sheet: cli.SheetName = None,
+    require: cli.Require = None,
+    min_length: cli.MinLength = 1,
+    max_length: cli.MaxLength = None,
     *,
     hardware: Hardware,
 ) -> None:
-    """Show where each word of each text came from."""
+    """Write a page for reviewing the texts: what is flagged, and where each word came from."""
     process.prepare_to_generate()
-    from t2t.data.sources import read_corpus
+    from t2t.data.corpus import Corpus
+    from t2t.data.sources import read_input
+    from t2t.inference.generation import write
     from t2t.inference.loading import load_engine
     from t2t.inference.search import search_of
-    from t2t.review import render
-    from t2t.review.rows import explain_rows
+    from t2t.review import batch, render, rows
 
     tables = require_split(tables, "test")
-    as_picture = out.suffix.lower() == ".png"
     check_output(out, (".html", ".png"), tables)
     engine = load_engine(model, hardware)
-    corpus = read_corpus(tables, engine.schema(sheet), with_texts=False)
-    shown = range(len(corpus))[row - 1 :][: 1 if as_picture else limit]
-    if not shown:
-        raise InputError(f"--row is {row}, but {tables} has {len(corpus)} rows.")
+    search = search_of(
+        engine.settings, beam, min_length=min_length, max_length=max_length, faithful=faithful, require=require
+    )
+    source = read_input(tables, engine.schema(sheet), with_texts=False).spooled()
+    if row > len(source):
+        raise InputError(f"--row is {row}, but {tables} has {len(source)} rows.")
     log.info(engine.describe())
-    if len(shown) < len(corpus):
-        log.info("Showing rows %d to %d of %d. --row and --limit choose others.", row, shown.stop, len(corpus))
-    rows = explain_rows(engine, corpus.select(shown), search_of(engine.settings, beam, faithful=faithful))
-    if as_picture:
-        render.write_picture(out, rows[0])
+    if out.suffix.lower() == ".png":
+        chosen = itertools.islice(source.examples, row - 1, row)
+        [[text]] = write(engine, Corpus.from_examples(chosen, source.pretokenized, source.fields), search)
+        render.write_picture(out, rows.explain(engine, row, text, source.fields))
     else:
-        render.write_page(out, rows, row)
+        shown = range(row, min(row + limit, len(source) + 1))
+        review = batch.review(engine, source, search, shown)
+        log.info("%d of %d rows are flagged.", review.flagged, review.total)
+        if len(shown) < len(source):
+            log.info("Showing rows %d to %d, and the flagged ones. --row and --limit choose others.", row, shown[-1])
+        if review.left_off:
+            log.warning(
+                "%d flagged rows are not on the page, which holds %d of them.", review.left_off, batch.MOST_FLAGGED
+            )
+        render.write_page(out, review)
     print(f"Wrote {out}")

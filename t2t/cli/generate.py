@@ -25,13 +25,14 @@ def generate(
     beam: cli.Beam = None,
     n_best: Annotated[int, Option(min=1, help="Hypotheses to keep for each row, in .jsonl output.")] = 1,
     batch_size: Annotated[int, Option(min=1, help="Tables decoded together.")] = 64,
-    min_length: Annotated[int, Option(min=0, help="Fewest tokens in a text.")] = 1,
-    max_length: Annotated[int | None, Option(min=1, help="Most tokens in a text. Default: the model's.")] = None,
+    min_length: cli.MinLength = 1,
+    max_length: cli.MaxLength = None,
     only_missing: Annotated[
         bool, Option("--only-missing", help="Leave the output empty where a row has a text.")
     ] = False,
     faithful: cli.Faithful = False,
     sheet: cli.SheetName = None,
+    require: cli.Require = None,
     *,
     hardware: Hardware,
 ) -> None:
@@ -58,6 +59,7 @@ def generate(
         faithful=faithful,
         n_best=n_best,
         batch_size=batch_size,
+        require=require,
     )
     with_texts = only_missing and tables.suffix.lower() == ".box" and wikibio.has_texts(tables)
     source = sources.read_input(tables, engine.schema(sheet), with_texts).spooled()

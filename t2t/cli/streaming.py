@@ -22,7 +22,7 @@ def results_of(source: Input, describe: Callable[[Corpus], list[Result]], only_m
     with ProgressDisplay() as show:
         while window := list(itertools.islice(examples, WINDOW)):
             wanted = [not (only_missing and example.text) for example in window]
-            corpus = Corpus.from_examples(itertools.compress(window, wanted), source.pretokenized)
+            corpus = Corpus.from_examples(itertools.compress(window, wanted), source.pretokenized, source.fields)
             results = describe(corpus)
             counts.update(concerns(results, corpus))
             written = iter(results)

@@ -13,7 +13,8 @@ from t2t.formats.sheet import Sheet, field_name
 log = logging.getLogger(__name__)
 
 TEXT_COLUMNS = ("text", "description", "summary")
-OUTPUT_COLUMNS = ("generated", "unsupported")
+NEAR_NAME = 0.85  # difflib's ratio; colour and color have 0.91, and height and weight 0.83
+OUTPUT_COLUMNS = ("generated", "unsupported", "omitted")
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,31 @@ class Schema:
     reads_unseen: bool = False
     pretokenized: bool = False
     sheet: str | None = None
+    plans: bool = False  # the model says only the fields that it knows
 
 
 def _listed(names: list[str]) -> str:
-    return ", ".join(names[:30]) + f" and {len(names) - 30} more" * (len(names) > 30)
+    return ", ".join(names[:30]) + (f" and {len(names) - 30} more" if len(names) > 30 else "")
+
+
+def _is_output(columns: list[str], index: int) -> bool:
+    """A column named omitted is the user's own, unless it stands where generate puts it."""
+    if columns[index] == "omitted":
+        return tuple(columns[max(index - 2, 0) : index + 1]) == OUTPUT_COLUMNS
+    return columns[index] in OUTPUT_COLUMNS
+
+
+def _with_near_names(fields: dict[str, int], known: list[str]) -> dict[str, int]:
+    """A new column stands for a known one that the sheet lacks, if that one's name is all but the same."""
+    lacking = {field_name(field): field for field in known if field not in fields}
+    renamed = {}
+    for column, index in fields.items():
+        near = [] if column in known else difflib.get_close_matches(field_name(column), lacking, 1, NEAR_NAME)
+        field = lacking.pop(near[0]) if near else column
+        if near:
+            log.warning("The model never saw the column %r. It is read as %r.", column, field)
+        renamed[field] = index
+    return renamed
 
 
 def find_text_column(sheet: Sheet, schema: Schema, required: bool) -> str | None:
@@ -56,13 +78,15 @@ def map_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> dict[s
     columns = {column: index for index, column in enumerate(sheet.columns) if column != text_column}
     known = {field_name(field): field for field in reversed(schema.fields or ())}
     # An earlier run's output is not a field, unless a model was trained on one with that name.
-    columns = {c: index for c, index in columns.items() if c not in OUTPUT_COLUMNS or c in known}
+    columns = {c: index for c, index in columns.items() if c in known or not _is_output(sheet.columns, index)}
     if schema.fields is None:
         return columns
     order = {field: place for place, field in enumerate(schema.fields)}
     fields = {
         column if column in order else known.get(field_name(column), column): index for column, index in columns.items()
     }
+    if schema.plans:
+        fields = _with_near_names(fields, schema.fields)
     unseen = sorted((field for field in fields if field not in order), key=field_name)
     if fields and len(unseen) == len(fields) and not schema.reads_unseen:
         raise InputError(
@@ -72,6 +96,8 @@ def map_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> dict[s
     for column in unseen[:10]:
         closest = known[difflib.get_close_matches(field_name(column), known, 1, 0)[0]]
         outcome = "It is read by its name" if schema.reads_unseen else "It is read as an unknown field"
+        if schema.plans:
+            outcome = "Texts leave it out"
         log.warning("The model never saw the column %r. %s; the closest known one is %r.", column, outcome, closest)
     if unseen[10:]:
         log.warning("Nor did it see %s.", _listed(unseen[10:]))

@@ -18,7 +18,7 @@ from t2t.planning.faithfulness import FactChecker
 from t2t.planning.knowledge import Knowledge
 
 MOST_ROWS = 4096  # hypotheses in a batch, so that a wide beam takes no more memory than a narrow one
-ROOM_FOR_A_MARKER = 8  # tokens, for a plan that is longer than any in training
+ROOM_FOR_A_MARKER = 4  # tokens, for a plan that is longer than any in training
 
 Named = dict[str, Any]  # what goes into C++ and comes out of it; csrc/runtime/arguments.h reads the keys
 
@@ -30,10 +30,10 @@ class Found(NamedTuple):
 
 
 class Guide(NamedTuple):
-    """Makes the search follow a plan, whose records each begin with a marker."""
+    """Makes the search follow a plan."""
 
     forbidden: bytes  # a bit for each word
-    widths: list[int]  # the tokens that each marker stands for
+    widths: list[int]  # for each token of the table, those that it stands for if it is a marker, or else -1
 
 
 class Engine(ABC):
@@ -56,9 +56,13 @@ class Engine(ABC):
 
     def schema(self, sheet: str | None = None, text_column: str | None = None) -> Schema:
         """How this model's input files are read."""
-        text_column = text_column or self.settings.text_column
         return Schema(
-            text_column, self.vocabulary.fields, self.settings.field_names, self.vocabulary.pretokenized, sheet
+            text_column=text_column or self.settings.text_column,
+            fields=self.vocabulary.fields,
+            reads_unseen=self.settings.field_names,
+            pretokenized=self.vocabulary.pretokenized,
+            sheet=sheet,
+            plans=self.settings.planning,
         )
 
     def batcher(self, corpus: Corpus) -> Batcher:
@@ -73,7 +77,7 @@ class Engine(ABC):
             tables = batcher.tables(part)
             if guides:
                 own = [guides[example] for example in filled[batch]]
-                tables.marker_widths = _marker_widths(tables, own)
+                tables.marker_widths = np.array([width for guide in own for width in guide.widths[: batcher.cut]])
                 forbidden = np.frombuffer(bytearray().join(guide.forbidden for guide in own), np.uint8)
             else:
                 forbidden = self.checker.forbidden(records) if search.faithful else None
@@ -127,12 +131,3 @@ class Engine(ABC):
     @abstractmethod
     def describe(self) -> str:
         """The back end, the precision and the device."""
-
-
-def _marker_widths(tables: TableArrays, guides: list[Guide]) -> np.ndarray:
-    uncut = np.diff(tables.record_offsets).tolist()
-    widths = np.full(len(tables.words), -1)
-    widths[tables.record_token_offsets[:-1]] = [
-        width for guide, count in zip(guides, uncut, strict=True) for width in guide.widths[:count]
-    ]
-    return widths

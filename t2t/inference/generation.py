@@ -14,7 +14,7 @@ from t2t.formats.sheet import field_name
 from t2t.inference.engine import Engine
 from t2t.inference.planned import Draft, PlannedWriter
 from t2t.inference.search import Hypothesis, Search, tokens_of
-from t2t.planning.facts import Fact
+from t2t.planning.facts import Fact, form_of, is_word
 from t2t.planning.faithfulness import Span, Trace, copied_spans, unquoted_fields, unsupported_spans
 from t2t.planning.planner import Plan
 
@@ -36,6 +36,12 @@ class Result:
         return bool(self.unsupported or self.omitted)
 
 
+class Route(NamedTuple):
+    draft: Draft
+    steps: Plan
+    parts: list[int]  # the template's token that each of the text's came from
+
+
 class Written(NamedTuple):
     """A text with all that is known of how it came about."""
 
@@ -45,7 +51,7 @@ class Written(NamedTuple):
     omitted: list[str]
     hypothesis: Hypothesis | None = None
     is_cut: bool = False
-    draft: Draft | None = None  # if it followed a plan
+    route: Route | None = None  # if it followed a plan
 
     def result(self, length_penalty: float) -> Result:
         if self.hypothesis is None:
@@ -107,24 +113,45 @@ def _traced(engine: Engine, hypothesis: Hypothesis, table: list[Record], require
 def _write_by_plan(engine: Engine, corpus: Corpus, search: Search, required: set[str]) -> list[list[Written]]:
     writer = PlannedWriter(engine, search)
     tables = corpus.tables()
-    plans = [writer.plan(table, required) for table in tables]
-    return [
-        [_filled_in(writer, draft, table, plan) for draft in drafts]
-        or [Written(table, [], Trace([], []), _fields_beyond(plan or writer.plan(table, {*dict(table)}), set()))]
-        for table, plan, drafts in zip(tables, plans, writer.write(plans), strict=True)
-    ]
+    plans = [writer.knowledge.plan(table, required) for table in tables]
+    sayable = list(map(writer.sayable, plans))
+    texts = []
+    for table, plan, steps, drafts in zip(tables, plans, sayable, writer.write(sayable), strict=True):
+        # An empty text for a row that is not empty must not pass unflagged.
+        unsaid = _fields_beyond(plan, set()) or list(dict(table))
+        texts.append(
+            [_filled_in(draft, table, plan, steps) for draft in drafts] or [Written(table, [], Trace([], []), unsaid)]
+        )
+    return texts
 
 
 def _fields_beyond(plan: Plan, said: set[Fact]) -> list[str]:
     return list(dict.fromkeys(fact.field for fact, _ in plan if fact not in said))
 
 
-def _filled_in(writer: PlannedWriter, draft: Draft, table: list[Record], first_plan: Plan) -> Written:
-    hypothesis, _, verdict, _ = draft.attempt
-    filled = writer.fill(draft)
-    said = {fact for index, (fact, _) in enumerate(draft.plan) if index not in verdict.unsaid}
-    trace = Trace(writer.records_of(draft, filled), [part in verdict.false_tokens for part in filled.parts])
-    return Written(table, filled.tokens, trace, _fields_beyond(first_plan, said), hypothesis, draft=draft)
+def _filled_in(draft: Draft, table: list[Record], plan: Plan, sayable: Plan) -> Written:
+    steps = draft.steps(sayable)
+    filled = draft.filled(sayable)
+    records: list[int | None] = [None] * len(filled.tokens)
+    for fact, (start, stop, _) in filled.quotes.items():
+        records[start:stop] = [fact.record] * (stop - start)
+    if any(manner == "loose" for _, manner in steps):
+        cells = [step.fact.record for step, (_, tokens) in zip(steps, draft.table, strict=True) for _ in tokens]
+        for place, (form, part) in enumerate(zip(map(form_of, filled.tokens), filled.parts, strict=True)):
+            source = draft.hypothesis.sources[part]
+            if source >= 0 and is_word(form) and form not in draft.knowledge.aligner.glue:
+                records[place] = cells[source]
+    verdict = draft.verdict
+    said = {fact for index, (fact, _) in enumerate(steps) if index not in verdict.unsaid}
+    trace = Trace(records, [part in verdict.false_tokens for part in filled.parts])
+    return Written(
+        table,
+        filled.tokens,
+        trace,
+        _fields_beyond(plan, said),
+        draft.hypothesis,
+        route=Route(draft, steps, filled.parts),
+    )
 
 
 def concerns(results: list[Result], corpus: Corpus) -> Counter[str]:

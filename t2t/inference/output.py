@@ -50,4 +50,4 @@ def _grid(results: Iterable[Result], source: Input) -> Iterator[list[str]]:
     yield columns
     rows = source.sheet.rows() if source.sheet else ([describe_table(table)] for table, _ in source.examples)
     for row, result in zip(rows, results, strict=True):
-        yield [*row, result.text, "; ".join(result.unsupported)]
+        yield [*row, result.text, "; ".join(result.unsupported), "; ".join(result.omitted)]

@@ -1,48 +1,94 @@
-"""Writing by plan: plan each row, search, check the text, and try again only where it fails."""
+"""Writing by plan: order each row's steps, search, check the text, and try again only where it fails."""
 
+import math
+import os
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from t2t.data.corpus import Corpus, Example, Record
-from t2t.inference.engine import Engine, Guide
+from t2t.inference.engine import Engine, Found, Guide
 from t2t.inference.search import Hypothesis, Search, tokens_of
 from t2t.planning.checking import Verdict, check
 from t2t.planning.facts import form_of, is_word
-from t2t.planning.planner import Plan, Step
-from t2t.planning.templates import Filled, fill, marker
+from t2t.planning.knowledge import Knowledge
+from t2t.planning.planner import Plan
+from t2t.planning.templates import Filled, fill, marker, markers, table_of, widths_of
+
+# Costs are in the units of a log-probability.
+LATER_ORDER, REPEAT = 0.15, 4.0
+STRANGE = float(os.environ.get("TH", 2))  # a text that is less familiar than this gets a second try
 
 
 class Effort(NamedTuple):
     orders: int
     beam: int
+    kept: int  # hypotheses of each order
 
 
-SECOND_TRY, LAST_TRY = Effort(orders=4, beam=5), Effort(orders=12, beam=10)
+SECOND_TRY = Effort(*eval(os.environ.get("E2", "8,3,2")))
+LAST_TRY = Effort(orders=16, beam=10, kept=10)
+
+MOST_JOBS = 4096
 
 
-class Attempt(NamedTuple):
-    """One template. It serves every row whose plan looks the same to the model."""
+class Job(NamedTuple):
+    row: int
+    rank: int  # of the order, by the planner
+    order: list[int]
 
+
+@dataclass
+class Draft:
+    """A template for one order of a plan. It serves every row whose plan looks the same to the model."""
+
+    knowledge: Knowledge
+    plan: Plan  # of the first such row, and not yet in order
+    order: list[int]
+    table: list[Record]  # as the model saw it
     hypothesis: Hypothesis
     template: list[str]
-    verdict: Verdict
-    roughness: int
+    strangeness: float
+    cost: float
+
+    def steps(self, plan: Plan) -> Plan:
+        return tuple(plan[index] for index in self.order)
+
+    def filled(self, plan: Plan) -> Filled:
+        if plan is self.plan:
+            return self._own_filled
+        return fill(self.template, self.steps(plan), self.knowledge.spelling, self.knowledge.agreement)
+
+    @cached_property
+    def _own_filled(self) -> Filled:
+        return fill(self.template, self.steps(self.plan), self.knowledge.spelling, self.knowledge.agreement)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return check(self.knowledge, self.steps(self.plan), self._own_filled)
+
+    def standing(self) -> tuple[int, float]:
+        return self.verdict.faults, self.cost + REPEAT * self.verdict.repeats
+
+    def differs_from(self, other: "Draft") -> bool:
+        """In order, or in two words or more."""
+        words, others = (Counter(filter(is_word, map(form_of, draft.template))) for draft in (self, other))
+        return self.order != other.order or ((words - others) + (others - words)).total() >= 2
 
 
-class Draft(NamedTuple):
-    plan: Plan
-    attempt: Attempt
-    rank: int  # of its order, by the planner
-
-    def cost(self) -> tuple[int, int, float]:
-        attempt = self.attempt
-        return attempt.verdict.faults, attempt.roughness, RANK * self.rank - attempt.hypothesis.log_probability
-
-
-RANK = float(__import__("os").environ.get("RANK", 0.5))
-ROUGH = int(__import__("os").environ.get("ROUGH", 1))
+def _best(drafts: list[Draft]) -> list[Draft]:
+    """One, or none of none. Checking is the dear part, so it stops where no later draft could win."""
+    best: list[Draft] = []
+    standing: tuple[float, float] = math.inf, math.inf
+    for draft in sorted(drafts, key=lambda draft: draft.cost):
+        if standing <= (0, draft.cost):
+            break
+        if draft.standing() < standing:
+            best = [draft]
+            standing = draft.standing()
+    return best
 
 
 class PlannedWriter:
@@ -52,129 +98,109 @@ class PlannedWriter:
         self.knowledge = engine.knowledge
         self.search = search
 
-    def plan(self, table: list[Record], required: set[str]) -> Plan:
-        """The steps, not yet in order."""
-        return tuple(self.knowledge.planner.steps(self.knowledge.aligner.fields.facts_of(table), required))
-
-    def fill(self, draft: Draft) -> Filled:
-        return fill(draft.attempt.template, draft.plan, self.knowledge.spelling, self.knowledge.agreement)
-
-    def records_of(self, draft: Draft, filled: Filled) -> list[int | None]:
-        """The row's record that each token was copied from."""
-        records: list[int | None] = [None] * len(filled.tokens)
-        for fact, (start, stop, _) in filled.quotes.items():
-            records[start:stop] = [fact.record] * (stop - start)
-        if any(manner == "loose" for _, manner in draft.plan):
-            table = self._table(draft.plan)
-            cells = [step.fact.record for step, (_, tokens) in zip(draft.plan, table, strict=True) for _ in tokens]
-            for place, part in enumerate(filled.parts):
-                source = draft.attempt.hypothesis.sources[part]
-                form = form_of(filled.tokens[place])
-                if source >= 0 and is_word(form) and form not in self.knowledge.aligner.glue:
-                    records[place] = cells[source]
-        return records
+    def sayable(self, plan: Plan) -> Plan:
+        """The model has no words for a field that no training text mentions."""
+        return tuple(step for step in plan if self.engine.vocabulary.has(marker(step)))
 
     def write(self, plans: Sequence[Plan]) -> list[list[Draft]]:
-        """Each plan's drafts, best first. There is none if the model has words for none of its steps."""
-        plans = [tuple(filter(self._can_say, plan)) for plan in plans]
-        best = [drafts[:1] for drafts in self._drafts(plans, Effort(orders=1, beam=self.search.beam), kept=1)]
-        self._retry(plans, best, SECOND_TRY, lambda attempt: attempt.verdict.faults or attempt.roughness)
-        self._retry(plans, best, LAST_TRY, lambda attempt: attempt.verdict.faults)
-        if self.search.faithful:
+        """Each plan's drafts, best first."""
+        looks = list(map(self._look, plans))
+        distinct: dict[object, Plan] = {}
+        for look, plan in zip(looks, plans, strict=True):
+            distinct.setdefault(look, plan)
+        drafts = dict(zip(distinct, self._write_distinct(list(distinct.values())), strict=True))
+        return [drafts[look] for look in looks]
+
+    def _look(self, plan: Plan) -> object:
+        """All of a plan that the search and the check can tell apart."""
+        return tuple(
+            (step.fact.field, step.fact.tokens)
+            if step.manner == "loose" or self.search.has_own_lengths
+            else (step.fact.field, self.knowledge.hint(step))
+            for step in plan
+        )
+
+    def _write_distinct(self, plans: list[Plan]) -> list[list[Draft]]:
+        search = self.search
+        best = self._drafts(plans, Effort(orders=1, beam=search.beam, kept=1))
+        self._retry(best, SECOND_TRY, lambda draft: draft.strangeness > STRANGE or draft.standing() > (0, draft.cost))
+        self._retry(best, LAST_TRY, lambda draft: draft.verdict.faults > 0)
+        if search.faithful:
             self._leave_out_what_is_false(best)
-        if self.search.n_best == 1:
-            return best
-        effort = Effort(orders=self.search.n_best, beam=self.search.beam)
-        others = self._drafts(plans, effort, kept=self.search.beam)
-        return [self._with_alternatives(*drafts) for drafts in zip(best, others, strict=True)]
+        if search.n_best > 1:
+            others = self._drafts(plans, Effort(orders=search.n_best, beam=search.beam, kept=search.beam))
+            for chosen, options in zip(best, others, strict=True):
+                self._add_alternatives(chosen, options)
+        return best
 
-    def _can_say(self, step: Step) -> bool:
-        return self.engine.vocabulary.has(marker(step))
-
-    def _retry(
-        self, plans: Sequence[Plan], best: list[list[Draft]], effort: Effort, fails: Callable[[Attempt], int]
-    ) -> None:
-        rows = [row for row, drafts in enumerate(best) if drafts and fails(drafts[0].attempt)]
-        effort = effort._replace(beam=max(effort.beam, self.search.beam))
-        for row, drafts in zip(rows, self._drafts([plans[row] for row in rows], effort, effort.beam), strict=True):
-            best[row] = [min(best[row] + drafts, key=Draft.cost)]
+    def _retry(self, best: list[list[Draft]], effort: Effort, fails: Callable[[Draft], bool]) -> None:
+        failed = [drafts for drafts in best if drafts and fails(drafts[0])]
+        for drafts, others in zip(failed, self._drafts([first.plan for [first] in failed], effort), strict=True):
+            drafts[:] = _best(drafts + others)
 
     def _leave_out_what_is_false(self, best: list[list[Draft]]) -> None:
         """Each round takes a step from the plan, so it ends."""
-        while rows := [row for row, drafts in enumerate(best) if drafts and drafts[0].attempt.verdict.false_tokens]:
-            plans = []
-            for [draft] in map(best.__getitem__, rows):
-                wrong = draft.attempt.verdict.misstated or [len(draft.plan) - 1]
-                plans.append(draft.plan[: wrong[0]] + draft.plan[wrong[0] + 1 :])
-            for row, drafts in zip(rows, self._drafts(plans, SECOND_TRY, SECOND_TRY.beam), strict=True):
-                best[row] = drafts[:1]
+        while failed := [drafts for drafts in best if drafts and drafts[0].verdict.false_tokens]:
+            kept = []
+            for [draft] in failed:
+                wrong, *_ = draft.verdict.misstated or [-1]
+                kept.append([index for index in draft.order if index != draft.order[wrong]])
+            plans = [first.plan for [first] in failed]
+            for drafts, others in zip(failed, self._drafts(plans, SECOND_TRY, kept), strict=True):
+                drafts[:] = _best(others)
 
-    def _with_alternatives(self, chosen: list[Draft], others: list[Draft]) -> list[Draft]:
-        """Each differs from those before it in order, or in two words or more."""
-        for draft in others if chosen else ():
-            is_allowed = not (self.search.faithful and draft.attempt.verdict.false_tokens)
-            if is_allowed and len(chosen) < self.search.n_best and all(_differ(draft, other) for other in chosen):
-                chosen.append(draft)
-        return chosen
-
-    def _drafts(self, plans: Sequence[Plan], effort: Effort, kept: int) -> list[list[Draft]]:
-        orders = self.knowledge.ordering.orders(plans, effort.orders)
-        places: dict[object, int] = {}  # of each distinct job
-        jobs: list[tuple[Plan, list[Record]]] = []
-        wanted: list[list[tuple[Plan, int]]] = []
-        for options in orders:
-            wanted.append([])
-            for plan in filter(None, options):
-                table = self._table(plan)
-                key = *(token for _, tokens in table for token in tokens), *self._widths(plan)
-                if key not in places:
-                    places[key] = len(jobs)
-                    jobs.append((plan, table))
-                wanted[-1].append((plan, places[key]))
-        attempts = self._attempts(jobs, replace(self.search, beam=effort.beam, n_best=kept))
-        return [
-            sorted(
-                (Draft(plan, attempt, rank) for rank, (plan, job) in enumerate(options) for attempt in attempts[job]),
-                key=Draft.cost,
+    def _add_alternatives(self, chosen: list[Draft], options: list[Draft]) -> None:
+        """A new order comes before new words for an old one."""
+        options = [draft for draft in options if not (self.search.faithful and draft.verdict.false_tokens)]
+        while chosen and len(chosen) < self.search.n_best:
+            options = [draft for draft in options if draft.differs_from(chosen[-1])]
+            if not options:
+                break
+            orders = [draft.order for draft in chosen]
+            chosen.append(
+                min(options, key=lambda draft: (draft.verdict.faults, draft.order in orders, draft.standing()))
             )
-            for options in wanted
+
+    def _drafts(self, plans: list[Plan], effort: Effort, subsets: list[list[int]] | None = None) -> list[list[Draft]]:
+        """Of each plan's steps, or of those in its subset."""
+        subsets = subsets or [list(range(len(plan))) for plan in plans]
+        chosen = [tuple(plan[index] for index in subset) for plan, subset in zip(plans, subsets, strict=True)]
+        jobs = [
+            Job(row, rank, [subsets[row][index] for index in order])
+            for row, orders in enumerate(self.knowledge.ordering.orders(chosen, effort.orders))
+            for rank, order in enumerate(orders)
+            if order
         ]
+        drafts: list[list[Draft]] = [[] for _ in plans]
+        for start in range(0, len(jobs), MOST_JOBS):
+            part = jobs[start : start + MOST_JOBS]
+            for index, table, hypotheses in self._search(plans, part, effort):
+                row, rank, order = part[index]
+                for hypothesis in hypotheses:
+                    template = tokens_of(hypothesis, table, self.engine.vocabulary)
+                    strangeness = self.knowledge.familiarity.strangeness(template)
+                    cost = strangeness + LATER_ORDER * rank - hypothesis.log_probability
+                    draft = Draft(self.knowledge, plans[row], order, table, hypothesis, template, strangeness, cost)
+                    drafts[row].append(draft)
+        return drafts
 
-    def _table(self, plan: Plan) -> list[Record]:
-        """A list longer than any in training counts down from the longest that the model knows."""
-        table = self.knowledge.table_of(plan)
-        for step, (_, tokens) in zip(plan, table, strict=True):
-            if not self.engine.vocabulary.has(tokens[0]):
-                tokens[0] = next(filter(self.engine.vocabulary.has, (marker(step, 1), marker(step))))
-        return table
+    def _search(self, plans: list[Plan], jobs: list[Job], effort: Effort) -> Iterator[Found]:
+        examples = []
+        guides = []
+        inflecting = self.search.min_length <= 1  # an ending would count as a token
+        for row, _, order in jobs:
+            steps = tuple(plans[row][index] for index in order)
+            table = table_of(steps, self._markers(steps), list(map(self.knowledge.hint, steps)))
+            examples.append(Example(table, []))
+            forbidden = self.engine.permissions.forbidden(steps, inflecting)
+            guides.append(Guide(forbidden, widths_of(steps, table, self.search.has_own_lengths)))
+        search = replace(self.search, beam=effort.beam, n_best=effort.kept)
+        return self.engine.search(self.engine.batcher(Corpus.from_examples(examples)), search, guides)
 
-    def _widths(self, plan: Plan) -> list[int]:
-        """What each marker adds to a text's length. Only a user's limit is on the text, and not on its template."""
-        if not self.search.has_own_lengths:
-            return [1] * len(plan)
-        return [len(fact.tokens) if manner == "quoted" else 0 for fact, manner in plan]
-
-    def _attempts(self, jobs: list[tuple[Plan, list[Record]]], search: Search) -> list[list[Attempt]]:
-        engine = self.engine
-        inflecting = search.min_length <= 1  # an ending would count as a token
-        guides = [Guide(engine.permissions.forbidden(plan, inflecting), self._widths(plan)) for plan, _ in jobs]
-        batcher = engine.batcher(Corpus.from_examples(Example(table, []) for _, table in jobs))
-        attempts: list[list[Attempt]] = [[] for _ in jobs]
-        for job, table, hypotheses in engine.search(batcher, search, guides):
-            plan, _ = jobs[job]
-            for hypothesis in hypotheses:
-                template = tokens_of(hypothesis, table, engine.vocabulary)
-                filled = fill(template, plan, self.knowledge.spelling, self.knowledge.agreement)
-                verdict = check(self.knowledge, plan, filled)
-                roughness = 3 * verdict.repeats + ROUGH * self.knowledge.unseen_pairs(template)
-                attempts[job].append(Attempt(hypothesis, template, verdict, roughness))
-                if not (verdict.faults or roughness) and self.search.n_best == 1:
-                    break
-        return attempts
-
-
-def _differ(first: Draft, second: Draft) -> bool:
-    if first.plan != second.plan:
-        return True
-    words, others = (Counter(filter(is_word, map(form_of, draft.attempt.template))) for draft in (first, second))
-    return ((words - others) + (others - words)).total() >= 2
+    def _markers(self, steps: Plan) -> list[str]:
+        """A list that is longer than any in training counts down from the longest that the model knows."""
+        has = self.engine.vocabulary.has
+        return [
+            name if has(name) else next(filter(has, (marker(step, 1), marker(step))))
+            for step, name in zip(steps, markers(steps), strict=True)
+        ]

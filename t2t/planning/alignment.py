@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -11,7 +11,7 @@ from t2t.data.tokens import GLUE
 from t2t.planning.cues import Cues, is_in_name, learn_cues
 from t2t.planning.facts import SENTENCE_ENDS, Fact, Quote, Text, assign_quotes, is_word
 from t2t.planning.fields import Fields, learn_fields
-from t2t.planning.wording import Worded, Wording, context_of, learn_wording
+from t2t.planning.wording import AFTER, Worded, Wording, learn_wording
 
 QUOTE = "\n"  # stands for a quote among a text's words
 NEAR = 4  # words between a quote and a cue that speaks for it
@@ -33,6 +33,7 @@ class Reading(NamedTuple):
     misstated: list[Mention]  # those whose wording is another value's
     strays: list[int]  # the places of words that belong to facts which were not mentioned
     repeats: list[Quote]  # further quotes of a fact
+    wordings: list[Worded]
 
 
 def source_of(fact: Fact, quoted: bool) -> str:
@@ -69,11 +70,25 @@ class Rest:
                 yield index, f"{before} {word}"
             before = word
 
-    def context(self, index: int) -> dict[str, float]:
-        start = index
-        while start and self.words[start - 1] not in SENTENCE_ENDS:
-            start -= 1
-        return context_of(self.words[start:], index - start)
+    def wordings(self, places: dict[Fact, int]) -> Iterator[tuple[Fact, Worded]]:
+        earlier = {index: fact.value for fact, index in places.items()}
+        for fact, index in places.items():
+            start = index
+            while start and self.words[start - 1] not in SENTENCE_ENDS and start - 1 not in earlier:
+                start -= 1
+            is_followed = any(index + ahead in earlier for ahead in range(1, AFTER + 1))
+            after = itertools.takewhile(is_word, [] if is_followed else self.words[index + 1 :])
+            yield (
+                fact,
+                Worded(
+                    field=fact.field,
+                    value=fact.value,
+                    before=self.words[start:index],
+                    word=self.words[index],
+                    after=list(after),
+                    earlier_value=earlier.get(start - 1, ""),
+                ),
+            )
 
 
 @dataclass
@@ -123,13 +138,15 @@ class Aligner:
         mentions = [Mention(fact, "quoted", *quote) for fact, quote in quotes.items()]
         places = self._partial_quotes([fact for fact in facts if fact not in quotes], rest)
         unplaced = [fact for fact in facts if fact not in quotes and fact not in places and self.fields.is_closed(fact)]
-        places |= self._wordings(unplaced, rest, set(sources_of(facts, quotes)))
-        misstated = []
+        if self.fields.selective:
+            unplaced = []
+        worded = self._wordings(unplaced, rest, set(sources_of(facts, quotes)))
+        places |= worded
         for fact, index in places.items():
             place = rest.places[index]
             mentions.append(Mention(fact, "worded" if self.fields.is_closed(fact) else "loose", place, place))
-            if fact in unplaced and self.wording.doubts(Worded(fact.field, fact.value, rest.context(index))):
-                misstated.append(mentions[-1])
+        wordings = dict(rest.wordings({fact: index for fact, index in worded.items() if not self.fields.is_list(fact)}))
+        misstated = [each for each in mentions if each.fact in wordings and self.wording.doubts(wordings[each.fact])]
 
         said = set(sources_of([*quotes, *places], quotes))
         own = {form for fact in places for form in fact.forms}
@@ -138,7 +155,13 @@ class Aligner:
             for place, word in zip(rest.places, rest.words, strict=True)
             if word not in own and self.cues.is_out_of_place(word, said)
         ]
-        return Reading(sorted(mentions, key=lambda mention: (mention.start, mention.stop)), misstated, strays, [])
+        return Reading(
+            sorted(mentions, key=lambda mention: (mention.start, mention.stop)),
+            misstated,
+            strays,
+            [],
+            list(wordings.values()),
+        )
 
     def _partial_quotes(self, facts: list[Fact], rest: Rest) -> dict[Fact, int]:
         """The fact with the most of its words in the text takes them, and so on."""
@@ -184,7 +207,7 @@ def learn_aligner(
 ) -> Aligner:
     fields = learn_fields(tables, texts, undescribed)
     rows = list(zip(map(fields.facts_of, tables), texts, strict=True))
-    aligner = Aligner(fields, Cues({}, []), Wording({}), _glue(rows))
+    aligner = Aligner(fields, Cues({}, []), Wording({}, []), _glue(rows))
     for _ in range(2):  # the first round's cues settle the second's doubtful quotes
         sources, words = [], []
         for facts, text in rows:
@@ -194,14 +217,7 @@ def learn_aligner(
             words.append([cue for _, cue in Rest(text, [*quotes.values(), *repeats]).cues()])
         aligner.cues = learn_cues(sources, words)
 
-    worded = []
-    for facts, text in rows:
-        quotes, _ = aligner.quotes(facts, text)
-        rest = Rest(text, quotes.values())
-        for fact, manner, place, *_ in aligner.read_around(quotes, facts, text).mentions:
-            if manner == "worded" and not fields.is_list(fact):
-                worded.append(Worded(fact.field, fact.value, rest.context(rest.places.index(place))))
-    aligner.wording = learn_wording(worded)
+    aligner.wording = learn_wording([worded for row in rows for worded in aligner.read(*row).wordings])
     return aligner
 
 

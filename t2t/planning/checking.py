@@ -76,7 +76,7 @@ class Permissions:
     def __init__(self, knowledge: Knowledge, vocabulary: Vocabulary) -> None:
         self.knowledge = knowledge
         self.size = (vocabulary.word_count + 7) // 8
-        facts = set(vocabulary.facts)
+        facts = {*vocabulary.facts, *knowledge.guesses}
         self.guarded: dict[str, int] = {}  # by form
         self.endings: dict[str, int] = {}
         self.all_guarded = 0
@@ -130,14 +130,7 @@ class Permissions:
     def _cued(self, field: str, present: Sequence[str]) -> int:
         cues = self.knowledge.aligner.cues
         return sum(
-            bits
-            for form, bits in self.guarded.items()
-            if is_in_name(form, field)
-            or (
-                form in cues.rates
-                and cues.rate(form, present) > 2 * cues.rate(form, ())
-                and not cues.is_unexpected(form, present)
-            )
+            bits for form, bits in self.guarded.items() if is_in_name(form, field) or cues.belongs(form, present)
         )
 
     def _own_words(self, fact: Fact) -> int:

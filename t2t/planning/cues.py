@@ -38,6 +38,12 @@ class Cues:
     def is_out_of_place(self, word: str, sources: Collection[str]) -> bool:
         return word in self._owned and self.is_unexpected(word, sources)
 
+    def belongs(self, word: str, sources: Collection[str]) -> bool:
+        """Whether it is these sources' own wording, more than it is glue."""
+        if word not in self.rates or self.is_unexpected(word, sources):
+            return False
+        return self.rate(word, sources) > 2 * self.rate(word, ())
+
     def is_unexpected(self, word: str, sources: Collection[str]) -> bool:
         return self.rate(word, sources) < OWNED * self._usual[word]
 

@@ -62,7 +62,7 @@ class FactChecker:
         records: list[int | None] = [None] * len(tokens)
         for start, token in enumerate(tokens):
             if token in places and records[start] is None:
-                record, length = _longest_run(tokens, start, table, places[token], attended[start])
+                record, length = _likeliest_run(tokens, start, table, places[token], attended)
                 run = tokens[start : start + length]
                 if run == table[record][1] or not self.ordinary_words.issuperset(run):
                     records[start : start + length] = [record] * length
@@ -73,19 +73,22 @@ class FactChecker:
         return Trace(records, [token in lacking for token in tokens])
 
 
-def _longest_run(
-    tokens: list[str], start: int, table: list[Record], places: list[Place], attended: int
+def _likeliest_run(
+    tokens: list[str], start: int, table: list[Record], places: list[Place], attended: list[int]
 ) -> tuple[int, int]:
-    """The record and length of the longest match from `start`. Attention settles a tie."""
-    best = (0, False, 0)
+    """The record and length of the match from `start` that the model attended to most, or else of the longest."""
+    best = (0, 0, 0)
     for record, index, cell in places:
         value = table[record][1]
         most = min(len(value) - index, len(tokens) - start)
         length = 1
         while length < most and value[index + length] == tokens[start + length]:
             length += 1
-        best = max(best, (length, cell == attended, record))
-    length, _, record = best
+        if len(places) == 1:
+            return record, length
+        hits = sum(1 for offset in range(length) if attended[start + offset] == cell + offset)
+        best = max(best, (hits, length, record))
+    _, length, record = best
     return record, length
 
 

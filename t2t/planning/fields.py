@@ -8,6 +8,7 @@ from t2t.data.corpus import Record
 from t2t.planning.facts import Fact, Text, facts_of
 
 MOST_CLOSED_VALUES = 40
+SELECTIVE, MANY_FIELDS = 0.4, 30
 FEWEST_USES = 3  # described rows, before a value can have wording of its own
 
 
@@ -16,6 +17,7 @@ class Fields:
     lists: list[str]
     closed: dict[str, list[str]]  # the values that recur often enough to be known by name
     quotable: list[str]  # where a cell's words in a text are a quote, and not chance as with "no"
+    selective: bool  # texts say few of a row's facts, so a word that goes with a field seldom states its value
 
     def __post_init__(self) -> None:
         self._lists = set(self.lists)
@@ -63,7 +65,8 @@ def learn_fields(tables: Sequence[list[Record]], texts: Sequence[Text], undescri
         for field, counts in uses.items()
         if quotes[field] >= min(0.7 * counts.total(), 0.15 * counts.total() + 1.5 * chance[field])
     ]
-    return Fields(lists, {field: known for field, known in closed.items() if known}, quotable)
+    selective = quotes.total() < SELECTIVE * sum(counts.total() for counts in uses.values()) and len(uses) > MANY_FIELDS
+    return Fields(lists, {field: known for field, known in closed.items() if known}, quotable, selective)
 
 
 def _list_fields(tables: Sequence[list[Record]], texts: Sequence[Text]) -> list[str]:

@@ -38,8 +38,8 @@ class Ordering:
     def ids(self, plan: Plan) -> Ids:
         return tuple((ANY, self._ids.get(fact.field, NONE), self._ids.get(value_key(fact), NONE)) for fact, _ in plan)
 
-    def orders(self, plans: Sequence[Plan], count: int = 1) -> list[list[Plan]]:
-        """The best orders of each plan's steps, best first."""
+    def orders(self, plans: Sequence[Plan], count: int = 1) -> list[list[list[int]]]:
+        """The best orders of each plan's steps, as indices, best first."""
         ids = list(map(self.ids, plans))
         by_size = defaultdict(list)
         for key in dict.fromkeys(ids):
@@ -51,10 +51,7 @@ class Ordering:
             for start in range(0, len(keys) if size else 0, chunk):
                 part = keys[start : start + chunk]
                 found.update(zip(part, self._search(np.array(part), beam)[:, :count].tolist(), strict=True))
-        return [
-            [tuple(plan[index] for index in order) for order in found[key]]
-            for plan, key in zip(plans, ids, strict=True)
-        ]
+        return [found[key] for key in ids]
 
     def _search(self, ids: np.ndarray, beam: int) -> np.ndarray:
         """`[rows, steps, 3]` to `[rows, orders, steps]`."""

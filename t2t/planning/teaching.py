@@ -3,38 +3,39 @@
 import itertools
 import math
 import random
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from t2t.data.corpus import Corpus, Example
+import numpy as np
+
+from t2t.data.corpus import Corpus, Example, sorted_set
 from t2t.planning.agreement import learn_agreement
-from t2t.planning.alignment import Reading, learn_aligner
+from t2t.planning.alignment import Mention, Reading, learn_aligner
 from t2t.planning.facts import Text
-from t2t.planning.knowledge import Knowledge, neighbours
+from t2t.planning.familiarity import Familiarity, learn_familiarity
+from t2t.planning.knowledge import Knowledge
 from t2t.planning.ordering import learn_ordering
 from t2t.planning.planner import Step, learn_planner
 from t2t.planning.recombination import recombine
 from t2t.planning.spelling import learn_spelling
-from t2t.planning.templates import Template, markers, plan_of, record_of, sentences_of
+from t2t.planning.templates import SIGN, Template, announced, markers, plan_of, sentences_of, table_of
 
 SAMPLE = 6000  # rows; more would tell planning's small models little more
 WORDS_TO_A_FACT = 12  # texts with more are mostly about something other than their rows
 NAMELESS = 0.2  # the share of known values that pose as unknown ones
-MOST_PAIRS = 20_000
-RECOMBINED = float(__import__("os").environ.get("REC", 0.5))
+RECOMBINED = 0.9  # of the lessons that are added; the rest are repeats
 
 
-def _sample(corpus: Corpus) -> Corpus:
+def sample_of(corpus: Corpus) -> Corpus:
     return corpus.select(range(0, len(corpus), max(math.ceil(len(corpus) / SAMPLE), 1)))
 
 
 def learn(described: Corpus, undescribed: Corpus) -> Knowledge | None:
     """None if the texts follow from their rows too loosely for a plan to help."""
-    sample = _sample(described)
+    sample = sample_of(described)
     tables = sample.tables()
     texts = [Text(sample.text(example)) for example in range(len(sample))]
-    aligner = learn_aligner(tables, texts, _sample(undescribed).tables())
+    aligner = learn_aligner(tables, texts, sample_of(undescribed).tables())
     facts = list(map(aligner.fields.facts_of, tables))
     readings = list(map(aligner.read, facts, texts))
     mentions = [reading.mentions for reading in readings]
@@ -48,14 +49,16 @@ def learn(described: Corpus, undescribed: Corpus) -> Knowledge | None:
         ordering=learn_ordering([tuple(Step(each.fact, each.manner) for each in found) for found in mentions]),
         spelling=learn_spelling(list(zip(texts, mentions, strict=True)), aligner.fields),
         agreement=learn_agreement(texts),
-        followers={},
+        familiarity=Familiarity([], []),
+        guesses=_one_word_values(mentions) if aligner.fields.selective else [],
     )
     templates = (_template(knowledge, text, reading) for text, reading in zip(texts, readings, strict=True))
-    pairs = Counter(pair for template in templates if template for pair in neighbours(_tokens(template)))
-    followers = defaultdict(list)
-    for (first, second), _ in pairs.most_common(MOST_PAIRS):
-        followers[first].append(second)
-    return replace(knowledge, followers=dict(followers))
+    return replace(knowledge, familiarity=learn_familiarity(map(_tokens, filter(None, templates))))
+
+
+def _one_word_values(mentions: list[list[Mention]]) -> list[str]:
+    quoted = (mention.fact for found in mentions for mention in found if mention.manner == "quoted")
+    return list(dict.fromkeys(fact.value for fact in quoted if fact.value.isalpha() and len(fact.value) > 3))
 
 
 def _template(knowledge: Knowledge, text: Text, reading: Reading) -> Template:
@@ -81,20 +84,36 @@ def _tokens(template: Template) -> list[str]:
 
 def _example(knowledge: Knowledge, template: Template, generator: random.Random | None) -> Example:
     plan = plan_of(template)
-    table = []
-    for step, marker in zip(plan, markers(plan), strict=True):
-        by_name = not generator or step.manner == "worded" or generator.random() > NAMELESS
-        table.append(record_of(step, marker, knowledge.hint(step, by_name)))
-    return Example(table, _tokens(template))
+    hints = [
+        knowledge.hint(step, not generator or step.manner == "worded" or generator.random() > NAMELESS) for step in plan
+    ]
+    return Example(table_of(plan, markers(plan), hints), announced(_tokens(template)))
 
 
-def lessons(knowledge: Knowledge, corpus: Corpus, fewest: int = 0, seed: int | None = None) -> Corpus:
-    """The corpus as plans and templates. A small one grows to `fewest`, half by recombination and half by repeats."""
-    generator = None if seed is None else random.Random(seed)
+def lessons(knowledge: Knowledge, corpus: Corpus) -> Corpus:
+    """The corpus as plans and templates."""
+    examples = (_example(knowledge, template, None) for template in templates_of(knowledge, corpus))
+    return Corpus.from_examples(examples, corpus.pretokenized)
+
+
+def multiplied_lessons(knowledge: Knowledge, corpus: Corpus, fewest: int, seed: int) -> tuple[Corpus, int]:
+    """The same for training, with the number of real ones, which come first. A small corpus grows to `fewest`."""
+    generator = random.Random(seed)
     templates: Iterable[Template] = templates_of(knowledge, corpus)
-    if generator and len(corpus) < fewest and (real := list(templates)):
-        made = recombine(real, knowledge.aligner.cues, int((fewest - len(real)) * RECOMBINED), generator)
-        templates = [*itertools.islice(itertools.cycle(real), fewest - len(made)), *made]
-    return Corpus.from_examples(
-        (_example(knowledge, template, generator) for template in templates), corpus.pretokenized
-    )
+    added: list[Template] = []
+    if len(corpus) < fewest and (templates := list(templates)):
+        added = recombine(templates, knowledge.aligner.cues, int((fewest - len(templates)) * RECOMBINED), generator)
+        added += itertools.islice(itertools.cycle(templates), fewest - len(templates) - len(added))
+    examples = (_example(knowledge, template, generator) for template in itertools.chain(templates, added))
+    taught = Corpus.from_examples(examples, corpus.pretokenized)
+    return taught, len(taught) - len(added)
+
+
+def words_of(real: Corpus, taught: Corpus, fewest_uses: int, most: int) -> list[str]:
+    """Planning's own tokens, and the words of the real lessons, since multiplying makes a slip no commoner."""
+    texts = np.repeat(np.arange(len(real)), real.text_lengths) << 32 | real.text_symbols
+    tables = np.repeat(np.arange(len(real)), real.table_lengths) << 32 | real.table_symbols
+    uses = np.bincount(sorted_set(np.concatenate([texts, tables])) & 0xFFFFFFFF, minlength=len(taught.words))
+    ranked = [(taught.words[symbol], uses[symbol]) for symbol in np.argsort(-uses, kind="stable").tolist()]
+    plain = [word for word, count in ranked if count >= fewest_uses and not word.startswith(SIGN)]
+    return [word for word, _ in ranked if word.startswith(SIGN)] + plain[:most]

@@ -2,9 +2,11 @@
 
 Its table is the plan: a record for each step, which begins with that step's marker. Its text is a template, which holds
 every marker once, in order. A quoted value is its marker alone, so all of a field's values share their examples, and none
-can be miscopied. Any other marker stands before the words that say the fact, and is not written out.
+can be miscopied. A value in other words has its marker after them, and a loose one before its tokens. Neither
+marker is written out.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,7 +21,9 @@ from t2t.planning.spelling import Spelling, begins_sentence
 SIGN = "\n"  # begins each token of planning's own, since no real token has one
 ENDING = SIGN + "ending "
 VALUE = SIGN + "value "
+NEXT = SIGN + "next"
 AGAIN = SIGN + "again"  # a second quote of one fact, which the model may learn and may never write
+APOSTROPHE = re.compile(f"({GLUE}['’]{GLUE})")
 MOST_LOOSE_TOKENS = 20
 
 Template = list[str | Step]
@@ -52,7 +56,45 @@ def shape_of(fact: Fact, inflects: bool) -> str:
 
 def record_of(step: Step, its_marker: str, hint: str) -> Record:
     fact, manner = step
-    return fact.field, [its_marker, *(fact.tokens[:MOST_LOOSE_TOKENS] if manner == "loose" else [hint])]
+    return fact.field, [
+        NEXT + its_marker,
+        its_marker,
+        *(fact.tokens[:MOST_LOOSE_TOKENS] if manner == "loose" else [hint]),
+    ]
+
+
+def table_of(plan: Plan, names: list[str], hints: list[str]) -> list[Record]:
+    table = list(map(record_of, plan, names, hints))
+    table[-1][1].append(NEXT)
+    return table
+
+
+def widths_of(plan: Plan, table: list[Record], filled_in: bool) -> list[int]:
+    """What each of the table's markers adds to the length of the template, or of the text. Other tokens have -1."""
+    widths = []
+    for (fact, manner), (_, tokens) in zip(plan, table, strict=True):
+        own = 1 if not filled_in else len(fact.tokens) if manner == "quoted" else 0
+        widths += [0, own, *[-1] * (len(tokens) - 2)]
+    widths[-1] = 0
+    return widths
+
+
+def announced(template: Sequence[str]) -> list[str]:
+    """After each marker, the model is told the next. From few rows it would learn too late to look that up."""
+    coming = iter([*(NEXT + token for token in template if is_marker(token)), NEXT])
+    tokens = [next(coming)]
+    is_due = False
+    for token in template:
+        if is_due and not token.startswith(ENDING):
+            tokens.append(next(coming))
+            is_due = False
+        tokens.append(token)
+        is_due = is_due or is_marker(token)
+    return [*tokens, *coming]
+
+
+def is_marker(token: str) -> bool:
+    return token.startswith((SIGN + "quoted ", SIGN + "worded ", SIGN + "loose "))
 
 
 def plan_of(template: Template) -> Plan:
@@ -73,12 +115,22 @@ def sentences_of(
             inflection = [ENDING + ending] if ending and spelling.allows(fact, ending) else []
             parts[start:stop] = [[Step(fact, manner), *inflection], *([] for _ in range(start + 1, stop))]
         else:
-            while start > 1 and start - 2 not in quoted and text.tokens[start - 1] == f"{GLUE}-{GLUE}":
-                start -= 2  # to the beginning of a compound
-            parts[start].insert(0, Step(fact, manner))
+            parts[start].insert(len(parts[start]) if manner == "worded" else 0, Step(fact, manner))
     false = {*reading.strays, *(mention.start for mention in reading.misstated)} - quoted
     for sentence in text.sentences(unbroken=quoted):
-        yield [part for place in sentence for part in parts[place]], false.isdisjoint(sentence)
+        yield _with_contractions([part for place in sentence for part in parts[place]]), false.isdisjoint(sentence)
+
+
+def _with_contractions(template: Template) -> Template:
+    """Each is one token, so that the model cannot join the start of one to the end of another."""
+    joined: Template = []
+    for part in template:
+        match *joined[-2:], part:
+            case str(word), str(mark), str(rest) if APOSTROPHE.fullmatch(mark) and word.isalpha() and rest.isalpha():
+                joined[-2:] = [word + mark + rest]
+            case _:
+                joined.append(part)
+    return joined
 
 
 class Filled(NamedTuple):
@@ -96,12 +148,12 @@ def fill(template: Sequence[str], plan: Plan, spelling: Spelling, agreement: Agr
     may_agree = False  # a value's own words stay as they were typed
     for index, token in enumerate(template):
         if not token.startswith(SIGN):
-            written = [token]
-        elif token.startswith(ENDING):
+            written = APOSTROPHE.split(token) if GLUE in token[1:-1] else [token]
+        elif token.startswith((ENDING, NEXT)):
             continue
         else:
             fact, manner = next(steps)
-            filled.places[fact] = len(tokens)
+            filled.places[fact] = len(tokens) - 1 if manner == "worded" else len(tokens)
             if manner != "quoted":
                 continue
             after = template[index + 1] if index + 1 < len(template) else ""

@@ -4,7 +4,8 @@ It is a logistic regression on those words, each weighed by its distance. Equal 
 so a negation that was learned for one column is read in another.
 """
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,58 +15,116 @@ import numpy as np
 from t2t.planning.descent import descend
 
 BEFORE, AFTER = 14, 3  # words that count on each side
-FADING = 0.85
+FADING = 0.9
+MOST_SIGNS = 3
 MOST_MENTIONS, MOST_FEATURES = 2500, 600
 
 
 class Worded(NamedTuple):
     field: str
     value: str
-    context: dict[str, float]
+    before: list[str]  # back to the sentence's start, or to its last such mention
+    word: str
+    after: list[str]
+    earlier_value: str  # that mention's, which may carry on to this one
 
+    @property
+    def gap(self) -> str | None:
+        return " ".join(self.before) if self.earlier_value else None
 
-def context_of(sentence: Sequence[str], place: int) -> dict[str, float]:
-    context = {"": 1.0, sentence[place]: 1.0}
-    for distance, word in enumerate(reversed(sentence[max(place - BEFORE, 0) : place])):
-        context.setdefault("<" + word, FADING**distance)
-        if distance < 2:
-            context.setdefault("<<" + word, 1.0)
-    for distance, word in enumerate(sentence[place + 1 : place + 1 + AFTER]):
-        context.setdefault(">" + word, 0.5**distance)
-    return context
+    def context(self) -> dict[str, float]:
+        context = {"": 1.0, self.word: 1.0, f"={self.earlier_value}": 1.0}
+        for distance, other in enumerate(reversed(self.before[-BEFORE:])):
+            context.setdefault(f"<{other}", FADING**distance)
+            if self.earlier_value:
+                context.setdefault(f"={self.earlier_value} {other}", 1.0)
+        for distance, other in enumerate(self.after[:AFTER], 1):
+            context.setdefault(f">{other}", 0.5**distance)
+        return context
 
 
 @dataclass
 class Wording:
     weights: dict[str, dict[str, dict[str, float]]]  # field -> value -> feature -> weight
+    links: list[str]  # the gaps over which a value carries on, as in "not on Linux or Mac"
 
     def doubts(self, mention: Worded) -> bool:
-        """Whether the value is less likely than blind chance would make it."""
         values = self.weights.get(mention.field, {})
         if mention.value not in values:
             return False
+        if mention.gap in self.links and mention.earlier_value in values:
+            return mention.value != mention.earlier_value
+        context = mention.context()
         odds = {
-            value: np.exp(sum(weights.get(feature, 0) * size for feature, size in mention.context.items()))
+            value: math.exp(sum(weights.get(feature, 0) * size for feature, size in context.items()))
             for value, weights in values.items()
         }
-        return bool(odds[mention.value] * (len(odds) - 1) * 2 < sum(odds.values()))
+        # Many values may mean much the same, so the more there are, the less one needs.
+        return odds[mention.value] * 2 * (len(odds) - 1) ** 2 < sum(odds.values())
+
+
+def _links(mentions: Sequence[Worded]) -> list[str]:
+    same = Counter(mention.gap for mention in mentions if mention.value == mention.earlier_value)
+    uses = Counter(mention.gap for mention in mentions)
+    return [
+        gap
+        for gap, count in same.items()
+        if gap is not None and count >= max(0.8 * uses[gap], 2) and len(gap.split()) <= 2
+    ]
+
+
+def _opposites(mentions: Sequence[Worded]) -> list[Worded]:
+    """A negated mention without its negation states the other value. Otherwise what often goes with `not` would pass for it."""
+    values: dict[str, set[str]] = defaultdict(set)
+    for mention in mentions:
+        values[mention.field].add(mention.value)
+    opposites = []
+    for pair in dict.fromkeys(tuple(sorted(each)) for each in values.values() if len(each) == 2):
+        own = [mention for mention in mentions if values[mention.field] == set(pair)]
+        signs = {value: _signs_of(value, own) for value in pair}
+        negative, positive = sorted(pair, key=lambda value: max(signs[value].values(), default=0), reverse=True)
+        if sum(signs[negative].values()) < 0.5:
+            continue
+        for mention in own:
+            plain = [word for word in mention.before if word not in signs[negative]]
+            if mention.value == negative and plain != mention.before:
+                opposites.append(mention._replace(value=positive, before=plain))
+    return opposites
+
+
+def _signs_of(value: str, mentions: list[Worded]) -> dict[str, float]:
+    """A few words that stand before this value alone, each with the further share of its mentions that it explains."""
+    left = [mention for mention in mentions if mention.value == value]
+    total = len(left)
+    elsewhere = Counter(word for mention in mentions if mention.value != value for word in set(mention.before))
+    signs = {}
+    for _ in range(MOST_SIGNS):
+        uses = Counter(word for mention in left for word in dict.fromkeys(mention.before))
+        found = [(word, count) for word, count in uses.most_common() if count >= max(3, 6 * elsewhere[word])]
+        for word, count in found[:1]:
+            signs[word] = count / total
+            left = [mention for mention in left if word not in mention.before]
+    return signs
 
 
 def learn_wording(mentions: Sequence[Worded]) -> Wording:
-    mentions = mentions[:MOST_MENTIONS]
+    links = _links(mentions)
+    mentions = [mention for mention in mentions if mention.gap not in links][:MOST_MENTIONS]
+    mentions += _opposites(mentions)
     classes = [pair for pair, count in Counter((m.field, m.value) for m in mentions).items() if count > 1]
     rivals = Counter(field for field, _ in classes)
     classes = [(field, value) for field, value in classes if rivals[field] > 1]
     columns = {pair: column for column, pair in enumerate(classes)}
     mentions = [mention for mention in mentions if (mention.field, mention.value) in columns]
     if not mentions:
-        return Wording({})
-    counts = Counter(feature for mention in mentions for feature in mention.context)
+        return Wording({}, [])
+    contexts = [mention.context() for mention in mentions]
+    counts = Counter(feature for context in contexts for feature in context)
     features = {name: row for row, (name, count) in enumerate(counts.most_common(MOST_FEATURES)) if count > 1}
     inputs = np.zeros((len(mentions), len(features)), np.float32)
-    for row, mention in zip(inputs, mentions, strict=True):
-        for feature in mention.context.keys() & features.keys():
-            row[features[feature]] = mention.context[feature]
+    for row, context in zip(inputs, contexts, strict=True):
+        for feature in context.keys() & features.keys():
+            row[features[feature]] = context[feature]
 
     fields, values = (np.array(side) for side in zip(*classes, strict=True))
     targets = np.array([columns[mention.field, mention.value] for mention in mentions])
@@ -85,4 +144,4 @@ def learn_wording(mentions: Sequence[Worded]) -> Wording:
     for (field, value), column in zip(classes, learned.T.tolist(), strict=True):
         kept = {name: round(weight, 3) for name, weight in zip(features, column, strict=True) if abs(weight) > 0.05}
         weights.setdefault(field, {})[value] = kept
-    return Wording(weights)
+    return Wording(weights, links)

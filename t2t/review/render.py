@@ -6,15 +6,18 @@ from pathlib import Path
 
 from t2t.errors import InputError
 from t2t.formats.files import replacing, write_text
+from t2t.review.batch import Review
 from t2t.review.rows import Explanation
 
 
-def write_page(path: Path, rows: list[Explanation], first_row: int) -> None:
+def write_page(path: Path, review: Review) -> None:
+    content = vars(review) | {"rows": list(map(vars, review.rows))}
     # Without a "<", nothing in the data can close its script element. The page inserts it only as text.
-    data = json.dumps({"first": first_row, "rows": list(map(vars, rows))}, separators=(",", ":")).replace(
-        "<", "\\u003c"
+    data = json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")
+    page, style, script = (
+        resources.files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
     )
-    write_text(path, resources.files(__package__).joinpath("page.html").read_text("utf-8").replace("__DATA__", data))
+    write_text(path, page.replace("/* page.css */", style).replace("/* page.js */", script).replace("__DATA__", data))
 
 
 def write_picture(path: Path, row: Explanation) -> None:
@@ -25,13 +28,14 @@ def write_picture(path: Path, row: Explanation) -> None:
             "That row has no heat map: it is empty, or the model is a comparison system. Try another --row."
         )
     labels = [f"{row.records[record][0][:20]}: {token[:20]}" for record, token in row.cells]
-    size = 2.5 + len(row.maps) * (0.5 + 0.17 * len(row.words)), 2 + 0.17 * len(labels)
+    size = 3.5 + len(row.maps) * (0.5 + 0.17 * len(row.words)), 2 + 0.17 * len(labels)
     figure = Figure(figsize=size, dpi=min(100, 16_000 / max(size)), layout="constrained")
     panels = figure.subplots(1, len(row.maps), sharey=True, squeeze=False)[0]
     for axes, (name, weights) in zip(panels, row.maps.items(), strict=True):
-        axes.imshow(list(zip(*weights, strict=True)), cmap="Blues", vmin=0, vmax=1, aspect="auto")
+        image = axes.imshow(list(zip(*weights, strict=True)), cmap="Blues", vmin=0, vmax=100, aspect="auto")
         axes.set_title(f"{name} attention")
         axes.set_xticks(range(len(row.words)), [word[:20] for word in row.words], rotation=90, size=8, parse_math=False)
         axes.set_yticks(range(len(labels)), labels, size=8, parse_math=False)
+    figure.colorbar(image, ax=panels, label="weight, %", fraction=0.02)
     with replacing(path) as partial:
         figure.savefig(partial)

@@ -36,6 +36,8 @@ class Plans(NamedTuple):
 
     train: Corpus
     valid: Corpus | None
+    real: Corpus  # some of `train`, without those that were multiplied
+    undescribed_fields: list[str]  # those that the rows without a text fill
 
 
 @dataclass
@@ -98,16 +100,19 @@ def prepare_data(
     longest = settings.max_length or int(np.percentile(train.text_lengths, 99.9) * 1.2) + 5
     given = dict(given) | {"max_length": longest, "text_column": text_column}
     if knowledge := _learn_planning(settings, train, undescribed):
+        taught, real = teaching.multiplied_lessons(knowledge, train, settings.fewest_examples, settings.seed)
+        sizes = settings_for_plans(taught, real, given) if settings.sized_by_data else {}
+        settings = settings.updated(sizes | given)
+        words = teaching.words_of(taught.select(range(real)), taught, settings.min_tables, settings.max_words)
+        fields = in_table_order(frequent_fields(train, settings.max_fields), train)
+        vocabulary = Vocabulary(words, fields, _facts(train, words), [], train.pretokenized, knowledge.as_json())
         plans = Plans(
-            teaching.lessons(knowledge, train, settings.fewest_examples, settings.seed),
-            teaching.lessons(knowledge, valid) if valid else None,
+            train=taught,
+            valid=teaching.lessons(knowledge, valid) if valid else None,
+            real=taught.select(range(min(real, FACT_SAMPLE))),
+            undescribed_fields=frequent_fields(undescribed, settings.max_fields),
         )
-        settings = settings.updated(
-            (settings_for_plans(plans.train, train, given) if settings.sized_by_data else {}) | given
-        )
-        return TrainingData(
-            train, valid, _vocabulary_for_plans(knowledge, plans.train, train, settings), settings, plans
-        )
+        return TrainingData(train, valid, vocabulary, settings, plans)
     sizes = settings_from_data(train, given) if settings.sized_by_data else {}
     settings = settings.updated(sizes | given | {"planning": False})
     return TrainingData(train, valid, _vocabulary(train, settings, path), settings)
@@ -125,15 +130,9 @@ def _learn_planning(settings: Settings, train: Corpus, undescribed: Corpus) -> K
     return knowledge
 
 
-def _vocabulary_for_plans(knowledge: Knowledge, plans: Corpus, train: Corpus, settings: Settings) -> Vocabulary:
-    """Words are counted in the real rows, since multiplying a corpus makes a slip of the pen no commoner."""
+def _facts(train: Corpus, words: list[str]) -> list[str]:
     sample = train.select(np.arange(0, len(train), 1 + len(train) // FACT_SAMPLE))
-    in_plans = set(frequent_words(plans, len(plans.words), 1 if len(plans) > len(train) else settings.min_tables))
-    words = [word for word in frequent_words(train, len(train.words), settings.min_tables) if word in in_plans]
-    words = words[: settings.max_words]
-    signs = [word for word in plans.words if word.startswith(SIGN)]
-    fields = in_table_order(frequent_fields(train, settings.max_fields), train)
-    return Vocabulary(signs + words, fields, fact_words(sample, words), [], train.pretokenized, knowledge.as_json())
+    return fact_words(sample, [word for word in words if not word.startswith(SIGN)])
 
 
 def _vocabulary(train: Corpus, settings: Settings, source: Path | None) -> Vocabulary:
@@ -147,7 +146,6 @@ def _vocabulary(train: Corpus, settings: Settings, source: Path | None) -> Vocab
         train, settings.max_words, settings.min_tables
     )
     fields = listed("field_vocab.txt", settings.max_fields) or frequent_fields(train, settings.max_fields)
-    sample = train.select(np.arange(0, len(train), 1 + len(train) // FACT_SAMPLE))
-    facts = fact_words(sample, words)
+    facts = _facts(train, words)
     quoted = [field for field in quoted_fields(train, set(words) - set(facts)) if field in fields]
     return Vocabulary(words, in_table_order(fields, train), facts, quoted, train.pretokenized)

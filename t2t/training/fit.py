@@ -10,6 +10,7 @@ import torch
 
 from t2t.errors import InputError
 from t2t.formats.reading import Source
+from t2t.inference.loading import load_engine
 from t2t.model.building import build_model
 from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
@@ -18,6 +19,7 @@ from t2t.training.learner import Learner
 from t2t.training.ranks import Ranks
 from t2t.training.run_folder import RunFolder
 from t2t.training.trainer import Progress, Trainer, follow, no_progress
+from t2t.training.verdict import verdict
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +59,8 @@ def fit(
         log.info(f"{backend}, {ranks.count} ranks" if ranks.count > 1 else backend)
         with folder:
             Trainer(learner, data, folder, started).run(progress)
+            if data.plans:
+                log.info(verdict(load_engine(out, placement.hardware, model_class), data))
         log.info("The model is in %s", out)
     else:
         follow(learner)

@@ -12,7 +12,7 @@ from t2t.data.corpus import Corpus
 # minutes over the larger.
 FEWEST_TOKENS, MOST_TOKENS = 600_000, 4_500_000
 EPOCHS, VALIDATIONS = 45, 8
-PASSES_OVER_FEW_ROWS = 300
+SEEN_FOR_100_ROWS = 9000  # lessons, under planning
 
 
 def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -40,28 +40,27 @@ def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, An
     }
 
 
-def settings_for_plans(plans: Corpus, described: Corpus, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A model that is told what to say has less to learn."""
-    distinct = len(described.distinct_tables)
-    tokens = len(plans.table_symbols) + len(plans.text_symbols)
-    passes = round(PASSES_OVER_FEW_ROWS * (len(described) / 100) ** 0.5 * 100 / len(plans))
-    epochs = max(min(max(passes, 8), round(MOST_TOKENS / tokens)), 2)
-    batch_size = given.get("batch_size") or (32 if len(plans) < 10_000 else 64)
-    steps = min(
-        (given.get("epochs") or epochs) * math.ceil(len(plans) / batch_size), given.get("max_steps") or math.inf
-    )
-    has_halves = given.get("hidden_size", 0) % 2 == 0
-    return settings_from_data(plans, given) | {
-        "encoder": "bidirectional" if has_halves else "flat",
-        "dropout": 0.5 if len(described) < 1000 else 0.3 if len(described) < 10_000 else 0.1,
-        "renaming": 0.0,
-        "min_tables": 2 if distinct < 300 else 3,
+def settings_for_plans(lessons: Corpus, real: int, given: Mapping[str, Any]) -> dict[str, Any]:
+    """`real` of the lessons are not multiplied. Longer training would recite their rare turns of phrase, and slips."""
+    tokens = len(lessons.table_symbols) + len(lessons.text_symbols)
+    to_see = SEEN_FOR_100_ROWS * (real / 100) ** 0.8
+    epochs = max(round(min(to_see / len(lessons), MOST_TOKENS * 1.5 / tokens)), 2)
+    batch_size = given.get("batch_size") or (32 if real < 5000 else 64)
+    steps = (given.get("epochs") or epochs) * math.ceil(len(lessons) / batch_size)
+    hidden = 64 if real < 1000 else 128 if tokens < 20_000_000 else 256
+    return {
+        "hidden_size": hidden,
+        "word_size": hidden // 2,
+        "dropout": 0.5 if real < 1000 else 0.3 if real < 10_000 else 0.1,
+        "min_tables": 2 if real < 1000 else 3,
         "max_table_tokens": None,
+        "learning_rate": min(1 / hidden, 0.008),
         "batch_size": batch_size,
         "epochs": epochs,
-        "validate_every": math.ceil(steps / min(VALIDATIONS // 2, epochs)),
-        "patience": None,
+        "validate_every": math.ceil(min(steps, given.get("max_steps") or steps) / min(VALIDATIONS // 2, epochs)),
+        "tune_search": not {"beam", "length_penalty"} & given.keys(),
         "beam": 5,
+        "no_repeat": shortest_unrepeated_run(lessons),
     }
 
 

@@ -143,6 +143,7 @@ class Trainer:
             score = (
                 entry["valid_label_accuracy" if self.settings.labeller_only else "valid_bleu_tokens"]
                 + CLEAN_ROWS_WEIGHT * entry.get("valid_clean_rows", 0)
+                + self.validator.benefit_of_the_doubt * self._done()
                 - 1e-6 * entry["valid_loss"]
             )
             lowest = min((earlier.get("valid_loss", math.inf) for earlier in position.history), default=math.inf)

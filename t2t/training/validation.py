@@ -60,6 +60,8 @@ class Validator:
         references = references_of(corpus)
         self.tables = corpus.select(references.examples)
         self.references = references.texts
+        # Under a plan, later weights are nearly always better, so earlier ones must win by more than a few tables' noise.
+        self.benefit_of_the_doubt = 100 / math.sqrt(len(self.tables)) if data.plans else 0
 
     @cached_property
     def scorers(self) -> dict[str, Bleu]:

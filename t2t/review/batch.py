@@ -1,0 +1,49 @@
+"""Which rows of an input go on the page: a run of rows that the user chose, and those that are flagged."""
+
+import itertools
+from dataclasses import dataclass, field
+
+from t2t.data.corpus import Corpus
+from t2t.data.sources import Input
+from t2t.inference.engine import Engine
+from t2t.inference.generation import write
+from t2t.inference.search import Search
+from t2t.review.rows import Explanation, explain, is_flagged
+
+MOST_FLAGGED = 1000  # beyond the chosen run; each adds some kilobytes to the page
+WINDOW = 4096
+
+
+@dataclass
+class Review:
+    rows: list[Explanation] = field(default_factory=list)
+    total: int = 0  # the counts are of the whole input
+    flagged: int = 0
+    omitting: int = 0
+    unsupported: int = 0
+    left_off: int = 0  # flagged rows for which there was no room
+
+
+def review(engine: Engine, source: Input, search: Search, chosen: range) -> Review:
+    """`chosen` holds row numbers, from 1."""
+    found = Review()
+    room = MOST_FLAGGED
+    examples = iter(source.examples)
+    while window := list(itertools.islice(examples, WINDOW)):
+        for [text] in write(engine, Corpus.from_examples(window, source.pretokenized, source.fields), search):
+            found.total += 1
+            if text.omitted:
+                found.omitting += 1
+            if any(text.trace.unsupported):
+                found.unsupported += 1
+            if is_flagged(text):
+                found.flagged += 1
+            if found.total not in chosen:
+                if not is_flagged(text):
+                    continue
+                if not room:
+                    found.left_off += 1
+                    continue
+                room -= 1
+            found.rows.append(explain(engine, found.total, text, source.fields))
+    return found
