@@ -75,7 +75,7 @@ class Settings(
 
 
 # What --resume lets a user change.
-RESUMABLE = {entry.name for entry in (*fields(DurationSettings), *fields(GenerationSettings))}
+RESUMABLE = {entry.name for entry in (*fields(DurationSettings), *fields(GenerationSettings))} | {"plainness"}
 
 
 def flag(name: str) -> str:

@@ -13,9 +13,9 @@ from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus, Record
 from t2t.data.vocabulary import Vocabulary
 from t2t.inference.search import Hypothesis, Search
-from t2t.planning.checking import Permissions
 from t2t.planning.faithfulness import FactChecker
 from t2t.planning.knowledge import Knowledge
+from t2t.planning.permissions import Permissions
 
 MOST_ROWS = 4096  # hypotheses in a batch, so that a wide beam takes no more memory than a narrow one
 ROOM_FOR_A_MARKER = 4  # tokens, for a plan that is longer than any in training
@@ -75,6 +75,7 @@ class Engine(ABC):
             part = batcher.corpus.select(filled[batch])
             records = part.tables()
             tables = batcher.tables(part)
+            forbidden: np.ndarray | None
             if guides:
                 own = [guides[example] for example in filled[batch]]
                 tables.marker_widths = np.array([width for guide in own for width in guide.widths[: batcher.cut]])

@@ -17,6 +17,7 @@ from t2t.inference.search import Hypothesis, Search, tokens_of
 from t2t.planning.facts import Fact, form_of, is_word
 from t2t.planning.faithfulness import Span, Trace, copied_spans, unquoted_fields, unsupported_spans
 from t2t.planning.planner import Plan
+from t2t.planning.templates import fill
 
 log = logging.getLogger(__name__)
 
@@ -130,8 +131,9 @@ def _fields_beyond(plan: Plan, said: set[Fact]) -> list[str]:
 
 
 def _filled_in(draft: Draft, table: list[Record], plan: Plan, sayable: Plan) -> Written:
-    steps = draft.steps(sayable)
-    filled = draft.filled(sayable)
+    knowledge = draft.candidate.knowledge
+    steps = tuple(map(sayable.__getitem__, draft.order))
+    filled = fill(draft.candidate.template, steps, knowledge.spelling, knowledge.agreement)
     records: list[int | None] = [None] * len(filled.tokens)
     for fact, (start, stop, _) in filled.quotes.items():
         records[start:stop] = [fact.record] * (stop - start)
@@ -139,7 +141,7 @@ def _filled_in(draft: Draft, table: list[Record], plan: Plan, sayable: Plan) -> 
         cells = [step.fact.record for step, (_, tokens) in zip(steps, draft.table, strict=True) for _ in tokens]
         for place, (form, part) in enumerate(zip(map(form_of, filled.tokens), filled.parts, strict=True)):
             source = draft.hypothesis.sources[part]
-            if source >= 0 and is_word(form) and form not in draft.knowledge.aligner.glue:
+            if source >= 0 and is_word(form) and form not in knowledge.aligner.glue:
                 records[place] = cells[source]
     verdict = draft.verdict
     said = {fact for index, (fact, _) in enumerate(steps) if index not in verdict.unsaid}

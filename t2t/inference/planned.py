@@ -1,7 +1,6 @@
 """Writing by plan: order each row's steps, search, check the text, and try again only where it fails."""
 
 import math
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,11 +14,11 @@ from t2t.planning.checking import Verdict, check
 from t2t.planning.facts import form_of, is_word
 from t2t.planning.knowledge import Knowledge
 from t2t.planning.planner import Plan
-from t2t.planning.templates import Filled, fill, marker, markers, table_of, widths_of
+from t2t.planning.templates import marker, markers, table_of, widths_of
 
 # Costs are in the units of a log-probability.
 LATER_ORDER, REPEAT = 0.15, 4.0
-STRANGE = float(os.environ.get("TH", 2))  # a text that is less familiar than this gets a second try
+STRANGE = 2.0  # a text that is less familiar than this gets a second try
 
 
 class Effort(NamedTuple):
@@ -28,7 +27,7 @@ class Effort(NamedTuple):
     kept: int  # hypotheses of each order
 
 
-SECOND_TRY = Effort(*eval(os.environ.get("E2", "8,3,2")))
+SECOND_TRY = Effort(orders=8, beam=3, kept=3)
 LAST_TRY = Effort(orders=16, beam=10, kept=10)
 
 MOST_JOBS = 4096
@@ -41,40 +40,40 @@ class Job(NamedTuple):
 
 
 @dataclass
-class Draft:
-    """A template for one order of a plan. It serves every row whose plan looks the same to the model."""
+class Candidate:
+    """A template that the search found, for whichever rows."""
 
     knowledge: Knowledge
+    template: list[str]
+    steps: Plan  # of the first of them
+    strangeness: float
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return check(self.knowledge.aligner, self.steps, self.template)
+
+
+@dataclass
+class Draft:
+    """A candidate for one order of a plan. It serves every row whose plan looks the same to the model."""
+
     plan: Plan  # of the first such row, and not yet in order
     order: list[int]
     table: list[Record]  # as the model saw it
     hypothesis: Hypothesis
-    template: list[str]
-    strangeness: float
+    candidate: Candidate
     cost: float
 
-    def steps(self, plan: Plan) -> Plan:
-        return tuple(plan[index] for index in self.order)
-
-    def filled(self, plan: Plan) -> Filled:
-        if plan is self.plan:
-            return self._own_filled
-        return fill(self.template, self.steps(plan), self.knowledge.spelling, self.knowledge.agreement)
-
-    @cached_property
-    def _own_filled(self) -> Filled:
-        return fill(self.template, self.steps(self.plan), self.knowledge.spelling, self.knowledge.agreement)
-
-    @cached_property
+    @property
     def verdict(self) -> Verdict:
-        return check(self.knowledge, self.steps(self.plan), self._own_filled)
+        return self.candidate.verdict
 
     def standing(self) -> tuple[int, float]:
         return self.verdict.faults, self.cost + REPEAT * self.verdict.repeats
 
     def differs_from(self, other: "Draft") -> bool:
         """In order, or in two words or more."""
-        words, others = (Counter(filter(is_word, map(form_of, draft.template))) for draft in (self, other))
+        words, others = (Counter(filter(is_word, map(form_of, draft.candidate.template))) for draft in (self, other))
         return self.order != other.order or ((words - others) + (others - words)).total() >= 2
 
 
@@ -97,6 +96,8 @@ class PlannedWriter:
         self.engine = engine
         self.knowledge = engine.knowledge
         self.search = search
+        self.ordering = self.knowledge.orderings[min(search.plainness, len(self.knowledge.orderings) - 1)]
+        self.candidates: dict[object, Candidate] = {}
 
     def sayable(self, plan: Plan) -> Plan:
         """The model has no words for a field that no training text mentions."""
@@ -123,7 +124,9 @@ class PlannedWriter:
     def _write_distinct(self, plans: list[Plan]) -> list[list[Draft]]:
         search = self.search
         best = self._drafts(plans, Effort(orders=1, beam=search.beam, kept=1))
-        self._retry(best, SECOND_TRY, lambda draft: draft.strangeness > STRANGE or draft.standing() > (0, draft.cost))
+        self._retry(
+            best, SECOND_TRY, lambda draft: draft.candidate.strangeness > STRANGE or draft.standing() > (0, draft.cost)
+        )
         self._retry(best, LAST_TRY, lambda draft: draft.verdict.faults > 0)
         if search.faithful:
             self._leave_out_what_is_false(best)
@@ -167,7 +170,7 @@ class PlannedWriter:
         chosen = [tuple(plan[index] for index in subset) for plan, subset in zip(plans, subsets, strict=True)]
         jobs = [
             Job(row, rank, [subsets[row][index] for index in order])
-            for row, orders in enumerate(self.knowledge.ordering.orders(chosen, effort.orders))
+            for row, orders in enumerate(self.ordering.orders(chosen, effort.orders))
             for rank, order in enumerate(orders)
             if order
         ]
@@ -177,12 +180,24 @@ class PlannedWriter:
             for index, table, hypotheses in self._search(plans, part, effort):
                 row, rank, order = part[index]
                 for hypothesis in hypotheses:
-                    template = tokens_of(hypothesis, table, self.engine.vocabulary)
-                    strangeness = self.knowledge.familiarity.strangeness(template)
-                    cost = strangeness + LATER_ORDER * rank - hypothesis.log_probability
-                    draft = Draft(self.knowledge, plans[row], order, table, hypothesis, template, strangeness, cost)
-                    drafts[row].append(draft)
+                    candidate = self._candidate(tuple(map(plans[row].__getitem__, order)), table, hypothesis)
+                    cost = candidate.strangeness + LATER_ORDER * rank - hypothesis.log_probability
+                    drafts[row].append(Draft(plans[row], order, table, hypothesis, candidate, cost))
         return drafts
+
+    def _candidate(self, steps: Plan, table: list[Record], hypothesis: Hypothesis) -> Candidate:
+        is_general = (
+            hypothesis.ended
+            and not self.engine.settings.max_table_tokens
+            and all(manner != "loose" for _, manner in steps)
+        )
+        key = *hypothesis.ids, None if is_general else steps
+        if key not in self.candidates:
+            template = tokens_of(hypothesis, table, self.engine.vocabulary)
+            self.candidates[key] = Candidate(
+                self.knowledge, template, steps, self.knowledge.familiarity.strangeness(template)
+            )
+        return self.candidates[key]
 
     def _search(self, plans: list[Plan], jobs: list[Job], effort: Effort) -> Iterator[Found]:
         examples = []

@@ -1,6 +1,7 @@
 """Words whose form depends on the sound that follows, as English has `a` and `an`.
 
-The model sees only the commoner form, since it cannot see the value that will follow. The right one is put in afterwards.
+The model sees only the commoner form, since it cannot see the value that will follow. The right one is put in
+afterwards.
 """
 
 import itertools

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from t2t.data.corpus import Record
 from t2t.data.tokens import GLUE
-from t2t.planning.cues import Cues, is_in_name, learn_cues
+from t2t.planning.cues import NULL, Cues, field_of, is_in_name, learn_cues
 from t2t.planning.facts import SENTENCE_ENDS, Fact, Quote, Text, assign_quotes, is_word
 from t2t.planning.fields import Fields, learn_fields
 from t2t.planning.wording import AFTER, Worded, Wording, learn_wording
@@ -122,8 +122,10 @@ class Aligner:
         """Above 0 if the neighbouring words are this field's, and below if they are those of another with this word."""
         if len(fact.forms) > 1:
             return 0
-        rivals = {source.partition("\n")[0] for source in self.cues.rates.get(fact.value, ())} - {"", fact.field}
-        rivals |= {field for field, values in self.fields.closed.items() if fact.value in values} - {fact.field}
+        rivals = self.fields.with_value(fact.value).union(map(field_of, self.cues.rates.get(fact.value, ()))) - {
+            NULL,
+            fact.field,
+        }
         fit = 0.0
         for place in range(max(quote.start - NEAR, 0), min(quote.stop + NEAR, len(text.forms))) if rivals else ():
             if place != quote.start and (rates := self.cues.rates.get(text.forms[place])):
@@ -153,7 +155,7 @@ class Aligner:
         strays = [
             place
             for place, word in zip(rest.places, rest.words, strict=True)
-            if word not in own and self.cues.is_out_of_place(word, said)
+            if word in self.cues.owners and word not in own and self.cues.is_out_of_place(word, said)
         ]
         return Reading(
             sorted(mentions, key=lambda mention: (mention.start, mention.stop)),
@@ -165,6 +167,8 @@ class Aligner:
 
     def _partial_quotes(self, facts: list[Fact], rest: Rest) -> dict[Fact, int]:
         """The fact with the most of its words in the text takes them, and so on."""
+        if not facts:
+            return {}
         free = set(filter(is_word, rest.words)).difference(self.glue)
         wanted = {fact: found for fact in facts if len(fact.forms) > 1 and (found := free.intersection(fact.forms))}
         places = {}
@@ -180,13 +184,17 @@ class Aligner:
         """Each fact goes to its most telling cue. A field's own word says more about the place than a value's."""
         if not facts:
             return {}
-        cues = [(index, cue, self.cues.rate(cue, sources)) for index, cue in rest.cues() if cue in self.cues.rates]
+        cues = list(rest.cues())
         places = {}
         for fact in facts:
             value = source_of(fact, quoted=False)
+            known = self.cues.of_source.get(fact.field, ()), self.cues.of_source.get(value, ())
             best = 0.0
-            for index, cue, total in cues:
+            for index, cue in cues:
+                if cue not in known[0] and cue not in known[1]:
+                    continue
                 rates = self.cues.rates[cue]
+                total = self.cues.rate(cue, sources)
                 of_field = 0 if self.fields.is_list(fact) else rates.get(fact.field, 0)
                 of_value = rates.get(value, 0)
                 if of_field + of_value <= total / 2:

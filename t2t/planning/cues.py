@@ -1,11 +1,12 @@
 """Which words each fact brings into a text, learned by expectation-maximisation.
 
 A word's expected count in a text is a sum of rates: one from the null source, which explains glue, and one from each
-source that the row has. A fact is two sources, its field and its value, so `friendly` can belong to a field and `not` to
-one of that field's values. Pairs of neighbouring words count as words too.
+source that the row has. A fact is two sources, its field and its value, so `friendly` can belong to a field and `not`
+to one of that field's values. Pairs of neighbouring words count as words too.
 """
 
-from collections import Counter
+import functools
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ MOST_SOURCES, MOST_WORDS = 500, 4000
 ROUNDS = 40
 SIGNIFICANT = 10.0  # the G statistic at which a source and a word may be linked at all
 DISCOUNT = 0.5  # uses taken from each link in each round, so that what glue explains as well goes to glue
-OWNED = 0.15  # a word is out of place where the row's sources give it less than this share of its usual rate
+OWNED = 0.15  # a source owns a word if it has this share of the word's highest rate
 SLIPS = 0.12  # the share of an owned word's uses that may be out of place
 MOST_OWNERS = 3
 
@@ -29,29 +30,37 @@ class Cues:
     owned: list[str]  # the words that texts hardly ever use out of place
 
     def __post_init__(self) -> None:
-        self._usual = {word: max(rates.values()) for word, rates in self.rates.items()}
-        self._owned = set(self.owned)
+        self.owners = {word: _owners(self.rates[word]) for word in self.owned}
+        self.owning_fields = {word: set(map(field_of, sources)) for word, sources in self.owners.items()}
+        self.of_source: dict[str, set[str]] = defaultdict(set)
+        for word, rates in self.rates.items():
+            for source in rates:
+                self.of_source[source].add(word)
 
-    def rate(self, word: str, sources: Collection[str]) -> float:
-        return sum(rate for source, rate in self.rates[word].items() if source == NULL or source in sources)
+    def rate(self, word: str, sources: set[str]) -> float:
+        rates = self.rates[word]
+        return rates[NULL] + sum(map(rates.__getitem__, sorted(rates.keys() & sources)))
 
     def is_out_of_place(self, word: str, sources: Collection[str]) -> bool:
-        return word in self._owned and self.is_unexpected(word, sources)
+        return word in self.owners and self.owners[word].isdisjoint(sources)
 
     def belongs(self, word: str, sources: Collection[str]) -> bool:
         """Whether it is these sources' own wording, more than it is glue."""
-        if word not in self.rates or self.is_unexpected(word, sources):
+        if word not in self.rates or _owners(self.rates[word]).isdisjoint(sources):
             return False
-        return self.rate(word, sources) > 2 * self.rate(word, ())
+        return word in self.owners or self.rate(word, set(sources)) > 2 * self.rates[word][NULL]
 
-    def is_unexpected(self, word: str, sources: Collection[str]) -> bool:
-        return self.rate(word, sources) < OWNED * self._usual[word]
+
+def _owners(rates: dict[str, float]) -> set[str]:
+    least = OWNED * max(rates.values())
+    return {source for source, rate in rates.items() if rate >= least}
 
 
 def field_of(source: str) -> str:
     return source.partition("\n")[0]
 
 
+@functools.lru_cache(1 << 16)
 def is_in_name(word: str, field: str) -> bool:
     """A long word may be part of a name that is written without spaces."""
     return word in name_words(field) if len(word) < 5 else word in field.casefold()
@@ -87,22 +96,27 @@ def learn_cues(sources: Sequence[Collection[str]], words: Sequence[Collection[st
         if len(owners):
             own = {source_names[owner]: round(float(rates[owner, column]), 4) for owner in owners}
             learned[word_names[word]] = own | {NULL: round(float(null[column]), 4)}
-    return Cues(learned, _owned(Cues(learned, []), sources, words))
+    return Cues(learned, _owned(learned, sources, words))
 
 
-def _owned(cues: Cues, sources: Sequence[Collection[str]], words: Sequence[Collection[str]]) -> list[str]:
-    """A word of many fields, such as `has`, is glue after all."""
+def _owned(
+    rates: dict[str, dict[str, float]], sources: Sequence[Collection[str]], words: Sequence[Collection[str]]
+) -> list[str]:
+    """A word of many fields, or of those that nearly every row has, is glue after all."""
+    owners = {word: _owners(own) for word, own in rates.items() if " " not in word}
     uses: Counter[str] = Counter()
     slips: Counter[str] = Counter()
-    for present, said in zip(map(set, sources), words, strict=True):
-        single = [word for word in dict.fromkeys(said) if word in cues.rates and " " not in word]
-        uses.update(single)
-        slips.update(word for word in single if cues.is_unexpected(word, present))
+    for present, said in zip(sources, words, strict=True):
+        known = [word for word in dict.fromkeys(said) if word in owners]
+        uses.update(known)
+        slips.update(word for word in known if owners[word].isdisjoint(present))
 
     def is_owned(word: str) -> bool:
-        rates = cues.rates[word]
-        fields = {field_of(source) for source, rate in rates.items() if rate >= OWNED * max(rates.values())}
-        return NULL not in fields and len(fields) <= MOST_OWNERS and slips[word] <= SLIPS * uses[word]
+        fields = set(map(field_of, owners[word]))
+        if NULL in fields or len(fields) > MOST_OWNERS or slips[word] > SLIPS * uses[word]:
+            return False
+        rows = sources[:500]
+        return len(fields) == 1 or sum(1 for present in rows if owners[word].isdisjoint(present)) > 0.3 * len(rows)
 
     return list(filter(is_owned, uses))
 

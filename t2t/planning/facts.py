@@ -111,7 +111,7 @@ def _parts(forms: tuple[str, ...]) -> tuple[list[str], list[str], list[str]]:
 
 
 def ending_between(word: str, inflected: str) -> str | None:
-    stem = len(os.path.commonprefix([word, inflected]))
+    stem = len(os.path.commonprefix([word, inflected]))  # noqa: RUF071
     dropped, added = word[stem:], inflected[stem:]
     fits = stem >= SHORTEST_STEM and len(dropped) <= min(MOST_DROPPED, stem - 2) and len(added) <= MOST_ADDED
     return f"{dropped}>{added}" if fits and (word + added).isalpha() else None

@@ -23,9 +23,15 @@ class Fields:
         self._lists = set(self.lists)
         self._closed = {(field, value) for field, values in self.closed.items() for value in values}
         self._quotable = set(self.quotable)
+        self._with_value: dict[str, set[str]] = defaultdict(set)
+        for field, value in self._closed:
+            self._with_value[value].add(field)
 
     def facts_of(self, table: list[Record]) -> list[Fact]:
         return facts_of(table, self._lists)
+
+    def with_value(self, value: str) -> set[str]:
+        return self._with_value.get(value, set())
 
     def is_list(self, fact: Fact) -> bool:
         return fact.field in self._lists

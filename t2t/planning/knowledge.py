@@ -21,7 +21,7 @@ from t2t.planning.wording import Wording
 class Knowledge:
     aligner: Aligner
     planner: Planner
-    ordering: Ordering
+    orderings: list[Ordering]  # from all the texts, and in a large corpus from ever plainer ones
     spelling: Spelling
     agreement: Agreement
     familiarity: Familiarity
@@ -39,7 +39,7 @@ class Knowledge:
         return cls(
             Aligner(Fields(**parts["fields"]), Cues(**parts["cues"]), Wording(**parts["wording"]), parts["glue"]),
             Planner(**saved["planner"]),
-            Ordering(**saved["ordering"]),
+            [Ordering(**ordering) for ordering in saved["orderings"]],
             Spelling(**saved["spelling"]),
             Agreement(**saved["agreement"]),
             Familiarity(**saved["familiarity"]),

@@ -1,9 +1,10 @@
 """The order in which to say a row's facts.
 
-A log-linear model picks each next fact from those that are left. It sees the two before, and which facts the choice would
-put off. A fact is known by its field, and by its value where that recurs.
+A log-linear model picks each next fact from those that are left. It sees the two before, and which facts the choice
+would put off. A fact is known by its field, and by its value where that recurs.
 """
 
+import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ NONE, BEGINNING, ANY, FIRST_KEY = range(4)
 FOLLOWS, FOLLOWS_NEXT, PRECEDES = range(3)  # the tables of weights
 AT_THE_BEGINNING = NONE, BEGINNING, NONE
 MOST_KEYS = 250
-MOST_PAIRS = 1_000_000  # of facts, in one array
+MOST_PAIRS = 1_500_000  # of facts, in one array
 BEAM = 8
 
 Ids = tuple[tuple[int, int, int], ...]  # each step as any step, as its field, and as its value
@@ -88,9 +89,9 @@ def learn_ordering(plans: Sequence[Plan]) -> Ordering:
     keys = [key for key, count in counts.most_common(MOST_KEYS) if count >= (5 if "\n" in key else 1)]
     untrained = Ordering(keys, [])
     size = FIRST_KEY + len(keys)
-    by_size = defaultdict(list)
+    by_size: dict[int, list[Ids]] = defaultdict(list)
     pairs = 0
-    for plan in plans:
+    for plan in random.Random(0).sample(plans, len(plans)):
         pairs += 9 * len(plan) ** 2
         if len(plan) > 1 and (pairs < MOST_PAIRS or not by_size):
             by_size[len(plan)].append(untrained.ids(plan))

@@ -10,6 +10,7 @@ from t2t.planning.planner import Step
 from t2t.planning.templates import Template, plan_of
 
 TRIES = 20  # for each template that is wanted
+AGAIN = 0.3  # how often a new template may be cut in its turn
 LONGEST = 1.5  # times the longest real one
 
 Joint = tuple[object, ...]
@@ -29,9 +30,7 @@ def _phrases(template: Template, cues: Cues) -> Iterator[tuple[int, range]]:
             for direction in (-1, 1):
                 other = place + direction
                 while 0 <= other < len(forms) and forms[other] not in SENTENCE_ENDS:
-                    if forms[other] in cues.rates and cues.rate(forms[other], sources) > 3 * cues.rate(
-                        forms[other], ()
-                    ):
+                    if cues.belongs(forms[other], sources):
                         own.append(other)
                     if isinstance(template[other], Step) and (part.manner == "quoted" or direction > 0):
                         break
@@ -56,23 +55,26 @@ def _is_quoted(part: str | Step) -> bool:
 
 def recombine(templates: Sequence[Template], cues: Cues, count: int, generator: random.Random) -> list[Template]:
     """Up to `count` of them. Each says no field twice, and has those that all real texts have."""
+    pool = [(template, list(_joints(template, cues))) for template in templates]
     endings: dict[Joint, list[Template]] = defaultdict(list)
-    for template in templates:
-        for cut, joint in _joints(template, cues):
+    for template, joints in pool:
+        for cut, joint in joints:
             endings[joint].append(template[cut:])
     uses = Counter(field for template in templates for field in _fields(template))
     essential = {field for field, used in uses.items() if used >= 0.9 * len(templates)}
     longest = LONGEST * max(map(len, templates))
 
-    pool = list(templates)
+    made: list[Template] = []
     for _ in range(TRIES * count):
-        if len(pool) == len(templates) + count:
+        if len(made) == count:
             break
-        first = generator.choice(pool if generator.random() < 0.3 else templates)
-        if joints := [(cut, joint) for cut, joint in _joints(first, cues) if len(endings.get(joint, ())) > 1]:
+        first, joints = pool[generator.randrange(len(pool) if generator.random() < AGAIN else len(templates))]
+        if joints := [(cut, joint) for cut, joint in joints if len(endings.get(joint, ())) > 1]:
             cut, joint = generator.choice(joints)
             start, end = first[:cut], generator.choice(endings[joint])
             fields, more = _fields(start), _fields(end)
             if fields.isdisjoint(more) and essential <= fields | more and len(start + end) <= longest:
-                pool.append(start + end)
-    return pool[len(templates) :]
+                made.append(start + end)
+                if generator.random() < AGAIN:
+                    pool.append((made[-1], list(_joints(made[-1], cues))))
+    return made

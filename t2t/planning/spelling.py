@@ -35,7 +35,13 @@ class Spelling:
     recases: dict[str, bool]  # whether texts change the first letter, for a kind of word in a field or for one word
     inflections: dict[str, list[str]]  # a field and an ending -> the words that took it
 
-    def spell(self, fact: Fact, ending: str, starts_sentence: bool) -> list[str]:
+    def __post_init__(self) -> None:
+        recased = (key for key, changes in self.recases.items() if changes)
+        self._recased_inside = {key.partition("\n")[0] for key in recased if "\nstart " not in key}
+
+    def spell(self, fact: Fact, ending: str, starts_sentence: bool) -> Sequence[str]:
+        if not (ending or starts_sentence or fact.field in self._recased_inside):
+            return fact.tokens
         tokens = list(fact.tokens)
         for index, token in enumerate(tokens):
             if _is_plain(word := bare(token)):
@@ -92,10 +98,11 @@ def learn_spelling(rows: Sequence[tuple[Text, list[Mention]]], fields: Fields) -
     # A value that never began a sentence is capitalised there like any word, unless its field holds names.
     if sum(1 for text, _ in rows if bare(text.tokens[0])[:1].isupper()) > len(rows) / 2:
         for field in {mention.fact.field for _, mentions in rows for mention in mentions}:
-            upper, lower, start = _case_key(field, "A"), _case_key(field, "a"), _case_key(field, "a", starts=True)
+            upper, lower = _case_key(field, "A"), _case_key(field, "a")
+            opening = _case_key(field, "a", starts=True)
             names = votes[upper][False] + votes[_case_key(field, "A", starts=True)].total()
-            if start not in majority and names <= votes[lower].total() + votes[upper][True]:
-                recases[start] = True
+            if opening not in majority and names <= votes[lower].total() + votes[upper][True]:
+                recases[opening] = True
     return Spelling(
         dict(sorted(recases.items())), {key: list(words) for key, words in endings.items() if words.total() > 1}
     )

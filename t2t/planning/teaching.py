@@ -1,5 +1,6 @@
 """From described rows to what planning knows, and to the examples that teach the model to follow a plan."""
 
+import functools
 import itertools
 import math
 import random
@@ -12,7 +13,7 @@ from t2t.data.corpus import Corpus, Example, sorted_set
 from t2t.planning.agreement import learn_agreement
 from t2t.planning.alignment import Mention, Reading, learn_aligner
 from t2t.planning.facts import Text
-from t2t.planning.familiarity import Familiarity, learn_familiarity
+from t2t.planning.familiarity import Familiarity, learn_familiarity, plainest_first
 from t2t.planning.knowledge import Knowledge
 from t2t.planning.ordering import learn_ordering
 from t2t.planning.planner import Step, learn_planner
@@ -20,7 +21,8 @@ from t2t.planning.recombination import recombine
 from t2t.planning.spelling import learn_spelling
 from t2t.planning.templates import SIGN, Template, announced, markers, plan_of, sentences_of, table_of
 
-SAMPLE = 6000  # rows; more would tell planning's small models little more
+MANY_PLANS = 2000
+SAMPLE = 8000  # rows; more would tell planning's small models little more
 WORDS_TO_A_FACT = 12  # texts with more are mostly about something other than their rows
 NAMELESS = 0.2  # the share of known values that pose as unknown ones
 RECOMBINED = 0.9  # of the lessons that are added; the rest are repeats
@@ -46,14 +48,22 @@ def learn(described: Corpus, undescribed: Corpus) -> Knowledge | None:
     knowledge = Knowledge(
         aligner=aligner,
         planner=learn_planner(list(zip(facts, mentions, strict=True)), aligner.fields),
-        ordering=learn_ordering([tuple(Step(each.fact, each.manner) for each in found) for found in mentions]),
+        orderings=[],
         spelling=learn_spelling(list(zip(texts, mentions, strict=True)), aligner.fields),
         agreement=learn_agreement(texts),
         familiarity=Familiarity([], []),
         guesses=_one_word_values(mentions) if aligner.fields.selective else [],
     )
-    templates = (_template(knowledge, text, reading) for text, reading in zip(texts, readings, strict=True))
-    return replace(knowledge, familiarity=learn_familiarity(map(_tokens, filter(None, templates))))
+    templates = list(filter(None, map(functools.partial(_template, knowledge), texts, readings)))
+    if not templates:
+        return None
+    tokens = list(map(_tokens, templates))
+    plans = list(map(plan_of, templates))
+    orderings = [learn_ordering([tuple(Step(each.fact, each.manner) for each in found) for found in mentions])]
+    if len(plans) >= MANY_PLANS:
+        ranked = plainest_first(tokens)
+        orderings += [learn_ordering([plans[index] for index in ranked[: len(plans) // part]]) for part in (2, 4, 10)]
+    return replace(knowledge, orderings=orderings, familiarity=learn_familiarity(tokens))
 
 
 def _one_word_values(mentions: list[list[Mention]]) -> list[str]:

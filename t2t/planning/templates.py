@@ -1,13 +1,12 @@
 """What the model reads and writes when it follows a plan.
 
-Its table is the plan: a record for each step, which begins with that step's marker. Its text is a template, which holds
-every marker once, in order. A quoted value is its marker alone, so all of a field's values share their examples, and none
-can be miscopied. A value in other words has its marker after them, and a loose one before its tokens. Neither
-marker is written out.
+Its table is the plan, with a record for each step. Its text is a template, which holds each step's marker once, in order.
+A quoted value is its marker alone, so all of a field's values share their examples, and none can be miscopied. A value in
+other words has its marker after them, and a loose one before its tokens. Those two markers are not written out.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from t2t.data.corpus import Record
@@ -24,6 +23,8 @@ VALUE = SIGN + "value "
 NEXT = SIGN + "next"
 AGAIN = SIGN + "again"  # a second quote of one fact, which the model may learn and may never write
 APOSTROPHE = re.compile(f"({GLUE}['’]{GLUE})")
+BLANK = "_"
+MARKERS = tuple(f"{SIGN}{manner} " for manner in ("quoted", "worded", "loose"))
 MOST_LOOSE_TOKENS = 20
 
 Template = list[str | Step]
@@ -94,7 +95,7 @@ def announced(template: Sequence[str]) -> list[str]:
 
 
 def is_marker(token: str) -> bool:
-    return token.startswith((SIGN + "quoted ", SIGN + "worded ", SIGN + "loose "))
+    return token.startswith(MARKERS)
 
 
 def plan_of(template: Template) -> Plan:
@@ -140,29 +141,36 @@ class Filled(NamedTuple):
     places: dict[Fact, int]  # where each marker stood
 
 
+def outline(template: Sequence[str], plan: Plan) -> Filled:
+    """With a blank for each quote."""
+    return _filled(template, plan, lambda fact, ending, starts_sentence: (BLANK,))
+
+
 def fill(template: Sequence[str], plan: Plan, spelling: Spelling, agreement: Agreement) -> Filled:
-    """The search has kept the markers in the plan's order."""
-    filled = Filled([], [], {}, {})
+    filled = _filled(template, plan, spelling.spell)
     tokens = filled.tokens
+    for place, token in enumerate(tokens[:-1]):
+        # A value's own words stay as they were typed.
+        if token.lower() in agreement.before_vowels and template[filled.parts[place]] == token:
+            tokens[place] = agreement.agreeing(token, tokens[place + 1])
+    return filled
+
+
+def _filled(template: Sequence[str], plan: Plan, spell: Callable[[Fact, str, bool], Sequence[str]]) -> Filled:
+    """The search has kept the markers in the plan's order."""
+    tokens, parts, quotes, places = filled = Filled([], [], {}, {})
     steps = iter(plan)
-    may_agree = False  # a value's own words stay as they were typed
     for index, token in enumerate(template):
-        if not token.startswith(SIGN):
-            written = APOSTROPHE.split(token) if GLUE in token[1:-1] else [token]
-        elif token.startswith((ENDING, NEXT)):
-            continue
-        else:
+        if token[0] != SIGN:
+            tokens += APOSTROPHE.split(token) if GLUE in token[1:-1] else (token,)
+        elif is_marker(token):
             fact, manner = next(steps)
-            filled.places[fact] = len(tokens) - 1 if manner == "worded" else len(tokens)
-            if manner != "quoted":
-                continue
-            after = template[index + 1] if index + 1 < len(template) else ""
-            ending = after.removeprefix(ENDING) if after.startswith(ENDING) else ""
-            written = spelling.spell(fact, ending, begins_sentence(tokens))
-            filled.quotes[fact] = Quote(len(tokens), len(tokens) + len(written))
-        if may_agree:
-            tokens[-1] = agreement.agreeing(tokens[-1], written[0])
-        may_agree = not token.startswith(SIGN)
-        tokens += written
-        filled.parts.extend([index] * len(written))
+            start = len(tokens)
+            places[fact] = start - 1 if manner == "worded" else start
+            if manner == "quoted":
+                after = template[index + 1] if index + 1 < len(template) else ""
+                ending = after.removeprefix(ENDING) if after.startswith(ENDING) else ""
+                tokens += spell(fact, ending, begins_sentence(tokens))
+                quotes[fact] = Quote(start, len(tokens))
+        parts += [index] * (len(tokens) - len(parts))
     return filled

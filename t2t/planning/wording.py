@@ -1,7 +1,7 @@
 """Which of a field's values the words around a mention state: yes or no, cheap or dear.
 
-It is a logistic regression on those words, each weighed by its distance. Equal values of different fields share weights,
-so a negation that was learned for one column is read in another.
+It is a logistic regression on those words, each weighed by its distance. Equal values of different fields share
+weights, so a negation that was learned for one column is read in another.
 """
 
 import math
@@ -74,7 +74,7 @@ def _links(mentions: Sequence[Worded]) -> list[str]:
 
 
 def _opposites(mentions: Sequence[Worded]) -> list[Worded]:
-    """A negated mention without its negation states the other value. Otherwise what often goes with `not` would pass for it."""
+    """A negated mention without its negation states the other value. Or the company of `not` would pass for it."""
     values: dict[str, set[str]] = defaultdict(set)
     for mention in mentions:
         values[mention.field].add(mention.value)

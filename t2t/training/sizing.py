@@ -52,14 +52,14 @@ def settings_for_plans(lessons: Corpus, real: int, given: Mapping[str, Any]) -> 
         "hidden_size": hidden,
         "word_size": hidden // 2,
         "dropout": 0.5 if real < 1000 else 0.3 if real < 10_000 else 0.1,
-        "min_tables": 2 if real < 1000 else 3,
+        "min_tables": 2 + min(real // 1500, 18),
         "max_table_tokens": None,
         "learning_rate": min(1 / hidden, 0.008),
         "batch_size": batch_size,
         "epochs": epochs,
         "validate_every": math.ceil(min(steps, given.get("max_steps") or steps) / min(VALIDATIONS // 2, epochs)),
-        "tune_search": not {"beam", "length_penalty"} & given.keys(),
-        "beam": 5,
+        "tune_search": not {"beam", "length_penalty", "plainness"} & given.keys(),
+        "beam": 3,
         "no_repeat": shortest_unrepeated_run(lessons),
     }
 

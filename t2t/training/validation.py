@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -29,13 +29,13 @@ log = logging.getLogger(__name__)
 
 BEAMS, LENGTH_PENALTIES = (1, 5), (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
 LOSS_SAMPLE, BLEU_SAMPLE = 1000, 3000  # examples and tables; more would slow validation and tell little more
+OTHER_PLANNED_SEARCHES = {"beam": 2}, {"length_penalty": 1.0}
 CLEAN_ROWS_WEIGHT = 0.5  # the points of BLEU that a percent of clean rows is worth
 FEWEST_TABLES_TO_TUNE = 50  # under a plan, whose usual search is good enough that fewer would only add noise
 
 
 class Trial(NamedTuple):
-    beam: int
-    length_penalty: float
+    search: dict[str, Any]  # settings
     scores: dict[str, float]
 
 
@@ -60,7 +60,7 @@ class Validator:
         references = references_of(corpus)
         self.tables = corpus.select(references.examples)
         self.references = references.texts
-        # Under a plan, later weights are nearly always better, so earlier ones must win by more than a few tables' noise.
+        # Under a plan, later weights are nearly always better, so earlier ones must win by more than noise.
         self.benefit_of_the_doubt = 100 / math.sqrt(len(self.tables)) if data.plans else 0
 
     @cached_property
@@ -75,7 +75,7 @@ class Validator:
             scores = self._losses()
         scores |= label_accuracy(engine, self.tables)
         if engine.knowledge:
-            scores |= self._planned_trial(engine, settings.beam, settings.length_penalty).scores
+            scores |= self._planned_trial(engine).scores
         elif not settings.labeller_only:
             scores |= _best(self._trials(engine, BEAMS[-1] if settings.tune_search else 1)).scores
         self.model.train()
@@ -85,19 +85,22 @@ class Validator:
         engine = engine_of(self.model.eval(), self.placement)
         if not engine.knowledge:
             trials = [trial for beam in BEAMS for trial in self._trials(engine, beam)]
-        elif len(self.tables) >= FEWEST_TABLES_TO_TUNE:
-            trials = [self._planned_trial(engine, BEAMS[-1], penalty) for penalty in LENGTH_PENALTIES[:3]]
         else:
-            return {}
-        beam, penalty, scores = _best(trials)
-        figures = ", ".join(f"{name} {value:.2f}" for name, value in scores.items())
-        log.info("Best search: beam %d, length penalty %g; %s", beam, penalty, figures)
-        return {"beam": beam, "length_penalty": penalty}
+            trials = [self._planned_trial(engine, beam=engine.settings.beam, length_penalty=0.0, plainness=0)]
+            if len(self.tables) >= FEWEST_TABLES_TO_TUNE:
+                levels = range(1, len(engine.knowledge.orderings))
+                trials += [self._planned_trial(engine, **trials[0].search | {"plainness": level}) for level in levels]
+                search = _best(trials).search
+                trials += [self._planned_trial(engine, **search | changes) for changes in OTHER_PLANNED_SEARCHES]
+        search, scores = _best(trials)
+        chosen = ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in search.items())
+        log.info("Best search: %s; %s", chosen, ", ".join(f"{name} {value:.2f}" for name, value in scores.items()))
+        return search
 
-    def _planned_trial(self, engine: Engine, beam: int, penalty: float) -> Trial:
-        results = generate(engine, self.tables, replace(search_of(engine.settings, beam), length_penalty=penalty))
+    def _planned_trial(self, engine: Engine, **search: Any) -> Trial:
+        results = generate(engine, self.tables, search_of(engine.settings.updated(search)))
         clean = 100 * sum(1 for result in results if not result.flagged) / len(results)
-        return Trial(beam, penalty, self._bleu([result.text for result in results]) | {"clean_rows": clean})
+        return Trial(search, self._bleu([result.text for result in results]) | {"clean_rows": clean})
 
     def _trials(self, engine: Engine, beam: int) -> list[Trial]:
         """A length penalty only ranks the finished hypotheses, so one search that keeps them all serves every one."""
@@ -107,7 +110,7 @@ class Validator:
         for example, table, hypotheses in engine.search(engine.batcher(self.tables), search):
             for penalty in penalties if hypotheses else ():
                 texts[penalty][example] = detokenize(tokens_of(best_of(hypotheses, penalty), table, engine.vocabulary))
-        return [Trial(beam, penalty, self._bleu(texts[penalty])) for penalty in penalties]
+        return [Trial({"beam": beam, "length_penalty": penalty}, self._bleu(texts[penalty])) for penalty in penalties]
 
     def _bleu(self, texts: list[str]) -> dict[str, float]:
         return {name: scorer.score(texts) for name, scorer in self.scorers.items()}
