@@ -4,7 +4,7 @@ from t2t.__main__ import main
 from t2t.data.builtin import invented_people
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import bare
-from tests import gpu  # noqa: F401
+from tests import gpu, shop  # noqa: F401
 from tests.tiny import TINY_FLAGS, write_csv
 
 
@@ -66,13 +66,28 @@ def trained(tmp_path_factory, box_folder):
     return out
 
 
-@pytest.fixture(scope="session")
-def people_model(tmp_path_factory):
-    """The default preset, trained from a sheet in which some rows have no text."""
+def train_on_people(tmp_path_factory, *flags):
+    """The default preset, from a sheet in which some rows have no text."""
     folder = tmp_path_factory.mktemp("sheet")
     rows = invented_people(300) + [{"name": "No Text"}] * 3
     write_csv(folder / "people.csv", [{"Description" if k == "text" else k: v for k, v in row.items()} for row in rows])
-    assert (
-        run_command("train", folder / "people.csv", "--out", folder / "model", "--epochs", 20, "--hidden-size", 64) == 0
-    )
+    assert run_command("train", folder / "people.csv", "--out", folder / "model", *flags) == 0
+    return folder / "model"
+
+
+@pytest.fixture(scope="session")
+def people_model(tmp_path_factory):
+    return train_on_people(tmp_path_factory, "--epochs", 2)
+
+
+@pytest.fixture(scope="session")
+def unplanned_model(tmp_path_factory):
+    return train_on_people(tmp_path_factory, "--no-planning", "--epochs", 20, "--hidden-size", 64)
+
+
+@pytest.fixture(scope="session")
+def shop_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
+    rows = shop.catalogue(shop.english, 100) + shop.undescribed(shop.catalogue(shop.english, 50, seed=9))
+    assert run_command("train", write_csv(folder / "shop.csv", rows), "--out", folder / "model") == 0
     return folder / "model"

@@ -146,7 +146,7 @@ class PlannedWriter:
         while failed := [drafts for drafts in best if drafts and drafts[0].verdict.false_tokens]:
             kept = []
             for [draft] in failed:
-                wrong, *_ = draft.verdict.misstated or [-1]
+                wrong, *_ = draft.verdict.misstated or draft.verdict.unsaid or [-1]
                 kept.append([index for index in draft.order if index != draft.order[wrong]])
             plans = [first.plan for [first] in failed]
             for drafts, others in zip(failed, self._drafts(plans, SECOND_TRY, kept), strict=True):

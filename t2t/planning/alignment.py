@@ -1,6 +1,7 @@
 """Where a text mentions each fact of its row, and what it says that the row does not."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from t2t.planning.fields import Fields, learn_fields
 from t2t.planning.wording import AFTER, Worded, Wording, learn_wording
 
 QUOTE = "\n"  # stands for a quote among a text's words
+MOST_ROWS = 3000  # to learn cues from
 NEAR = 4  # words between a quote and a cue that speaks for it
 GLUE_SHARE = 0.1  # of the texts; a word that is commoner than this proves no partial quote
 
@@ -31,7 +33,7 @@ class Mention(NamedTuple):
 class Reading(NamedTuple):
     mentions: list[Mention]  # in the text's order
     misstated: list[Mention]  # those whose wording is another value's
-    strays: list[int]  # the places of words that belong to facts which were not mentioned
+    strays: dict[int, str]  # by place, the cues of facts that were not mentioned
     repeats: list[Quote]  # further quotes of a fact
     wordings: list[Worded]
 
@@ -152,11 +154,12 @@ class Aligner:
 
         said = set(sources_of([*quotes, *places], quotes))
         own = {form for fact in places for form in fact.forms}
-        strays = [
-            place
-            for place, word in zip(rest.places, rest.words, strict=True)
-            if word in self.cues.owners and word not in own and self.cues.is_out_of_place(word, said)
-        ]
+        strays = {
+            rest.places[index - back]: cue
+            for index, cue in rest.cues()
+            if cue in self.cues.owners and cue not in own and self.cues.is_out_of_place(cue, said)
+            for back in range(len(cue.split(" ")))
+        }
         return Reading(
             sorted(mentions, key=lambda mention: (mention.start, mention.stop)),
             misstated,
@@ -214,7 +217,8 @@ def learn_aligner(
     tables: Sequence[list[Record]], texts: Sequence[Text], undescribed: Sequence[list[Record]]
 ) -> Aligner:
     fields = learn_fields(tables, texts, undescribed)
-    rows = list(zip(map(fields.facts_of, tables), texts, strict=True))
+    stride = math.ceil(len(texts) / MOST_ROWS)
+    rows = list(zip(map(fields.facts_of, tables[::stride]), texts[::stride], strict=True))
     aligner = Aligner(fields, Cues({}, []), Wording({}, []), _glue(rows))
     for _ in range(2):  # the first round's cues settle the second's doubtful quotes
         sources, words = [], []

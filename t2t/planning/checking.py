@@ -35,9 +35,8 @@ def check(aligner: Aligner, plan: Plan, template: Sequence[str]) -> Verdict:
     said = {mention.fact for mention in reading.mentions}
     wrong = {mention.fact for mention in reading.misstated}
     quoted_fields = {fact.field for fact in filled.quotes}
-    false = [
-        place for place in reading.strays if quoted_fields.isdisjoint(aligner.cues.owning_fields[text.forms[place]])
-    ]
+    owners = aligner.cues.owning_fields
+    false = [place for place, cue in reading.strays.items() if quoted_fields.isdisjoint(owners[cue])]
     false += [place for mention in reading.misstated for place in _lead_up(text, mention.start, filled)]
     return Verdict(
         unsaid=[index for index, fact in enumerate(facts) if fact not in said or fact in wrong],

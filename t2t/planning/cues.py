@@ -16,7 +16,7 @@ from t2t.data.field_names import name_words
 
 NULL = ""
 MOST_SOURCES, MOST_WORDS = 500, 4000
-ROUNDS = 40
+ROUNDS = 30
 SIGNIFICANT = 10.0  # the G statistic at which a source and a word may be linked at all
 DISCOUNT = 0.5  # uses taken from each link in each round, so that what glue explains as well goes to glue
 OWNED = 0.15  # a source owns a word if it has this share of the word's highest rate
@@ -36,6 +36,13 @@ class Cues:
         for word, rates in self.rates.items():
             for source in rates:
                 self.of_source[source].add(word)
+
+    def agreeing_words(self, field: str) -> list[str]:
+        """Those that several of a field's quoted values bring with them, as nouns do their articles."""
+        quoted = f"{field}\n="
+        return [
+            word for word, owners in self.owners.items() if sum(1 for each in owners if each.startswith(quoted)) > 1
+        ]
 
     def rate(self, word: str, sources: set[str]) -> float:
         rates = self.rates[word]
@@ -99,11 +106,17 @@ def learn_cues(sources: Sequence[Collection[str]], words: Sequence[Collection[st
     return Cues(learned, _owned(learned, sources, words))
 
 
+def _is_one_values_phrase(rates: dict[str, float]) -> bool:
+    """Like `is waterproof`, whose words alone say neither yes nor no."""
+    source, *others = _owners(rates)
+    return not others and "\n~" in source and rates[source] >= 0.6 and sum(rates.values()) < 1.02 * rates[source]
+
+
 def _owned(
     rates: dict[str, dict[str, float]], sources: Sequence[Collection[str]], words: Sequence[Collection[str]]
 ) -> list[str]:
     """A word of many fields, or of those that nearly every row has, is glue after all."""
-    owners = {word: _owners(own) for word, own in rates.items() if " " not in word}
+    owners = {word: _owners(own) for word, own in rates.items() if " " not in word or _is_one_values_phrase(own)}
     uses: Counter[str] = Counter()
     slips: Counter[str] = Counter()
     for present, said in zip(sources, words, strict=True):
@@ -157,7 +170,7 @@ def _maximise(
     rates = np.where(allowed, null, 0).astype(np.float32)
     for _ in range(ROUNDS):
         pulls = rates * leaning
-        shares = says / (null + has @ pulls + 1e-9)
+        shares = says / (null + has @ pulls)
         rates = np.maximum(pulls * (has.T @ shares) - DISCOUNT, 0) / has.sum(0)[:, None]
-        null = null * shares.mean(0)
+        null = np.maximum(null * shares.mean(0), 1e-8)  # which keeps denormals out
     return null, rates

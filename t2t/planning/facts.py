@@ -29,14 +29,14 @@ class Quote(NamedTuple):
     ending: str = ""  # `o>a` if the last word's o became a
 
 
-@functools.lru_cache(1 << 16)
+@functools.lru_cache(1 << 12)
 def form_of(token: str) -> str:
     """Without letter case or thousands separators. One token is a space, and its form is empty."""
     form = bare(token).casefold().strip(" ")
     return form.replace(",", "") if form[:1].isdigit() else form
 
 
-@functools.lru_cache(1 << 16)
+@functools.lru_cache(1 << 12)
 def is_word(form: str) -> bool:
     return form[:1].isalnum()
 
@@ -58,7 +58,7 @@ def facts_of(table: list[Record], lists: Collection[str]) -> list[Fact]:
     ]
 
 
-@functools.lru_cache(1 << 14)
+@functools.lru_cache(256)
 def _facts_of_record(field: str, record: int, tokens: tuple[str, ...], is_list: bool) -> list[Fact]:
     facts: dict[str, Fact] = {}
     for item in items_of(tokens) if is_list else [tokens]:
@@ -101,7 +101,7 @@ class Text:
         return [range(*bounds) for bounds in itertools.pairwise(sorted({0, *ends, len(self.forms)}))]
 
 
-@functools.lru_cache(1 << 14)
+@functools.lru_cache(1 << 12)
 def _parts(forms: tuple[str, ...]) -> tuple[list[str], list[str], list[str]]:
     """The marks before the first word, the words, and the marks after the last."""
     places = [place for place, form in enumerate(forms) if is_word(form)]

@@ -29,6 +29,7 @@ class Knowledge:
 
     def __post_init__(self) -> None:
         self._inflected = {key.partition("\n")[0] for key in self.spelling.inflections}
+        self._inflected.update(filter(self.aligner.cues.agreeing_words, self.aligner.fields.closed))
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -18,7 +18,7 @@ NONE, BEGINNING, ANY, FIRST_KEY = range(4)
 FOLLOWS, FOLLOWS_NEXT, PRECEDES = range(3)  # the tables of weights
 AT_THE_BEGINNING = NONE, BEGINNING, NONE
 MOST_KEYS = 250
-MOST_PAIRS = 1_500_000  # of facts, in one array
+MOST_PAIRS = 1_000_000  # of facts, in one array
 BEAM = 8
 
 Ids = tuple[tuple[int, int, int], ...]  # each step as any step, as its field, and as its value

@@ -44,18 +44,22 @@ class Permissions:
     def _leave(self, step: Step) -> int:
         fact, manner = step
         if fact.field not in self._of_field:
-            self._of_field[fact.field] = self._cued(fact.field, [fact.field])
+            self._of_field[fact.field] = self._of_any_value(fact.field)
         if manner == "loose":
             return self._of_field[fact.field] | self._own_words(fact)
         if not self.knowledge.aligner.fields.is_closed(fact):
-            known = self.knowledge.spelling.inflections
-            return self._of_field[fact.field] | sum(
-                bit for name, bit in self.endings.items() if f"{fact.field}\n{name}" in known
-            )
+            return self._of_field[fact.field]
         key = fact.field, fact.value, manner
         if key not in self._of_value:
             self._of_value[key] = self._of_closed(step)
         return self._of_value[key]
+
+    def _of_any_value(self, field: str) -> int:
+        bits = self._cued(field, [field])
+        for word in self.knowledge.aligner.cues.agreeing_words(field):
+            bits |= self.guarded.get(word, 0)
+        inflections = self.knowledge.spelling.inflections
+        return bits | sum(bit for name, bit in self.endings.items() if f"{field}\n{name}" in inflections)
 
     def _of_closed(self, step: Step) -> int:
         fact, manner = step

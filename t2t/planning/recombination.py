@@ -5,12 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from t2t.planning.cues import Cues
-from t2t.planning.facts import SENTENCE_ENDS, form_of
+from t2t.planning.facts import SENTENCE_ENDS, SEPARATORS, form_of
 from t2t.planning.planner import Step
 from t2t.planning.templates import Template, plan_of
 
 TRIES = 20  # for each template that is wanted
 AGAIN = 0.3  # how often a new template may be cut in its turn
+WITH_BLANKS = 0.15  # how often one may lack a field that all real texts have
 LONGEST = 1.5  # times the longest real one
 
 Joint = tuple[object, ...]
@@ -53,8 +54,20 @@ def _is_quoted(part: str | Step) -> bool:
     return isinstance(part, Step) and part.manner == "quoted"
 
 
+def with_longer_list(template: Template, generator: random.Random) -> Template:
+    """Repeats the second item of a list of three or more, with the mark before it."""
+    for place in range(len(template) - 4):
+        first, mark, second, *rest = template[place : place + 6]
+        if isinstance(first, Step) and isinstance(mark, str) and isinstance(second, Step):
+            field = first.fact.field
+            if form_of(mark) in SEPARATORS and second.fact.field == field and field in _fields(rest):
+                extra: Template = [mark, second]
+                return template[: place + 1] + extra * generator.randint(1, 3) + template[place + 1 :]
+    return template
+
+
 def recombine(templates: Sequence[Template], cues: Cues, count: int, generator: random.Random) -> list[Template]:
-    """Up to `count` of them. Each says no field twice, and has those that all real texts have."""
+    """Up to `count` of them. Each says no field twice."""
     pool = [(template, list(_joints(template, cues))) for template in templates]
     endings: dict[Joint, list[Template]] = defaultdict(list)
     for template, joints in pool:
@@ -62,6 +75,7 @@ def recombine(templates: Sequence[Template], cues: Cues, count: int, generator: 
             endings[joint].append(template[cut:])
     uses = Counter(field for template in templates for field in _fields(template))
     essential = {field for field, used in uses.items() if used >= 0.9 * len(templates)}
+    [(subject, _)] = Counter(plan_of(template)[0].fact.field for template in templates).most_common(1)
     longest = LONGEST * max(map(len, templates))
 
     made: list[Template] = []
@@ -73,7 +87,8 @@ def recombine(templates: Sequence[Template], cues: Cues, count: int, generator: 
             cut, joint = generator.choice(joints)
             start, end = first[:cut], generator.choice(endings[joint])
             fields, more = _fields(start), _fields(end)
-            if fields.isdisjoint(more) and essential <= fields | more and len(start + end) <= longest:
+            wanted = essential & {subject} if generator.random() < WITH_BLANKS else essential
+            if fields.isdisjoint(more) and wanted <= fields | more and len(start + end) <= longest:
                 made.append(start + end)
                 if generator.random() < AGAIN:
                     pool.append((made[-1], list(_joints(made[-1], cues))))

@@ -17,7 +17,7 @@ from t2t.planning.familiarity import Familiarity, learn_familiarity, plainest_fi
 from t2t.planning.knowledge import Knowledge
 from t2t.planning.ordering import learn_ordering
 from t2t.planning.planner import Step, learn_planner
-from t2t.planning.recombination import recombine
+from t2t.planning.recombination import recombine, with_longer_list
 from t2t.planning.spelling import learn_spelling
 from t2t.planning.templates import SIGN, Template, announced, markers, plan_of, sentences_of, table_of
 
@@ -25,6 +25,7 @@ MANY_PLANS = 2000
 SAMPLE = 8000  # rows; more would tell planning's small models little more
 WORDS_TO_A_FACT = 12  # texts with more are mostly about something other than their rows
 NAMELESS = 0.2  # the share of known values that pose as unknown ones
+LENGTHENED = 0.3  # of the recombined lessons
 RECOMBINED = 0.9  # of the lessons that are added; the rest are repeats
 
 
@@ -63,6 +64,8 @@ def learn(described: Corpus, undescribed: Corpus) -> Knowledge | None:
     if len(plans) >= MANY_PLANS:
         ranked = plainest_first(tokens)
         orderings += [learn_ordering([plans[index] for index in ranked[: len(plans) // part]]) for part in (2, 4, 10)]
+    generator = random.Random(0)
+    tokens += [_tokens(longer) for each in templates if (longer := with_longer_list(each, generator)) is not each]
     return replace(knowledge, orderings=orderings, familiarity=learn_familiarity(tokens))
 
 
@@ -113,6 +116,7 @@ def multiplied_lessons(knowledge: Knowledge, corpus: Corpus, fewest: int, seed: 
     added: list[Template] = []
     if len(corpus) < fewest and (templates := list(templates)):
         added = recombine(templates, knowledge.aligner.cues, int((fewest - len(templates)) * RECOMBINED), generator)
+        added = [with_longer_list(each, generator) if generator.random() < LENGTHENED else each for each in added]
         added += itertools.islice(itertools.cycle(templates), fewest - len(templates) - len(added))
     examples = (_example(knowledge, template, generator) for template in itertools.chain(templates, added))
     taught = Corpus.from_examples(examples, corpus.pretokenized)

@@ -1,8 +1,8 @@
 """What the model reads and writes when it follows a plan.
 
-Its table is the plan, with a record for each step. Its text is a template, which holds each step's marker once, in order.
-A quoted value is its marker alone, so all of a field's values share their examples, and none can be miscopied. A value in
-other words has its marker after them, and a loose one before its tokens. Those two markers are not written out.
+Its table is the plan, with a record for each step. Its text is a template, which holds each step's marker once, in
+order. A quoted value is its marker alone, so all of a field's values share their examples, and none can be miscopied.
+A value in other words has its marker after them, and a loose one before its tokens. Those markers are not written out.
 """
 
 import re

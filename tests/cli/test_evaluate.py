@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from t2t.metrics.facts import FACT_METRICS
 from t2t.metrics.scores import METRICS
 
 
@@ -30,5 +31,5 @@ def test_a_model_scores_as_its_own_predictions_do(t2t, trained, box_folder, tmp_
     t2t("generate", trained, box_folder / "test.box", "--out", tmp_path / "out.txt")
     direct = t2t("evaluate", box_folder, "--model", trained).out
     assert direct == t2t("evaluate", box_folder, "--predictions", tmp_path / "out.txt").out
-    assert [line.split()[0] for line in direct.splitlines()[:-1]] == list(METRICS)
+    assert [line.split()[0] for line in direct.splitlines()[:-1]] == [*METRICS, *FACT_METRICS]
     assert "tok:13a" in direct

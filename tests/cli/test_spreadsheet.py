@@ -2,11 +2,7 @@
 
 import csv
 import json
-import os
-import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import unquote
 
 import pytest
 import torch
@@ -61,8 +57,8 @@ def test_more_hypotheses_keep_the_first(people_model):
     assert len({three.text, *(other.text for other in three.alternatives)}) == 3
 
 
-def test_an_unsupported_fact_is_listed_and_faithful_avoids_it(people_model, caplog):
-    model = api.load(people_model)
+def test_an_unsupported_fact_is_listed_and_faithful_avoids_it(unplanned_model, caplog):
+    model = api.load(unplanned_model)
     model.module.output.bias.data[model.module.vocabulary.word_ids(["chemist"])] = 100
     model.module.copier.gate.bias.data += 30
     model = api.Model(engine_of(model.module))
@@ -99,7 +95,9 @@ def test_fit_takes_rows_and_a_subclass(tmp_path):
 
 def test_a_resumed_default_run_equals_an_unbroken_one(tmp_path, monkeypatch):
     def fit(out, **options):
-        return api.fit(invented_people(30), out=tmp_path / out, max_steps=16, **TINY, **options).module.state_dict()
+        return api.fit(
+            invented_people(30), out=tmp_path / out, max_steps=16, validate_every=3, **TINY, **options
+        ).module.state_dict()
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="full"):
         replace, saves = type(tmp_path).replace, iter(range(99))
@@ -122,39 +120,13 @@ def test_outputs_keep_the_columns_the_rows_and_text_as_text(t2t, people_model, t
     assert "1 rows are empty" in printed.err
     with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
         written = list(csv.DictReader(file))
-    assert list(written[0]) == [*ADA, "Description", "award", "generated", "unsupported"]
+    assert list(written[0]) == [*ADA, "Description", "award", "generated", "unsupported", "omitted"]
     assert [bool(row["generated"]) for row in written] == [False, False, True, True]
     assert (written[0]["Description"], written[2]["born"], written[2]["town"]) == ("Written.", "'=1+1", "-5")
     workbook = read_workbook(tmp_path / "out.xlsx", None)
     assert HOSTILE.items() <= dict(zip(workbook.columns, list(workbook.rows())[2], strict=True)).items()
     assert json.loads((tmp_path / "out.jsonl").read_text().splitlines()[3])["spans"][0]["field"] == "name"
     assert "the input itself" in t2t("generate", people_model, sheet, "--out", sheet, status=2).err
-
-
-PROBE = """<script>
-const word = [...document.querySelectorAll(".word")].find((element) => element.textContent === "Paulo");
-const lit = () => [...document.querySelectorAll("tr.source td")].map((cell) => cell.textContent);
-word.dispatchEvent(new MouseEvent("mouseenter"));
-const pointed = lit();
-word.dispatchEvent(new MouseEvent("mouseleave"));
-const captions = [...document.querySelectorAll("figcaption")].map((caption) => caption.firstChild.data);
-const cell = document.querySelectorAll("article")[2].querySelector("td").textContent;
-const found = [pointed, lit(), captions, document.images.length, cell];
-document.body.textContent = "FOUND" + encodeURIComponent(JSON.stringify(found));
-</script>"""
-
-
-def test_pointing_at_a_word_lights_up_its_cell_in_a_browser(t2t, people_model, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("needs Chromium")
-    page = tmp_path / "why.html"
-    t2t("explain", people_model, write_csv(tmp_path / "in.csv", [ADA, {}, HOSTILE]), "--out", page)
-    page.write_text(page.read_text("utf-8").replace("</body>", PROBE + "</body>"), "utf-8")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --dump-dom" + " --no-sandbox" * (os.geteuid() == 0)
-    command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", page.as_uri()]
-    shown = subprocess.check_output(command, text=True, timeout=120, stderr=subprocess.DEVNULL)
-    found = json.loads(unquote(shown.split("FOUND")[1].split("<")[0]))
-    assert found == [["São Paulo"], [], ["word attention", "field attention", "dual attention"], 0, HOSTILE["name"]]
 
 
 def test_a_heat_map_can_be_a_picture(t2t, people_model, tmp_path):

@@ -59,4 +59,4 @@ def test_memory_does_not_grow_with_the_file(t2t, people_model, tmp_path, monkeyp
         return most
 
     peak(10)  # imports
-    assert peak(4000) < 1.25 * peak(400)
+    assert peak(15_000) < 1.25 * peak(5000)  # by then the caches of words are full

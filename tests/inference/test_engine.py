@@ -94,18 +94,20 @@ def test_the_runtime_and_the_model_give_the_same_labels(corpus, labeller):
 
 
 @pytest.mark.parametrize("penalty", [0.0, 0.7, 3.0])
-def test_stopping_a_beam_early_loses_nothing(people_model, penalty):
-    engine = load_engine(people_model, Hardware(device="cpu"))
+def test_stopping_a_beam_early_loses_nothing(unplanned_model, penalty):
+    engine = load_engine(unplanned_model, Hardware(device="cpu"))
     rows = read_corpus(invented_people(40, seed=5))
     early, late = (generate(engine, rows, Search(5, 60, length_penalty=penalty, n_best=kept)) for kept in (1, 5))
     assert_same(early, late)
 
 
 @pytest.mark.parametrize("faithful", [False, True])
-def test_a_trained_models_texts_are_the_references(people_model, faithful):
+@pytest.mark.parametrize("trained_model", ["people_model", "unplanned_model"])
+def test_a_trained_models_texts_are_the_references(request, trained_model, faithful):
     """Here rows finish at different steps, and every constraint is in force."""
+    folder = request.getfixturevalue(trained_model)
     rows, search = read_corpus(invented_people(30, seed=5)), Search(4, 60, faithful=faithful)
-    fused, reference = (load_engine(people_model, Hardware(backend, "cpu")) for backend in ("cpu", "reference"))
+    fused, reference = (load_engine(folder, Hardware(backend, "cpu")) for backend in ("cpu", "reference"))
     expected = generate(reference, rows, search)
     assert_same(generate(fused, rows, search), expected)
     assert_same(generate(graphed(fused.module()), rows, dataclasses.replace(search, batch_size=9)), expected)

@@ -2,11 +2,14 @@
 
 import json
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
 import t2t as api
+from t2t.config.merging import AS_IN_VERSION_1, choose_settings
+from t2t.config.settings import Settings
 from t2t.formats.tensors import read_tensors
 
 HERE = Path(__file__).parent
@@ -37,3 +40,16 @@ def test_the_public_names_are_all_still_there():
     released = json.loads((HERE / "names.json").read_text())
     for module in (api, t2t_kernels):
         assert set(released[module.__name__]) <= {name for name in module.__all__ if hasattr(module, name)}
+
+
+def test_a_model_omits_nothing():
+    assert not any(result.omitted for result in api.load(HERE / "format-1" / "default").generate(HERE / "unseen.csv"))
+
+
+@pytest.mark.parametrize("preset", [None, "default", "hierarchical"])
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_later_settings_do_not_leak_into_a_configuration(folder, preset):
+    saved = json.loads((folder / "config.json").read_text())
+    assert set(asdict(Settings())) - set(saved) == set(AS_IN_VERSION_1)
+    assert AS_IN_VERSION_1.items() <= choose_settings(preset, folder / "config.json", {}, None).items()
+    assert AS_IN_VERSION_1.items() <= choose_settings(preset, None, {}, folder).items()

@@ -1,0 +1,158 @@
+"""From a hundred described rows to texts that say every fact and nothing else."""
+
+import csv
+import json
+import re
+
+import pytest
+
+import t2t as api
+from t2t.data.tokens import tokenize
+from t2t.inference.pytorch.loading import engine_of
+from tests import shop
+from tests.tiny import write_csv
+
+ROWS = shop.undescribed(shop.catalogue(shop.english, 60, seed=1))
+ROW = ROWS[0] | {"outdoor": "true", "folding": "no"}
+
+
+@pytest.fixture(scope="module")
+def model(shop_model):
+    return api.load(shop_model)
+
+
+def test_every_fact_is_said_once_and_truly(model):
+    for row, result in zip(ROWS, model.generate(ROWS), strict=True):
+        text = result.text
+        assert (result.omitted, result.unsupported, result.truncated) == ([], [], False)
+        for value in (row["name"], row["kind"].lower(), row["price"], *row["colours"].split(", ")):
+            assert len(re.findall(rf"(?<!\w){re.escape(value)}\b", text)) == 1
+        assert ("It can stay" if row["outdoor"] == "true" else "It can not stay") in text
+        assert ("packs flat" in text) == (row["folding"] == "yes")
+        assert not re.search(rf"true|false|\ba [aeiou]|\ban [^aeiouM]|{row['sku']}", text)
+        assert all(
+            text[span.start : span.end].lower() in row[span.field].lower() or span.field == "colours"
+            for span in result.spans
+        )
+
+
+@pytest.mark.parametrize(
+    ("material", "written"), [("Iroko", "iroko"), ("Black Cherry", "black cherry"), ("PVC", "PVC")]
+)
+def test_a_new_value_takes_the_texts_case_unless_it_is_a_code(model, material, written):
+    [result] = model.generate([ROW | {"name": "iSit McFlair 007", "kind": "Umbrella Stand", "material": material}])
+    assert result.text.startswith("The iSit McFlair 007 is a")
+    assert f" {written}" in result.text
+    assert " umbrella stand" in result.text
+    assert not re.search(r"\ba [iu]|\ban [bP]", result.text)
+
+
+def test_a_list_may_be_longer_than_any_in_training(model):
+    [result] = model.generate([ROW | {"colours": "ochre, teal, pink, mauve, tan"}])
+    assert "ochre, teal, pink, mauve or tan" in result.text
+
+
+def test_endings_and_articles_agree_in_spanish(tmp_path):
+    model = api.fit(shop.catalogue(shop.spanish, 100), out=tmp_path)
+    rows = [{"nombre": "Sol", "tipo": kind, "color": "dorado", "precio": "9"} for kind in ("mesa", "banco", "lámpara")]
+    assert [result.text for result in model.generate(rows)] == [
+        f"Sol es {words} que cuesta 9 euros." for words in ("una mesa dorada", "un banco dorado", "una lámpara dorada")
+    ]
+
+
+def test_a_script_without_spaces_is_planned_too(tmp_path):
+    model = api.fit(shop.catalogue(shop.chinese, 100), out=tmp_path)
+    rows = shop.catalogue(shop.chinese, 20, seed=1)
+    assert [result.text for result in model.generate(shop.undescribed(rows))] == [row["text"] for row in rows]
+
+
+def test_what_cannot_be_said_is_listed(model):
+    assert model.generate([ROW | {"outdoor": "maybe"}])[0].omitted == ["outdoor"]
+    assert model.generate([ROW], require="SKU, price")[0].omitted == ["sku"]
+    assert model.generate([ROW], require="all")[0].omitted == ["folding", "sku"]
+    assert model.generate([ROW | {"sku": ""}], require=["sku"])[0].omitted == []
+    [result] = model.generate([{"sku": "1"}])
+    assert (result.text, result.omitted) == ("", ["sku"])
+    with pytest.raises(api.InputError, match="'size', which is not a field"):
+        model.generate([ROW], require="size")
+
+
+def test_a_model_without_plans_omits_only_what_was_required(unplanned_model):
+    model = api.load(unplanned_model)
+    rows = [{"name": "Ada Moor", "born": "4 May 1950", "job": "poet"}]
+    assert model.generate(rows, max_length=3)[0].omitted == []
+    assert model.generate(rows, max_length=3, require="name,job")[0].omitted == ["job"]
+
+
+def test_lengths_count_the_texts_own_tokens(model):
+    [short] = model.generate([ROW | {"name": "A B C D E F"}], max_length=12)
+    assert len(tokenize(short.text)) <= 12
+    assert short.truncated
+    assert "price" in short.omitted
+    [long] = model.generate([ROW], min_length=50)
+    assert len(tokenize(long.text)) >= 50
+
+
+def test_a_model_that_leans_to_a_falsehood_is_flagged_and_faithful_leaves_it_out(shop_model):
+    module = api.load(shop_model).module
+    module.output.bias.data[module.vocabulary.word_ids(["not"])] = -100
+    model = api.Model(engine_of(module))
+    row = ROW | {"outdoor": "false"}
+    assert model.generate([row])[0].omitted == ["outdoor"]
+    [faithful] = model.generate([row], faithful=True)
+    assert (faithful.unsupported, faithful.omitted) == ([], ["outdoor"])
+    assert "garden" not in faithful.text
+    assert row["price"] in faithful.text
+
+
+def test_alternatives_differ_in_order_or_wording(model):
+    [one], [result] = (model.generate([ROW], beam=4, n_best=count) for count in (1, 4))
+    assert result.text == one.text
+    assert len({tuple(re.findall(r"\w+", each.text)) for each in (result, *result.alternatives)}) == 4
+    assert not any(each.flagged for each in result.alternatives)
+
+
+def test_a_rows_text_does_not_depend_on_its_neighbours(model):
+    assert [model.generate([row])[0].text for row in ROWS[:12]] == [result.text for result in model.generate(ROWS)[:12]]
+
+
+def test_a_column_of_nearly_the_same_name_stands_in(model, caplog):
+    renamed = {"colors" if field == "colours" else field: value for field, value in ROW.items()}
+    assert model.generate([renamed | {"weight": "3 kg"}]) == model.generate([ROW])
+    assert "It is read as 'colours'" in caplog.text
+    assert "'weight'. Texts leave it out" in caplog.text
+
+
+def test_omitted_is_the_last_column_and_a_users_own_stays_a_field(t2t, shop_model, tmp_path):
+    sheet = write_csv(tmp_path / "in.csv", [ROW])
+    t2t("generate", shop_model, sheet, "--require", "sku", "--out", tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        header, row = csv.reader(file)
+    assert (header[-1], row[-1]) == ("omitted", "sku")
+    assert "never saw" not in t2t("generate", shop_model, tmp_path / "out.csv").err
+    own = write_csv(tmp_path / "own.csv", [ROW | {"omitted": "legs"}])
+    t2t("generate", shop_model, own, "--require", "omitted", "--out", tmp_path / "out.jsonl")
+    assert list(json.loads((tmp_path / "out.jsonl").read_text()).items())[-1] == ("omitted", ["omitted"])
+
+
+def test_training_ends_with_a_verdict(t2t, tmp_path):
+    rows = shop.catalogue(shop.spanish, 40)
+    for row in rows[:6]:
+        row |= {"peso": f"{len(row['nombre']) + int(row['precio'])} kg"}
+        row["text"] += f" Pesa {row['peso']}."
+    sheet = write_csv(tmp_path / "in.csv", [*rows, {"nombre": "Sol", "alto": "1 m"}])
+    printed = t2t("train", sheet, "--out", tmp_path / "model", "--fewest-examples", 1000).err
+    assert "Of 4 held-out rows, 4 (100%) came out clean" in printed
+    assert printed.count("    -> ") == 3
+    assert re.search(r"need more described rows: alto \(said in 0\), peso \(said in \d\)\.", printed)
+
+
+def test_evaluate_counts_facts_without_the_model(t2t, tmp_path):
+    rows = shop.catalogue(shop.spanish, 50)
+    texts = [row["text"] for row in rows]
+    texts[0] = texts[0].partition(" que")[0]
+    texts[1] = texts[1].replace(rows[1]["precio"], "1234")
+    (tmp_path / "texts.txt").write_text("\n".join(texts) + "\n", "utf-8")
+    sheet = write_csv(tmp_path / "in.csv", rows)
+    scores = json.loads(t2t("evaluate", sheet, "--predictions", tmp_path / "texts.txt", "--json").out)
+    assert [scores[name] for name in ("omitted_values", "unsupported_values", "clean_rows")] == [1, 0.5, 96]
