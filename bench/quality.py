@@ -1,7 +1,7 @@
 """How good the default preset's texts are on E2E: python -m bench.quality E2E_FOLDER [--rows 100 300 ...]
 
-Without --rows it trains on the whole corpus. With it, it trains on random rows and draws the curves. Those runs hold
-their own validation tables out, as a user's would, so the development set is unseen.
+Without --rows it trains on the whole corpus. With it, it trains on random rows and 1,000 without a text, and
+draws the curves. Runs hold their own validation tables out, so the development set is unseen.
 """
 
 import argparse
@@ -84,17 +84,17 @@ def measure(model: t2t.Model, development: Path) -> dict[str, float]:
     corpus, generator = read_corpus(development), random.Random(0)
     references = references_of(corpus)
     rows = [{field: detokenize(value) for field, value in corpus.table(example)} for example in references.examples]
-    results = model.generate(rows, beam=5)
+    results = model.generate(rows)
     scores = score([result.text for result in results], corpus, references, resamples=0)
     errors = [value_errors(row, result.text) for row, result in zip(rows, results, strict=True)]
     renamed = [row | {"name": invented_name(generator)} for row in rows]
-    copied = sum(
-        row["name"] in result.text for row, result in zip(renamed, model.generate(renamed, beam=5), strict=True)
-    )
+    copied = sum(row["name"] in result.text for row, result in zip(renamed, model.generate(renamed), strict=True))
     return {name: scores[name] for name in ("bleu", "rouge4", "parent")} | {
         "values": sum(map(len, rows)),
         "omitted": sum(omitted for omitted, _ in errors),
         "contradicted": sum(contradicted for _, contradicted in errors),
+        "clean rows, %": 100 * errors.count((0, 0)) / len(rows),
+        "flagged rows, %": 100 * sum(1 for result in results if result.flagged) / len(rows),
         "invented names copied, %": 100 * copied / len(rows),
     }
 
@@ -106,7 +106,7 @@ def draw(curve: dict[int, dict[str, float]], path: Path) -> None:
         "values omitted or contradicted, %": [
             100 * (p["omitted"] + p["contradicted"]) / p["values"] for p in curve.values()
         ],
-        "invented names copied, %": [point["invented names copied, %"] for point in curve.values()],
+        "clean rows, %": [point["clean rows, %"] for point in curve.values()],
     }
     for axes, (title, values) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         axes.semilogx(list(curve), values, "o-")
@@ -119,16 +119,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rows", type=int, nargs="+")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--minutes", type=float)
     parser.add_argument("--plot", type=Path, default=Path("docs/rows.png"))
     options, curve = parser.parse_args(), {}
     prepare_to_train(Hardware())
     sheet = read_input(options.folder / "trainset.csv").sheet
     every_row = [dict(zip(sheet.columns, row, strict=True)) for row in sheet.rows()]
     for count in options.rows or [len(every_row)]:
-        rows = random.Random(0).sample(every_row, count)
+        undescribed = [{"mr": row["mr"]} for row in random.Random(1).sample(every_row, 1000)]
+        rows = random.Random(0).sample(every_row, count) + undescribed
         with tempfile.TemporaryDirectory() as out:
             start = time.monotonic()
-            model = t2t.fit(rows if options.rows else options.folder, out=out)
+            model = t2t.fit(
+                rows if options.rows else options.folder / "trainset.csv",
+                out=out,
+                seed=options.seed,
+                max_minutes=options.minutes,
+            )
             curve[count] = {"seconds": time.monotonic() - start} | measure(model, options.folder / "devset.csv")
         print(json.dumps({"rows": count} | {name: round(value, 2) for name, value in curve[count].items()}), flush=True)
     if options.rows:

@@ -103,7 +103,7 @@ class PlanningSettings:
     )
     plainness: int = setting(0, "From 1 to 3, order facts as a large corpus's ever plainer texts do.", least=0, below=4)
     fewest_examples: int = setting(
-        4000, "Under --planning, what a smaller corpus is multiplied to.", least=0, below=10**7
+        5000, "Under --planning, what a smaller corpus is multiplied to.", least=0, below=10**7
     )
 
 

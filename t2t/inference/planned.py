@@ -18,7 +18,8 @@ from t2t.planning.templates import marker, markers, table_of, widths_of
 
 # Costs are in the units of a log-probability.
 LATER_ORDER, REPEAT = 0.15, 4.0
-STRANGE = 2.0  # a text that is less familiar than this gets a second try
+# A text that is stranger than this gets a second try. A large corpus's model can be trusted with new runs of words.
+STRANGE_AMONG_FEW, STRANGE_AMONG_MANY = 1.5, 8.0
 
 
 class Effort(NamedTuple):
@@ -27,7 +28,7 @@ class Effort(NamedTuple):
     kept: int  # hypotheses of each order
 
 
-SECOND_TRY = Effort(orders=8, beam=3, kept=3)
+SECOND_TRY = Effort(orders=10, beam=5, kept=4)
 LAST_TRY = Effort(orders=16, beam=10, kept=10)
 
 MOST_JOBS = 4096
@@ -67,6 +68,11 @@ class Draft:
     @property
     def verdict(self) -> Verdict:
         return self.candidate.verdict
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Words for a fact that the check cannot find may be words for its opposite."""
+        return bool(self.verdict.false_tokens or (self.verdict.unsaid and self.hypothesis.ended))
 
     def standing(self) -> tuple[int, float]:
         return self.verdict.faults, self.cost + REPEAT * self.verdict.repeats
@@ -123,9 +129,12 @@ class PlannedWriter:
 
     def _write_distinct(self, plans: list[Plan]) -> list[list[Draft]]:
         search = self.search
+        tolerated = STRANGE_AMONG_MANY if self.knowledge.is_from_many_texts else STRANGE_AMONG_FEW
         best = self._drafts(plans, Effort(orders=1, beam=search.beam, kept=1))
         self._retry(
-            best, SECOND_TRY, lambda draft: draft.candidate.strangeness > STRANGE or draft.standing() > (0, draft.cost)
+            best,
+            SECOND_TRY,
+            lambda draft: draft.candidate.strangeness > tolerated or draft.standing() > (0, draft.cost),
         )
         self._retry(best, LAST_TRY, lambda draft: draft.verdict.faults > 0)
         if search.faithful:
@@ -143,7 +152,7 @@ class PlannedWriter:
 
     def _leave_out_what_is_false(self, best: list[list[Draft]]) -> None:
         """Each round takes a step from the plan, so it ends."""
-        while failed := [drafts for drafts in best if drafts and drafts[0].verdict.false_tokens]:
+        while failed := [drafts for drafts in best if drafts and drafts[0].is_doubtful]:
             kept = []
             for [draft] in failed:
                 wrong, *_ = draft.verdict.misstated or draft.verdict.unsaid or [-1]
@@ -154,7 +163,7 @@ class PlannedWriter:
 
     def _add_alternatives(self, chosen: list[Draft], options: list[Draft]) -> None:
         """A new order comes before new words for an old one."""
-        options = [draft for draft in options if not (self.search.faithful and draft.verdict.false_tokens)]
+        options = [draft for draft in options if not (self.search.faithful and draft.is_doubtful)]
         while chosen and len(chosen) < self.search.n_best:
             options = [draft for draft in options if draft.differs_from(chosen[-1])]
             if not options:

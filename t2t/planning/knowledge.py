@@ -31,6 +31,10 @@ class Knowledge:
         self._inflected = {key.partition("\n")[0] for key in self.spelling.inflections}
         self._inflected.update(filter(self.aligner.cues.agreeing_words, self.aligner.fields.closed))
 
+    @property
+    def is_from_many_texts(self) -> bool:
+        return len(self.orderings) > 1
+
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
 

@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 import random
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -16,16 +17,18 @@ from t2t.planning.facts import Text
 from t2t.planning.familiarity import Familiarity, learn_familiarity, plainest_first
 from t2t.planning.knowledge import Knowledge
 from t2t.planning.ordering import learn_ordering
-from t2t.planning.planner import Step, learn_planner
+from t2t.planning.planner import learn_planner
 from t2t.planning.recombination import recombine, with_longer_list
 from t2t.planning.spelling import learn_spelling
-from t2t.planning.templates import SIGN, Template, announced, markers, plan_of, sentences_of, table_of
+from t2t.planning.templates import SIGN, Template, announced, is_marker, markers, plan_of, sentences_of, table_of
 
 MANY_PLANS = 2000
 SAMPLE = 8000  # rows; more would tell planning's small models little more
 WORDS_TO_A_FACT = 12  # texts with more are mostly about something other than their rows
 NAMELESS = 0.2  # the share of known values that pose as unknown ones
 LENGTHENED = 0.3  # of the recombined lessons
+ODD = 0.15  # the share of a small corpus's templates that may be left out
+SCARCE = 6  # uses of a marker
 RECOMBINED = 0.9  # of the lessons that are added; the rest are repeats
 
 
@@ -58,15 +61,31 @@ def learn(described: Corpus, undescribed: Corpus) -> Knowledge | None:
     templates = list(filter(None, map(functools.partial(_template, knowledge), texts, readings)))
     if not templates:
         return None
+    templates = _without_oddities(knowledge, templates)
     tokens = list(map(_tokens, templates))
     plans = list(map(plan_of, templates))
-    orderings = [learn_ordering([tuple(Step(each.fact, each.manner) for each in found) for found in mentions])]
+    orderings = [learn_ordering(plans)]
     if len(plans) >= MANY_PLANS:
         ranked = plainest_first(tokens)
         orderings += [learn_ordering([plans[index] for index in ranked[: len(plans) // part]]) for part in (2, 4, 10)]
     generator = random.Random(0)
     tokens += [_tokens(longer) for each in templates if (longer := with_longer_list(each, generator)) is not each]
     return replace(knowledge, orderings=orderings, familiarity=learn_familiarity(tokens))
+
+
+def _without_oddities(knowledge: Knowledge, templates: list[Template]) -> list[Template]:
+    """Among few texts, one with a slip or a strange turn would be copied. None goes whose markers are scarce."""
+    if len(templates) >= MANY_PLANS or knowledge.aligner.fields.selective:
+        return templates
+    tokens = list(map(_tokens, templates))
+    uses = Counter(token for own in tokens for token in own if is_marker(token))
+    dropped = set()
+    for index in reversed(plainest_first(tokens)[round((1 - ODD) * len(tokens)) :]):
+        own = list(filter(is_marker, tokens[index]))
+        if all(uses[marker] > SCARCE for marker in own):
+            uses.subtract(own)
+            dropped.add(index)
+    return [template for index, template in enumerate(templates) if index not in dropped]
 
 
 def _one_word_values(mentions: list[list[Mention]]) -> list[str]:
@@ -115,6 +134,7 @@ def multiplied_lessons(knowledge: Knowledge, corpus: Corpus, fewest: int, seed: 
     templates: Iterable[Template] = templates_of(knowledge, corpus)
     added: list[Template] = []
     if len(corpus) < fewest and (templates := list(templates)):
+        templates = _without_oddities(knowledge, templates)
         added = recombine(templates, knowledge.aligner.cues, int((fewest - len(templates)) * RECOMBINED), generator)
         added = [with_longer_list(each, generator) if generator.random() < LENGTHENED else each for each in added]
         added += itertools.islice(itertools.cycle(templates), fewest - len(templates) - len(added))

@@ -13,7 +13,7 @@ from t2t.data.corpus import Record
 from t2t.data.tokens import GLUE
 from t2t.planning.agreement import Agreement, begins_with_vowel
 from t2t.planning.alignment import Reading
-from t2t.planning.facts import Fact, Quote, Text
+from t2t.planning.facts import Fact, Quote, Text, form_of
 from t2t.planning.planner import Plan, Step
 from t2t.planning.spelling import Spelling, begins_sentence
 
@@ -160,8 +160,11 @@ def _filled(template: Sequence[str], plan: Plan, spell: Callable[[Fact, str, boo
     """The search has kept the markers in the plan's order."""
     tokens, parts, quotes, places = filled = Filled([], [], {}, {})
     steps = iter(plan)
+    quote_end = -1
     for index, token in enumerate(template):
         if token[0] != SIGN:
+            if len(tokens) == quote_end and token.isalpha() and form_of(tokens[-1]) == token:
+                continue  # as in "light weight weight"
             tokens += APOSTROPHE.split(token) if GLUE in token[1:-1] else (token,)
         elif is_marker(token):
             fact, manner = next(steps)
@@ -171,6 +174,7 @@ def _filled(template: Sequence[str], plan: Plan, spell: Callable[[Fact, str, boo
                 after = template[index + 1] if index + 1 < len(template) else ""
                 ending = after.removeprefix(ENDING) if after.startswith(ENDING) else ""
                 tokens += spell(fact, ending, begins_sentence(tokens))
-                quotes[fact] = Quote(start, len(tokens))
+                quote_end = len(tokens)
+                quotes[fact] = Quote(start, quote_end)
         parts += [index] * (len(tokens) - len(parts))
     return filled

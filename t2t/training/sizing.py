@@ -12,7 +12,7 @@ from t2t.data.corpus import Corpus
 # minutes over the larger.
 FEWEST_TOKENS, MOST_TOKENS = 600_000, 4_500_000
 EPOCHS, VALIDATIONS = 45, 8
-SEEN_FOR_100_ROWS = 9000  # lessons, under planning
+SEEN_FOR_100_ROWS = 17_000  # lessons, under planning
 
 
 def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, An
 def settings_for_plans(lessons: Corpus, real: int, given: Mapping[str, Any]) -> dict[str, Any]:
     """`real` of the lessons are not multiplied. Longer training would recite their rare turns of phrase, and slips."""
     tokens = len(lessons.table_symbols) + len(lessons.text_symbols)
-    to_see = SEEN_FOR_100_ROWS * (real / 100) ** 0.8
+    to_see = SEEN_FOR_100_ROWS * (real / 100) ** 0.75
     epochs = max(round(min(to_see / len(lessons), MOST_TOKENS * 1.5 / tokens)), 2)
     batch_size = given.get("batch_size") or (32 if real < 5000 else 64)
     steps = (given.get("epochs") or epochs) * math.ceil(len(lessons) / batch_size)
@@ -51,7 +51,7 @@ def settings_for_plans(lessons: Corpus, real: int, given: Mapping[str, Any]) -> 
     return {
         "hidden_size": hidden,
         "word_size": hidden // 2,
-        "dropout": 0.5 if real < 1000 else 0.3 if real < 10_000 else 0.1,
+        "dropout": 0.6 if real < 150 else 0.5 if real < 1000 else 0.3 if real < 10_000 else 0.1,
         "min_tables": 2 + min(real // 1500, 18),
         "max_table_tokens": None,
         "learning_rate": min(1 / hidden, 0.008),
