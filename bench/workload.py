@@ -47,7 +47,7 @@ class Workload:
     @cached_property
     def prepared(self) -> TrainingData:
         given = preset_settings(self.preset) if self.preset else {}
-        return prepare_data(self.data or invented_people(), None, given | {"validate_every": 0})
+        return prepare_data(self.data or invented_people(), None, given | {"validate_every": 0, "planning": False})
 
     @cached_property
     def source(self) -> tuple[Corpus, Vocabulary]:

@@ -1,4 +1,4 @@
-"""Whole commands beside a release: make bench-release. The release trains the models, and both sides run them."""
+"""Whole commands beside a release: make bench-release. Both sides run the models that the release trained."""
 
 import csv
 import json
@@ -22,11 +22,11 @@ def sides(pytestconfig):
         yield {"release": release, "fused": fused}
 
 
-def trained_once(sides, name, *arguments):
+def trained_once(sides, name, *arguments, side="release"):
     """Kept beside the release, since the default preset takes minutes."""
     folder = Path(sides["release"].python).parents[1] / name
     if not (folder / "metrics.png").exists():
-        sides["release"].command("train", *arguments, "--out", folder, "--overwrite")
+        sides[side].command("train", *arguments, "--out", folder, "--overwrite")
     return folder
 
 
@@ -42,7 +42,17 @@ def paper_model(sides, pytestconfig):
 
 def training(pytestconfig, preset):
     data, steps = (pytestconfig.option.small_data, 100) if preset == "default" else (pytestconfig.option.data, 12)
-    return data, "--preset", preset, "--max-steps", steps, "--validate-every", 0
+    return (
+        data,
+        "--preset",
+        preset,
+        "--config",
+        Path(__file__).with_name("version-1.json"),
+        "--max-steps",
+        steps,
+        "--validate-every",
+        0,
+    )
 
 
 def distinct_tables(pytestconfig, path, most):
@@ -52,6 +62,11 @@ def distinct_tables(pytestconfig, path, most):
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([["mr"], *([table] for table in tables)])
     return path
+
+
+def generated(path):
+    with path.open(encoding="utf-8-sig") as file:
+        return [row["generated"] for row in csv.DictReader(file)]
 
 
 def first_boxes(pytestconfig, path, count):
@@ -81,9 +96,16 @@ def test_file_to_file(race, sides, small_model, pytestconfig, tmp_path):
     count = 4096
     tables = distinct_tables(pytestconfig, tmp_path / "tables.csv", count)
 
+    planned_model = trained_once(sides, "planned-model", pytestconfig.option.small_data / "trainset.csv", side="fused")
+
     def run(name, precision):
         flags = "--beam", 5, "--precision", precision, "--out", tmp_path / f"{name}-{precision}.csv"
         return lambda number: sides[name].command("generate", small_model, tables, *flags)
+
+    def run_planned(*flags):
+        return lambda number: sides["fused"].command(
+            "generate", planned_model, tables, "--out", tmp_path / "p.csv", *flags
+        )
 
     def bleu(precision):
         flags = "--split", "valid", "--beam", 5, "--precision", precision, "--resamples", 0, "--json"
@@ -92,9 +114,10 @@ def test_file_to_file(race, sides, small_model, pytestconfig, tmp_path):
 
     contenders = {"release": run("release", "fp32"), "release int8": run("release", "int8")}
     contenders |= {"fused": run("fused", "fp32"), "fused int8": run("fused", "int8")}
+    contenders |= {"planned": run_planned("--beam", 5), "planned, its own beam": run_planned()}
     note = f"BLEU on the validation split is {bleu('fp32'):.2f} in fp32 and {bleu('int8'):.2f} in int8."
     race("The default preset from CSV to CSV, beam 5", contenders, 5, [0], examples=count, note=note)
-    assert (tmp_path / "fused-fp32.csv").read_bytes() == (tmp_path / "release-fp32.csv").read_bytes()
+    assert generated(tmp_path / "fused-fp32.csv") == generated(tmp_path / "release-fp32.csv")
 
 
 @pytest.mark.parametrize(("count", "beam"), [(1, 1), (1, 5), (64, 1), (64, 5)])

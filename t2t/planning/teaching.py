@@ -143,11 +143,11 @@ def multiplied_lessons(knowledge: Knowledge, corpus: Corpus, fewest: int, seed: 
     return taught, len(taught) - len(added)
 
 
-def words_of(real: Corpus, taught: Corpus, fewest_uses: int, most: int) -> list[str]:
+def words_of(real: Corpus, fewest_uses: int, most: int) -> list[str]:
     """Planning's own tokens, and the words of the real lessons, since multiplying makes a slip no commoner."""
     texts = np.repeat(np.arange(len(real)), real.text_lengths) << 32 | real.text_symbols
     tables = np.repeat(np.arange(len(real)), real.table_lengths) << 32 | real.table_symbols
-    uses = np.bincount(sorted_set(np.concatenate([texts, tables])) & 0xFFFFFFFF, minlength=len(taught.words))
-    ranked = [(taught.words[symbol], uses[symbol]) for symbol in np.argsort(-uses, kind="stable").tolist()]
+    uses = np.bincount(sorted_set(np.concatenate([texts, tables])) & 0xFFFFFFFF, minlength=len(real.words))
+    ranked = [(real.words[symbol], uses[symbol]) for symbol in np.argsort(-uses, kind="stable").tolist()]
     plain = [word for word, count in ranked if count >= fewest_uses and not word.startswith(SIGN)]
     return [word for word, _ in ranked if word.startswith(SIGN)] + plain[:most]

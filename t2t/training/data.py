@@ -17,6 +17,7 @@ from t2t.data.facts import copyable_share, fact_words, quoted_fields
 from t2t.data.splits import hold_out, usable
 from t2t.data.tokens import describe_table, detokenize
 from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words, in_table_order
+from t2t.errors import InputError
 from t2t.formats import wikibio
 from t2t.formats.folders import find_split, require_split
 from t2t.formats.reading import Source
@@ -55,7 +56,7 @@ class TrainingData:
 
     @cached_property
     def fingerprint(self) -> str:
-        return self.examples.fingerprint() + (self.valid.fingerprint() if self.valid else "")
+        return self.train.fingerprint() + (self.valid.fingerprint() if self.valid else "")
 
     def describe(self) -> str:
         """What was understood, so that a wrong column shows before any time is spent."""
@@ -73,9 +74,16 @@ class TrainingData:
 
 
 def prepare_data(
-    source: Source, valid_source: Source | None, given: Mapping[str, Any], sheet: str | None = None
+    source: Source,
+    valid_source: Source | None,
+    given: Mapping[str, Any],
+    sheet: str | None = None,
+    resumed: Vocabulary | None = None,
 ) -> TrainingData:
-    """`given` holds the settings that a preset or the user chose. The data decides some of the rest."""
+    """`given` holds the settings that a preset or the user chose. The data decides some of the rest.
+
+    A resumed run keeps what planning had learned, which another processor might round differently.
+    """
     settings = Settings().updated(given)
     path = source if isinstance(source, Path) else None
     source = require_split(path, "train") if path else source
@@ -99,18 +107,24 @@ def prepare_data(
 
     longest = settings.max_length or int(np.percentile(train.text_lengths, 99.9) * 1.2) + 5
     given = dict(given) | {"max_length": longest, "text_column": text_column}
-    if knowledge := _learn_planning(settings, train, undescribed):
+    if resumed and resumed.planning and settings.planning:
+        knowledge: Knowledge | None = Knowledge.from_json(resumed.planning)
+    else:
+        knowledge = _learn_planning(settings, train, undescribed)
+    if knowledge:
         taught, real = teaching.multiplied_lessons(knowledge, train, settings.fewest_examples, settings.seed)
+        if not real:
+            raise InputError(f"No text of {name} fits what the resumed run learned. Use the same data, or --overwrite.")
         sizes = settings_for_plans(taught, real, given) if settings.sized_by_data else {}
         settings = settings.updated(sizes | given)
-        words = teaching.words_of(taught.select(range(real)), taught, settings.min_tables, settings.max_words)
-        fields = in_table_order(frequent_fields(train, settings.max_fields), train)
-        vocabulary = Vocabulary(words, fields, _facts(train, words), [], train.pretokenized, knowledge.as_json())
         plans = Plans(
             train=taught,
             valid=teaching.lessons(knowledge, valid) if valid else None,
             real=taught.select(range(min(real, FACT_SAMPLE))),
             undescribed_fields=frequent_fields(undescribed, settings.max_fields),
+        )
+        vocabulary = (
+            resumed if resumed and resumed.planning else _vocabulary_for_plans(knowledge, plans, train, settings)
         )
         return TrainingData(train, valid, vocabulary, settings, plans)
     sizes = settings_from_data(train, given) if settings.sized_by_data else {}
@@ -128,6 +142,12 @@ def _learn_planning(settings: Settings, train: Corpus, undescribed: Corpus) -> K
     if not knowledge:
         log.warning("Planning is off, since the texts say little that can be found in their rows. Read every text.")
     return knowledge
+
+
+def _vocabulary_for_plans(knowledge: Knowledge, plans: Plans, train: Corpus, settings: Settings) -> Vocabulary:
+    words = teaching.words_of(plans.real, settings.min_tables, settings.max_words)
+    fields = in_table_order(frequent_fields(train, settings.max_fields), train)
+    return Vocabulary(words, fields, _facts(train, words), [], train.pretokenized, knowledge.as_json())
 
 
 def _facts(train: Corpus, words: list[str]) -> list[str]:

@@ -44,7 +44,8 @@ def fit(
     folder = RunFolder(out, resume, overwrite) if ranks.leads else None
     settings = ranks.leaders(settings) if resume else settings  # they may have come from the leader's folder
     backend = placement.describe()
-    data = prepare_data(source, valid, settings, sheet)
+    resumed = ranks.leaders(folder.saved_vocabulary() if folder else None) if resume else None
+    data = prepare_data(source, valid, settings, sheet, resumed)
     if not ranks.all_equal((data.fingerprint, data.settings, data.vocabulary.words, data.vocabulary.fields)):
         raise InputError("The ranks have different data or settings. Give every machine the same files and flags.")
     torch.manual_seed(data.settings.seed)

@@ -9,10 +9,11 @@ import filelock
 
 from t2t.config.merging import AS_IN_VERSION_1, CONFIG
 from t2t.config.settings import RESUMABLE, flag
+from t2t.data.vocabulary import Vocabulary
 from t2t.errors import InputError
-from t2t.formats.files import replacing, write_text
+from t2t.formats.files import read_json_object, replacing, write_text
 from t2t.formats.tensors import read_tensors, write_tensors
-from t2t.inference.folder import VOCABULARY, WEIGHTS
+from t2t.inference.folder import VOCABULARY, WEIGHTS, files_of_one_model
 from t2t.training.step import TrainingStep
 
 LAST, LOG, PLOT = "last.safetensors", "metrics.jsonl", "metrics.png"
@@ -64,6 +65,12 @@ class RunFolder:
                 f"{self.path} holds an earlier run. Pass --resume to continue it, --overwrite to replace it, "
                 "or another --out."
             )
+
+    def saved_vocabulary(self) -> Vocabulary | None:
+        if not all((self.path / name).exists() for name in (LAST, VOCABULARY)):
+            return None
+        with files_of_one_model(self.path):
+            return Vocabulary(**read_json_object(self.path / VOCABULARY))
 
     def save_weights(self, step: TrainingStep) -> None:
         write_tensors(self.path / WEIGHTS, step.model.state_dict())
