@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 BEAMS, LENGTH_PENALTIES = (1, 5), (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
 LOSS_SAMPLE, BLEU_SAMPLE = 1000, 3000  # examples and tables; more would slow validation and tell little more
-OTHER_PLANNED_SEARCHES = {"beam": 2}, {"length_penalty": 1.0}
+WORTH_A_PENALTY = 0.5  # points of BLEU; with a length penalty, a search cannot stop early
 CLEAN_ROWS_WEIGHT = 0.5  # the points of BLEU that a percent of clean rows is worth
 FEWEST_TABLES_TO_TUNE = 50  # under a plan, whose usual search is good enough that fewer would only add noise
 
@@ -91,7 +91,10 @@ class Validator:
                 levels = range(1, len(engine.knowledge.orderings))
                 trials += [self._planned_trial(engine, **trials[0].search | {"plainness": level}) for level in levels]
                 search = _best(trials).search
-                trials += [self._planned_trial(engine, **search | changes) for changes in OTHER_PLANNED_SEARCHES]
+                trials.append(self._planned_trial(engine, **search | {"beam": 2}))
+                longer = self._planned_trial(engine, **search | {"length_penalty": 1.0})
+                if longer.scores["bleu_tokens"] > _best(trials).scores["bleu_tokens"] + WORTH_A_PENALTY:
+                    trials.append(longer)
         search, scores = _best(trials)
         chosen = ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in search.items())
         log.info("Best search: %s; %s", chosen, ", ".join(f"{name} {value:.2f}" for name, value in scores.items()))
