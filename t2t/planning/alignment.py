@@ -143,7 +143,7 @@ class Aligner:
         places = self._partial_quotes([fact for fact in facts if fact not in quotes], rest)
         unplaced = [fact for fact in facts if fact not in quotes and fact not in places and self.fields.is_closed(fact)]
         if self.fields.selective:
-            unplaced = []
+            unplaced = [fact for fact in unplaced if len(self.fields.closed[fact.field]) == 2]
         worded = self._wordings(unplaced, rest, set(sources_of(facts, quotes)))
         places |= worded
         for fact, index in places.items():

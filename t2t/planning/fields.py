@@ -17,7 +17,7 @@ class Fields:
     lists: list[str]
     closed: dict[str, list[str]]  # the values that recur often enough to be known by name
     quotable: list[str]  # where a cell's words in a text are a quote, and not chance as with "no"
-    selective: bool  # texts say few of a row's facts, so a word that goes with a field seldom states its value
+    selective: bool  # texts say few of a row's facts, so only a yes or no is looked for in other words
 
     def __post_init__(self) -> None:
         self._lists = set(self.lists)

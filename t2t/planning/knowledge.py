@@ -25,7 +25,6 @@ class Knowledge:
     spelling: Spelling
     agreement: Agreement
     familiarity: Familiarity
-    guesses: list[str]  # values, like a nationality, that selective texts also state where their row is silent
 
     def __post_init__(self) -> None:
         self._inflected = {key.partition("\n")[0] for key in self.spelling.inflections}
@@ -48,7 +47,6 @@ class Knowledge:
             Spelling(**saved["spelling"]),
             Agreement(**saved["agreement"]),
             Familiarity(**saved["familiarity"]),
-            saved["guesses"],
         )
 
     def plan(self, table: list[Record], required: Collection[str] = ()) -> Plan:

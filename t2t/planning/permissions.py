@@ -16,7 +16,7 @@ class Permissions:
     def __init__(self, knowledge: Knowledge, vocabulary: Vocabulary) -> None:
         self.knowledge = knowledge
         self.size = (vocabulary.word_count + 7) // 8
-        facts = {*vocabulary.facts, *knowledge.guesses}
+        facts = set(vocabulary.facts)
         self.guarded: dict[str, int] = {}  # by form
         self.endings: dict[str, int] = {}
         self.all_guarded = 0

@@ -4,15 +4,16 @@ import functools
 import itertools
 import math
 import random
+import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from t2t.data.corpus import Corpus, Example, sorted_set
+from t2t.data.corpus import Corpus, Example, Record, sorted_set
 from t2t.planning.agreement import learn_agreement
-from t2t.planning.alignment import Mention, Reading, learn_aligner
+from t2t.planning.alignment import Reading, learn_aligner
 from t2t.planning.facts import Text
 from t2t.planning.familiarity import Familiarity, learn_familiarity, plainest_first
 from t2t.planning.knowledge import Knowledge
@@ -24,6 +25,7 @@ from t2t.planning.templates import SIGN, Template, announced, is_marker, markers
 
 MANY_PLANS = 2000
 SAMPLE = 8000  # rows; more would tell planning's small models little more
+MANY_FIELDS, ROWS_TO_SHOW_EVERY_FIELD = 100, 10
 WORDS_TO_A_FACT = 12  # texts with more are mostly about something other than their rows
 NAMELESS = 0.2  # the share of known values that pose as unknown ones
 LENGTHENED = 0.3  # of the recombined lessons
@@ -36,10 +38,18 @@ def sample_of(corpus: Corpus) -> Corpus:
     return corpus.select(range(0, len(corpus), max(math.ceil(len(corpus) / SAMPLE), 1)))
 
 
+def _is_open_ended(tables: list[list[Record]]) -> bool:
+    """Each kind of row has fields of its own, as infoboxes do. A model that saw only a plan would guess the kind."""
+    fields = {field for table in tables for field, _ in table}
+    return len(fields) > max(MANY_FIELDS, ROWS_TO_SHOW_EVERY_FIELD * statistics.fmean(map(len, tables)))
+
+
 def learn(described: Corpus, undescribed: Corpus) -> Knowledge | None:
     """None if the texts follow from their rows too loosely for a plan to help."""
     sample = sample_of(described)
     tables = sample.tables()
+    if _is_open_ended(tables):
+        return None
     texts = [Text(sample.text(example)) for example in range(len(sample))]
     aligner = learn_aligner(tables, texts, sample_of(undescribed).tables())
     facts = list(map(aligner.fields.facts_of, tables))
@@ -56,12 +66,11 @@ def learn(described: Corpus, undescribed: Corpus) -> Knowledge | None:
         spelling=learn_spelling(list(zip(texts, mentions, strict=True)), aligner.fields),
         agreement=learn_agreement(texts),
         familiarity=Familiarity([], []),
-        guesses=_one_word_values(mentions) if aligner.fields.selective else [],
     )
     templates = list(filter(None, map(functools.partial(_template, knowledge), texts, readings)))
     if not templates:
         return None
-    templates = _without_oddities(knowledge, templates)
+    templates = _without_oddities(templates)
     tokens = list(map(_tokens, templates))
     plans = list(map(plan_of, templates))
     orderings = [learn_ordering(plans)]
@@ -73,9 +82,9 @@ def learn(described: Corpus, undescribed: Corpus) -> Knowledge | None:
     return replace(knowledge, orderings=orderings, familiarity=learn_familiarity(tokens))
 
 
-def _without_oddities(knowledge: Knowledge, templates: list[Template]) -> list[Template]:
+def _without_oddities(templates: list[Template]) -> list[Template]:
     """Among few texts, one with a slip or a strange turn would be copied. None goes whose markers are scarce."""
-    if len(templates) >= MANY_PLANS or knowledge.aligner.fields.selective:
+    if len(templates) >= MANY_PLANS:
         return templates
     tokens = list(map(_tokens, templates))
     uses = Counter(token for own in tokens for token in own if is_marker(token))
@@ -86,11 +95,6 @@ def _without_oddities(knowledge: Knowledge, templates: list[Template]) -> list[T
             uses.subtract(own)
             dropped.add(index)
     return [template for index, template in enumerate(templates) if index not in dropped]
-
-
-def _one_word_values(mentions: list[list[Mention]]) -> list[str]:
-    quoted = (mention.fact for found in mentions for mention in found if mention.manner == "quoted")
-    return list(dict.fromkeys(fact.value for fact in quoted if fact.value.isalpha() and len(fact.value) > 3))
 
 
 def _template(knowledge: Knowledge, text: Text, reading: Reading) -> Template:
@@ -134,7 +138,7 @@ def multiplied_lessons(knowledge: Knowledge, corpus: Corpus, fewest: int, seed: 
     templates: Iterable[Template] = templates_of(knowledge, corpus)
     added: list[Template] = []
     if len(corpus) < fewest and (templates := list(templates)):
-        templates = _without_oddities(knowledge, templates)
+        templates = _without_oddities(templates)
         added = recombine(templates, knowledge.aligner.cues, int((fewest - len(templates)) * RECOMBINED), generator)
         added = [with_longer_list(each, generator) if generator.random() < LENGTHENED else each for each in added]
         added += itertools.islice(itertools.cycle(templates), fewest - len(templates) - len(added))

@@ -140,7 +140,7 @@ def _learn_planning(settings: Settings, train: Corpus, undescribed: Corpus) -> K
         return None
     knowledge = teaching.learn(train, undescribed)
     if not knowledge:
-        log.warning("Planning is off, since the texts say little that can be found in their rows. Read every text.")
+        log.warning("Planning is off, since the texts are open-ended or say little of their rows. Read every text.")
     return knowledge
 
 

@@ -131,3 +131,9 @@ def test_all_that_is_learned_survives_json(knowledge):
 def test_texts_that_ignore_their_rows_get_no_plan():
     generator = random.Random(0)
     assert not learned([{"a": str(n), "text": " ".join(generator.choices(shop.SYLLABLES, k=30))} for n in range(50)])
+
+
+def test_open_ended_tables_get_no_plan():
+    rows = [{"name": f"n{n}", f"field {n}": f"v{n}", "text": f"n{n} has v{n}."} for n in range(120)]
+    assert not learned(rows)
+    assert learned(rows[:40])
