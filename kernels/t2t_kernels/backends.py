@@ -42,7 +42,8 @@ def obstacle(backend: str, device: torch.device, dtype: torch.dtype) -> str | No
         else:
             (extension if backend == "cpu" else cuda_extension).library()
     except ImportError as error:
-        return f"it did not load ({error})" + "; install with nvcc on the PATH" * (backend == "cuda")
+        cure = "; install with nvcc on the PATH" if backend == "cuda" else ""
+        return f"it did not load ({error}){cure}"
     if backend == "cpu":
         return None
     _checking.active = True
@@ -87,4 +88,5 @@ def describe_backend(
     """Name the back end that such tensors would run on, such as `cpu (avx2, 8 threads)`."""
     chosen = choose_backend(backend, torch.empty(0, device=device).device, dtype)  # with the index that tensors report
     threads = torch.get_num_threads()
-    return f"cpu ({extension.instruction_set()}, {threads} thread{'s' * (threads > 1)})" if chosen == "cpu" else chosen
+    noun = "thread" if threads == 1 else "threads"
+    return f"cpu ({extension.instruction_set()}, {threads} {noun})" if chosen == "cpu" else chosen

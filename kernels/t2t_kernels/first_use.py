@@ -8,7 +8,8 @@ from t2t_kernels.problems import SMALL_SIZES, SMALL_SIZES_WITHOUT_GRADIENTS, Pro
 
 def failing_kernel(backend: str, device: torch.device, dtype: torch.dtype) -> str | None:
     matmul = torch.backends.cuda.matmul
-    precision, matmul.fp32_precision = matmul.fp32_precision, "ieee"
+    precision = matmul.fp32_precision
+    matmul.fp32_precision = "ieee"
     try:
         with torch.inference_mode(False), torch.enable_grad(), torch.autocast(device.type, enabled=False):
             for operator, sizes in (SMALL_SIZES | SMALL_SIZES_WITHOUT_GRADIENTS).items():

@@ -44,7 +44,9 @@ class Problem:
 
 def assert_parity(problem: Problem, backend: str) -> None:
     """Against float64, a kernel may err twice as much as the reference in its dtype, plus `sqrt(K) eps max|result|`."""
-    exact, plain, fused = problem.solve("reference", torch.float64), problem.solve("reference"), problem.solve(backend)
+    exact = problem.solve("reference", torch.float64)
+    plain = problem.solve("reference")
+    fused = problem.solve(backend)
     rounding = math.sqrt(problem.reduction) * torch.finfo(torch.float32).eps
     for name, truth in exact.items():
         if (fused[name].shape, fused[name].dtype) != (truth.shape, plain[name].dtype):

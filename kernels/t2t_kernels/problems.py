@@ -115,7 +115,8 @@ class Problems:
         self, text_lengths: Sequence[int], tables: Sequence[Sequence[int]], width: int, within_records: bool = True
     ) -> Problem:
         """Each table is its records' lengths."""
-        (text, queries), (records, _) = self.ragged(text_lengths), self.ragged([len(table) for table in tables])
+        text, queries = self.ragged(text_lengths)
+        records, _ = self.ragged([len(table) for table in tables])
         record_tokens, tokens = self.ragged([size for table in tables for size in table] + [0] * self.spare)
         steps = max(map(sum, tables), default=0) + self.spare
 

@@ -84,7 +84,8 @@ class Batcher:
     def texts(self, part: Corpus) -> TextArrays:
         symbols = part.text_symbols.astype(np.int64)
         words = self._words(symbols)
-        starts, ends = part.text_offsets[:-1], part.text_offsets[1:]
+        starts = part.text_offsets[:-1]
+        ends = part.text_offsets[1:]
         return TextArrays(
             offsets=offsets_of(part.text_lengths + 1),
             inputs=np.insert(words, starts, START),

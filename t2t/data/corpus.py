@@ -35,7 +35,8 @@ def runs(offsets: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _runs_as_bytes(values: np.ndarray, offsets: np.ndarray) -> list[bytes]:
-    whole, ends = values.tobytes(), offsets * values[:1].nbytes
+    whole = values.tobytes()
+    ends = offsets * values[:1].nbytes
     return [whole[start:end] for start, end in itertools.pairwise(ends.tolist())]
 
 
@@ -68,8 +69,12 @@ class Corpus:
         """`columns` come first in `fields`, in their order."""
         words: dict[str, int] = defaultdict(itertools.count().__next__)
         fields: dict[str, int] = defaultdict(itertools.count().__next__)
-        record_fields, table_symbols, text_symbols = array("i"), array("i"), array("i")
-        table_offsets, record_offsets, text_offsets = array("q", [0]), array("q", [0]), array("q", [0])
+        record_fields = array("i")
+        table_symbols = array("i")
+        text_symbols = array("i")
+        table_offsets = array("q", [0])
+        record_offsets = array("q", [0])
+        text_offsets = array("q", [0])
         symbol = words.__getitem__
         for column in columns:
             fields[column]

@@ -30,15 +30,18 @@ def fact_words(corpus: Corpus, words: list[str]) -> list[str]:
     """Numbers that are not boilerplate, and words that texts use when their table has them and seldom otherwise."""
     forms: dict[str, int] = {}
     form_of = np.array([forms.setdefault(fact_form(word), len(forms)) for word in corpus.words])
-    size, example = len(corpus.words), np.arange(len(corpus))
+    size = len(corpus.words)
+    example = np.arange(len(corpus))
     # Tables count in any letter case, but texts in their own, so "All" can be part of a name while "all" is not.
     in_tables = sorted_set(np.repeat(example, corpus.table_lengths) * size + form_of[corpus.table_symbols])
     user, symbol = np.divmod(sorted_set(np.repeat(example, corpus.text_lengths) * size + corpus.text_symbols), size)
-    tables, texts = np.bincount(in_tables % size, minlength=len(forms))[form_of], np.bincount(symbol, minlength=size)
+    tables = np.bincount(in_tables % size, minlength=len(forms))[form_of]
+    texts = np.bincount(symbol, minlength=size)
     wanted = user * size + form_of[symbol]
     both = np.bincount(symbol, in_tables.take(np.searchsorted(in_tables, wanted), mode="clip") == wanted, size)
 
-    when_present, when_absent = both / tables.clip(1), (texts - both) / (len(corpus) - tables).clip(1)
+    when_present = both / tables.clip(1)
+    when_absent = (texts - both) / (len(corpus) - tables).clip(1)
     copied = set(itertools.compress(corpus.words, (2 * both > texts) & (when_absent < 0.1 * when_present)))
     everywhere = (2 * both <= texts) & (texts - both >= BOILERPLATE_SHARE * len(corpus))
     boilerplate = set(itertools.compress(corpus.words, everywhere))
@@ -55,7 +58,8 @@ def quoted_fields(corpus: Corpus, ordinary: set[str]) -> list[str]:
     uses: Counter[str] = Counter()
     for example in range(0, len(corpus), 1 + len(corpus) // 3000):
         text = corpus.text(example)
-        counts, joined = Counter(text), "\n" + "\n\n".join(text) + "\n"
+        counts = Counter(text)
+        joined = "\n" + "\n\n".join(text) + "\n"
         for field, value in corpus.table(example):
             telling = [token for token in value if token not in ordinary]
             whole[field] += len(telling) * joined.count("\n" + "\n\n".join(value) + "\n")

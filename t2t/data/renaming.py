@@ -58,7 +58,8 @@ class Renamer:
         symbols, records, texts = self._strings(part)
         chosen = generator.random(len(records)) < self.chances[part.record_fields]
         for record in np.flatnonzero(chosen).tolist():
-            example, old = int(np.searchsorted(part.table_offsets, record, "right")) - 1, records[record]
+            example = int(np.searchsorted(part.table_offsets, record, "right")) - 1
+            old = records[record]
             old_symbols = [symbols[ord(code)] for code in old]
             if old not in texts[example] or max(old_symbols) >= self.made_up:
                 continue

@@ -40,7 +40,8 @@ def _split(chunk: str) -> list[str]:
     pieces: list[str] = []
     before = None
     for match in _PIECE.finditer(chunk):
-        piece, kind = match[0], match.lastgroup
+        piece = match[0]
+        kind = match.lastgroup
         if kind == "unspaced":
             piece = GLUE + piece + GLUE
         elif before == "opening" or (before == "mark" and kind in ("word", "number")):

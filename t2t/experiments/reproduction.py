@@ -87,7 +87,8 @@ class Reproduction:
 
     def settings(self, row: Row, run: int) -> Settings:
         """Each run has its own seed, and its own shuffle where records are shuffled."""
-        chosen, seed = row.settings | self.overrides, self.overrides.get("seed", 0) + run
+        chosen = row.settings | self.overrides
+        seed = self.overrides.get("seed", 0) + run
         shuffle = chosen.get("shuffle_records")
         return Settings().updated(
             chosen | {"seed": seed, "shuffle_records": None if shuffle is None else shuffle + run}
@@ -116,7 +117,8 @@ class Reproduction:
 
     def estimate_seconds(self, row: Row) -> float:
         """One run's training time, from a few real steps."""
-        data, settings = self._sample, self.settings(row, 0)
+        data = self._sample
+        settings = self.settings(row, 0)
         model = build_model(settings, data.vocabulary, self.placement.hardware.backend).to(self.placement.device)
         if not list(model.parameters()):
             return 0  # an n-gram model only counts

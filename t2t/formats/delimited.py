@@ -34,7 +34,8 @@ def _separator(path: Path) -> str:
 
 def _rows(path: Path, separator: str) -> Iterator[NumberedRow]:
     with open_text(path, newline="") as file:
-        reader, start = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True), 1
+        reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
+        start = 1
         try:
             for cells in reader:
                 if len(cells) > 1 or "".join(cells).strip():

@@ -47,19 +47,24 @@ def _number(value: Decimal, sections: list[list[str]]) -> str:
     index = next(
         (n for n, section in enumerate(sections[:-1]) if _holds(section, value, by_sign[n])), len(sections) - 1
     )
-    pieces, minus, value = sections[index], "-" * (value < 0 and index == 0), abs(value)
+    pieces = sections[index]
+    minus = "-" if value < 0 and index == 0 else ""
+    value = abs(value)
     places = [n for n, piece in enumerate(pieces) if piece in _DIGITS]
     if not places:
         plain = f"{value:f}" if value == 0 or 1e-9 <= value < 1e15 else f"{float(value):.5E}"
         return minus + "".join(plain if piece.lower() in ("general", "@") else _literal(piece) for piece in pieces)
 
     first = places[0] - (pieces[places[0] - 1 : places[0]] == ["."])
-    before, body, after = pieces[:first], pieces[first : places[-1] + 1], pieces[places[-1] + 1 :]
+    before = pieces[:first]
+    body = pieces[first : places[-1] + 1]
+    after = pieces[places[-1] + 1 :]
     value *= 100 ** pieces.count("%")
     if "/" in body or after[:1] == ["/"]:
         return minus + "".join(map(_literal, before)) + _fraction(value, "".join(body + after))
     while after[:1] == [","]:
-        value, after = value / 1000, after[1:]
+        value = value / 1000
+        after = after[1:]
     if mark := next((n for n, piece in enumerate(body) if piece.lower() in ("e+", "e-")), None):
         power = value.adjusted() if value else 0
         sign = "-" if power < 0 else body[mark][1].strip("-")
@@ -76,7 +81,8 @@ def _number(value: Decimal, sections: list[list[str]]) -> str:
 
 def _fixed(value: Decimal, body: list[str]) -> str:
     point = body.index(".") if "." in body else len(body)
-    left, right = body[:point], [piece for piece in body[point:] if piece in _DIGITS]
+    left = body[:point]
+    right = [piece for piece in body[point:] if piece in _DIGITS]
     rounded = value.quantize(Decimal(1).scaleb(-len(right)), ROUND_HALF_UP, Context(prec=400))
     whole, _, decimals = f"{rounded:f}".partition(".")
     whole = whole.lstrip("0").rjust(left.count("0"), "0")
@@ -88,14 +94,15 @@ def _fixed(value: Decimal, body: list[str]) -> str:
         for slot in reversed(slots):
             whole, filled[slot] = (whole[:-1], whole[-1:]) if slot != slots[0] else ("", whole)
         whole = "".join(filled)
-    return whole + "." * ("." in body) + decimals.rstrip("0").ljust(right.count("0"), "0")
+    return whole + ("." if "." in body else "") + decimals.rstrip("0").ljust(right.count("0"), "0")
 
 
 def _fraction(value: Decimal, pattern: str) -> str:
     numerator, _, denominator = pattern.strip().partition("/")
     whole = int(value) if " " in numerator else 0
     if denominator.isdigit() and int(denominator):
-        top, bottom = round((value - whole) * int(denominator)), int(denominator)
+        top = round((value - whole) * int(denominator))
+        bottom = int(denominator)
     else:
         top, bottom = Fraction(value - whole).limit_denominator(10 ** max(len(denominator), 1) - 1).as_integer_ratio()
     return str(whole + top // bottom) if top % bottom == 0 else f"{whole or ''} {top}/{bottom}"

@@ -60,13 +60,15 @@ def sheet_of_grid(source: str, grid: Iterable[NumberedRow]) -> Sheet:
 
 def _trimmed(source: str, grid: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
     """Without the empty rows before the first filled one and after the last."""
-    empty, begun = array("q"), False
+    empty = array("q")
+    begun = False
     for number, cells in grid:
         check_limits(source, number, cells)
         if _filled(cells):
             yield from ((earlier, []) for earlier in empty)
             yield number, cells
-            empty, begun = array("q"), True
+            empty = array("q")
+            begun = True
         elif begun:
             empty.append(number)
 

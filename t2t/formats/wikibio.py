@@ -73,7 +73,8 @@ def _parse_table(line: str, path: Path, number: int) -> Table:
             table[-1][1].append(token)
         else:
             table.append((field, [token]))
-        last_field, last_position = field, position
+        last_field = field
+        last_position = position
     return table
 
 

@@ -26,7 +26,9 @@ def parent(prediction: Tokens, references: Sequence[Tokens], values: Sequence[To
             for n, count in zip(ORDERS, windows, strict=True)
         ]
 
-    predicted, table_recall, scores = summarise(prediction), _table_recall(prediction, values), []
+    predicted = summarise(prediction)
+    table_recall = _table_recall(prediction, values)
+    scores = []
     for reference in references:
         precisions, recalls = [], []
         for n, (own, own_weight), (wanted, wanted_weight) in zip(ORDERS, predicted, summarise(reference), strict=True):
@@ -51,7 +53,8 @@ def _table_recall(prediction: Tokens, values: Sequence[Tokens]) -> float:
     places: dict[str, int] = {}
     for place, token in enumerate(prediction):
         places[token] = places.get(token, 0) | 1 << place
-    full, total = (1 << len(prediction)) - 1, 0.0
+    full = (1 << len(prediction)) - 1
+    total = 0.0
     for value in values:
         # The longest common subsequence, with a row of its table as the bits of one integer. Each zero is a match.
         row = full

@@ -23,7 +23,8 @@ def _four_grams(text: str) -> Counter[tuple[str, ...]]:
 
 def rouge4(prediction: str, references: Sequence[str]) -> float:
     """From 0 to 1. Matches and counts are pooled over the references."""
-    predicted, wanted = _four_grams(prediction), [_four_grams(reference) for reference in references]
+    predicted = _four_grams(prediction)
+    wanted = [_four_grams(reference) for reference in references]
     matches = sum((predicted & grams).total() for grams in wanted)
     if not matches:
         return 0.0

@@ -43,7 +43,8 @@ def score(predictions: Sequence[str], corpus: Corpus, references: References, re
     parts = [_bleu_statistics(predictions, references, tokens) for tokens in ("13a", "none")]
     # The signature tells of the references only how many a table has, so one table for each number serves.
     bleu = Bleu(list({len(texts): texts for texts in references.texts}.values()), "13a")
-    statistics, count = np.hstack([*parts, per_table_scores(predictions, corpus, references)]), len(predictions)
+    statistics = np.hstack([*parts, per_table_scores(predictions, corpus, references)])
+    count = len(predictions)
 
     def from_totals(totals: np.ndarray) -> list[float]:
         first, second = np.split(totals[: -len(MEANS)], 2)

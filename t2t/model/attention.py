@@ -37,7 +37,8 @@ class AdditiveScore(nn.Module):
     def __init__(self, size: int, backend: str) -> None:
         super().__init__()
         self.backend = backend
-        self.key, self.query = Linear(size, size, backend), Linear(size, size, backend)
+        self.key = Linear(size, size, backend)
+        self.query = Linear(size, size, backend)
         self.v = nn.Linear(size, 1, bias=False)
 
     def forward(self, states: Tensor, layout: Ragged, keys: Tensor, key_layout: Ragged) -> Tensor:

@@ -12,12 +12,14 @@ class CRF(nn.Module):
     def __init__(self, labels: int) -> None:
         super().__init__()
         self.transitions = nn.Parameter(torch.zeros(labels, labels))
-        self.start, self.end = nn.Parameter(torch.zeros(labels)), nn.Parameter(torch.zeros(labels))
+        self.start = nn.Parameter(torch.zeros(labels))
+        self.end = nn.Parameter(torch.zeros(labels))
 
     def forward(self, emissions: Tensor, labels: Tensor, layout: Ragged) -> Tensor:
         """The negative log-likelihood, summed over the rows. emissions: [records, labels], labels: [records]."""
         with torch.autocast(emissions.device.type, enabled=False):
-            emissions, labels = layout.pad(emissions.to(self.start.dtype)), layout.pad(labels)
+            emissions = layout.pad(emissions.to(self.start.dtype))
+            labels = layout.pad(labels)
             losses = self._log_partition(emissions, layout.mask()) - self._path_score(emissions, labels, layout)
             return losses.masked_fill(layout.lengths == 0, 0).sum()
 

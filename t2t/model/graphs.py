@@ -17,7 +17,8 @@ class Recorder:
     def __init__(self, device: torch.device) -> None:
         self.device = device
         if device.type == "cuda":
-            self.pool, self.stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream(device)
+            self.pool = torch.cuda.graph_pool_handle()
+            self.stream = torch.cuda.Stream(device)
 
     def record(self, work: Callable[[], Result]) -> tuple[Result, Callable[[], Result]]:
         """Do the work once, which also compiles its kernels. Return its result, and a function that replays it."""

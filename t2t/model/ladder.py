@@ -30,7 +30,8 @@ def _grown(layout: Ragged, rows: int, steps: int, tokens: int) -> Ragged:
 def round_up_tables(tables: Tables, rows: int) -> Tables:
     # A batch's tables have similar lengths, so their longest fixes all their sizes at little waste.
     steps = rung(tables.layout.steps)
-    tokens, record_steps = rows * steps, min(steps, 1 << (tables.records.steps - 1).bit_length())
+    tokens = rows * steps
+    record_steps = min(steps, 1 << (tables.records.steps - 1).bit_length())
     return Tables(
         layout=_grown(tables.layout, rows, steps, tokens),
         words=_filled(tables.words, tokens),
@@ -46,7 +47,8 @@ def round_up_tables(tables: Tables, rows: int) -> Tables:
 
 
 def round_up(batch: Batch, rows: int) -> Batch:
-    texts, targets = batch.texts, rung(batch.texts.layout.tokens)
+    texts = batch.texts
+    targets = rung(batch.texts.layout.tokens)
     return Batch(
         round_up_tables(batch.tables, rows),
         Texts(

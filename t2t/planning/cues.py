@@ -88,7 +88,9 @@ def learn_cues(sources: Sequence[Collection[str]], words: Sequence[Collection[st
     is_everywhere = has.mean(0)[:, None] > 0.95  # then only its name can tell a field's words from glue
     allowed = (association > SIGNIFICANT) | (named & ((association > 2) | is_everywhere))
     linked = np.flatnonzero(allowed.any(0))
-    says, allowed, named = says[:, linked], allowed[:, linked], named[:, linked]
+    says = says[:, linked]
+    allowed = allowed[:, linked]
+    named = named[:, linked]
     null, rates = _maximise(has, says, allowed, named)
     # A weak source of a word hides behind its strong ones, and shows among the texts that they leave unexplained.
     for column, word_rates in enumerate(rates.T):
@@ -151,7 +153,8 @@ def _association(has: np.ndarray, says: np.ndarray) -> np.ndarray:
     """The G statistic of each source and word, or 0 where they avoid each other."""
     total = max(len(has), 1)
     both = (has.T @ says).astype(float)
-    with_source, with_word = has.sum(0)[:, None], says.sum(0)[None]
+    with_source = has.sum(0)[:, None]
+    with_word = says.sum(0)[None]
 
     def entropy(*counts: np.ndarray) -> np.ndarray:
         return -sum(count * np.log(np.maximum(count, 1) / total) for count in counts)  # type: ignore[return-value]

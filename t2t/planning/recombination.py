@@ -85,7 +85,8 @@ def recombine(templates: Sequence[Template], cues: Cues, count: int, generator: 
         first, joints = pool[generator.randrange(len(pool) if generator.random() < AGAIN else len(templates))]
         if joints := [(cut, joint) for cut, joint in joints if len(endings.get(joint, ())) > 1]:
             cut, joint = generator.choice(joints)
-            start, end = first[:cut], generator.choice(endings[joint])
+            start = first[:cut]
+            end = generator.choice(endings[joint])
             fields, more = _fields(start), _fields(end)
             wanted = essential & {subject} if generator.random() < WITH_BLANKS else essential
             if fields.isdisjoint(more) and wanted <= fields | more and len(start + end) <= longest:

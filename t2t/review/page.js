@@ -27,7 +27,7 @@ function mostAttendedRecord(row, index) {
 }
 
 function drawMap(canvas, row, weights) {
-  const step = 22, left = 190, top = 90;
+  const step = 26, left = 190, top = 90;
   const width = left + step * row.words.length;
   const height = top + step * row.cells.length;
   const scale = Math.min(2, 16000 / Math.max(width, height));

@@ -60,7 +60,9 @@ class TrainingData:
 
     def describe(self) -> str:
         """What was understood, so that a wrong column shows before any time is spent."""
-        train, fields, column = self.train, self.vocabulary.fields, self.settings.text_column
+        train = self.train
+        fields = self.vocabulary.fields
+        column = self.settings.text_column
         share = copyable_share(train.select(np.arange(0, len(train), 1 + len(train) // 5000)))
         lines = {
             "Examples": f"{len(train)} to train on, {len(self.valid or ())} to validate on",

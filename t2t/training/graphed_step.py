@@ -18,7 +18,9 @@ from t2t.training.step import TrainingStep
 
 class GraphedStep:
     def __init__(self, step: TrainingStep) -> None:
-        self.step, self.device, self.recorder = step, step.model.device, Recorder(step.model.device)
+        self.step = step
+        self.device = step.model.device
+        self.recorder = Recorder(step.model.device)
         self.graphs: dict[tuple[int, ...], tuple[Tensor, Callable[[], dict[str, Tensor]]]] = {}
 
     def __call__(self, batch: Batch) -> dict[str, Tensor]:

@@ -28,7 +28,9 @@ WARM_UP = 0.03
 
 class Learner:
     def __init__(self, model: TextModel, data: TrainingData, placement: Placement, ranks: Ranks) -> None:
-        self.settings, self.device, self.ranks = model.settings, model.device, ranks
+        self.settings = model.settings
+        self.device = model.device
+        self.ranks = ranks
         self.batcher = TensorBatcher(data.examples, data.vocabulary, self.settings)
         self.renamer = (
             Renamer(data.examples, data.vocabulary, self.settings.renaming) if self.settings.renaming else None
@@ -44,7 +46,9 @@ class Learner:
     def batches(self, first_step: int) -> Iterator[np.ndarray]:
         """Each step's examples, without end. There are none for an n-gram model, which only counts."""
         first_epoch, skipped = divmod(first_step, self.steps_per_epoch)
-        lengths, size, seed = self.batcher.table_lengths, self.settings.batch_size, self.settings.seed
+        lengths = self.batcher.table_lengths
+        size = self.settings.batch_size
+        seed = self.settings.seed
         epochs = (epoch_batches(lengths, size, seed, epoch) for epoch in itertools.count(first_epoch))
         return itertools.islice(
             itertools.chain.from_iterable(epochs if self.step.adam.parameters else ()), skipped, None
@@ -52,8 +56,10 @@ class Learner:
 
     def learn(self, number: int, examples: np.ndarray, done: float) -> dict[str, Tensor]:
         """`done` is the share of the run that lies behind."""
-        ranks, random = self.ranks, np.random.default_rng([self.settings.seed, number])
-        part, share = self.batcher.corpus.select(examples), 1.0
+        ranks = self.ranks
+        random = np.random.default_rng([self.settings.seed, number])
+        part = self.batcher.corpus.select(examples)
+        share = 1.0
         if self.renamer:
             part = self.renamer(part, random)
         if ranks.count > 1:

@@ -40,7 +40,9 @@ class RunFolder:
             raise InputError("--resume and --overwrite contradict each other. Pass one of them.")
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file, but --out names a folder. Choose another.")
-        self.path, self.may_exist, self.overwrite = path, resume or overwrite, overwrite
+        self.path = path
+        self.may_exist = resume or overwrite
+        self.overwrite = overwrite
         self.lock = filelock.FileLock(path / ".lock", timeout=0)
         self._refuse_earlier_run()
 

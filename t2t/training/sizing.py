@@ -16,7 +16,8 @@ SEEN_FOR_100_ROWS = 17_000  # lessons, under planning
 
 
 def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, Any]:
-    examples, tokens = len(corpus), len(corpus.table_symbols) + len(corpus.text_symbols)
+    examples = len(corpus)
+    tokens = len(corpus.table_symbols) + len(corpus.text_symbols)
     distinct = len(corpus.distinct_tables)
     hidden = 128 if tokens < 10_000_000 else 256
     epochs = max(min(max(EPOCHS, FEWEST_TOKENS // tokens), 300, round(MOST_TOKENS / tokens)), 2)
@@ -67,7 +68,8 @@ def settings_for_plans(lessons: Corpus, real: int, given: Mapping[str, Any]) -> 
 def shortest_unrepeated_run(corpus: Corpus) -> int:
     """The least n, from 3, for which 19 of 20 training texts repeat no run of n tokens. A longer repeat is a loop."""
     texts = [corpus.text(example) for example in range(0, len(corpus), math.ceil(len(corpus) / 1000))]
-    allowed, n = len(texts) / 20, 3
+    allowed = len(texts) / 20
+    n = 3
     while True:
         texts = [
             text for text in texts if len({tuple(text[i : i + n]) for i in range(len(text) - n + 1)}) <= len(text) - n

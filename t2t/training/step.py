@@ -14,7 +14,9 @@ class TrainingStep:
     def __init__(
         self, model: TextModel, mean_text_length: float, placement: Placement, ranks: Ranks | None = None
     ) -> None:
-        self.model, self.mean_text_length, self.placement = model, mean_text_length, placement
+        self.model = model
+        self.mean_text_length = mean_text_length
+        self.placement = placement
         self.ranks = ranks or Ranks()
         self.forward = self.ranks.parallel(model)
         kind = KernelAdam if placement.backend_of(model) == "cpu" else ClippedAdam

@@ -55,7 +55,10 @@ def follow(learner: Learner) -> None:
 
 class Trainer:
     def __init__(self, learner: Learner, data: TrainingData, folder: RunFolder, started: float) -> None:
-        self.learner, self.step, self.settings, self.folder = learner, learner.step, learner.settings, folder
+        self.learner = learner
+        self.step = learner.step
+        self.settings = learner.settings
+        self.folder = folder
         self.model = self.step.model
         self.validator = Validator(self.model, data, self.step.placement) if data.valid else None
         self.position = folder.restore(self.step, Position(data.fingerprint, asdict(self.settings)))
@@ -68,7 +71,9 @@ class Trainer:
         self.unlogged: list[dict[str, float]] = []
 
     def run(self, progress: Progress) -> None:
-        settings, position, learner = self.settings, self.position, self.learner
+        settings = self.settings
+        position = self.position
+        learner = self.learner
         validate_every = settings.validate_every or learner.steps_per_epoch
         with deferred_signals() as signals, progress() as self.show:
             for examples in learner.batches(position.step):
@@ -118,7 +123,8 @@ class Trainer:
         loss = float(np.mean([losses["loss"] for losses in self.unlogged[-50:]]))
         status = f"step {self.position.step}  loss {loss:.3f}  {speed:.0f} examples/s"
         self.show(status, self._done(), now - self.started)
-        self.unreported, self.reported_at = [], now
+        self.unreported = []
+        self.reported_at = now
 
     def _stop_diverged(self, good_steps: int) -> None:
         if self.position.best_score is None:
@@ -149,7 +155,8 @@ class Trainer:
             lowest = min((earlier.get("valid_loss", math.inf) for earlier in position.history), default=math.inf)
             position.stale_validations = 0 if entry["valid_loss"] < lowest else position.stale_validations + 1
             if position.best_score is None or score > position.best_score:
-                position.best_score, position.stale_validations = score, 0
+                position.best_score = score
+                position.stale_validations = 0
                 self.folder.save_weights(self.step)
         entry["seconds"] = time.monotonic() - self.started
         position.history.append(entry)
@@ -169,7 +176,8 @@ class Trainer:
             "step %d  epoch %.1f  %s", position.step, entry["epoch"], "  ".join(f"{n} {entry[n]:.2f}" for n in shown)
         )
         self._save()
-        self.unlogged, self.reported_at = [], time.monotonic()
+        self.unlogged = []
+        self.reported_at = time.monotonic()
 
     def _save(self) -> None:
         self._report()

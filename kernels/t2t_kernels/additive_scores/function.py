@@ -52,7 +52,8 @@ class AdditiveScoresFunction(torch.autograd.Function):
         ctx: Any, backend: str, text: Tensor, text_steps: int, table: Tensor, table_steps: int,
         queries: Tensor, keys: Tensor, vector: Tensor,
     ) -> Tensor:  # fmt: skip
-        ctx.backend, ctx.text_steps = backend, text_steps
+        ctx.backend = backend
+        ctx.text_steps = text_steps
         ctx.save_for_backward(text, table, queries, keys, vector)
         return additive_scores_forward(backend, text, text_steps, table, table_steps, queries, keys, vector)
 

@@ -71,7 +71,9 @@ class CoarseToFineFunction(torch.autograd.Function):
         context, weights = coarse_to_fine_forward(
             backend, text, text_steps, records, record_tokens, within_records, word_scores, record_scores, values
         )
-        ctx.backend, ctx.text_steps, ctx.within_records = backend, text_steps, within_records
+        ctx.backend = backend
+        ctx.text_steps = text_steps
+        ctx.within_records = within_records
         ctx.save_for_backward(text, records, record_tokens, word_scores, record_scores, values, weights)
         return context, weights
 

@@ -15,9 +15,13 @@ def forward(
     queries: Tensor, keys: Tensor, field_queries: Tensor | None, field_keys: Tensor | None, values: Tensor,
     context: Tensor, weights: Tensor,
 ) -> None:  # fmt: skip
-    text, table = Ragged(text_offsets, text_steps, len(queries)), Ragged(table_offsets, table_steps, len(keys))
-    queries, keys, values = queries.float(), keys.float(), values.float()
-    word_scores, field_scores = text.pad(queries) @ table.pad(keys).mT, None
+    text = Ragged(text_offsets, text_steps, len(queries))
+    table = Ragged(table_offsets, table_steps, len(keys))
+    queries = queries.float()
+    keys = keys.float()
+    values = values.float()
+    word_scores = text.pad(queries) @ table.pad(keys).mT
+    field_scores = None
     if field_queries is not None and field_keys is not None:
         field_scores = text.pad(field_queries.float()) @ table.pad(field_keys.float()).mT
     gamma = weights.new_empty(word_scores.shape)
@@ -43,8 +47,11 @@ def backward(
     weights: Tensor, grad_context: Tensor, grad_weights: Tensor, grad_queries: Tensor, grad_keys: Tensor,
     grad_field_queries: Tensor, grad_field_keys: Tensor, grad_values: Tensor,
 ) -> None:  # fmt: skip
-    text, table = Ragged(text_offsets, text_steps, len(queries)), Ragged(table_offsets, table_steps, len(keys))
-    gamma, upstream, values = text.pad(weights), text.pad(grad_context.float()), values.float()
+    text = Ragged(text_offsets, text_steps, len(queries))
+    table = Ragged(table_offsets, table_steps, len(keys))
+    gamma = text.pad(weights)
+    upstream = text.pad(grad_context.float())
+    values = values.float()
     grad_values.copy_(table.unpad(gamma.mT @ upstream))
     grad_gamma = text.pad(grad_weights) + upstream @ table.pad(values).mT
     grad_scores = torch.empty_like(gamma)

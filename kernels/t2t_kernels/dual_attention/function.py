@@ -108,7 +108,9 @@ class DualAttentionFunction(torch.autograd.Function):
         context, weights = dual_attention_forward(
             backend, text_offsets, text_steps, table_offsets, table_steps, scale, *inputs
         )
-        ctx.backend, ctx.text_steps, ctx.scale = backend, text_steps, scale
+        ctx.backend = backend
+        ctx.text_steps = text_steps
+        ctx.scale = scale
         ctx.save_for_backward(text_offsets, table_offsets, *inputs, weights)
         return context, weights
 

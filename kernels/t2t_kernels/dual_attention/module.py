@@ -54,7 +54,8 @@ class DualAttention(nn.Module):
             return self.attend(queries, query_lengths, self.keys(states, fields, lengths))
         if isinstance(lengths, Ragged) or isinstance(query_lengths, Ragged):
             raise ValueError("lengths and query_lengths must both be Ragged, or neither")
-        text, table = layout_of_padded(queries, query_lengths), layout_of_padded(states, lengths)
+        text = layout_of_padded(queries, query_lengths)
+        table = layout_of_padded(states, lengths)
         keys = self.keys(table.unpad(states), None if fields is None else table.unpad(fields), table)
         context, gamma = self.attend(text.unpad(queries), text, keys)
         return text.pad(context), text.pad(gamma)

@@ -32,8 +32,11 @@ def forward(
     states: Tensor, last_h: Tensor, last_c: Tensor, cells: Tensor, activations: Tensor,
 ) -> None:  # fmt: skip
     layout = Ragged(offsets, steps, len(gates))
-    sums, fields = _by_step(layout, gates), None if field_gates is None else _by_step(layout, field_gates)
-    hs, cs, weight = h.float().repeat(steps + 1, 1, 1), c.repeat(steps + 1, 1, 1), weight.float()
+    sums = _by_step(layout, gates)
+    fields = None if field_gates is None else _by_step(layout, field_gates)
+    hs = h.float().repeat(steps + 1, 1, 1)
+    cs = c.repeat(steps + 1, 1, 1)
+    weight = weight.float()
     for t in range(steps):
         cell.forward(
             sums[t].addmm_(hs[t], weight.T), None if fields is None else fields[t], cs[t], hs[t + 1], cs[t + 1]
@@ -49,9 +52,12 @@ def backward(
     grad_gates: Tensor, grad_field_gates: Tensor, grad_h: Tensor, grad_c: Tensor, previous_states: Tensor,
 ) -> None:  # fmt: skip
     layout = Ragged(offsets, steps, len(states))
-    sums, cs, weight = _by_step(layout, activations), _by_step(layout, cells, c), weight.float()
+    sums = _by_step(layout, activations)
+    cs = _by_step(layout, cells, c)
+    weight = weight.float()
     fields = None if field_gates is None else _by_step(layout, field_gates)
-    grad_hs, grad_cs = _by_step(layout, grad_states, torch.zeros_like(h)), torch.zeros_like(cs)
+    grad_hs = _by_step(layout, grad_states, torch.zeros_like(h))
+    grad_cs = torch.zeros_like(cs)
     grad_hs[_last(layout)] += grad_last_h
     grad_cs[_last(layout)] = grad_last_c
     for t in reversed(range(steps)):

@@ -112,7 +112,8 @@ class FieldGatedLSTMFunction(torch.autograd.Function):
         states, last_h, last_c, cells, activations = field_gated_lstm_forward(
             backend, offsets, steps, gates, field_gates, weight, h, c
         )
-        ctx.backend, ctx.steps = backend, steps
+        ctx.backend = backend
+        ctx.steps = steps
         ctx.save_for_backward(offsets, field_gates, weight, h, c, states, cells, activations)
         return states, last_h, last_c
 

@@ -20,7 +20,8 @@ class FieldGatedLSTM(nn.Module):
 
     def __init__(self, input_size: int, hidden_size: int, field_size: int = 0, *, backend: str = "auto") -> None:
         super().__init__()
-        self.hidden_size, self.backend = hidden_size, backend
+        self.hidden_size = hidden_size
+        self.backend = backend
         bound = hidden_size**-0.5
         self.weight_ih_l0 = nn.Parameter(torch.empty(4 * hidden_size, input_size).uniform_(-bound, bound))
         self.weight_hh_l0 = nn.Parameter(torch.empty(4 * hidden_size, hidden_size).uniform_(-bound, bound))

@@ -9,7 +9,8 @@ def field_gated_lstm(
     gates: Tensor, weight: Tensor, layout: Ragged, field_gates: Tensor | None, h: Tensor, c: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The cell, step by step over padded rows. A row that has ended keeps its state."""
-    inputs, real = layout.pad(gates).unbind(1), layout.mask()[..., None].unbind(1)
+    inputs = layout.pad(gates).unbind(1)
+    real = layout.mask()[..., None].unbind(1)
     fields = [None] * layout.steps if field_gates is None else layout.pad(field_gates).unbind(1)
     states = [h]
     for from_input, field, running in zip(inputs, fields, real, strict=True):

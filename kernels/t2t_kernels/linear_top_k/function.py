@@ -41,7 +41,9 @@ def linear_top_k(
     check("chosen", chosen, hidden, len(hidden), None, dtype=torch.int64)
     if not 1 <= k <= MOST_K or not weight.numel():
         raise ValueError(f"k must be from 1 to {MOST_K}, and the layer must not be empty")
-    hidden, chosen, banned = hidden.contiguous(), chosen.contiguous(), None if banned is None else banned.contiguous()
+    hidden = hidden.contiguous()
+    chosen = chosen.contiguous()
+    banned = None if banned is None else banned.contiguous()
 
     backend = choose_backend(backend, hidden.device, hidden.dtype)
     if backend != "cpu":

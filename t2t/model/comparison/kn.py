@@ -20,7 +20,8 @@ ORDER = 5
 class KN(WindowModel):
     """It sees no table."""
 
-    copies, window = False, ORDER - 1
+    copies = False
+    window = ORDER - 1
 
     def __init__(self, settings: Settings, vocabulary: Vocabulary, backend: str = "auto") -> None:
         super().__init__(settings, vocabulary, backend)
@@ -61,6 +62,6 @@ class TemplateKN(KN):
 
     def score(self, memory: Tensor, contexts: Tensor, rows: Rows) -> Tensor:
         tokens = self.ngrams(self.as_slots(contexts, memory, rows))
-        filled = tokens.gather(1, memory[rows.tables]) * (rows.cells != PAD)
+        filled = tokens.gather(1, memory[rows.tables]).masked_fill(rows.cells == PAD, PAD)
         ids = F.pad(tokens[:, : self.vocabulary.word_count], (0, filled.shape[1])).scatter_add_(1, rows.cells, filled)
         return (ids / ids.sum(1, keepdim=True)).log_()

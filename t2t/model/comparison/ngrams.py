@@ -42,7 +42,8 @@ class Level(nn.Module):
             setattr(self, name, torch.empty_like(state.get(prefix + name, buffer), device=buffer.device))
 
     def set_counts(self, counts: np.ndarray, size: int, discount: float | None) -> None:
-        discount, context = _discount(counts) if discount is None else discount, self.grams.numpy() // size
+        discount = _discount(counts) if discount is None else discount
+        context = self.grams.numpy() // size
         totals = np.bincount(context, counts)
         self.backoffs = torch.from_numpy(discount * np.bincount(context) / totals).float()
         self.weights = torch.from_numpy((counts - discount) / totals[context]).float()
@@ -51,17 +52,18 @@ class Level(nn.Module):
 class KneserNey(nn.Module):
     def __init__(self, order: int, size: int) -> None:
         super().__init__()
-        self.size, self.levels = size, [Level() for _ in range(order)]
+        self.size = size
+        self.levels = [Level() for _ in range(order)]
         for length, level in enumerate(self.levels, 1):
             self.add_module(f"order{length}", level)
 
     def count(self, tokens: np.ndarray, offsets: np.ndarray, discounts: Sequence[float] | None = None) -> None:
         """Learn from texts that lie one after another. `discounts` has one for each order, from 1."""
-        targets, starts = (
-            np.insert(tokens.astype(np.int32), offsets[1:], END),
-            offsets[:-1] + np.arange(len(offsets) - 1),
-        )
-        earlier, node, shorter = targets, np.zeros(len(targets), np.int64), None
+        targets = np.insert(tokens.astype(np.int32), offsets[1:], END)
+        starts = offsets[:-1] + np.arange(len(offsets) - 1)
+        earlier = targets
+        node = np.zeros(len(targets), np.int64)
+        shorter = None
         for length, level in enumerate(self.levels):
             if length:
                 earlier = np.roll(earlier, 1)
@@ -78,7 +80,8 @@ class KneserNey(nn.Module):
     def forward(self, contexts: Tensor) -> Tensor:
         """`[rows, order - 1]` tokens, the latest first, to `[rows, size]` probabilities."""
         rows = torch.arange(len(contexts), device=contexts.device)
-        node, scale = torch.zeros_like(rows), torch.ones(len(rows), device=rows.device)
+        node = torch.zeros_like(rows)
+        scale = torch.ones(len(rows), device=rows.device)
         found = []
         for length, level in enumerate(self.levels):
             key = node * self.size + (contexts[rows, length - 1] if length else 0)

@@ -23,7 +23,8 @@ class NLM(WindowModel):
 
     def __init__(self, settings: Settings, vocabulary: Vocabulary, backend: str = "auto") -> None:
         super().__init__(settings, vocabulary, backend)
-        self.words, self.dropout = nn.Embedding(vocabulary.word_count, settings.word_size), Dropout(settings.dropout)
+        self.words = nn.Embedding(vocabulary.word_count, settings.word_size)
+        self.dropout = Dropout(settings.dropout)
         self.hidden = nn.Linear(self.window * settings.word_size, settings.hidden_size)
         self.output = nn.Linear(settings.hidden_size, vocabulary.word_count)
 
@@ -66,23 +67,26 @@ def _max_pooled(vectors: Tensor, slots: Tensor, count: int) -> Tensor:
 
 
 class TableNLM(NLM):
-    copies, losses = True, WindowModel.losses
+    copies = True
+    losses = WindowModel.losses
 
     def __init__(self, settings: Settings, vocabulary: Vocabulary, backend: str = "auto") -> None:
         super().__init__(settings, vocabulary, backend)
-        size, whole, hidden = settings.word_size, settings.field_size, settings.hidden_size
-        self.local_places, self.copy_places = Places(vocabulary, size), Places(vocabulary, size)
+        size = settings.word_size
+        whole = settings.field_size
+        hidden = settings.hidden_size
+        self.local_places = Places(vocabulary, size)
+        self.copy_places = Places(vocabulary, size)
         self.table_fields, self.table_words = (
             nn.Embedding(n, whole) for n in (vocabulary.field_count, vocabulary.word_count)
         )
-        self.from_local, self.from_whole = (
-            nn.Linear(self.window * 2 * size, hidden, False),
-            nn.Linear(2 * whole, hidden, False),
-        )
+        self.from_local = nn.Linear(self.window * 2 * size, hidden, False)
+        self.from_whole = nn.Linear(2 * whole, hidden, False)
         self.copy = nn.Linear(2 * size, hidden)
 
     def remember(self, tables: Tables) -> Conditions:
-        layout, cells = tables.layout, self.cells_of(tables)
+        layout = tables.layout
+        cells = self.cells_of(tables)
         table, _ = layout.locate(len(tables.words))
         first = table * layout.steps + layout.unpad((cells[:, :, None] == cells[:, None]).byte().argmax(2))
         local, copy = (

@@ -31,27 +31,36 @@ class OrderPlanning(DenseModel):
 
     def __init__(self, settings: Settings, vocabulary: Vocabulary, backend: str = "auto") -> None:
         super().__init__(settings, vocabulary, backend)
-        word, field, hidden = settings.word_size, settings.field_size, settings.hidden_size
-        self.words, self.fields = WordEmbedding(settings, vocabulary), nn.Embedding(vocabulary.field_count, field)
+        word = settings.word_size
+        field = settings.field_size
+        hidden = settings.hidden_size
+        self.words = WordEmbedding(settings, vocabulary)
+        self.fields = nn.Embedding(vocabulary.field_count, field)
         self.encoder = BidirectionalEncoder(settings.updated({"fields": "concatenation"}), field, backend)
         self.links = nn.Embedding.from_pretrained(torch.zeros(vocabulary.field_count**2, 1), freeze=False)
-        self.query, self.gate = nn.Linear(word + hidden, hidden + field), nn.Linear(word + hidden + field, 1)
-        self.feed, self.decoder = nn.Linear(hidden + word, word), FieldGatedLSTM(word, hidden, backend=backend)
-        self.copy, self.output = nn.Linear(hidden, hidden), nn.Linear(hidden, vocabulary.word_count)
+        self.query = nn.Linear(word + hidden, hidden + field)
+        self.gate = nn.Linear(word + hidden + field, 1)
+        self.feed = nn.Linear(hidden + word, word)
+        self.decoder = FieldGatedLSTM(word, hidden, backend=backend)
+        self.copy = nn.Linear(hidden, hidden)
+        self.output = nn.Linear(hidden, vocabulary.word_count)
         self.dropout = Dropout(settings.dropout)
 
     def start(self, tables: Tables) -> tuple[Memory, State]:
-        layout, fields = tables.layout, self.fields(tables.fields)
+        layout = tables.layout
+        fields = self.fields(tables.fields)
         states, last, _ = self.encoder(tables, self.words.embed(tables.words)[0], fields)
         ids = layout.pad(tables.fields)
         links = self.links(ids[:, :, None] * self.vocabulary.field_count + ids[:, None])[..., 0]
-        values, copy_keys = layout.pad(torch.cat([states, fields], 1)), layout.pad(self.copy(states).tanh())
+        values = layout.pad(torch.cat([states, fields], 1))
+        copy_keys = layout.pad(self.copy(states).tanh())
         padding = torch.where(layout.mask(), 0.0, -torch.inf)
         return Memory(values, copy_keys, links, padding[:, None]), (*last, torch.zeros_like(padding))
 
     def advance(self, memory: Memory, state: State, words: Tensor) -> State:
         """One step of `[tables, rows of each, size]`."""
-        (h, c, attention), size = state, self.settings.hidden_size
+        h, c, attention = state
+        size = self.settings.hidden_size
         asking = torch.cat([words, h], -1)
         # One product with [h; f] is the sum of the word's score and the field's, and so the product of their softmaxes.
         content = (self.settings.attention_scale * self.query(asking) @ memory.values.mT + memory.padding).softmax(-1)
@@ -73,7 +82,9 @@ class OrderPlanning(DenseModel):
         return tuple(map(rows.layout.unpad, state)), self.score(memory, state[0], rows)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        (rows, targets), (memory, state), states = self.teacher(batch), self.start(batch.tables), []
+        rows, targets = self.teacher(batch)
+        memory, state = self.start(batch.tables)
+        states = []
         state = tuple(part[:, None] for part in state)
         for words in rows.layout.pad(self.dropout(self.words(self.known(rows.previous)))).split(1, 1):
             state = self.advance(memory, state, words)
