@@ -1,6 +1,7 @@
 """From a corpus of tables to their texts."""
 
 import logging
+import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -121,7 +122,8 @@ def _write_by_plan(engine: Engine, corpus: Corpus, search: Search, required: set
         # An empty text for a row that is not empty must not pass unflagged.
         unsaid = _fields_beyond(plan, set()) or list(dict(table))
         texts.append(
-            [_filled_in(draft, table, plan, steps) for draft in drafts] or [Written(table, [], Trace([], []), unsaid)]
+            [_filled_in(engine, draft, table, plan, steps) for draft in drafts]
+            or [Written(table, [], Trace([], []), unsaid)]
         )
     return texts
 
@@ -130,7 +132,7 @@ def _fields_beyond(plan: Plan, said: set[Fact]) -> list[str]:
     return list(dict.fromkeys(fact.field for fact, _ in plan if fact not in said))
 
 
-def _filled_in(draft: Draft, table: list[Record], plan: Plan, sayable: Plan) -> Written:
+def _filled_in(engine: Engine, draft: Draft, table: list[Record], plan: Plan, sayable: Plan) -> Written:
     knowledge = draft.candidate.knowledge
     steps = tuple(map(sayable.__getitem__, draft.order))
     filled = fill(draft.candidate.template, steps, knowledge.spelling, knowledge.agreement)
@@ -144,6 +146,7 @@ def _filled_in(draft: Draft, table: list[Record], plan: Plan, sayable: Plan) -> 
             if source >= 0 and is_word(form) and form not in knowledge.aligner.glue:
                 records[place] = cells[source]
     verdict = draft.verdict
+    is_cut = sum(len(tokens) for _, tokens in draft.table) > (engine.settings.max_table_tokens or math.inf)
     said = {fact for index, (fact, _) in enumerate(steps) if index not in verdict.unsaid}
     trace = Trace(records, [part in verdict.false_tokens for part in filled.parts])
     return Written(
@@ -152,6 +155,7 @@ def _filled_in(draft: Draft, table: list[Record], plan: Plan, sayable: Plan) -> 
         trace,
         _fields_beyond(plan, said),
         draft.hypothesis,
+        is_cut=is_cut,
         route=Route(draft, steps, filled.parts),
     )
 

@@ -1,5 +1,6 @@
 """Writing by plan: order each row's steps, search, check the text, and try again only where it fails."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -32,6 +33,7 @@ SECOND_TRY = Effort(orders=10, beam=5, kept=4)
 LAST_TRY = Effort(orders=16, beam=10, kept=10)
 
 MOST_JOBS = 4096
+MOST_STEPS, MOST_ITEMS = 100, 20  # in a plan, and of one list; the search's time grows as their square
 
 
 class Job(NamedTuple):
@@ -106,8 +108,9 @@ class PlannedWriter:
         self.candidates: dict[object, Candidate] = {}
 
     def sayable(self, plan: Plan) -> Plan:
-        """The model has no words for a field that no training text mentions."""
-        return tuple(step for step in plan if self.engine.vocabulary.has(marker(step)))
+        """What is past the limits is omitted, and so is a field that the model has no words for."""
+        known = (step for step in plan if step.fact.item < MOST_ITEMS and self.engine.vocabulary.has(marker(step)))
+        return tuple(itertools.islice(known, MOST_STEPS))
 
     def write(self, plans: Sequence[Plan]) -> list[list[Draft]]:
         """Each plan's drafts, best first."""

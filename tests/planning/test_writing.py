@@ -156,3 +156,10 @@ def test_evaluate_counts_facts_without_the_model(t2t, tmp_path):
     sheet = write_csv(tmp_path / "in.csv", rows)
     scores = json.loads(t2t("evaluate", sheet, "--predictions", tmp_path / "texts.txt", "--json").out)
     assert [scores[name] for name in ("omitted_values", "unsupported_values", "clean_rows")] == [1, 0.5, 96]
+
+
+def test_a_list_past_the_limit_is_cut_and_flagged(model):
+    [result] = model.generate([ROW | {"colours": ", ".join(f"c{n}" for n in range(10_000))}])
+    assert result.omitted == ["colours"]
+    assert "c19" in result.text
+    assert "c20" not in result.text
