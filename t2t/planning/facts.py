@@ -3,6 +3,7 @@
 import functools
 import itertools
 import os
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ class Quote(NamedTuple):
 @functools.lru_cache(1 << 12)
 def form_of(token: str) -> str:
     """Without letter case or thousands separators. One token is a space, and its form is empty."""
-    form = bare(token).casefold().strip(" ")
+    form = unicodedata.normalize("NFC", bare(token)).casefold().strip(" ")
     return form.replace(",", "") if form[:1].isdigit() else form
 
 

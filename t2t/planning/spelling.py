@@ -1,5 +1,6 @@
 """How a quoted value is written in a sentence: its letter case, and its last word's ending."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ def begins_sentence(before: Sequence[str]) -> bool:
 
 def _is_plain(word: str) -> bool:
     """Unlike MDF, iPhone or X200, it can change its first letter and stay itself."""
-    return len(word) > 1 and word.isalpha() and word[1:].islower()
+    return len(word) > 1 and unicodedata.normalize("NFC", word).isalpha() and word[1:].islower()
 
 
 def _recased(token: str) -> str:

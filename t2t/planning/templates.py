@@ -13,7 +13,7 @@ from t2t.data.corpus import Record
 from t2t.data.tokens import GLUE
 from t2t.planning.agreement import Agreement, begins_with_vowel
 from t2t.planning.alignment import Reading
-from t2t.planning.facts import Fact, Quote, Text, form_of
+from t2t.planning.facts import SENTENCE_ENDS, Fact, Quote, Text, form_of
 from t2t.planning.planner import Plan, Step
 from t2t.planning.spelling import Spelling, begins_sentence
 
@@ -153,7 +153,19 @@ def fill(template: Sequence[str], plan: Plan, spelling: Spelling, agreement: Agr
         # A value's own words stay as they were typed.
         if token.lower() in agreement.before_vowels and template[filled.parts[place]] == token:
             tokens[place] = agreement.agreeing(token, tokens[place + 1])
+    for start, stop, _ in filled.quotes.values():
+        # A value in a script without spaces still needs them beside the words of a script with them.
+        if start and tokens[start - 1].isalpha():
+            tokens[start] = tokens[start].removeprefix(GLUE)
+        if stop < len(tokens) and tokens[stop].isalpha():
+            tokens[stop - 1] = tokens[stop - 1].removesuffix(GLUE)
     return filled
+
+
+def _would_stutter(last: str, token: str) -> bool:
+    """As in `light weight weight` and `Acme Inc..`."""
+    form = form_of(token)
+    return form == form_of(last) and (token.isalpha() or form in SENTENCE_ENDS)
 
 
 def _filled(template: Sequence[str], plan: Plan, spell: Callable[[Fact, str, bool], Sequence[str]]) -> Filled:
@@ -163,8 +175,8 @@ def _filled(template: Sequence[str], plan: Plan, spell: Callable[[Fact, str, boo
     quote_end = -1
     for index, token in enumerate(template):
         if token[0] != SIGN:
-            if len(tokens) == quote_end and token.isalpha() and form_of(tokens[-1]) == token:
-                continue  # as in "light weight weight"
+            if len(tokens) == quote_end and _would_stutter(tokens[-1], token):
+                continue
             tokens += APOSTROPHE.split(token) if GLUE in token[1:-1] else (token,)
         elif is_marker(token):
             fact, manner = next(steps)

@@ -163,3 +163,13 @@ def test_a_list_past_the_limit_is_cut_and_flagged(model):
     assert result.omitted == ["colours"]
     assert "c19" in result.text
     assert "c20" not in result.text
+
+
+@pytest.mark.parametrize(
+    ("change", "written"),
+    [({"name": "坎嘲"}, "The 坎嘲 is "), ({"price": "£5 incl."}, " £5 incl."), ({"kind": "Cafe\u0301"}, " cafe\u0301")],
+)
+def test_an_unusual_value_joins_cleanly(model, change, written):
+    [result] = model.generate([ROW | change])
+    assert written in result.text
+    assert ".." not in result.text
