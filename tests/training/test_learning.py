@@ -4,6 +4,7 @@ import torch
 
 from t2t.config.hardware import Hardware
 from t2t.model.placement import Placement
+from t2t.training.data import TrainingData
 from t2t.training.step import TrainingStep
 from t2t.training.validation import Validator
 from tests.tiny import batch_of, tiny_model
@@ -36,4 +37,5 @@ def test_the_model_memorises_a_few_examples(corpus):
     few = corpus.select(range(8))
     model = tiny_model(few, min_tables=1, hidden_size=48, word_size=32)
     loss_curve(model, few, 200)
-    assert Validator(model, few, Placement(Hardware(device="cpu")))()["valid_bleu"] > 95
+    data = TrainingData(few, few, model.vocabulary, model.settings)
+    assert Validator(model, data, Placement(Hardware(device="cpu")))()["valid_bleu"] > 95
