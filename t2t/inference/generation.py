@@ -85,12 +85,12 @@ def write(engine: Engine, corpus: Corpus, search: Search) -> list[list[Written]]
         return _write_by_plan(engine, corpus, search, required)
     batcher = engine.batcher(corpus)
     is_cut = (corpus.table_lengths > batcher.cut).tolist()
-    texts = [[Written([], [], Trace([], []), [])] for _ in range(len(corpus))]
+    texts = [[_unwritten([], [])] for _ in range(len(corpus))]
     for example, table, hypotheses in engine.search(batcher, search):
-        texts[example] = [Written(table, [], Trace([], []), unquoted_fields([], table, required))]
-        texts[example][: len(hypotheses)] = [
-            _traced(engine, hypothesis, table, required)._replace(is_cut=is_cut[example]) for hypothesis in hypotheses
-        ]
+        if hypotheses:
+            texts[example] = [_traced(engine, each, table, required, is_cut[example]) for each in hypotheses]
+        else:
+            texts[example] = [_unwritten(table, unquoted_fields([], table, required))]
     return texts
 
 
@@ -106,10 +106,14 @@ def required_fields(names: tuple[str, ...], fields: list[str]) -> set[str]:
     return {name for name in fields if field_name(name) in wanted or "all" in wanted - known}
 
 
-def _traced(engine: Engine, hypothesis: Hypothesis, table: list[Record], required: set[str]) -> Written:
+def _unwritten(table: list[Record], omitted: list[str]) -> Written:
+    return Written(table, [], Trace([], []), omitted)
+
+
+def _traced(engine: Engine, hypothesis: Hypothesis, table: list[Record], required: set[str], is_cut: bool) -> Written:
     tokens = tokens_of(hypothesis, table, engine.vocabulary)
     trace = engine.checker.trace(tokens, hypothesis.sources, table)
-    return Written(table, tokens, trace, unquoted_fields(tokens, table, required), hypothesis)
+    return Written(table, tokens, trace, unquoted_fields(tokens, table, required), hypothesis, is_cut)
 
 
 def _write_by_plan(engine: Engine, corpus: Corpus, search: Search, required: set[str]) -> list[list[Written]]:
@@ -119,12 +123,10 @@ def _write_by_plan(engine: Engine, corpus: Corpus, search: Search, required: set
     sayable = list(map(writer.sayable, plans))
     texts = []
     for table, plan, steps, drafts in zip(tables, plans, sayable, writer.write(sayable), strict=True):
-        # An empty text for a row that is not empty must not pass unflagged.
-        unsaid = _fields_beyond(plan, set()) or list(dict(table))
-        texts.append(
-            [_filled_in(engine, draft, table, plan, steps) for draft in drafts]
-            or [Written(table, [], Trace([], []), unsaid)]
-        )
+        if drafts:
+            texts.append([_filled_in(engine, draft, table, plan, steps) for draft in drafts])
+        else:  # an empty text for a row that is not empty must not pass unflagged
+            texts.append([_unwritten(table, _fields_beyond(plan, set()) or list(dict(table)))])
     return texts
 
 
