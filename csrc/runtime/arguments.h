@@ -104,6 +104,18 @@ T* borrow(const py::dict& fields, const char* name, int64_t size) {
     return array.mutable_data();
 }
 
+inline Familiarity read_familiarity(const py::dict& fields, int64_t words) {
+    const int64_t nodes = py::len(fields["ids"]);
+    Familiarity familiarity;
+    familiarity.words = words;
+    familiarity.silent = borrow<uint8_t>(fields, "silent", bytes_for(words));
+    familiarity.ids = borrow<int64_t>(fields, "ids", 1);
+    familiarity.costs = borrow<float>(fields, "costs", nodes);
+    const int64_t* first = familiarity.first_child = borrow<int64_t>(fields, "first_child", nodes + 1);
+    require(first[0] > 0 && first[nodes] == nodes && std::is_sorted(first, first + nodes + 1), "the trie is broken");
+    return familiarity;
+}
+
 inline Rules read_rules(const py::dict& fields, const Tables& tables) {
     Rules rules{};
     read_field(fields, "beam", rules.beam);
@@ -115,9 +127,11 @@ inline Rules read_rules(const py::dict& fields, const Tables& tables) {
     read_field(fields, "length_penalty", rules.length_penalty);
     read_field(fields, "words", rules.words);
     read_field(fields, "copying", rules.copying);
+    read_field(fields, "any_order", rules.any_order);
     require(rules.beam > 0 && rules.n_best > 0 && rules.no_repeat != 1, "the search's rules are out of range");
     if (!fields["forbidden"].is_none())
         rules.forbidden = borrow<uint8_t>(fields, "forbidden", tables.count() * bytes_for(rules.words));
+    if (!fields["familiarity"].is_none()) rules.familiarity = read_familiarity(fields["familiarity"], rules.words);
     for (size_t token = 0; token < tables.ids.size(); ++token)
         require(tables.marker_widths[token] < 0 || (tables.ids[token] >= 0 && tables.ids[token] < rules.words),
                 "a marker must be a word");

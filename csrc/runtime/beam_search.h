@@ -15,8 +15,9 @@ struct Text {
     Ids ids;      // without START and END
     Ids sources;  // the cell that each would be copied from, or -1
     double log_probability;
+    double strangeness;
     bool ended;    // false if it ran into the maximum length
-    double score;  // after the length penalty
+    double score;  // the log-probability less the strangeness, after the length penalty
 };
 
 using Texts = std::vector<Text>;  // one table's, best first
@@ -32,7 +33,7 @@ class BeamSearch {
         for (; live_count < tables.count(); ++live_count) {
             live[live_count].table = live_count;
             live[live_count].parent = live_count;
-            live[live_count].progress.due = Table(tables, live_count).marker_from(0);
+            live[live_count].progress = Progress(Table(tables, live_count));
         }
         for (int64_t length = 0; live_count; ++length) {
             write_request(length);
@@ -51,7 +52,9 @@ class BeamSearch {
   private:
     struct Hypothesis {
         int64_t table, parent;
-        double score = 0;
+        double score = 0;  // the log-probability less the strangeness
+        double strangeness = 0;
+        Context context;
         Ids ids, sources;
         Ids repeats;  // the ids that would make it loop
         Quotation quotation;
@@ -59,7 +62,7 @@ class BeamSearch {
     };
 
     struct Extension {
-        double score;
+        double score, strangeness;
         int64_t row, id;
 
         bool beats(const Extension& other) const {
@@ -95,7 +98,7 @@ class BeamSearch {
         if (rules.copying) set_bit(bits, UNKNOWN);
         for (int64_t id : hypothesis.repeats)
             if (id < rules.words) set_bit(bits, id);
-        hypothesis.progress.amend_bans(Table(tables, hypothesis.table), bits);
+        hypothesis.progress.amend_bans(Table(tables, hypothesis.table), rules.any_order, bits);
     }
 
     bool is_barred(int64_t row, int64_t id) const {
@@ -108,7 +111,9 @@ class BeamSearch {
     }
 
     void offer(int64_t row, int64_t id, float score) {
-        const Extension extension{live[row].score + score, row, id};
+        const Hypothesis& parent = live[row];
+        const float cost = rules.familiarity.cost(parent.context, id);
+        const Extension extension{parent.score + score - cost, parent.strangeness + cost, row, id};
         auto place = best.end();
         while (place != best.begin() && extension.beats(place[-1])) --place;
         if (place != best.begin() && place[-1].row == row && place[-1].id == id) return;  // an equal cell
@@ -172,7 +177,7 @@ class BeamSearch {
         const int64_t markers = table.marker_count();
         const int64_t longest = std::max(rules.max_length, markers * rules.room_for_a_marker);
         const auto stops = [&](const Extension& chosen) {
-            return chosen.id == END || live[chosen.row].progress.after(chosen.id, table).length > longest;
+            return chosen.id == END || live[chosen.row].progress.length_after(chosen.id, table) > longest;
         };
         for (const Extension& chosen : best)
             if (stops(chosen)) finish(chosen, texts);
@@ -194,7 +199,7 @@ class BeamSearch {
 
     void finish(const Extension& chosen, Texts& texts) const {
         const Hypothesis& parent = live[chosen.row];
-        Text text{parent.ids, parent.sources, chosen.score, chosen.id == END};
+        Text text{parent.ids, parent.sources, chosen.score + chosen.strangeness, chosen.strangeness, chosen.id == END};
         text.score = penalised(chosen.score, parent.ids.size());
         const auto is_worse = [&](const Text& other) {
             return text.ended != other.ended ? text.ended : text.score > other.score;
@@ -210,7 +215,9 @@ class BeamSearch {
         child.table = parent.table;
         child.parent = chosen.row;
         child.score = chosen.score;
-        child.progress = parent.progress.after(chosen.id, table);
+        child.strangeness = chosen.strangeness;
+        child.context = rules.familiarity.hears(chosen.id) ? parent.context.after(chosen.id) : parent.context;
+        child.progress.follow(parent.progress, chosen.id, table);
         assign_longer(child.ids, parent.ids, chosen.id);
         assign_longer(child.sources, parent.sources, source_of(chosen.row, chosen.id, table));
         find_repeating(child.ids, rules.no_repeat, table, child.repeats);

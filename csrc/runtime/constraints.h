@@ -19,23 +19,41 @@ inline void find_repeating(const Ids& text, int64_t n, const Table& table, Ids& 
         found.erase(std::remove_if(found.begin(), found.end(), continues_value), found.end());
 }
 
-// A text that follows a plan has the plan's markers in order, and does not end before the last.
+// A text that follows a plan has each of the plan's markers once, and does not end before the last.
 struct Progress {
-    int64_t due = 0;     // the next marker's cell, or the table's size
+    Ids due;             // the cells of the markers that are still to come
     int64_t length = 0;  // in tokens, once the markers are filled in
 
-    bool awaits(int64_t id, const Table& table) const { return due < table.size && table.ids[due] == id; }
+    Progress() = default;
 
-    Progress after(int64_t id, const Table& table) const {
-        if (!awaits(id, table)) return {due, length + 1};
-        return {table.marker_from(due + 1), length + table.marker_widths[due]};
+    explicit Progress(const Table& table) {
+        for (int64_t cell = 0; cell < table.size; ++cell)
+            if (table.marker_widths[cell] >= 0) due.push_back(cell);
+    }
+
+    // Only the markers whose turn it is are let through, so the first with this id is the one.
+    Ids::const_iterator find(int64_t id, const Table& table) const {
+        return std::find_if(due.begin(), due.end(), [&](int64_t cell) { return table.ids[cell] == id; });
+    }
+
+    int64_t length_after(int64_t id, const Table& table) const {
+        const auto marker = find(id, table);
+        return length + (marker == due.end() ? 1 : table.marker_widths[*marker]);
+    }
+
+    // Becomes what `before` is once the text has gone on with `id`.
+    void follow(const Progress& before, int64_t id, const Table& table) {
+        length = before.length_after(id, table);
+        due = before.due;
+        if (const auto marker = find(id, table); marker != due.end()) due.erase(marker);
     }
 
     // Every marker is among the words that the rules forbid.
-    void amend_bans(const Table& table, uint8_t* bits) const {
-        if (due == table.size) return;
+    void amend_bans(const Table& table, bool any_order, uint8_t* bits) const {
+        if (due.empty()) return;
         set_bit(bits, END);
-        clear_bit(bits, table.ids[due]);
+        const size_t open = any_order ? due.size() : 1;
+        for (size_t marker = 0; marker < open; ++marker) clear_bit(bits, table.ids[due[marker]]);
     }
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../ops/candidates.h"
+#include "familiarity.h"
 #include "tables.h"
 
 namespace t2t {
@@ -14,7 +15,9 @@ struct Rules {
     double length_penalty;
     int64_t words;
     bool copying;
+    bool any_order;            // of a plan's markers
     const uint8_t* forbidden;  // null, or [tables, a bit for each word]
+    Familiarity familiarity;
 };
 
 // From the search. There is room for `beam` rows for each table.

@@ -96,12 +96,6 @@ struct Table {
     bool starts_value(int64_t cell) const { return from_start[cell] == 1; }
     bool ends_value(int64_t cell) const { return from_end[cell] == 1 || cell + 1 == size; }
 
-    // The first marker from this cell on, or `size`.
-    int64_t marker_from(int64_t cell) const {
-        while (cell < size && marker_widths[cell] < 0) ++cell;
-        return cell;
-    }
-
     int64_t marker_count() const {
         return std::count_if(marker_widths, marker_widths + size, [](int64_t width) { return width >= 0; });
     }

@@ -101,7 +101,6 @@ class PlanningSettings:
     planning: bool = setting(
         False, "Align, plan and check, where the texts follow from their rows. It needs --copying."
     )
-    plainness: int = setting(0, "From 1 to 3, order facts as a large corpus's ever plainer texts do.", least=0, below=4)
     fewest_examples: int = setting(
         5000, "Under --planning, what a smaller corpus is multiplied to.", least=0, below=10**7
     )

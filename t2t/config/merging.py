@@ -14,7 +14,7 @@ from t2t.formats.files import read_json_object, write_text
 FORMAT_VERSION = 2
 CONFIG = "config.json"
 # The settings that version 1 lacked, with the values that give its behaviour.
-AS_IN_VERSION_1 = {"planning": False, "plainness": 0, "fewest_examples": Settings.fewest_examples}
+AS_IN_VERSION_1 = {"planning": False, "fewest_examples": Settings.fewest_examples}
 
 
 def write_config(path: Path, settings: Settings) -> None:
@@ -31,7 +31,8 @@ def read_config(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path} has format_version {version}, newer than the {FORMAT_VERSION} that this t2t reads. Upgrade t2t."
         )
-    return (AS_IN_VERSION_1 if version == 1 else {}) | config
+    config.pop("plainness", None)  # some folders of version 2 have it, and it has no meaning
+    return AS_IN_VERSION_1 | config
 
 
 def choose_settings(

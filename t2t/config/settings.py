@@ -75,7 +75,7 @@ class Settings(
 
 
 # What --resume lets a user change.
-RESUMABLE = {entry.name for entry in (*fields(DurationSettings), *fields(GenerationSettings))} | {"plainness"}
+RESUMABLE = {entry.name for entry in (*fields(DurationSettings), *fields(GenerationSettings))}
 
 
 def flag(name: str) -> str:

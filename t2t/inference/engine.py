@@ -54,6 +54,10 @@ class Engine(ABC):
         assert self.knowledge
         return Permissions(self.knowledge, self.vocabulary)
 
+    @cached_property
+    def _familiar_runs(self) -> Named | None:
+        return self.knowledge.familiarity.trie(self.vocabulary) if self.knowledge else None
+
     def schema(self, sheet: str | None = None, text_column: str | None = None) -> Schema:
         """How this model's input files are read."""
         return Schema(
@@ -100,7 +104,9 @@ class Engine(ABC):
             "no_repeat": self.settings.no_repeat or 0,
             "words": self.vocabulary.word_count,
             "copying": self.copies,
+            "any_order": bool(self.knowledge and not self.knowledge.ordering),
             "forbidden": forbidden,
+            "familiarity": self._familiar_runs,
         }
 
     def named(self, tables: TableArrays) -> Named:

@@ -40,7 +40,7 @@ class Result:
 
 class Route(NamedTuple):
     draft: Draft
-    steps: Plan
+    steps: Plan  # as the model's table has them
     parts: list[int]  # the template's token that each of the text's came from
 
 
@@ -137,12 +137,13 @@ def _fields_beyond(plan: Plan, said: set[Fact]) -> list[str]:
 def _filled_in(engine: Engine, draft: Draft, table: list[Record], plan: Plan, sayable: Plan) -> Written:
     knowledge = draft.candidate.knowledge
     steps = tuple(map(sayable.__getitem__, draft.order))
+    shown = tuple(map(sayable.__getitem__, draft.shown))
     filled = fill(draft.candidate.template, steps, knowledge.spelling, knowledge.agreement)
     records: list[int | None] = [None] * len(filled.tokens)
     for fact, (start, stop, _) in filled.quotes.items():
         records[start:stop] = [fact.record] * (stop - start)
     if any(manner == "loose" for _, manner in steps):
-        cells = [step.fact.record for step, (_, tokens) in zip(steps, draft.table, strict=True) for _ in tokens]
+        cells = [step.fact.record for step, (_, tokens) in zip(shown, draft.table, strict=True) for _ in tokens]
         for place, (form, part) in enumerate(zip(map(form_of, filled.tokens), filled.parts, strict=True)):
             source = draft.hypothesis.sources[part]
             if source >= 0 and is_word(form) and form not in knowledge.aligner.glue:
@@ -158,7 +159,7 @@ def _filled_in(engine: Engine, draft: Draft, table: list[Record], plan: Plan, sa
         _fields_beyond(plan, said),
         draft.hypothesis,
         is_cut=is_cut,
-        route=Route(draft, steps, filled.parts),
+        route=Route(draft, shown, filled.parts),
     )
 
 

@@ -15,12 +15,11 @@ from t2t.planning.checking import Verdict, check
 from t2t.planning.facts import form_of, is_word
 from t2t.planning.knowledge import Knowledge
 from t2t.planning.planner import Plan
-from t2t.planning.templates import marker, markers, table_of, widths_of
+from t2t.planning.templates import marker, markers, order_in, table_of, widths_of
 
 # Costs are in the units of a log-probability.
 LATER_ORDER, REPEAT = 0.15, 4.0
-# A text that is stranger than this gets a second try. A large corpus's model can be trusted with new runs of words.
-STRANGE_AMONG_FEW, STRANGE_AMONG_MANY = 1.5, 8.0
+STRANGE, VERY_STRANGE = 1.5, 4.0  # a text that is stranger gets a second try, and a last one
 
 
 class Effort(NamedTuple):
@@ -28,9 +27,14 @@ class Effort(NamedTuple):
     beam: int
     kept: int  # hypotheses of each order
 
+    def in_one_search(self) -> "Effort":
+        """For a model that chooses the order, and so tries many in one beam."""
+        factor = math.ceil(math.sqrt(self.orders))
+        return Effort(orders=1, beam=factor * self.beam, kept=factor * self.kept)
 
-SECOND_TRY = Effort(orders=10, beam=5, kept=4)
-LAST_TRY = Effort(orders=16, beam=10, kept=10)
+
+SECOND_TRY = Effort(orders=8, beam=3, kept=2)
+LAST_TRY = Effort(orders=24, beam=6, kept=6)
 
 MOST_JOBS = 4096
 MOST_STEPS, MOST_ITEMS = 100, 20  # in a plan, and of one list; the search's time grows as their square
@@ -49,7 +53,6 @@ class Candidate:
     knowledge: Knowledge
     template: list[str]
     steps: Plan  # of the first of them
-    strangeness: float
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -63,6 +66,7 @@ class Draft:
     plan: Plan  # of the first such row, and not yet in order
     order: list[int]
     table: list[Record]  # as the model saw it
+    shown: list[int]  # the plan's steps as that table has them
     hypothesis: Hypothesis
     candidate: Candidate
     cost: float
@@ -70,6 +74,10 @@ class Draft:
     @property
     def verdict(self) -> Verdict:
         return self.candidate.verdict
+
+    @property
+    def strangeness(self) -> float:
+        return self.hypothesis.strangeness
 
     @property
     def is_doubtful(self) -> bool:
@@ -104,7 +112,6 @@ class PlannedWriter:
         self.engine = engine
         self.knowledge = engine.knowledge
         self.search = search
-        self.ordering = self.knowledge.orderings[min(search.plainness, len(self.knowledge.orderings) - 1)]
         self.candidates: dict[object, Candidate] = {}
 
     def sayable(self, plan: Plan) -> Plan:
@@ -132,14 +139,9 @@ class PlannedWriter:
 
     def _write_distinct(self, plans: list[Plan]) -> list[list[Draft]]:
         search = self.search
-        tolerated = STRANGE_AMONG_MANY if self.knowledge.is_from_many_texts else STRANGE_AMONG_FEW
         best = self._drafts(plans, Effort(orders=1, beam=search.beam, kept=1))
-        self._retry(
-            best,
-            SECOND_TRY,
-            lambda draft: draft.candidate.strangeness > tolerated or draft.standing() > (0, draft.cost),
-        )
-        self._retry(best, LAST_TRY, lambda draft: draft.verdict.faults > 0)
+        self._retry(best, SECOND_TRY, lambda draft: draft.strangeness > STRANGE or draft.standing() > (0, draft.cost))
+        self._retry(best, LAST_TRY, lambda draft: draft.strangeness > VERY_STRANGE or draft.verdict.faults > 0)
         if search.faithful:
             self._leave_out_what_is_false(best)
         if search.n_best > 1:
@@ -180,24 +182,31 @@ class PlannedWriter:
         """Of each plan's steps, or of those in its subset."""
         subsets = subsets or [list(range(len(plan))) for plan in plans]
         chosen = [tuple(plan[index] for index in subset) for plan, subset in zip(plans, subsets, strict=True)]
+        if ordering := self.knowledge.ordering:
+            orders = ordering.orders(chosen, effort.orders)
+        else:
+            orders = [[list(range(len(steps)))] for steps in chosen]
+            effort = effort.in_one_search()
         jobs = [
             Job(row, rank, [subsets[row][index] for index in order])
-            for row, orders in enumerate(self.ordering.orders(chosen, effort.orders))
-            for rank, order in enumerate(orders)
+            for row, own in enumerate(orders)
+            for rank, order in enumerate(own)
             if order
         ]
         drafts: list[list[Draft]] = [[] for _ in plans]
         for start in range(0, len(jobs), MOST_JOBS):
             part = jobs[start : start + MOST_JOBS]
             for index, table, hypotheses in self._search(plans, part, effort):
-                row, rank, order = part[index]
-                for hypothesis in hypotheses:
-                    candidate = self._candidate(tuple(map(plans[row].__getitem__, order)), table, hypothesis)
-                    cost = candidate.strangeness + LATER_ORDER * rank - hypothesis.log_probability
-                    drafts[row].append(Draft(plans[row], order, table, hypothesis, candidate, cost))
+                job = part[index]
+                drafts[job.row] += [self._draft(plans[job.row], job, table, hypothesis) for hypothesis in hypotheses]
         return drafts
 
-    def _candidate(self, steps: Plan, table: list[Record], hypothesis: Hypothesis) -> Candidate:
+    def _draft(self, plan: Plan, job: Job, table: list[Record], hypothesis: Hypothesis) -> Draft:
+        template = tokens_of(hypothesis, table, self.engine.vocabulary)
+        order = job.order
+        if not self.knowledge.ordering:
+            order = [order[index] for index in order_in(template, [name for _, (name, *_) in table])]
+        steps = tuple(map(plan.__getitem__, order))
         is_general = (
             hypothesis.ended
             and not self.engine.settings.max_table_tokens
@@ -205,19 +214,25 @@ class PlannedWriter:
         )
         key = *hypothesis.ids, None if is_general else steps
         if key not in self.candidates:
-            template = tokens_of(hypothesis, table, self.engine.vocabulary)
-            self.candidates[key] = Candidate(
-                self.knowledge, template, steps, self.knowledge.familiarity.strangeness(template)
-            )
-        return self.candidates[key]
+            self.candidates[key] = Candidate(self.knowledge, template, steps)
+        return Draft(
+            plan=plan,
+            order=order,
+            table=table,
+            shown=job.order,
+            hypothesis=hypothesis,
+            candidate=self.candidates[key],
+            cost=hypothesis.strangeness + LATER_ORDER * job.rank - hypothesis.log_probability,
+        )
 
     def _search(self, plans: list[Plan], jobs: list[Job], effort: Effort) -> Iterator[Found]:
         examples = []
         guides = []
+        announcing = bool(self.knowledge.ordering)
         inflecting = self.search.min_length <= 1  # an ending would count as a token
         for row, _, order in jobs:
             steps = tuple(plans[row][index] for index in order)
-            table = table_of(steps, self._markers(steps), list(map(self.knowledge.hint, steps)))
+            table = table_of(steps, self._markers(steps), list(map(self.knowledge.hint, steps)), announcing)
             examples.append(Example(table, []))
             forbidden = self.engine.permissions.forbidden(steps, inflecting)
             guides.append(Guide(forbidden, widths_of(steps, table, self.search.has_own_lengths)))

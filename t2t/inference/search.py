@@ -20,7 +20,6 @@ class Search:
     n_best: int = 1  # hypotheses to return; a table's search stops once no other can join them
     batch_size: int = 64
     require: tuple[str, ...] = ()  # fields that a text must say, or `all`
-    plainness: int = 0
     has_own_lengths: bool = False  # the user chose them
 
     def __post_init__(self) -> None:
@@ -32,6 +31,7 @@ class Hypothesis(NamedTuple):
     ids: list[int]  # without START and END
     sources: list[int]  # the cell that each would be copied from, or -1
     log_probability: float
+    strangeness: float  # under a plan, what it paid for runs of words that no training text has
     ended: bool  # false if it ran into the maximum length
 
     def score(self, length_penalty: float) -> float:
@@ -72,7 +72,6 @@ def search_of(
         n_best=n_best,
         batch_size=batch_size,
         require=(require,) if isinstance(require, str) else tuple(require or ()),
-        plainness=settings.plainness,
         has_own_lengths=max_length is not None or min_length > 1,
     )
 

@@ -1,12 +1,14 @@
 """How closely a template keeps to runs of words that real texts have. Most faults of grammar are runs that none has."""
 
-import itertools
 import math
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from t2t.data.vocabulary import END, FIRST_WORD, PAD, START, UNKNOWN, Vocabulary
 from t2t.planning.templates import NEXT, SIGN
 
 SILENT = NEXT, SIGN + "worded "
@@ -28,14 +30,41 @@ class Familiarity:
     tokens: list[str]
     runs: list[list[int]]  # each is its uses, up to 2, and then its tokens' indices
 
-    def __post_init__(self) -> None:
-        self._costs = {tuple(map(self.tokens.__getitem__, run)): COSTS[len(run)][uses] for uses, *run in self.runs}
+    def trie(self, vocabulary: Vocabulary) -> dict[str, np.ndarray] | None:
+        """For the search, as csrc/runtime/familiarity.h describes. None if every run is free."""
+        if not self.runs:
+            return None
+        uses = self._uses_by_ids(vocabulary)
+        nodes = {(): 0}
+        costs = [sum(never for never, _, _ in COSTS.values())]
+        parents = []
+        for run in sorted(uses, key=lambda run: (len(run), run)):
+            if run[:-1] in nodes:
+                parents.append(nodes[run[:-1]])
+                nodes[run] = len(nodes)
+                # A run that reaches the text's start has no longer ones, so it pays for none.
+                settled = [size for size in COSTS if size == len(run) or (size > len(run) and run[-1] == START)]
+                saved = sum(COSTS[size][0] - COSTS[size][uses[run]] for size in settled)
+                costs.append(max(costs[parents[-1]] - saved, 0))
+        is_silent = [False] * FIRST_WORD + [word.startswith(SILENT) for word in vocabulary.words]
+        return {
+            "silent": np.packbits(is_silent, bitorder="little"),
+            "first_child": 1 + np.searchsorted(parents, np.arange(len(nodes) + 1)),
+            "ids": np.array([run[-1] if run else PAD for run in nodes]),
+            "costs": np.array(costs, np.float32),
+        }
 
-    def strangeness(self, template: Sequence[str]) -> float:
-        tokens = _framed(template)
-        return sum(
-            sum(map(self._costs.get, _runs(tokens, size), itertools.repeat(costs[0]))) for size, costs in COSTS.items()
-        )
+    def _uses_by_ids(self, vocabulary: Vocabulary) -> dict[tuple[int, ...], int]:
+        """Each run from its last word backwards, and that word alone."""
+        ids = [START if token == SIGN else int(*vocabulary.word_ids([token])) for token in self.tokens]
+        found = {}
+        for uses, *run in self.runs:
+            last, *earlier = (ids[index] for index in reversed(run))
+            last = END if last == START else last
+            if UNKNOWN not in (last, *earlier):
+                found[last,] = uses
+                found[last, *earlier] = uses
+        return found
 
 
 def learn_familiarity(templates: Iterable[Sequence[str]]) -> Familiarity:

@@ -21,7 +21,7 @@ from t2t.planning.wording import Wording
 class Knowledge:
     aligner: Aligner
     planner: Planner
-    orderings: list[Ordering]  # from all the texts, and in a large corpus from ever plainer ones
+    orderings: list[Ordering]  # one, or none if the model chooses the order
     spelling: Spelling
     agreement: Agreement
     familiarity: Familiarity
@@ -31,8 +31,8 @@ class Knowledge:
         self._inflected.update(filter(self.aligner.cues.agreeing_words, self.aligner.fields.closed))
 
     @property
-    def is_from_many_texts(self) -> bool:
-        return len(self.orderings) > 1
+    def ordering(self) -> Ordering | None:
+        return self.orderings[0] if self.orderings else None
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)

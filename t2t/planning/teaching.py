@@ -24,6 +24,7 @@ from t2t.planning.spelling import learn_spelling
 from t2t.planning.templates import SIGN, Template, announced, is_marker, markers, plan_of, sentences_of, table_of
 
 MANY_PLANS = 2000
+TEXTS_TO_LEARN_ORDER = 10_000
 SAMPLE = 8000  # rows; more would tell planning's small models little more
 MANY_FIELDS, ROWS_TO_SHOW_EVERY_FIELD = 100, 10
 WORDS_TO_A_FACT = 12  # texts with more are mostly about something other than their rows
@@ -67,19 +68,23 @@ def learn(described: Corpus, undescribed: Corpus) -> Knowledge | None:
         agreement=learn_agreement(texts),
         familiarity=Familiarity([], []),
     )
-    templates = list(filter(None, map(functools.partial(_template, knowledge), texts, readings)))
+    templates = filter(None, map(functools.partial(_template, knowledge), texts, readings))
+    if len(described) >= TEXTS_TO_LEARN_ORDER:
+        return knowledge if any(templates) else None
+    return _with_guidance(knowledge, _without_oddities(list(templates)))
+
+
+def _with_guidance(knowledge: Knowledge, templates: list[Template]) -> Knowledge | None:
+    """From few texts a model puts awkward facts off to the end, and makes up joins. It needs an order, and runs."""
     if not templates:
         return None
-    templates = _without_oddities(templates)
     tokens = list(map(_tokens, templates))
     plans = list(map(plan_of, templates))
-    orderings = [learn_ordering(plans)]
     if len(plans) >= MANY_PLANS:
-        ranked = plainest_first(tokens)
-        orderings += [learn_ordering([plans[index] for index in ranked[: len(plans) // part]]) for part in (2, 4, 10)]
+        plans = [plans[index] for index in plainest_first(tokens)[: len(plans) // 2]]
     generator = random.Random(0)
     tokens += [_tokens(longer) for each in templates if (longer := with_longer_list(each, generator)) is not each]
-    return replace(knowledge, orderings=orderings, familiarity=learn_familiarity(tokens))
+    return replace(knowledge, orderings=[learn_ordering(plans)], familiarity=learn_familiarity(tokens))
 
 
 def _without_oddities(templates: list[Template]) -> list[Template]:
@@ -123,7 +128,11 @@ def _example(knowledge: Knowledge, template: Template, generator: random.Random 
     hints = [
         knowledge.hint(step, not generator or step.manner == "worded" or generator.random() > NAMELESS) for step in plan
     ]
-    return Example(table_of(plan, markers(plan), hints), announced(_tokens(template)))
+    table = table_of(plan, markers(plan), hints, announcing=bool(knowledge.ordering))
+    if knowledge.ordering:
+        return Example(table, announced(_tokens(template)))
+    as_in_the_row = sorted(range(len(plan)), key=lambda index: plan[index].fact.record)
+    return Example([table[index] for index in as_in_the_row], _tokens(template))
 
 
 def lessons(knowledge: Knowledge, corpus: Corpus) -> Corpus:

@@ -1,7 +1,7 @@
 """What the model reads and writes when it follows a plan.
 
-Its table is the plan, with a record for each step. Its text is a template, which holds each step's marker once, in
-order. A quoted value is its marker alone, so all of a field's values share their examples, and none can be miscopied.
+Its table is the plan, with a record for each step. Its text is a template, which holds each step's marker once.
+A quoted value is its marker alone, so all of a field's values share their examples, and none can be miscopied.
 A value in other words has its marker after them, and a loose one before its tokens. Those markers are not written out.
 """
 
@@ -22,7 +22,8 @@ ENDING = SIGN + "ending "
 VALUE = SIGN + "value "
 NEXT = SIGN + "next"
 AGAIN = SIGN + "again"  # a second quote of one fact, which the model may learn and may never write
-APOSTROPHE = re.compile(f"({GLUE}['’]{GLUE})")
+APOSTROPHES = f"{GLUE}'{GLUE}", f"{GLUE}’{GLUE}"
+APOSTROPHE = re.compile(f"({'|'.join(APOSTROPHES)})")
 BLANK = "_"
 MARKERS = tuple(f"{SIGN}{manner} " for manner in ("quoted", "worded", "loose"))
 MOST_LOOSE_TOKENS = 20
@@ -55,18 +56,16 @@ def shape_of(fact: Fact, inflects: bool) -> str:
     return f"{SIGN}shape {'vowel' if begins_with_vowel(fact.value) else 'other'} {last}"
 
 
-def record_of(step: Step, its_marker: str, hint: str) -> Record:
-    fact, manner = step
-    return fact.field, [
-        NEXT + its_marker,
-        its_marker,
-        *(fact.tokens[:MOST_LOOSE_TOKENS] if manner == "loose" else [hint]),
+def table_of(plan: Plan, names: list[str], hints: list[str], announcing: bool) -> list[Record]:
+    """A model that is told what comes next finds those announcements in its table too."""
+    table = [
+        (fact.field, [name, *(fact.tokens[:MOST_LOOSE_TOKENS] if manner == "loose" else [hint])])
+        for (fact, manner), name, hint in zip(plan, names, hints, strict=True)
     ]
-
-
-def table_of(plan: Plan, names: list[str], hints: list[str]) -> list[Record]:
-    table = list(map(record_of, plan, names, hints))
-    table[-1][1].append(NEXT)
+    if announcing:
+        for _, tokens in table:
+            tokens.insert(0, NEXT + tokens[0])
+        table[-1][1].append(NEXT)
     return table
 
 
@@ -75,9 +74,18 @@ def widths_of(plan: Plan, table: list[Record], filled_in: bool) -> list[int]:
     widths = []
     for (fact, manner), (_, tokens) in zip(plan, table, strict=True):
         own = 1 if not filled_in else len(fact.tokens) if manner == "quoted" else 0
-        widths += [0, own, *[-1] * (len(tokens) - 2)]
-    widths[-1] = 0
+        widths += [own if is_marker(token) else 0 if token.startswith(NEXT) else -1 for token in tokens]
     return widths
+
+
+def order_in(template: Sequence[str], names: list[str]) -> list[int]:
+    """The indices of a table's markers as a template has them, and then of those that it lacks."""
+    left = list(range(len(names)))
+    order = []
+    for token in filter(is_marker, template):
+        order.append(next(index for index in left if names[index] == token))
+        left.remove(order[-1])
+    return order + left
 
 
 def announced(template: Sequence[str]) -> list[str]:
@@ -124,10 +132,12 @@ def sentences_of(
 
 def _with_contractions(template: Template) -> Template:
     """Each is one token, so that the model cannot join the start of one to the end of another."""
+    if not any(mark in template for mark in APOSTROPHES):
+        return template
     joined: Template = []
     for part in template:
         match *joined[-2:], part:
-            case str(word), str(mark), str(rest) if APOSTROPHE.fullmatch(mark) and word.isalpha() and rest.isalpha():
+            case str(word), str(mark), str(rest) if mark in APOSTROPHES and word.isalpha() and rest.isalpha():
                 joined[-2:] = [word + mark + rest]
             case _:
                 joined.append(part)
@@ -169,7 +179,7 @@ def _would_stutter(last: str, token: str) -> bool:
 
 
 def _filled(template: Sequence[str], plan: Plan, spell: Callable[[Fact, str, bool], Sequence[str]]) -> Filled:
-    """The search has kept the markers in the plan's order."""
+    """The plan is in the order of the template's markers."""
     tokens, parts, quotes, places = filled = Filled([], [], {}, {})
     steps = iter(plan)
     quote_end = -1

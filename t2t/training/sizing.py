@@ -59,7 +59,7 @@ def settings_for_plans(lessons: Corpus, real: int, given: Mapping[str, Any]) -> 
         "batch_size": batch_size,
         "epochs": epochs,
         "validate_every": math.ceil(min(steps, given.get("max_steps") or steps) / min(VALIDATIONS // 2, epochs)),
-        "tune_search": not {"beam", "length_penalty", "plainness"} & given.keys(),
+        "tune_search": not {"beam", "length_penalty"} & given.keys(),
         "beam": 3,
         "no_repeat": shortest_unrepeated_run(lessons),
     }

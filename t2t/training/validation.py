@@ -86,11 +86,9 @@ class Validator:
         if not engine.knowledge:
             trials = [trial for beam in BEAMS for trial in self._trials(engine, beam)]
         else:
-            trials = [self._planned_trial(engine, beam=engine.settings.beam, length_penalty=0.0, plainness=0)]
+            trials = [self._planned_trial(engine, beam=engine.settings.beam, length_penalty=0.0)]
             if len(self.tables) >= FEWEST_TABLES_TO_TUNE:
-                levels = range(1, len(engine.knowledge.orderings))
-                trials += [self._planned_trial(engine, **trials[0].search | {"plainness": level}) for level in levels]
-                search = _best(trials).search
+                search = trials[0].search
                 trials.append(self._planned_trial(engine, **search | {"beam": 2}))
                 longer = self._planned_trial(engine, **search | {"length_penalty": 1.0})
                 if longer.scores["bleu_tokens"] > _best(trials).scores["bleu_tokens"] + WORTH_A_PENALTY:
