@@ -88,6 +88,7 @@ class GenerationSettings:
     beam: int = setting(1, "Beam width; 1 is greedy search.", least=1, below=10_000)
     length_penalty: float = setting(0.0, "A text's log-probability is divided by length to this power.", least=0)
     tune_search: bool = setting(False, "Store the beam and length penalty that validate best.")
+    grounded: bool = setting(False, "Without a plan, use only words that the row gives grounds for.")
     no_repeat: int | None = setting(None, "Length of the runs of tokens that a text may not repeat.", least=2)
     max_length: int | None = setting(
         None, "Most tokens in a text. Default: from the training texts.", least=1, below=10**6

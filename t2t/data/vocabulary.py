@@ -25,6 +25,7 @@ class Vocabulary:
     quoted_fields: list[str] = field(default_factory=list)  # texts give these values whole or not at all
     pretokenized: bool = False
     planning: dict[str, Any] | None = None  # what planning/knowledge.py saved
+    grounding: dict[str, Any] | None = None  # and planning/grounding.py, for tables that could not be planned
 
     @property
     def word_count(self) -> int:

@@ -14,6 +14,7 @@ from t2t.data.corpus import Corpus, Record
 from t2t.data.vocabulary import Vocabulary
 from t2t.inference.search import Hypothesis, Search
 from t2t.planning.faithfulness import FactChecker
+from t2t.planning.grounding import Grounds
 from t2t.planning.knowledge import Knowledge
 from t2t.planning.permissions import Permissions
 
@@ -46,6 +47,7 @@ class Engine(ABC):
         self.checker = FactChecker(vocabulary)
         self._is_quoted = np.zeros(vocabulary.field_count, bool)
         self.knowledge = Knowledge.from_json(vocabulary.planning) if vocabulary.planning else None
+        self.grounds = Grounds(vocabulary.grounding, vocabulary) if vocabulary.grounding else None
         if settings.copying:
             self._is_quoted[vocabulary.field_ids(vocabulary.quoted_fields)] = True
 
@@ -85,10 +87,16 @@ class Engine(ABC):
                 tables.marker_widths = np.array([width for guide in own for width in guide.widths[: batcher.cut]])
                 forbidden = np.frombuffer(bytearray().join(guide.forbidden for guide in own), np.uint8)
             else:
-                forbidden = self.checker.forbidden(records) if search.faithful else None
+                forbidden = self._forbidden(records, search)
             found = self.search_tables(tables, self.rules(search, forbidden), search)
             for example, table, hypotheses in zip(filled[batch].tolist(), records, found, strict=True):
                 yield Found(example, table, [Hypothesis(**hypothesis) for hypothesis in hypotheses])
+
+    def _forbidden(self, tables: list[list[Record]], search: Search) -> np.ndarray | None:
+        masks = [self.checker.forbidden(tables)] if search.faithful else []
+        if search.grounded and self.grounds:
+            masks.append(self.grounds.forbidden(tables))
+        return np.bitwise_or.reduce(masks) if masks else None
 
     def tables_per_call(self, search: Search) -> int:
         return min(search.batch_size, max(MOST_ROWS // search.beam, 1))

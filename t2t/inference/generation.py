@@ -3,16 +3,18 @@
 import logging
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from t2t.data.arrays import Batcher
 from t2t.data.corpus import Corpus, Record
 from t2t.data.tokens import detokenize
 from t2t.errors import InputError
 from t2t.formats.sheet import field_name
-from t2t.inference.engine import Engine
+from t2t.inference.engine import Engine, Found
 from t2t.inference.planned import Draft, PlannedWriter
 from t2t.inference.search import Hypothesis, Search, tokens_of
 from t2t.planning.facts import Fact, form_of, is_word
@@ -86,12 +88,26 @@ def write(engine: Engine, corpus: Corpus, search: Search) -> list[list[Written]]
     batcher = engine.batcher(corpus)
     is_cut = (corpus.table_lengths > batcher.cut).tolist()
     texts = [[_unwritten([], [])] for _ in range(len(corpus))]
-    for example, table, hypotheses in engine.search(batcher, search):
+    for example, table, hypotheses in _searched(engine, batcher, search):
         if hypotheses:
             texts[example] = [_traced(engine, each, table, required, is_cut[example]) for each in hypotheses]
         else:
             texts[example] = [_unwritten(table, unquoted_fields([], table, required))]
     return texts
+
+
+def _searched(engine: Engine, batcher: Batcher, search: Search) -> Iterator[Found]:
+    """A grounded search ranks its whole beam by how much of the row each text says."""
+    if not (search.grounded and engine.grounds):
+        yield from engine.search(batcher, search)
+        return
+    for example, table, hypotheses in engine.search(batcher, replace(search, n_best=search.beam)):
+        merits = engine.grounds.merits([tokens_of(each, table, engine.vocabulary) for each in hypotheses], table)
+        ranks = [
+            (not each.ended, -each.log_probability - merit) for each, merit in zip(hypotheses, merits, strict=True)
+        ]
+        best = sorted(range(len(hypotheses)), key=ranks.__getitem__)[: search.n_best]
+        yield Found(example, table, [hypotheses[index] for index in best])
 
 
 def required_fields(names: tuple[str, ...], fields: list[str]) -> set[str]:
@@ -151,12 +167,16 @@ def _filled_in(engine: Engine, draft: Draft, table: list[Record], plan: Plan, sa
     verdict = draft.verdict
     is_cut = sum(len(tokens) for _, tokens in draft.table) > (engine.settings.max_table_tokens or math.inf)
     said = {fact for index, (fact, _) in enumerate(steps) if index not in verdict.unsaid}
+    omitted = _fields_beyond(plan, said)
+    subject = knowledge.planner.subject
+    if subject and subject not in dict(table):  # the model has never seen a text do without it
+        omitted.insert(0, subject)
     trace = Trace(records, [part in verdict.false_tokens for part in filled.parts])
     return Written(
         table,
         filled.tokens,
         trace,
-        _fields_beyond(plan, said),
+        omitted,
         draft.hypothesis,
         is_cut=is_cut,
         route=Route(draft, shown, filled.parts),

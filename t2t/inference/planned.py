@@ -19,7 +19,7 @@ from t2t.planning.templates import marker, markers, order_in, table_of, widths_o
 
 # Costs are in the units of a log-probability.
 LATER_ORDER, REPEAT = 0.15, 4.0
-STRANGE, VERY_STRANGE = 1.5, 4.0  # a text that is stranger gets a second try, and a last one
+STRANGE = 1.5  # a text that is stranger gets a second try
 
 
 class Effort(NamedTuple):
@@ -33,8 +33,8 @@ class Effort(NamedTuple):
         return Effort(orders=1, beam=factor * self.beam, kept=factor * self.kept)
 
 
-SECOND_TRY = Effort(orders=8, beam=3, kept=2)
-LAST_TRY = Effort(orders=24, beam=6, kept=6)
+SECOND_TRY = Effort(orders=12, beam=3, kept=3)
+LAST_TRY = Effort(orders=16, beam=10, kept=10)
 
 MOST_JOBS = 4096
 MOST_STEPS, MOST_ITEMS = 100, 20  # in a plan, and of one list; the search's time grows as their square
@@ -141,7 +141,7 @@ class PlannedWriter:
         search = self.search
         best = self._drafts(plans, Effort(orders=1, beam=search.beam, kept=1))
         self._retry(best, SECOND_TRY, lambda draft: draft.strangeness > STRANGE or draft.standing() > (0, draft.cost))
-        self._retry(best, LAST_TRY, lambda draft: draft.strangeness > VERY_STRANGE or draft.verdict.faults > 0)
+        self._retry(best, LAST_TRY, lambda draft: draft.verdict.faults > 0)
         if search.faithful:
             self._leave_out_what_is_false(best)
         if search.n_best > 1:

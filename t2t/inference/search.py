@@ -20,6 +20,7 @@ class Search:
     n_best: int = 1  # hypotheses to return; a table's search stops once no other can join them
     batch_size: int = 64
     require: tuple[str, ...] = ()  # fields that a text must say, or `all`
+    grounded: bool = False
     has_own_lengths: bool = False  # the user chose them
 
     def __post_init__(self) -> None:
@@ -72,6 +73,7 @@ def search_of(
         n_best=n_best,
         batch_size=batch_size,
         require=(require,) if isinstance(require, str) else tuple(require or ()),
+        grounded=settings.grounded,
         has_own_lengths=max_length is not None or min_length > 1,
     )
 

@@ -10,6 +10,7 @@ from t2t.planning.facts import Fact, is_word
 from t2t.planning.fields import Fields
 
 USUALLY = 0.35  # low, because the aligner misses some mentions
+WITHOUT_A_SUBJECT = 0.03  # the share of texts that may lack it
 LAST_ITEM = 3  # a list's later items count as this one
 
 
@@ -52,6 +53,7 @@ class Planner:
     rates: dict[str, float]  # how often texts mention a field, a later item of it, a value, or an echo
     manners: dict[str, Manner]  # of a field, or of a value
     longest: dict[str, int]  # tokens in a value that texts would still quote
+    subject: str | None = None  # the field that texts begin with and cannot do without
 
     def steps(self, facts: list[Fact], required: Collection[str] = ()) -> list[Step]:
         """The usual facts and the required ones. A row that has none gives its likeliest."""
@@ -113,4 +115,14 @@ def learn_planner(rows: Sequence[tuple[list[Fact], list[Mention]]], fields: Fiel
             chosen[key] = manner
     is_choosy = overall < 0.6  # such texts leave a long cell out, where a product's text would give it
     limits = {field: 2 * size + 2 for field, size in longest.items()} if is_choosy else {}
-    return Planner({key: round(rate, 4) for key, rate in rates.items()}, chosen, limits)
+    rounded = {key: round(rate, 4) for key, rate in rates.items()}
+    return Planner(rounded, chosen, limits, _subject([mentions for _, mentions in rows]))
+
+
+def _subject(texts: Sequence[list[Mention]]) -> str | None:
+    openings = Counter(mentions[0].fact.field for mentions in texts if mentions)
+    for field, _ in openings.most_common(1):
+        lacking = sum(1 for mentions in texts if all(mention.fact.field != field for mention in mentions))
+        if lacking <= WITHOUT_A_SUBJECT * len(texts):
+            return field
+    return None

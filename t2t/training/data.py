@@ -3,7 +3,7 @@
 import logging
 import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +22,7 @@ from t2t.formats import wikibio
 from t2t.formats.folders import find_split, require_split
 from t2t.formats.reading import Source
 from t2t.planning import teaching
+from t2t.planning.grounding import learn_grounding
 from t2t.planning.knowledge import Knowledge
 from t2t.planning.templates import SIGN
 from t2t.training.cache import read_cached
@@ -30,6 +31,7 @@ from t2t.training.sizing import settings_for_plans, settings_from_data
 log = logging.getLogger(__name__)
 
 FACT_SAMPLE = 100_000
+GROUNDED_BEAM = 10
 
 
 class Plans(NamedTuple):
@@ -130,14 +132,23 @@ def prepare_data(
         )
         return TrainingData(train, valid, vocabulary, settings, plans)
     sizes = settings_from_data(train, given) if settings.sized_by_data else {}
+    if given.get("grounded", settings.planning and _can_plan(settings)):
+        sizes |= {"grounded": True, "beam": GROUNDED_BEAM}
     settings = settings.updated(sizes | given | {"planning": False})
-    return TrainingData(train, valid, _vocabulary(train, settings, path), settings)
+    vocabulary = _vocabulary(train, settings, path)
+    if settings.grounded:
+        vocabulary = replace(vocabulary, grounding=asdict(learn_grounding(teaching.sample_of(train), vocabulary)))
+    return TrainingData(train, valid, vocabulary, settings)
+
+
+def _can_plan(settings: Settings) -> bool:
+    return settings.copying and settings.shuffle_records is None and settings.fields != "labelling"
 
 
 def _learn_planning(settings: Settings, train: Corpus, undescribed: Corpus) -> Knowledge | None:
     if not settings.planning:
         return None
-    if not settings.copying or settings.shuffle_records is not None or settings.fields == "labelling":
+    if not _can_plan(settings):
         log.info("Planning is off, since it needs --copying, and neither --shuffle-records nor a labeller.")
         return None
     knowledge = teaching.learn(train, undescribed)

@@ -96,10 +96,11 @@ class RunFolder:
         position = Position(**json.loads(metadata["position"]))
         if position.fingerprint != fresh.fingerprint:
             raise InputError(f"Cannot resume {self.path}: the data has changed. Use the same data, or --overwrite.")
-        for name, value in (AS_IN_VERSION_1 | position.settings).items():
-            if name not in RESUMABLE and value != fresh.settings[name]:
+        saved = AS_IN_VERSION_1 | position.settings
+        for name, value in fresh.settings.items():
+            if name not in RESUMABLE and value != saved[name]:
                 raise InputError(
-                    f"Cannot resume {self.path}: {flag(name)} was {value} and is now {fresh.settings[name]}. "
+                    f"Cannot resume {self.path}: {flag(name)} was {saved[name]} and is now {value}. "
                     "Use the same settings, or --overwrite."
                 )
         step.load_state_dict(tensors)

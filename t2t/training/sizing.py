@@ -36,7 +36,7 @@ def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, An
         "epochs": most_epochs,
         "validate_every": math.ceil(steps / min(VALIDATIONS, epochs)),
         "patience": VALIDATIONS // 2 * most_epochs // epochs,  # or a long run stops before its rate has decayed
-        "tune_search": not {"beam", "length_penalty"} & given.keys(),
+        "tune_search": not {"beam", "length_penalty", "grounded"} & given.keys(),
         "no_repeat": shortest_unrepeated_run(corpus),
     }
 

@@ -3,7 +3,6 @@
 import logging
 import math
 from collections import Counter
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -30,6 +29,7 @@ log = logging.getLogger(__name__)
 BEAMS, LENGTH_PENALTIES = (1, 5), (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
 LOSS_SAMPLE, BLEU_SAMPLE = 1000, 3000  # examples and tables; more would slow validation and tell little more
 WORTH_A_PENALTY = 0.5  # points of BLEU; with a length penalty, a search cannot stop early
+BLEU_NOISE = 25  # points, over the root of the number of tables
 CLEAN_ROWS_WEIGHT = 0.5  # the points of BLEU that a percent of clean rows is worth
 FEWEST_TABLES_TO_TUNE = 50  # under a plan, whose usual search is good enough that fewer would only add noise
 
@@ -75,7 +75,7 @@ class Validator:
             scores = self._losses()
         scores |= label_accuracy(engine, self.tables)
         if engine.knowledge:
-            scores |= self._planned_trial(engine).scores
+            scores |= self._whole_trial(engine).scores
         elif not settings.labeller_only:
             scores |= _best(self._trials(engine, BEAMS[-1] if settings.tune_search else 1)).scores
         self.model.train()
@@ -83,22 +83,33 @@ class Validator:
 
     def best_search(self) -> dict[str, float]:
         engine = engine_of(self.model.eval(), self.placement)
-        if not engine.knowledge:
-            trials = [trial for beam in BEAMS for trial in self._trials(engine, beam)]
-        else:
-            trials = [self._planned_trial(engine, beam=engine.settings.beam, length_penalty=0.0)]
-            if len(self.tables) >= FEWEST_TABLES_TO_TUNE:
-                search = trials[0].search
-                trials.append(self._planned_trial(engine, **search | {"beam": 2}))
-                longer = self._planned_trial(engine, **search | {"length_penalty": 1.0})
-                if longer.scores["bleu_tokens"] > _best(trials).scores["bleu_tokens"] + WORTH_A_PENALTY:
-                    trials.append(longer)
-        search, scores = _best(trials)
+        search, scores = self._tune_planned(engine) if engine.knowledge else self._tune_unplanned(engine)
         chosen = ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in search.items())
         log.info("Best search: %s; %s", chosen, ", ".join(f"{name} {value:.2f}" for name, value in scores.items()))
         return search
 
-    def _planned_trial(self, engine: Engine, **search: Any) -> Trial:
+    def _tune_planned(self, engine: Engine) -> Trial:
+        usual = self._whole_trial(engine, beam=engine.settings.beam, length_penalty=0.0)
+        if len(self.tables) < FEWEST_TABLES_TO_TUNE:
+            return usual
+        best = _best([usual, self._whole_trial(engine, beam=2, length_penalty=0.0)])
+        longer = self._whole_trial(engine, **usual.search | {"length_penalty": 1.0})
+        is_worth_it = longer.scores["bleu_tokens"] > best.scores["bleu_tokens"] + WORTH_A_PENALTY
+        return _best([best, longer]) if is_worth_it else best
+
+    def _tune_unplanned(self, engine: Engine) -> Trial:
+        """Grounded texts are truer, so they are given up only for a loss of BLEU that is beyond noise."""
+        free = _best([trial for beam in BEAMS for trial in self._trials(engine, beam)])
+        if not engine.settings.grounded:
+            return free
+        grounded = self._whole_trial(engine, beam=engine.settings.beam, length_penalty=0.0, grounded=True)
+        noise = BLEU_NOISE / math.sqrt(len(self.tables))
+        if grounded.scores["bleu_tokens"] >= free.scores["bleu_tokens"] - noise:
+            return grounded
+        return Trial(free.search | {"grounded": False}, free.scores)
+
+    def _whole_trial(self, engine: Engine, **search: Any) -> Trial:
+        """With the checks and retries that a user gets."""
         results = generate(engine, self.tables, search_of(engine.settings.updated(search)))
         clean = 100 * sum(1 for result in results if not result.flagged) / len(results)
         return Trial(search, self._bleu([result.text for result in results]) | {"clean_rows": clean})
@@ -106,7 +117,8 @@ class Validator:
     def _trials(self, engine: Engine, beam: int) -> list[Trial]:
         """A length penalty only ranks the finished hypotheses, so one search that keeps them all serves every one."""
         penalties = LENGTH_PENALTIES if beam > 1 else (0.0,)
-        search = replace(search_of(engine.settings, beam, n_best=beam, batch_size=128), length_penalty=0.0)
+        plain = engine.settings.updated({"length_penalty": 0.0, "grounded": False})
+        search = search_of(plain, beam, n_best=beam, batch_size=128)
         texts = {penalty: [""] * len(self.tables) for penalty in penalties}
         for example, table, hypotheses in engine.search(engine.batcher(self.tables), search):
             for penalty in penalties if hypotheses else ():

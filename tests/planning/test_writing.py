@@ -77,6 +77,10 @@ def test_what_cannot_be_said_is_listed(model):
         model.generate([ROW], require="size")
 
 
+def test_a_row_without_what_every_text_begins_with_is_flagged(model):
+    assert model.generate([ROW | {"name": ""}])[0].omitted[0] == "name"
+
+
 def test_a_model_without_plans_omits_only_what_was_required(unplanned_model):
     model = api.load(unplanned_model)
     rows = [{"name": "Ada Moor", "born": "4 May 1950", "job": "poet"}]
