@@ -3,6 +3,7 @@
 from t2t_kernels.adam import clipped_adam
 from t2t_kernels.additive_scores.function import additive_scores
 from t2t_kernels.backends import BackendError, choose_backend, describe_backend
+from t2t_kernels.bfloat16 import bfloat16_products
 from t2t_kernels.coarse_to_fine.function import coarse_to_fine
 from t2t_kernels.dual_attention.function import dual_attention
 from t2t_kernels.dual_attention.module import DualAttention
@@ -11,7 +12,7 @@ from t2t_kernels.field_gated_lstm.function import field_gated_lstm
 from t2t_kernels.field_gated_lstm.module import FieldGatedLSTM
 from t2t_kernels.linear.module import Linear
 from t2t_kernels.linear_cross_entropy.function import linear_cross_entropy
-from t2t_kernels.linear_cross_entropy.reference import IGNORED
+from t2t_kernels.linear_cross_entropy.sample import IGNORED, WordSample
 from t2t_kernels.linear_top_k.function import linear_top_k
 from t2t_kernels.packed import PackedLinear
 from t2t_kernels.ragged import Ragged
@@ -24,7 +25,9 @@ __all__ = [
     "Linear",
     "PackedLinear",
     "Ragged",
+    "WordSample",
     "additive_scores",
+    "bfloat16_products",
     "choose_backend",
     "clipped_adam",
     "coarse_to_fine",

@@ -49,6 +49,11 @@ def run(kernel: str, build: ModuleType | None = None, /, **arguments: Any) -> An
     return getattr(build or library(), kernel)(threads=torch.get_num_threads(), **addresses(arguments))
 
 
+def run_products(kernel: str, products: str | None, /, **arguments: Any) -> None:
+    """For a kernel with two arithmetics: float32, or bfloat16 on the instructions that `products` names."""
+    run(f"{kernel}_bfloat16" if products else kernel, products=products, **arguments)
+
+
 def ragged(offsets: Tensor, steps: int, flat: Tensor) -> dict[str, Any]:
     """The fields of the C++ `Ragged`, for the tensor `flat`."""
     return {"offsets": offsets, "rows": offsets.shape[0] - 1, "steps": steps, "capacity": flat.shape[0]}

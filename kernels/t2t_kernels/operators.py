@@ -27,7 +27,9 @@ def kernel_op(allocate: Allocate) -> Allocate:
 
     @functools.cache
     def kernel(backend: str) -> Callable[..., None]:
-        return getattr(import_module(f"t2t_kernels.{operator}.{backend}"), direction)
+        module, _, products = backend.partition(":")
+        function = getattr(import_module(f"t2t_kernels.{operator}.{module}"), direction)
+        return functools.partial(function, products=products) if products else function
 
     def run(backend: str, *arguments: Any) -> Any:
         inputs = [argument.contiguous() if isinstance(argument, Tensor) else argument for argument in arguments]

@@ -18,8 +18,23 @@ SMALL_SIZES = {
     "additive_scores": ([3, 2, 0, 4], [5, 0, 2, 11], 21),
     "coarse_to_fine": ([3, 2, 0, 4], [[2, 3], [], [2], [1, 17, 1]], 21),
     "linear_cross_entropy": (6, 21, 37),
+    "sampled_cross_entropy": (6, 21, 37),
 }
 SMALL_SIZES_WITHOUT_GRADIENTS = {"linear_top_k": (5, 21, 150, 3)}
+
+
+def with_bfloat16_products(problem: Problem) -> Problem:
+    """Holds the CPU's bfloat16 products to the reference in bfloat16. They take and give float32."""
+    dtypes = {name: output.dtype for name, output in problem.call("reference", **problem.inputs).items()}
+
+    def call(backend: str, **inputs: Tensor) -> dict[str, Tensor]:
+        if backend == "reference":
+            return problem.call(backend, **inputs)
+        with kernels.bfloat16_products():
+            outputs = problem.call(backend, **{name: x.float() for name, x in inputs.items()})
+        return {name: output.to(dtypes[name]) for name, output in outputs.items()}
+
+    return Problem(call, problem.inputs, problem.reduction)
 
 
 @dataclass
@@ -154,6 +169,26 @@ class Problems:
             "bias": self.normal(words),
         }
         return Problem(call, inputs, reduction=max(size, words, tokens))
+
+    def sampled_cross_entropy(self, tokens: int, size: int, words: int) -> Problem:
+        """The sample is the targets, about a third of the other words, and the spare ones."""
+        exact = self.linear_cross_entropy(tokens, size, words)
+        is_drawn = torch.rand(words, generator=self.generator) < 0.3
+        targets = torch.randint(words, (tokens + self.spare,), generator=self.generator)
+        is_drawn[targets] = is_drawn[-1] = True
+        log_chances = (-3 * torch.rand(words, generator=self.generator)).index_fill(0, targets, 0)
+        sample = kernels.WordSample(
+            torch.cat([is_drawn.nonzero()[:, 0], torch.full((self.spare,), words - 1)]).to(self.device),
+            torch.cat([log_chances[is_drawn], torch.full((self.spare,), torch.inf)]).to(self.device),
+        )
+        targets[tokens:] = kernels.IGNORED
+        targets = targets.to(self.device)
+
+        def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
+            layer = x["hidden"], x["weight"], x["bias"]
+            return {"losses": kernels.linear_cross_entropy(*layer, targets, sample=sample, backend=backend)}
+
+        return Problem(call, exact.inputs, exact.reduction)
 
     def linear_top_k(self, rows: int, size: int, words: int, k: int) -> Problem:
         """A fifth of the words are banned. The best are checked through their scores, since near ties may swap."""

@@ -54,7 +54,9 @@ def with_hardware_flags(command: Command) -> Command:
         option("backend", str, "auto", help="auto, reference, cpu, triton or cuda."),
         option("device", str, "auto", help="auto, cpu, cuda or cuda:N."),
         option("threads", int | None, None, min=1, max=MOST_THREADS, help="Default: the cores that it may use."),
-        option("precision", str, "auto", help="auto, fp32, bf16 on a GPU, or int8 to generate on a CPU."),
+        option(
+            "precision", str, "auto", help="auto, fp32, bf16 (on a CPU, only to train), or int8 to generate on a CPU."
+        ),
     ]
     return _swap_parameter(gathered, "hardware", options)
 

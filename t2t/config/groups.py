@@ -66,6 +66,7 @@ class TrainingSettings:
     learning_rate: float = setting(5e-4, "Adam's highest learning rate.", least=0)
     schedule: Literal["constant", "linear"] = setting("constant", "Linear warms up, then decays to 0.")
     clip_norm: float = setting(5.0, "Norm that the gradient is clipped to.", least=1e-9)
+    sampled_words: int = setting(0, "Words beside a step's targets that its output layer draws; 0 for all.", least=0)
     renaming: float = setting(0.0, "Share of copied values replaced by made-up ones.", least=0, below=1)
     seed: int = setting(0, "Seed of the weights, the dropout and the order of batches.", least=0, below=2**63)
 

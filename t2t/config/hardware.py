@@ -46,7 +46,8 @@ class Hardware:
 
     def check_precision(self, device: str, available: tuple[str, ...]) -> None:
         if self.precision not in ("auto", *available):
-            raise InputError(f"--precision {self.precision} does not run on {device}. Use {' or '.join(available)}.")
+            action = "only trains" if (self.precision, device) == ("bf16", "cpu") else "does not run"
+            raise InputError(f"--precision {self.precision} {action} on {device}. Use {' or '.join(available)}.")
 
     def thread_count(self) -> int:
         """Asked at each call, since a worker may have been given fewer cores than the process that loaded the model."""

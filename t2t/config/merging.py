@@ -14,7 +14,12 @@ from t2t.formats.files import read_json_object, write_text
 FORMAT_VERSION = 2
 CONFIG = "config.json"
 # The settings that version 1 lacked, with the values that give its behaviour.
-AS_IN_VERSION_1 = {"planning": False, "grounded": False, "fewest_examples": Settings.fewest_examples}
+AS_IN_VERSION_1 = {
+    "sampled_words": 0,
+    "planning": False,
+    "grounded": False,
+    "fewest_examples": Settings.fewest_examples,
+}
 
 
 def write_config(path: Path, settings: Settings) -> None:

@@ -106,7 +106,7 @@ class Reproduction:
         log.info("== %s, seed %d", row.name, settings.seed)
         fit(self.data, path.parent, asdict(settings), self.placement, resume=True, progress=self.progress)
         scores = evaluate_model(
-            load_engine(path.parent, self.placement.hardware), self.scored, settings.beam, resamples=0
+            load_engine(path.parent, self.placement.for_generation().hardware), self.scored, settings.beam, resamples=0
         )
         write_text(path, json.dumps({"scores": scores, "run": self._identity(row, run)}, indent=2))
         return scores

@@ -114,7 +114,7 @@ class Engine(ABC):
             "copying": self.copies,
             "any_order": bool(self.knowledge and not self.knowledge.ordering),
             "forbidden": forbidden,
-            "familiarity": self._familiar_runs,
+            "familiarity": self._familiar_runs if search.familiar else None,
         }
 
     def named(self, tables: TableArrays) -> Named:

@@ -26,15 +26,16 @@ class Effort(NamedTuple):
     orders: int
     beam: int
     kept: int  # hypotheses of each order
+    familiar: bool = True  # whether the search favours runs of words that training texts have
 
     def in_one_search(self) -> "Effort":
         """For a model that chooses the order, and so tries many in one beam."""
         factor = math.ceil(math.sqrt(self.orders))
-        return Effort(orders=1, beam=factor * self.beam, kept=factor * self.kept)
+        return self._replace(orders=1, beam=factor * self.beam, kept=factor * self.kept)
 
 
 SECOND_TRY = Effort(orders=12, beam=3, kept=3)
-LAST_TRY = Effort(orders=16, beam=10, kept=10)
+LAST_TRY = Effort(orders=16, beam=10, kept=10, familiar=False)  # a rare truth may have no familiar wording
 
 MOST_JOBS = 4096
 MOST_STEPS, MOST_ITEMS = 100, 20  # in a plan, and of one list; the search's time grows as their square
@@ -236,7 +237,7 @@ class PlannedWriter:
             examples.append(Example(table, []))
             forbidden = self.engine.permissions.forbidden(steps, inflecting)
             guides.append(Guide(forbidden, widths_of(steps, table, self.search.has_own_lengths)))
-        search = replace(self.search, beam=effort.beam, n_best=effort.kept)
+        search = replace(self.search, beam=effort.beam, n_best=effort.kept, familiar=effort.familiar)
         return self.engine.search(self.engine.batcher(Corpus.from_examples(examples)), search, guides)
 
     def _markers(self, steps: Plan) -> list[str]:

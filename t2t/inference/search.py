@@ -21,6 +21,7 @@ class Search:
     batch_size: int = 64
     require: tuple[str, ...] = ()  # fields that a text must say, or `all`
     grounded: bool = False
+    familiar: bool = True  # under a plan, strange runs of words cost something
     has_own_lengths: bool = False  # the user chose them
 
     def __post_init__(self) -> None:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from t2t.data.arrays import Batcher, TableArrays, TextArrays
 from t2t.data.corpus import Corpus
-from t2t_kernels import Ragged
+from t2t_kernels import Ragged, WordSample
 
 
 def _layout(offsets: np.ndarray) -> Ragged:
@@ -67,6 +67,7 @@ class Texts:
 class Batch:
     tables: Tables
     texts: Texts
+    sample: WordSample | None = None  # for a sampled output layer
 
 
 class TensorBatcher(Batcher):

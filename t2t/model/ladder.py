@@ -10,7 +10,7 @@ from torch import Tensor
 from t2t.data.arrays import NO_SYMBOL
 from t2t.data.vocabulary import PAD
 from t2t.model.batch import Batch, Tables, Texts
-from t2t_kernels import IGNORED, Ragged
+from t2t_kernels import IGNORED, Ragged, WordSample
 
 
 def rung(size: int) -> int:
@@ -19,7 +19,7 @@ def rung(size: int) -> int:
     return max(8, -(-size // unit) * unit)
 
 
-def _filled(tensor: Tensor, size: int, value: int = PAD) -> Tensor:
+def _filled(tensor: Tensor, size: int, value: float = PAD) -> Tensor:
     return F.pad(tensor, (0, size - len(tensor)), value=value)
 
 
@@ -46,7 +46,13 @@ def round_up_tables(tables: Tables, rows: int) -> Tables:
     )
 
 
-def round_up(batch: Batch, rows: int) -> Batch:
+def _filled_sample(sample: WordSample, size: int) -> WordSample:
+    words = _filled(sample.words, size, int(sample.words[-1]))
+    return WordSample(words, _filled(sample.log_chances, size, torch.inf))
+
+
+def round_up(batch: Batch, rows: int, draws: int = 0) -> Batch:
+    """A sample has room for its `draws` and for a word from every target, so that it adds no rungs."""
     texts = batch.texts
     targets = rung(batch.texts.layout.tokens)
     return Batch(
@@ -58,4 +64,5 @@ def round_up(batch: Batch, rows: int) -> Batch:
             input_symbols=_filled(texts.input_symbols, targets, NO_SYMBOL),
             target_symbols=_filled(texts.target_symbols, targets, NO_SYMBOL),
         ),
+        _filled_sample(batch.sample, targets + draws) if batch.sample else None,
     )

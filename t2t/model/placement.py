@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import torch
@@ -11,7 +11,7 @@ import torch
 from t2t.config.hardware import CPU_PRECISIONS, Hardware, forked_after_torch
 from t2t.errors import InputError
 from t2t.model.base import TextModel
-from t2t_kernels import BackendError, choose_backend, describe_backend
+from t2t_kernels import BackendError, bfloat16_products, choose_backend, describe_backend
 
 
 @dataclass(frozen=True)
@@ -35,17 +35,27 @@ class Placement:
     @cached_property
     def dtype(self) -> torch.dtype:
         if self.device.type == "cpu":
-            self.hardware.check_precision("cpu", CPU_PRECISIONS)
+            self.hardware.check_precision("cpu", (*CPU_PRECISIONS, "bf16"))
             return torch.float32
         has_bf16 = torch.cuda.get_device_capability(self.device)[0] >= 8
         self.hardware.check_precision(str(self.device), ("fp32", "bf16") if has_bf16 else ("fp32",))
         return torch.bfloat16 if has_bf16 and self.hardware.precision != "fp32" else torch.float32
+
+    @property
+    def has_bfloat16_products(self) -> bool:
+        """On a CPU, bf16 leaves every tensor in float32."""
+        return self.device.type == "cpu" and self.hardware.precision == "bf16"
+
+    def for_generation(self) -> "Placement":
+        return Placement(replace(self.hardware, precision="fp32")) if self.has_bfloat16_products else self
 
     def backend_of(self, model: TextModel) -> str:
         """The one that its operators will run on."""
         return choose_backend(model.backend, model.device, self.dtype)
 
     def autocast(self) -> AbstractContextManager[object]:
+        if self.has_bfloat16_products:
+            return bfloat16_products()
         # Cached casts of the weights would be stale when a CUDA graph replays.
         return torch.autocast(self.device.type, torch.bfloat16, self.dtype != torch.float32, cache_enabled=False)
 
@@ -68,10 +78,17 @@ class Placement:
         try:
             with self.threads():
                 backend = describe_backend(self.hardware.backend, self.device, self.dtype)
+            return f"Back end: {backend}, {self._describe_precision()} on {self.device}"
         except BackendError as error:
             raise InputError(str(error)) from None
-        precision = "int8" if self.hardware.int8 else str(self.dtype).removeprefix("torch.")
-        return f"Back end: {backend}, {precision} on {self.device}"
+
+    def _describe_precision(self) -> str:
+        if not self.has_bfloat16_products:
+            return "int8" if self.hardware.int8 else str(self.dtype).removeprefix("torch.")
+        if choose_backend(self.hardware.backend, self.device, self.dtype) != "cpu":
+            raise InputError("On a CPU, --precision bf16 needs the cpu back end. Use that, or fp32.")
+        with bfloat16_products() as instructions:
+            return f"bfloat16 products ({instructions})"
 
 
 def take_over_torch(hardware: Hardware) -> None:

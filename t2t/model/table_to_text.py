@@ -86,14 +86,22 @@ class TableToText(TextModel):
         return self.dropout(self.mix(torch.cat([states, context], -1), tanh=True))
 
     def _text_loss(self, outputs: Tensor, attention: Tensor, batch: Batch) -> Tensor:
-        losses = self._word_losses(outputs, batch.texts.targets)
+        losses = self._word_losses(outputs, batch)
         if self.copier:
             losses = self.copier(losses, outputs, attention, batch)
         return losses.sum()
 
-    def _word_losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
+    def _word_losses(self, outputs: Tensor, batch: Batch) -> Tensor:
         """-log softmax(Ws g)[target]: [text tokens]."""
-        return linear_cross_entropy(outputs, self.output.weight, self.output.bias, targets, backend=self.backend)
+        return linear_cross_entropy(
+            outputs,
+            self.output.weight,
+            self.output.bias,
+            batch.texts.targets,
+            sample=batch.sample,
+            sparse=self.words.sparse,
+            backend=self.backend,
+        )
 
     # Paper 2's auxiliary supervision
 
@@ -105,7 +113,7 @@ class TableToText(TextModel):
             text_vectors, _ = text_state
             states = self._decode(batch, words, memory, text_state)
             outputs = self._mix(states, torch.zeros_like(states))  # the auto-encoder attends to nothing
-            losses["autoencoder"] = self._word_losses(outputs, batch.texts.targets).sum()
+            losses["autoencoder"] = self._word_losses(outputs, batch).sum()
             losses["distance"] = torch.linalg.vector_norm(table_vectors - text_vectors, dim=1).sum()
         if self.labeller:
             losses["labelling"] = self.labeller(memory.encoding.record_states, batch.tables)
@@ -153,6 +161,10 @@ class TableToText(TextModel):
                 nn.init.normal_(module.weight, std=self.settings.embedding_spread)
         if self.tags and self.tags.names:
             nn.init.zeros_(self.tags.names.weight)  # so that a part of a name that training never met adds nothing
+
+    def word_matrices(self) -> list[nn.Parameter]:
+        """Those with a row for each word, whose gradients are sparse once `words.sparse` is set."""
+        return [self.words.weight, self.output.weight]
 
     def start_from(self, corpus: Corpus) -> None:
         if self.settings.unigram_bias:  # or the first steps saturate the network just to learn which words are common

@@ -26,7 +26,7 @@ from t2t.planning.grounding import learn_grounding
 from t2t.planning.knowledge import Knowledge
 from t2t.planning.templates import SIGN
 from t2t.training.cache import read_cached
-from t2t.training.sizing import settings_for_plans, settings_from_data
+from t2t.training.sizing import settings_for_plans, settings_from_data, settings_from_vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +130,7 @@ def prepare_data(
         vocabulary = (
             resumed if resumed and resumed.planning else _vocabulary_for_plans(knowledge, plans, train, settings)
         )
-        return TrainingData(train, valid, vocabulary, settings, plans)
+        return TrainingData(train, valid, vocabulary, _sized_by_vocabulary(settings, vocabulary, given), plans)
     sizes = settings_from_data(train, given) if settings.sized_by_data else {}
     if given.get("grounded", settings.planning and _can_plan(settings)):
         sizes |= {"grounded": True, "beam": GROUNDED_BEAM}
@@ -138,7 +138,12 @@ def prepare_data(
     vocabulary = _vocabulary(train, settings, path)
     if settings.grounded:
         vocabulary = replace(vocabulary, grounding=asdict(learn_grounding(teaching.sample_of(train), vocabulary)))
-    return TrainingData(train, valid, vocabulary, settings)
+    return TrainingData(train, valid, vocabulary, _sized_by_vocabulary(settings, vocabulary, given))
+
+
+def _sized_by_vocabulary(settings: Settings, vocabulary: Vocabulary, given: Mapping[str, Any]) -> Settings:
+    sizes = settings_from_vocabulary(vocabulary) if settings.sized_by_data else {}
+    return settings.updated({name: value for name, value in sizes.items() if name not in given})
 
 
 def _can_plan(settings: Settings) -> bool:

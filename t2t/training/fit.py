@@ -61,7 +61,7 @@ def fit(
         with folder:
             Trainer(learner, data, folder, started).run(progress)
             if data.plans:
-                log.info(verdict(load_engine(out, placement.hardware, model_class), data))
+                log.info(verdict(load_engine(out, placement.for_generation().hardware, model_class), data))
         log.info("The model is in %s", out)
     else:
         follow(learner)

@@ -24,8 +24,9 @@ class GraphedStep:
         self.graphs: dict[tuple[int, ...], tuple[Tensor, Callable[[], dict[str, Tensor]]]] = {}
 
     def __call__(self, batch: Batch) -> dict[str, Tensor]:
-        batch = round_up(batch, self.step.model.settings.batch_size)
-        parts = tensors_of(batch)
+        settings = self.step.model.settings
+        batch = round_up(batch, settings.batch_size, settings.sampled_words)
+        parts = [part.view(torch.int64) for part in tensors_of(batch)]  # all have 64 bits
         # One pinned buffer makes a batch one copy. torch keeps it from reuse until that copy has run.
         packed = torch.empty(sum(map(len, parts)), dtype=torch.int64, pin_memory=self.device.type == "cuda")
         torch.cat(parts, out=packed)
@@ -42,7 +43,7 @@ class GraphedStep:
         else:
             inputs = packed.to(self.device)
             views = iter(inputs.split([len(part) for part in parts]))
-            static = map_tensors(lambda _: next(views), batch)
+            static = map_tensors(lambda part: next(views).view(part.dtype), batch)
             losses, replay = self.recorder.record(functools.partial(self.step, static))
             self.graphs[sizes] = inputs, replay
         return {name: loss.clone() for name, loss in losses.items()}

@@ -21,6 +21,7 @@ from t2t.model.transfer import to_device
 from t2t.training.data import TrainingData
 from t2t.training.graphed_step import GraphedStep
 from t2t.training.ranks import Ranks
+from t2t.training.sampling import WordSampler
 from t2t.training.step import TrainingStep
 
 WARM_UP = 0.03
@@ -36,6 +37,9 @@ class Learner:
             Renamer(data.examples, data.vocabulary, self.settings.renaming) if self.settings.renaming else None
         )
         self.step = TrainingStep(model, float(data.examples.text_lengths.mean()) + 1, placement, ranks)
+        self.sampler = None
+        if self.settings.sampled_words and isinstance(model, TableToText):
+            self.sampler = WordSampler(self.batcher, data.vocabulary.word_count, self.settings.sampled_words)
         on_gpu = self.device.type == "cuda"
         graphed = on_gpu and isinstance(model, TableToText) and ranks.count == 1
         self.graphed_step = GraphedStep(self.step) if graphed else None
@@ -62,13 +66,17 @@ class Learner:
         share = 1.0
         if self.renamer:
             part = self.renamer(part, random)
+        batch = self.batcher.batch_of(part)
+        targets = batch.texts.targets.numpy()  # of every rank, so that all draw the same words
         if ranks.count > 1:
             # A rank that a short batch leaves idle must still join the backward pass, so it repeats one at no weight.
             mine = range(ranks.index, len(part), ranks.count)
-            part, share = part.select(mine or [0]), len(mine) / len(part)
+            batch = self.batcher.batch_of(part.select(mine or [0]))
+            share = len(mine) / len(part)
         self.generator.manual_seed(int(random.integers(2**62)) + ranks.index)
         self.step.adam.rate.fill_(self.settings.learning_rate * self._rate_factor(done))
-        batch = self.batcher.batch_of(part)
+        if self.sampler:
+            batch.sample = self.sampler(targets, random)
         return self.graphed_step(batch) if self.graphed_step else self.step(to_device(batch, self.device), share)
 
     def _rate_factor(self, done: float) -> float:

@@ -22,6 +22,16 @@ class ClippedAdam:
         self.means, self.squares = ([torch.zeros_like(p) for p in parameters] for _ in range(2))
         self.steps = torch.zeros((), dtype=torch.int64, device=device)  # updates made
         self.diverged = torch.zeros((), device=device)
+        self.last_steps: dict[Tensor, Tensor] = {}  # of a matrix: the step that last updated each row
+
+    def keep_last_steps(self, matrices: list[nn.Parameter]) -> None:
+        """Sparse gradients need them. They are kept under dense ones too, so that a run can resume anywhere."""
+        self.last_steps = {matrix: self.steps.new_zeros(len(matrix)) for matrix in matrices}
+
+    def _note_dense_updates(self) -> None:
+        for matrix, last_steps in self.last_steps.items():
+            if matrix.grad is not None and not matrix.grad.is_sparse:
+                last_steps.copy_(self.steps)
 
     def _with_gradients(self) -> Iterator[list[Tensor]]:
         """Of the parameters that have a gradient: their values, the gradients, the means, and the squares."""
@@ -41,6 +51,7 @@ class ClippedAdam:
             lr=self.rate, beta1=MEAN_DECAY, beta2=SQUARE_DECAY, weight_decay=0.0, eps=EPSILON, amsgrad=False,
             maximize=False, grad_scale=(norm / self.clip_norm).clamp(min=1), found_inf=self.diverged,
         )  # fmt: skip
+        self._note_dense_updates()
 
 
 class KernelAdam(ClippedAdam):
@@ -61,8 +72,10 @@ class KernelAdam(ClippedAdam):
             most_norm=self.clip_norm,
             betas=(MEAN_DECAY, SQUARE_DECAY),
             eps=EPSILON,
+            last_steps=[self.last_steps.get(matrix) for matrix in values],
         )
         if math.isfinite(norm):
             self.steps += 1
+            self._note_dense_updates()
         else:
             self.diverged.fill_(1)

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from t2t.data.corpus import Corpus
+from t2t.data.vocabulary import Vocabulary
 
 # Table and text tokens to train on. The smaller is for the smallest corpora, and two slow cores take about four
 # minutes over the larger.
 FEWEST_TOKENS, MOST_TOKENS = 600_000, 4_500_000
 EPOCHS, VALIDATIONS = 45, 8
+MANY_WORDS, SAMPLED_WORDS = 10_000, 2000
 SEEN_FOR_100_ROWS = 17_000  # lessons, under planning
 
 
@@ -63,6 +65,10 @@ def settings_for_plans(lessons: Corpus, real: int, given: Mapping[str, Any]) -> 
         "beam": 3,
         "no_repeat": shortest_unrepeated_run(lessons),
     }
+
+
+def settings_from_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:
+    return {"sampled_words": SAMPLED_WORDS if vocabulary.word_count >= MANY_WORDS else 0}
 
 
 def shortest_unrepeated_run(corpus: Corpus) -> int:

@@ -6,6 +6,7 @@ from torch import Tensor
 from t2t.model.base import TextModel
 from t2t.model.batch import Batch
 from t2t.model.placement import Placement
+from t2t.model.table_to_text import TableToText
 from t2t.training.optimizers import ClippedAdam, KernelAdam
 from t2t.training.ranks import Ranks
 
@@ -21,6 +22,10 @@ class TrainingStep:
         self.forward = self.ranks.parallel(model)
         kind = KernelAdam if placement.backend_of(model) == "cpu" else ClippedAdam
         self.adam = kind(list(model.parameters()), model.settings.learning_rate, model.settings.clip_norm, model.device)
+        if model.settings.sampled_words and isinstance(model, TableToText):
+            self.adam.keep_last_steps(model.word_matrices())
+            # The ranks average dense gradients, and a subclass may use these matrices in ways of its own.
+            model.words.sparse = kind is KernelAdam and self.ranks.count == 1 and type(model) is TableToText
 
     def __call__(self, batch: Batch, share: float = 1.0) -> dict[str, Tensor]:
         """Update the weights, and return each loss per token of an average text.
@@ -40,10 +45,11 @@ class TrainingStep:
 
     def state_dict(self) -> dict[str, Tensor]:
         tensors = {f"model.{name}": tensor for name, tensor in self.model.state_dict().items()}
-        for (name, _), mean, square in zip(
-            self.model.named_parameters(), self.adam.means, self.adam.squares, strict=True
-        ):
-            tensors |= {f"adam.mean.{name}": mean, f"adam.square.{name}": square}
+        for index, (name, parameter) in enumerate(self.model.named_parameters()):
+            tensors[f"adam.mean.{name}"] = self.adam.means[index]
+            tensors[f"adam.square.{name}"] = self.adam.squares[index]
+            if parameter in self.adam.last_steps:
+                tensors[f"adam.last_steps.{name}"] = self.adam.last_steps[parameter]
         return tensors | {"adam.steps": self.adam.steps}
 
     def load_state_dict(self, tensors: dict[str, Tensor]) -> None:

@@ -48,7 +48,7 @@ def _best(trials: list[Trial]) -> Trial:
 class Validator:
     def __init__(self, model: TextModel, data: TrainingData, placement: Placement) -> None:
         self.model = model
-        self.placement = placement
+        self.placement = placement.for_generation()
         assert data.valid
         corpus = data.valid
         examples = (data.plans.valid or data.plans.train) if data.plans else corpus

@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from t2t_kernels import IGNORED, linear_cross_entropy
+from t2t_kernels import IGNORED, WordSample, linear_cross_entropy
 from t2t_kernels.parity import assert_parity
 from t2t_kernels.problems import Problems
 
@@ -35,3 +35,35 @@ def test_a_bad_target_is_never_dereferenced(target, bad):
             linear_cross_entropy(*arguments, backend="cpu")
     else:
         assert linear_cross_entropy(*arguments, backend=target.backend).isnan().tolist() == [False, True]
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (0, 7, 7), (3, 7, 7003), (70, 600, 500)])
+def test_parity_with_a_sample(target, shape):
+    assert_parity(target.problems(spare=3).sampled_cross_entropy(*shape), target.backend)
+
+
+@pytest.mark.parametrize("backend", ["cpu", "reference"])
+def test_a_drawn_word_stands_for_the_inverse_of_its_chance(backend):
+    sample = WordSample(torch.tensor([2, 4, 7, 7]), torch.tensor([1 / 3, 1, 1 / 6, math.inf]).log())
+    losses = linear_cross_entropy(
+        torch.ones(1, 3), torch.ones(10, 3), None, torch.tensor([4]), sample=sample, backend=backend
+    )
+    assert losses.item() == pytest.approx(math.log(10))
+
+
+def test_a_sparse_gradient_is_the_dense_ones_rows():
+    weight = torch.randn(10, 3, requires_grad=True)
+    sample = WordSample(torch.tensor([2, 4, 7]), torch.tensor([-1.0, 0, -2]))
+    arguments = torch.randn(2, 3), weight, None, torch.tensor([4, IGNORED])
+    [dense], [sparse] = (
+        torch.autograd.grad(linear_cross_entropy(*arguments, sample=sample, sparse=flag).sum(), weight)
+        for flag in (False, True)
+    )
+    assert sparse.is_sparse
+    assert torch.equal(sparse.to_dense(), dense)
+
+
+def test_a_target_outside_the_sample_is_an_error():
+    sample = WordSample(torch.tensor([2, 4]), torch.zeros(2))
+    with pytest.raises(IndexError):
+        linear_cross_entropy(torch.ones(1, 3), torch.ones(10, 3), None, torch.tensor([9]), sample=sample)

@@ -13,8 +13,9 @@ def test_the_search_charges_each_run_by_how_often_texts_have_it(shop_model):
     familiarity = engine.knowledge.familiarity
     uses = {tuple(familiarity.tokens[index] for index in run): count for count, *run in familiarity.runs}
     rows = read_corpus(shop.undescribed(shop.catalogue(shop.english, 10, seed=2)), engine.schema(), with_texts=False)
+    search = search_of(engine.settings, min_length=60, max_length=200)  # longer than familiar runs can make it
     paid = []
-    for text in (text for texts in write(engine, rows, search_of(engine.settings, 8, n_best=8)) for text in texts):
+    for text in (text for texts in write(engine, rows, search) for text in texts):
         tokens = _framed(text.route.draft.candidate.template)
         expected = sum(costs[uses.get(run, 0)] for size, costs in COSTS.items() for run in _runs(tokens, size))
         assert text.hypothesis.strangeness == pytest.approx(expected, abs=1e-4)

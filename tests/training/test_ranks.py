@@ -68,6 +68,17 @@ def test_two_ranks_match_one_on_the_same_batches(t2t, box_folder, tmp_path, flag
     assert losses(tmp_path / "two") == [pytest.approx(entry, rel=1e-4) for entry in losses(tmp_path / "one")]
 
 
+def test_two_ranks_draw_the_words_that_one_does(t2t, box_folder, tmp_path):
+    """For one step, since ranks update every row at once, where one process lets rows catch up later."""
+    flags = [box_folder, *SIZE_FLAGS, "--preset", "structure-aware", "--copying", "--sampled-words", 9]
+    finish(start(*flags, "--max-steps", 1, "--out", tmp_path / "two"))
+    t2t("train", *flags, "--max-steps", 1, "--out", tmp_path / "one", "--device", "cpu")
+    one, two = (read_tensors(tmp_path / name / "last.safetensors")[0] for name in ("one", "two"))
+    for name in ("adam.mean.output.weight", "adam.mean.words.weight"):
+        torch.testing.assert_close(one[name], two[name], rtol=1e-3, atol=1e-6)
+    t2t("train", *flags, "--max-steps", 3, "--out", tmp_path / "two", "--device", "cpu", "--resume")
+
+
 def test_a_killed_rank_ends_the_job_and_resuming_continues_it(box_folder, tmp_path):
     flags = [box_folder, "--preset", "structure-aware", *SIZE_FLAGS, "--dropout", 0.2, "--validate-every", 30]
     run, state = [*flags, "--out", tmp_path / "run"], tmp_path / "run" / "last.safetensors"

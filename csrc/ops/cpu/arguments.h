@@ -3,6 +3,7 @@
 
 #include "../binding.h"
 #include "adam.h"
+#include "bfloat16.h"
 #include "linear.h"
 #include "ragged.h"
 
@@ -18,6 +19,24 @@ struct Argument<Ragged> {
         read_field(fields, "capacity", layout.capacity);
         layout.check();
         return layout;
+    }
+};
+
+template <>
+struct Argument<Float32> {
+    static Float32 from(py::handle) { return {}; }
+};
+
+template <>
+struct Argument<BFloat16> {
+    static BFloat16 from(py::handle given) {
+        static const std::vector<std::string> available = bfloat16_instructions();
+        const auto name = given.cast<std::string>();
+        if (std::find(available.begin(), available.end(), name) == available.end())
+            throw std::invalid_argument("this processor does not run " + name);
+        using Instructions = BFloat16::Instructions;
+        if (name == "amx") return {Instructions::AMX};
+        return {name == "avx512-bf16" ? Instructions::AVX512 : Instructions::EMULATED};
     }
 };
 
@@ -40,6 +59,9 @@ struct Argument<Parameter> {
         read_field(fields, "gradient", parameter.gradient);
         read_field(fields, "mean", parameter.mean);
         read_field(fields, "square", parameter.square);
+        read_field(fields, "width", parameter.width);
+        read_field(fields, "rows", parameter.rows);
+        read_field(fields, "last_steps", parameter.last_steps);
         return parameter;
     }
 };

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "field_gated_cell.h"
-#include "panel.h"
+#include "float32.h"
 #include "ragged.h"
 
 namespace t2t {
@@ -36,9 +36,9 @@ struct Schedule {
 
 // Calls pack on each worker's share of the panels, then run(worker, schedule, its panels, what to do between steps).
 template <class Pack, class Run>
-void share_recurrence(int threads, const Ragged& layout, int64_t hidden, int64_t panels, Pack pack, Run run) {
+void share_recurrence(int threads, const Ragged& layout, int64_t packed_slots, int64_t panels, Pack pack, Run run) {
     constexpr int64_t CACHED_BYTES = 512 << 10;
-    const bool by_rows = 4 * hidden * hidden * int64_t(sizeof(float)) <= CACHED_BYTES;
+    const bool by_rows = packed_slots * int64_t(sizeof(float)) <= CACHED_BYTES;
     std::vector<Schedule> schedules;
     for (int part = 0; part < (by_rows ? threads : 1); ++part)
         schedules.emplace_back(layout, part, by_rows ? threads : 1);
@@ -53,50 +53,55 @@ void share_recurrence(int threads, const Ragged& layout, int64_t hidden, int64_t
     });
 }
 
-inline void field_gated_lstm_forward(int threads, Ragged layout, int64_t hidden, const float* gates,
-                                     const float* field_gates, const float* weight, const float* first_hidden,
-                                     const float* first_cell, float* states, float* last_hidden, float* last_cell,
-                                     float* cells, float* activations) {
+template <class Arithmetic>
+void field_gated_lstm_forward(Arithmetic arithmetic, int threads, Ragged layout, int64_t hidden, const float* gates,
+                              const float* field_gates, const float* weight, const float* first_hidden,
+                              const float* first_cell, float* states, float* last_hidden, float* last_cell,
+                              float* cells, float* activations) {
     // A panel holds all four gates of one vector of units, so the cell update can be its epilogue.
-    const int64_t panels = ceil_div(hidden, LANES), panel_size = hidden * PANEL;
+    const int64_t slots = Arithmetic::slots(hidden);
+    const int64_t panels = ceil_div(hidden, LANES), panel_size = slots * PANEL;
+    auto sides = left_sides(arithmetic, threads, layout.rows, hidden);
     const Scratch packed(panels * panel_size), products(threads * layout.rows * PANEL);
 
     const auto pack = [&](int64_t panel) {
         for (int gate = 0; gate < 4; ++gate)
-            pack_transposed(weight + (gate * hidden + panel * LANES) * hidden, hidden - panel * LANES, hidden,
-                            packed + panel * panel_size + gate * LANES);
+            Arithmetic::pack_transposed(weight + (gate * hidden + panel * LANES) * hidden, hidden - panel * LANES,
+                                        hidden, packed + panel * panel_size + gate * LANES);
     };
-    share_recurrence(threads, layout, hidden, panels, pack, [&](Worker worker, auto& schedule, Span mine, auto wait) {
-        float* product = products + worker.id * layout.rows * PANEL;
-        for (int64_t step = 0; step < schedule.steps(); ++step) {
-            const auto previous = [&](int64_t rank) {
-                return step ? schedule.start[rank] + step - 1 : schedule.row[rank];
-            };
-            const float *previous_hidden = step ? states : first_hidden, *previous_cell = step ? cells : first_cell;
-            sweep(mine, step % 2, [&](int64_t panel, int64_t next) {
-                multiply([&](int64_t rank) { return previous_hidden + previous(rank) * hidden; },
-                         schedule.running[step],
-                         {packed + panel * panel_size, hidden, product, false, packed + next * panel_size});
-                const Units units{panel * LANES, hidden};
-                for (int64_t rank = 0; rank < schedule.running[step]; ++rank) {
-                    const int64_t token = schedule.start[rank] + step;
-                    const float* sums = product + rank * PANEL;
-                    const auto input = units.get_gates(gates, token);
-                    units.fetch_gates(gates, token + 1);
-                    units.fetch_gates(activations, token + 1);
-                    const auto active = activate(Gates<Vec>{input.write + load(sums), input.forget + load(sums + LANES),
-                                                            input.candidate + load(sums + 2 * LANES),
-                                                            input.output + load(sums + 3 * LANES)});
-                    const Vec cell = next_cell(active, units.activate_field(field_gates, token),
-                                               units.get(previous_cell, previous(rank)));
-                    units.set(activations, token, active);
-                    units.set(cells, token, cell);
-                    units.set(states, token, hidden_state(active, cell));
-                }
-            });
-            wait();
-        }
-    });
+    share_recurrence(
+        threads, layout, 4 * hidden * slots, panels, pack, [&](Worker worker, auto& schedule, Span mine, auto wait) {
+            float* product = products + worker.id * layout.rows * PANEL;
+            for (int64_t step = 0; step < schedule.steps(); ++step) {
+                const auto previous = [&](int64_t rank) {
+                    return step ? schedule.start[rank] + step - 1 : schedule.row[rank];
+                };
+                const float *previous_hidden = step ? states : first_hidden, *previous_cell = step ? cells : first_cell;
+                sides[worker.id].take([&](int64_t rank) { return previous_hidden + previous(rank) * hidden; },
+                                      schedule.running[step], hidden);
+                sweep(mine, step % 2, [&](int64_t panel, int64_t next) {
+                    sides[worker.id].times(
+                        {packed + panel * panel_size, slots, product, false, packed + next * panel_size});
+                    const Units units{panel * LANES, hidden};
+                    for (int64_t rank = 0; rank < schedule.running[step]; ++rank) {
+                        const int64_t token = schedule.start[rank] + step;
+                        const float* sums = product + rank * PANEL;
+                        const auto input = units.get_gates(gates, token);
+                        units.fetch_gates(gates, token + 1);
+                        units.fetch_gates(activations, token + 1);
+                        const auto active = activate(Gates<Vec>{
+                            input.write + load(sums), input.forget + load(sums + LANES),
+                            input.candidate + load(sums + 2 * LANES), input.output + load(sums + 3 * LANES)});
+                        const Vec cell = next_cell(active, units.activate_field(field_gates, token),
+                                                   units.get(previous_cell, previous(rank)));
+                        units.set(activations, token, active);
+                        units.set(cells, token, cell);
+                        units.set(states, token, hidden_state(active, cell));
+                    }
+                });
+                wait();
+            }
+        });
 
     for (int64_t row = 0; row < layout.rows; ++row) {
         const bool ran = layout.length(row) > 0;
@@ -111,54 +116,62 @@ inline void field_gated_lstm_forward(int threads, Ragged layout, int64_t hidden,
 
 // grad_hidden and grad_cell arrive as the last state's gradients and leave as the first state's.
 // previous_states gets the hidden state that each token started from, for the weight's gradient.
-inline void field_gated_lstm_backward(int threads, Ragged layout, int64_t hidden, const float* field_gates,
-                                      const float* weight, const float* first_hidden, const float* first_cell,
-                                      const float* states, const float* cells, const float* activations,
-                                      const float* grad_states, float* grad_gates, float* grad_field_gates,
-                                      float* grad_hidden, float* grad_cell, float* previous_states) {
+template <class Arithmetic>
+void field_gated_lstm_backward(Arithmetic arithmetic, int threads, Ragged layout, int64_t hidden,
+                               const float* field_gates, const float* weight, const float* first_hidden,
+                               const float* first_cell, const float* states, const float* cells,
+                               const float* activations, const float* grad_states, float* grad_gates,
+                               float* grad_field_gates, float* grad_hidden, float* grad_cell, float* previous_states) {
     // A block is PANEL units wide, and has one panel for each gate's rows of the weight.
-    const int64_t blocks = ceil_div(hidden, PANEL), panel_size = hidden * PANEL;
+    const int64_t slots = Arithmetic::slots(hidden);
+    const int64_t blocks = ceil_div(hidden, PANEL), panel_size = slots * PANEL;
+    auto sides = left_sides(arithmetic, 4 * threads, layout.rows, hidden);
     const Scratch packed(4 * blocks * panel_size), products(threads * layout.rows * PANEL);
 
     const auto pack = [&](int64_t block) {
-        pack_columns(weight + block * PANEL, hidden, hidden - block * PANEL, 4 * hidden,
-                     packed + 4 * block * panel_size);
+        for (int gate = 0; gate < 4; ++gate)
+            Arithmetic::pack_columns(weight + gate * hidden * hidden + block * PANEL, hidden, hidden - block * PANEL,
+                                     hidden, packed + (4 * block + gate) * panel_size);
     };
-    share_recurrence(threads, layout, hidden, blocks, pack, [&](Worker worker, auto& schedule, Span mine, auto wait) {
-        float* product = products + worker.id * layout.rows * PANEL;
-        for (int64_t step = schedule.steps() - 1; step >= 0; --step) {
-            const int64_t running = schedule.running[step];
-            for (int64_t rank = 0; rank < running; ++rank) {
-                const int64_t row = schedule.row[rank], token = schedule.start[rank] + step;
-                const int64_t previous = step ? token - 1 : row;
-                for (int64_t first = mine.begin * PANEL; first < std::min(mine.end * PANEL, hidden); first += LANES) {
-                    const Units units{first, hidden};
-                    units.fetch_gates(activations, token - 1);
-                    units.fetch_gates(grad_gates, token - 1);
-                    const auto grad = cell_gradient(
-                        units.get_gates(activations, token), units.activate_field(field_gates, token),
-                        units.get(step ? cells : first_cell, previous), units.get(cells, token),
-                        units.get(grad_hidden, row) + units.get(grad_states, token), units.get(grad_cell, row));
-                    units.set(grad_gates, token, grad.gates);
-                    units.set(grad_field_gates, token, grad.field);
-                    units.set(grad_cell, row, grad.previous_cell);
-                    units.set(previous_states, token, units.get(step ? states : first_hidden, previous));
+    share_recurrence(
+        threads, layout, 4 * hidden * slots, blocks, pack, [&](Worker worker, auto& schedule, Span mine, auto wait) {
+            float* product = products + worker.id * layout.rows * PANEL;
+            const auto by_gate = sides.begin() + 4 * worker.id;
+            for (int64_t step = schedule.steps() - 1; step >= 0; --step) {
+                const int64_t running = schedule.running[step];
+                for (int64_t rank = 0; rank < running; ++rank) {
+                    const int64_t row = schedule.row[rank], token = schedule.start[rank] + step;
+                    const int64_t previous = step ? token - 1 : row;
+                    for (int64_t first = mine.begin * PANEL; first < std::min(mine.end * PANEL, hidden);
+                         first += LANES) {
+                        const Units units{first, hidden};
+                        units.fetch_gates(activations, token - 1);
+                        units.fetch_gates(grad_gates, token - 1);
+                        const auto grad = cell_gradient(
+                            units.get_gates(activations, token), units.activate_field(field_gates, token),
+                            units.get(step ? cells : first_cell, previous), units.get(cells, token),
+                            units.get(grad_hidden, row) + units.get(grad_states, token), units.get(grad_cell, row));
+                        units.set(grad_gates, token, grad.gates);
+                        units.set(grad_field_gates, token, grad.field);
+                        units.set(grad_cell, row, grad.previous_cell);
+                        units.set(previous_states, token, units.get(step ? states : first_hidden, previous));
+                    }
                 }
-            }
-            wait();
-            sweep(mine, step % 2, [&](int64_t block, int64_t next) {
+                wait();
                 for (int gate = 0; gate < 4; ++gate)
-                    multiply(
+                    by_gate[gate].take(
                         [&](int64_t rank) { return grad_gates + (4 * (schedule.start[rank] + step) + gate) * hidden; },
-                        running,
-                        {packed + (4 * block + gate) * panel_size, hidden, product, gate > 0,
-                         packed + (gate < 3 ? 4 * block + gate + 1 : 4 * next) * panel_size});
-                for (int64_t rank = 0; rank < running; ++rank)
-                    std::copy_n(product + rank * PANEL, std::min<int64_t>(PANEL, hidden - block * PANEL),
-                                grad_hidden + schedule.row[rank] * hidden + block * PANEL);
-            });
-        }
-    });
+                        running, hidden);
+                sweep(mine, step % 2, [&](int64_t block, int64_t next) {
+                    for (int gate = 0; gate < 4; ++gate)
+                        by_gate[gate].times({packed + (4 * block + gate) * panel_size, slots, product, gate > 0,
+                                             packed + (gate < 3 ? 4 * block + gate + 1 : 4 * next) * panel_size});
+                    for (int64_t rank = 0; rank < running; ++rank)
+                        std::copy_n(product + rank * PANEL, std::min<int64_t>(PANEL, hidden - block * PANEL),
+                                    grad_hidden + schedule.row[rank] * hidden + block * PANEL);
+                });
+            }
+        });
 
     layout.zero_spare(grad_gates, 4 * hidden);
     layout.zero_spare(grad_field_gates, 2 * hidden);

@@ -2,7 +2,7 @@
 // processors, and a small model spends more time in its plain layers than in any other kernel.
 #pragma once
 
-#include "panel.h"
+#include "float32.h"
 #include "threads.h"
 
 namespace t2t {
@@ -16,10 +16,11 @@ struct Operand {
     bool transposed;
 };
 
-inline void pack_panel(Operand right, int64_t depth, int64_t columns, int64_t first, float* panel) {
-    if (!right.transposed) return pack_columns(right.data + first, columns, columns - first, depth, panel);
+template <class Arithmetic>
+void pack_panel(Operand right, int64_t depth, int64_t columns, int64_t first, float* panel) {
+    if (!right.transposed) return Arithmetic::pack_columns(right.data + first, columns, columns - first, depth, panel);
     for (int64_t column = first; column < std::min(first + PANEL, columns); column += LANES)
-        pack_transposed(right.data + column * depth, columns - column, depth, panel + column - first);
+        Arithmetic::pack_transposed(right.data + column * depth, columns - column, depth, panel + column - first);
 }
 
 // Copies a piece of a [depth, rows] matrix so that each of its columns lies in one run.
@@ -39,38 +40,43 @@ inline void finish_rows(float* out, int64_t stride, Span block, Span columns, co
 }
 
 // out[rows, columns] = left[rows, depth] @ right[depth, columns] + bias, through tanh if asked. The bias may be null.
-inline void linear_forward(int threads, int64_t rows, int64_t depth, int64_t columns, Operand left, Operand right,
-                           const float* bias, bool squash, float* out) {
+template <class Arithmetic>
+void linear_forward(Arithmetic arithmetic, int threads, int64_t rows, int64_t depth, int64_t columns, Operand left,
+                    Operand right, const float* bias, bool squash, float* out) {
     if (!rows || !columns) return;
     if (!depth) std::fill_n(out, rows * columns, 0.f);
     constexpr int64_t STRIDE = BLOCK_DEPTH + LINE_FLOATS;  // an odd number of lines spreads over the cache's sets
     const int64_t panels = ceil_div(columns, PANEL);
-    const Scratch packed(panels * PANEL * depth), gathered(left.transposed ? threads * BLOCK_ROWS * STRIDE : 0);
+    const int64_t slots = Arithmetic::slots(depth);
+    const Scratch packed(panels * PANEL * slots), gathered(left.transposed ? threads * BLOCK_ROWS * STRIDE : 0);
+    auto sides = left_sides(arithmetic, threads, BLOCK_ROWS, std::min(depth, BLOCK_DEPTH));
     // Threads share out the rows, and the panels too once there are too few rows to go round.
     const int64_t groups = std::min(panels, ceil_div(threads, ceil_div(rows, BLOCK_ROWS / 2)));
 
     parallel(threads, [&](Worker worker) {
         for (Span mine = worker.share(panels); mine.size(); ++mine.begin)
-            pack_panel(right, depth, columns, mine.begin * PANEL, packed + mine.begin * PANEL * depth);
+            pack_panel<Arithmetic>(right, depth, columns, mine.begin * PANEL, packed + mine.begin * PANEL * slots);
         worker.barrier();
 
         const int teams = std::min<int64_t>(groups, worker.count), team = worker.id % teams;
         const Span my_panels = Worker{team, teams}.share(panels);
         const Span my_rows = Worker{worker.id / teams, (worker.count - team + teams - 1) / teams}.share(rows);
-        in_blocks(my_rows, BLOCK_ROWS, TILE_ROWS, [&](Span block) {
-            in_blocks({0, depth}, BLOCK_DEPTH, LANES, [&](Span piece) {
+        in_blocks(my_rows, BLOCK_ROWS, Arithmetic::ROW_UNIT, [&](Span block) {
+            in_blocks({0, depth}, BLOCK_DEPTH, Arithmetic::DEPTH_UNIT, [&](Span piece) {
                 float* own = left.transposed ? gathered + worker.id * BLOCK_ROWS * STRIDE : nullptr;
                 if (own) gather_rows(left.data, rows, block, piece, own, STRIDE);
                 const auto row_at = [&](int64_t row) -> const float* {
                     return own ? own + row * STRIDE : left.data + (block.begin + row) * depth + piece.begin;
                 };
+                sides[worker.id].take(row_at, block.size(), piece.size());
                 for (int64_t first = my_panels.begin * PANEL; first < my_panels.end * PANEL; first += PANEL) {
-                    Product product{packed + first * depth + piece.begin * PANEL, piece.size(),
-                                    out + block.begin * columns + first, piece.begin > 0};
-                    if (first + PANEL < my_panels.end * PANEL) product.next_panel = product.panel + PANEL * depth;
+                    Product product{packed + first * slots + Arithmetic::slots(piece.begin) * PANEL,
+                                    Arithmetic::slots(piece.size()), out + block.begin * columns + first,
+                                    piece.begin > 0};
+                    if (first + PANEL < my_panels.end * PANEL) product.next_panel = product.panel + PANEL * slots;
                     product.columns = std::min<int64_t>(PANEL, columns - first);
                     product.out_stride = columns;
-                    multiply(row_at, block.size(), product);
+                    sides[worker.id].times(product);
                 }
             });
             const Span my_columns{my_panels.begin * PANEL, std::min(my_panels.end * PANEL, columns)};

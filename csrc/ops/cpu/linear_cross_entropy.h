@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "panel.h"
+#include "float32.h"
 #include "threads.h"
 
 namespace t2t {
@@ -44,27 +44,33 @@ inline void fold_block(float* logits, int64_t stride, const float* bias, int64_t
 
 // `filled` is the tokens rounded up to whole vectors. normalisers is [2, filled]: each token's largest logit, and its
 // sum of exp(logit - largest).
-inline void linear_cross_entropy_forward(int threads, int64_t tokens, int64_t size, int64_t words, int64_t filled,
-                                         const float* hidden, const float* weight, const float* bias,
-                                         const int64_t* targets, float* losses, float* logits, float* normalisers) {
+template <class Arithmetic>
+void linear_cross_entropy_forward(Arithmetic arithmetic, int threads, int64_t tokens, int64_t size, int64_t words,
+                                  int64_t filled, const float* hidden, const float* weight, const float* bias,
+                                  const int64_t* targets, float* losses, float* logits, float* normalisers) {
     check_targets(targets, tokens, words);
-    const Scratch packed(ceil_div(tokens, PANEL) * PANEL * size);
+    const int64_t slots = Arithmetic::slots(size);
+    const Scratch packed(ceil_div(tokens, PANEL) * PANEL * slots);
+    auto weights = left_sides(arithmetic, threads, BLOCK_WORDS, size);
     std::vector<float> peaks(threads * filled, std::numeric_limits<float>::lowest()), totals(threads * filled);
 
     parallel(threads, [&](Worker worker) {
         const Span share = worker.share(filled / LANES);
         for (int64_t token = share.begin * LANES; token < share.end * LANES; token += LANES)
-            pack_transposed(hidden + std::min(token, tokens - 1) * size, std::max<int64_t>(tokens - token, 1), size,
-                            packed + token / PANEL * PANEL * size + token % PANEL);
+            Arithmetic::pack_transposed(hidden + std::min(token, tokens - 1) * size,
+                                        std::max<int64_t>(tokens - token, 1), size,
+                                        packed + token / PANEL * PANEL * slots + token % PANEL);
         worker.barrier();
 
-        in_blocks(worker.share(words), BLOCK_WORDS, TILE_ROWS, [&](Span block) {
+        in_blocks(worker.share(words), BLOCK_WORDS, Arithmetic::ROW_UNIT, [&](Span block) {
+            weights[worker.id].take([&](int64_t word) { return weight + (block.begin + word) * size; }, block.size(),
+                                    size);
             for (int64_t first = 0; first < filled; first += PANEL) {
                 const int64_t width = std::min<int64_t>(PANEL, filled - first);
-                Product product{packed + first * size, size, logits + first * words + block.begin * width};
-                product.next_panel = packed + (first + PANEL < filled ? first + PANEL : 0) * size;
+                Product product{packed + first * slots, slots, logits + first * words + block.begin * width};
+                product.next_panel = packed + (first + PANEL < filled ? first + PANEL : 0) * slots;
                 product.columns = product.out_stride = width;
-                multiply([&](int64_t word) { return weight + (block.begin + word) * size; }, block.size(), product);
+                weights[worker.id].times(product);
                 for (int64_t lane = 0, at = worker.id * filled + first; lane < width; lane += LANES)
                     fold_block(product.out + lane, width, bias + block.begin, block.size(), &peaks[at + lane],
                                &totals[at + lane]);
@@ -86,10 +92,11 @@ inline void linear_cross_entropy_forward(int threads, int64_t tokens, int64_t si
     }
 }
 
-inline void linear_cross_entropy_backward(int threads, int64_t tokens, int64_t size, int64_t words, int64_t filled,
-                                          const float* hidden, const float* weight, const int64_t* targets,
-                                          const float* logits, const float* normalisers, const float* grad_losses,
-                                          float* grad_hidden, float* grad_weight, float* grad_bias) {
+template <class Arithmetic>
+void linear_cross_entropy_backward(Arithmetic arithmetic, int threads, int64_t tokens, int64_t size, int64_t words,
+                                   int64_t filled, const float* hidden, const float* weight, const int64_t* targets,
+                                   const float* logits, const float* normalisers, const float* grad_losses,
+                                   float* grad_hidden, float* grad_weight, float* grad_bias) {
     // An odd number of cache lines between rows spreads a column over all the cache's sets.
     const int64_t most = std::min(ceil_div(tokens, PANEL) * PANEL, BLOCK_TOKENS);
     const int64_t grad_stride = (ceil_div(most, LINE_FLOATS) | 1) * LINE_FLOATS, panels = ceil_div(size, PANEL);
@@ -97,6 +104,8 @@ inline void linear_cross_entropy_backward(int threads, int64_t tokens, int64_t s
     const Scratch gradient_panels(threads * BLOCK_WORDS * PANEL), weight_columns(threads * size * BLOCK_WORDS);
     // Each thread's words' share of grad_hidden, as [panel, size, PANEL].
     const Scratch partials(threads * most * size);
+    auto by_word = left_sides(arithmetic, threads, BLOCK_WORDS, most);
+    auto by_unit = left_sides(arithmetic, threads, size, BLOCK_WORDS);
     std::vector<float> factors(filled);
     for (int64_t token = 0; token < tokens; ++token)
         factors[token] = targets[token] == IGNORED ? 0 : grad_losses[token] / normalisers[filled + token];
@@ -105,6 +114,7 @@ inline void linear_cross_entropy_backward(int threads, int64_t tokens, int64_t s
 
     in_blocks({0, tokens}, BLOCK_TOKENS, PANEL, [&](Span chunk) {
         const int64_t count = chunk.size(), lanes = ceil_div(count, LANES) * LANES;
+        const int64_t slots = Arithmetic::slots(count);
         parallel(threads, [&](Worker worker) {
             float *grad = gradients + worker.id * BLOCK_WORDS * grad_stride,
                   *partial = partials + worker.id * most * size;
@@ -112,10 +122,11 @@ inline void linear_cross_entropy_backward(int threads, int64_t tokens, int64_t s
                   *columns = weight_columns + worker.id * size * BLOCK_WORDS;
             std::fill_n(partial, most * size, 0.f);
             for (int64_t first = worker.id * PANEL; first < size; first += worker.count * PANEL)
-                pack_columns(hidden + chunk.begin * size + first, size, size - first, count, packed + first * count);
+                Arithmetic::pack_columns(hidden + chunk.begin * size + first, size, size - first, count,
+                                         packed + first * slots);
             worker.barrier();
 
-            in_blocks(worker.share(words), BLOCK_WORDS, TILE_ROWS, [&](Span block) {
+            in_blocks(worker.share(words), BLOCK_WORDS, Arithmetic::ROW_UNIT, [&](Span block) {
                 // grad = upstream * (softmax - onehot(target))
                 Vec sums[BLOCK_WORDS] = {};
                 for (int64_t first = chunk.begin; first < chunk.end; first += PANEL) {
@@ -137,22 +148,24 @@ inline void linear_cross_entropy_backward(int threads, int64_t tokens, int64_t s
                         grad_bias[target] -= grad_losses[token];
                     }
 
+                by_word[worker.id].take([&](int64_t word) { return grad + word * grad_stride; }, block.size(), count);
                 for (int64_t first = 0; first < size; first += PANEL) {
-                    Product product{packed + first * count, count, grad_weight + block.begin * size + first,
+                    Product product{packed + first * slots, slots, grad_weight + block.begin * size + first,
                                     chunk.begin > 0};
-                    if (first + PANEL < size) product.next_panel = product.panel + PANEL * count;
+                    if (first + PANEL < size) product.next_panel = product.panel + PANEL * slots;
                     product.columns = std::min<int64_t>(PANEL, size - first);
                     product.out_stride = size;
-                    multiply([&](int64_t word) { return grad + word * grad_stride; }, block.size(), product);
+                    by_word[worker.id].times(product);
                 }
                 for (int64_t word = 0; word < block.size(); word += LANES)
                     pack_transposed(weight + (block.begin + word) * size, block.size() - word, size, columns + word,
                                     BLOCK_WORDS);
+                by_unit[worker.id].take([&](int64_t unit) { return columns + unit * BLOCK_WORDS; }, size, block.size());
                 for (int64_t first = 0; first < lanes; first += PANEL) {
-                    Product product{grad_panel, block.size(), partial + first * size, true};
+                    Product product{grad_panel, Arithmetic::slots(block.size()), partial + first * size, true};
                     product.columns = std::min<int64_t>(PANEL, lanes - first);
-                    pack_columns(grad + first, grad_stride, product.columns, block.size(), grad_panel);
-                    multiply([&](int64_t unit) { return columns + unit * BLOCK_WORDS; }, size, product);
+                    Arithmetic::pack_columns(grad + first, grad_stride, product.columns, block.size(), grad_panel);
+                    by_unit[worker.id].times(product);
                 }
             });
             worker.barrier();

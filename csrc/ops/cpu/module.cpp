@@ -1,5 +1,7 @@
 // The CPU kernels as a Python module. Each instruction set gets a module of its own from this one source, so the
 // linker can never hand a wide copy of an inline function to a machine that lacks its instructions.
+#include <pybind11/stl.h>
+
 #include "additive_scores.h"
 #include "arguments.h"
 #include "coarse_to_fine.h"
@@ -23,20 +25,25 @@ PackedLayer pack_layer(const float* weight, const float* bias, int64_t outputs, 
 }  // namespace t2t
 
 #define EXPOSE(kernel, parameters) t2t::expose(module, #kernel, &t2t::kernel, parameters)
+#define EXPOSE_BOTH(kernel, parameters)                                               \
+    t2t::expose(module, #kernel, &t2t::kernel<t2t::Float32>, "products " parameters); \
+    t2t::expose(module, #kernel "_bfloat16", &t2t::kernel<t2t::BFloat16>, "products " parameters)
 
 PYBIND11_MODULE(T2T_MODULE, module) {
     pybind11::class_<t2t::PackedLayer>(module, "PackedLayer", pybind11::module_local());
     module.def("widest_lanes", &t2t::widest_lanes);
+    module.def("bfloat16_instructions", &t2t::bfloat16_instructions);
     EXPOSE(field_gated_cell_forward, "threads rows hidden gates field_gates cell new_hidden new_cell");
     EXPOSE(field_gated_cell_backward,
            "threads rows hidden gates field_gates cell grad_new_hidden grad_new_cell grad_gates grad_field_gates "
            "grad_cell");
-    EXPOSE(field_gated_lstm_forward,
-           "threads layout hidden gates field_gates weight first_hidden first_cell states last_hidden last_cell cells "
-           "activations");
-    EXPOSE(field_gated_lstm_backward,
-           "threads layout hidden field_gates weight first_hidden first_cell states cells activations grad_states "
-           "grad_gates grad_field_gates grad_hidden grad_cell previous_states");
+    EXPOSE_BOTH(
+        field_gated_lstm_forward,
+        "threads layout hidden gates field_gates weight first_hidden first_cell states last_hidden last_cell cells "
+        "activations");
+    EXPOSE_BOTH(field_gated_lstm_backward,
+                "threads layout hidden field_gates weight first_hidden first_cell states cells activations grad_states "
+                "grad_gates grad_field_gates grad_hidden grad_cell previous_states");
     EXPOSE(dual_attention_forward,
            "threads text table width field_width value_width scale queries keys field_queries field_keys values "
            "context weights");
@@ -52,12 +59,12 @@ PYBIND11_MODULE(T2T_MODULE, module) {
     EXPOSE(coarse_to_fine_backward,
            "threads text table records record_tokens width within_records word_scores record_scores values weights "
            "grad_context grad_weights grad_word_scores grad_record_scores grad_values");
-    EXPOSE(linear_cross_entropy_forward,
-           "threads tokens size words filled hidden weight bias targets losses logits normalisers");
-    EXPOSE(linear_cross_entropy_backward,
-           "threads tokens size words filled hidden weight targets logits normalisers grad_losses grad_hidden "
-           "grad_weight grad_bias");
-    EXPOSE(linear_forward, "threads rows depth columns left right bias squash out");
+    EXPOSE_BOTH(linear_cross_entropy_forward,
+                "threads tokens size words filled hidden weight bias targets losses logits normalisers");
+    EXPOSE_BOTH(linear_cross_entropy_backward,
+                "threads tokens size words filled hidden weight targets logits normalisers grad_losses grad_hidden "
+                "grad_weight grad_bias");
+    EXPOSE_BOTH(linear_forward, "threads rows depth columns left right bias squash out");
     EXPOSE(clipped_adam, "threads parameters most_norm rate mean_decay square_decay epsilon step");
     EXPOSE(pack_layer, "weight bias outputs depth int8");
     EXPOSE(packed_linear, "threads layer rows inputs squash backwards out");

@@ -30,7 +30,7 @@ void float_tile(const PackedLayer& layer, int64_t panel, const float* const* row
     // One or two rows need all four vectors at once to hide the latency of their sums.
     constexpr int VECTORS = ROWS <= 2 ? 4 : TILE_VECTORS;
     for (int column = 0; column < PANEL; column += VECTORS * LANES)
-        multiply_tile<ROWS, VECTORS>(rows, product, column, ahead, product.out + column);
+        multiply_tile<MultiplyAdd, ROWS, VECTORS>(rows, product, column, ahead, product.out + column);
     for (int r = 0; r < ROWS; ++r)
         for (int v = 0; v < 4; ++v) tile[r][v] += load(layer.bias.data() + panel * PANEL + v * LANES);
 }

@@ -101,9 +101,13 @@ struct Product {
     int64_t out_stride = PANEL;
 };
 
+struct MultiplyAdd {
+    static void add(Vec& sum, const float* left, Vec right) { sum += *left * right; }
+};
+
 // A core that is shared with another thread is short of issue slots, so the loop carries nothing that it can do
 // without.
-template <int ROWS, int VECTORS>
+template <class Step, int ROWS, int VECTORS>
 __attribute__((noinline)) void multiply_tile(const float* const* rows, const Product& product, int64_t column,
                                              Lookahead ahead, float* out) {
     const int64_t depth = product.depth, stride = product.out_stride;
@@ -122,7 +126,7 @@ __attribute__((noinline)) void multiply_tile(const float* const* rows, const Pro
 #pragma GCC unroll 6
         for (int r = 0; r < ROWS; ++r)
 #pragma GCC unroll 4
-            for (int v = 0; v < VECTORS; ++v) sums[r][v] += rows[r][k] * right[v];
+            for (int v = 0; v < VECTORS; ++v) Step::add(sums[r][v], rows[r] + k, right[v]);
     };
     if (ahead.next) {
         for (int64_t k = 0; k < depth; ++k) {
@@ -146,7 +150,7 @@ __attribute__((noinline)) void multiply_tile(const float* const* rows, const Pro
 }
 
 // Runs a product for the `count` left rows that row_at points to.
-template <class RowAt>
+template <class Step = MultiplyAdd, class RowAt>
 inline void multiply(RowAt row_at, int64_t count, const Product& product) {
     // Tiles of even height: a last one of one or two rows would wait on its loads.
     const int64_t tiles = ceil_div(count, TILE_ROWS), shortest = tiles ? count / tiles : 0;
@@ -162,7 +166,7 @@ inline void multiply(RowAt row_at, int64_t count, const Product& product) {
             float* out = product.out + first * product.out_stride + column;
             with_constant<TILE_ROWS>(height, [&](auto ROWS) {
                 with_constant<TILE_VECTORS>(ceil_div(product.columns - column, LANES), [&](auto VECTORS) {
-                    multiply_tile<ROWS, VECTORS>(rows, product, column, ahead, out);
+                    multiply_tile<Step, ROWS, VECTORS>(rows, product, column, ahead, out);
                 });
             });
             first += height;

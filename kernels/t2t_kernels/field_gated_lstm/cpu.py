@@ -1,6 +1,6 @@
 from torch import Tensor
 
-from t2t_kernels.extension import ragged, run
+from t2t_kernels.extension import ragged, run_products
 
 
 def forward(
@@ -16,9 +16,11 @@ def forward(
     last_cell: Tensor,
     cells: Tensor,
     activations: Tensor,
+    products: str | None = None,
 ) -> None:
-    run(
+    run_products(
         "field_gated_lstm_forward",
+        products,
         layout=ragged(offsets, steps, gates),
         hidden=weight.shape[1],
         gates=gates,
@@ -52,11 +54,13 @@ def backward(
     grad_hidden: Tensor,
     grad_cell: Tensor,
     previous_states: Tensor,
+    products: str | None = None,
 ) -> None:
     grad_hidden.copy_(grad_last_hidden)
     grad_cell.copy_(grad_last_cell)
-    run(
+    run_products(
         "field_gated_lstm_backward",
+        products,
         layout=ragged(offsets, steps, states),
         hidden=weight.shape[1],
         field_gates=field_gates,

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from t2t_kernels.backends import choose_backend
+from t2t_kernels.bfloat16 import with_products
 from t2t_kernels.field_gated_lstm import reference
 from t2t_kernels.linear.function import weight_gradient
 from t2t_kernels.operators import (
@@ -53,7 +54,7 @@ def field_gated_lstm(
         states, h, c = reference.field_gated_lstm(gates, weight, layout, field_gates, h, c)
     else:
         states, h, c = FieldGatedLSTMFunction.apply(
-            backend, layout.offsets, layout.steps, gates, field_gates, weight, h, c
+            with_products(backend), layout.offsets, layout.steps, gates, field_gates, weight, h, c
         )
     return states, (h, c)
 

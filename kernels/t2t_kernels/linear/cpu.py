@@ -1,13 +1,21 @@
 from torch import Tensor
 
-from t2t_kernels.extension import run
+from t2t_kernels.extension import run_products
 
 
 def forward(
-    left: Tensor, flip_left: bool, right: Tensor, flip_right: bool, bias: Tensor | None, tanh: bool, out: Tensor
+    left: Tensor,
+    flip_left: bool,
+    right: Tensor,
+    flip_right: bool,
+    bias: Tensor | None,
+    tanh: bool,
+    out: Tensor,
+    products: str | None = None,
 ) -> None:
-    run(
+    run_products(
         "linear_forward",
+        products,
         rows=len(out),
         depth=left.shape[0 if flip_left else 1],
         columns=out.shape[1],

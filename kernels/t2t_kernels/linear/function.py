@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from t2t_kernels.backends import choose_backend
+from t2t_kernels.bfloat16 import with_products
 from t2t_kernels.linear import reference
 from t2t_kernels.operators import autocast, check, first_order, kernel_op
 
@@ -22,7 +23,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None, tanh: bool = Fal
     check("inputs", inputs, inputs, None, None)
     check("weight", weight, inputs, None, inputs.shape[1])
     check("bias", bias, inputs, weight.shape[0])
-    return LinearFunction.apply(inputs, weight, bias, tanh)
+    return LinearFunction.apply(with_products("cpu"), inputs, weight, bias, tanh)
 
 
 @kernel_op
@@ -34,7 +35,7 @@ def linear_forward(
 
 
 def weight_gradient(backend: str, grad_outputs: Tensor, inputs: Tensor) -> Tensor:
-    if backend != "cpu":
+    if not backend.startswith("cpu"):
         return grad_outputs.T @ inputs
     if grad_outputs.shape[1] * inputs.shape[1] < FEWEST_SUMS:
         return (grad_outputs.T.double() @ inputs.double()).float()
@@ -43,19 +44,22 @@ def weight_gradient(backend: str, grad_outputs: Tensor, inputs: Tensor) -> Tenso
 
 class LinearFunction(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None, tanh: bool) -> Tensor:
-        outputs = linear_forward("cpu", inputs, False, weight, True, bias, tanh)
+    def forward(ctx: Any, backend: str, inputs: Tensor, weight: Tensor, bias: Tensor | None, tanh: bool) -> Tensor:
+        ctx.backend = backend
+        outputs = linear_forward(backend, inputs, False, weight, True, bias, tanh)
         ctx.save_for_backward(inputs, weight, outputs if tanh else None)
         return outputs
 
     @staticmethod
     @first_order
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (inputs, weight, squashed), needed = ctx.saved_tensors, ctx.needs_input_grad
+        inputs, weight, squashed = ctx.saved_tensors
+        _, for_inputs, for_weight, for_bias, _ = ctx.needs_input_grad
         grad = grad.contiguous() if squashed is None else torch.ops.aten.tanh_backward(grad, squashed)
         return (
-            linear_forward("cpu", grad, False, weight, False, None, False) if needed[0] else None,
-            weight_gradient("cpu", grad, inputs) if needed[1] else None,
-            grad.sum(0) if needed[2] else None,
+            None,
+            linear_forward(ctx.backend, grad, False, weight, False, None, False) if for_inputs else None,
+            weight_gradient(ctx.backend, grad, inputs) if for_weight else None,
+            grad.sum(0) if for_bias else None,
             None,
         )

@@ -1,13 +1,21 @@
 from torch import Tensor
 
-from t2t_kernels.extension import run
+from t2t_kernels.extension import run_products
 
 
 def forward(
-    hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, losses: Tensor, logits: Tensor, normalisers: Tensor
+    hidden: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    targets: Tensor,
+    losses: Tensor,
+    logits: Tensor,
+    normalisers: Tensor,
+    products: str | None = None,
 ) -> None:
-    run(
+    run_products(
         "linear_cross_entropy_forward",
+        products,
         tokens=len(hidden),
         size=hidden.shape[1],
         words=len(weight),
@@ -33,9 +41,11 @@ def backward(
     grad_hidden: Tensor,
     grad_weight: Tensor,
     grad_bias: Tensor,
+    products: str | None = None,
 ) -> None:
-    run(
+    run_products(
         "linear_cross_entropy_backward",
+        products,
         tokens=len(hidden),
         size=hidden.shape[1],
         words=len(weight),

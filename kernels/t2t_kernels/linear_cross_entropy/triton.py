@@ -3,11 +3,11 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from t2t_kernels.linear_cross_entropy import reference
+from t2t_kernels.linear_cross_entropy import sample
 from t2t_kernels.linear_cross_entropy.products import compute_logits, propagate
 from t2t_kernels.triton_support import exp, launch, load_float
 
-IGNORED = tl.constexpr(reference.IGNORED)
+IGNORED = tl.constexpr(sample.IGNORED)
 ROW_BLOCK, TILE_TOKENS, TILE_WORDS = tl.constexpr(2048), tl.constexpr(32), tl.constexpr(128)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from t2t.config.hardware import Hardware
+from t2t.config.hardware import CPU_PRECISIONS, Hardware
 from t2t.config.settings import Settings
 from t2t.data.vocabulary import Vocabulary
 from t2t.formats.tensors import read_tensors
@@ -31,6 +31,8 @@ def load_model(folder: Path, backend: str = "auto", model_class: type[TableToTex
 
 def load_on_torch(folder: Path, hardware: Hardware, model_class: type[TableToText] | None) -> Engine:
     placement = Placement(hardware)
+    if placement.has_bfloat16_products:
+        hardware.check_precision("cpu", CPU_PRECISIONS)
     placement.describe()  # so that a back end that cannot run is refused before a large model is read
     with placement.threads():
         return engine_of(load_model(folder, hardware.backend, model_class).to(placement.device), placement)
