@@ -19,6 +19,7 @@ from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
 from t2t.training.data import TrainingData, prepare_data
 
+SMALL_MODEL = {"batch_size": 64, "hidden_size": 192, "word_size": 96}
 TOY = {"word_size": 8, "field_size": 4, "hidden_size": 12, "batch_size": 3, "max_table_tokens": 6, "max_words": 40}
 
 
@@ -47,12 +48,13 @@ class Workload:
     @cached_property
     def prepared(self) -> TrainingData:
         given = preset_settings(self.preset) if self.preset else {}
-        return prepare_data(self.data or invented_people(), None, given | {"validate_every": 0, "planning": False})
+        sizes = SMALL_MODEL if self.preset else {}
+        return prepare_data(self.data or invented_people(), None, given | sizes | {"validate_every": 0})
 
     @cached_property
     def source(self) -> tuple[Corpus, Vocabulary]:
         if self.data or self.preset:
-            return self.prepared.train, self.prepared.vocabulary
+            return self.prepared.examples, self.prepared.vocabulary
         words = [f"w{rank}" for rank in range(1, 41 if self.toy else 20_001)]
         corpus = Corpus.from_examples(generated_examples(6, 3) if self.toy else generated_examples(576))
         return corpus, Vocabulary(words, [f"field{rank}" for rank in range(1, 1481)])

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from bench.release.processes import BusyProcesses, Worker
+from t2t_kernels.bfloat16 import has_bfloat16_instructions
 
 PAPER_LENGTH = {"min_length": 25, "max_length": 25}  # WikiBio's mean, since a model this young has no sense of length
 
@@ -132,6 +133,30 @@ def test_training(race, sides, pytestconfig, tmp_path, preset):
     command = "train", *training(pytestconfig, preset), "--out", tmp_path / "model", "--overwrite"
     contenders = {name: lambda number, side=side: side.command(*command) for name, side in sides.items()}
     race(f"A short training run of {preset}", contenders, 7 if preset == "structure-aware" else 3, [0])
+
+
+def stepping(side, name, count, *arguments):
+    side.ask("prepare_training", name, list(map(str, ["train", *arguments, "--validate-every", 0, "--overwrite"])))
+    return lambda number: side.ask("take_steps", name, count)
+
+
+def test_steps_of_paper_1(race, sides, pytestconfig, tmp_path):
+    common = pytestconfig.option.data, "--preset", "structure-aware", "--out", tmp_path
+    sampled = "--sampled-words", 2000
+    variants = {"fused": sampled, "exact": ()}
+    if has_bfloat16_instructions():
+        variants |= {"bf16": ("--precision", "bf16"), "sampled bf16": (*sampled, "--precision", "bf16")}
+    contenders = {"release": stepping(sides["release"], "exact", 3, *common)}
+    contenders |= {name: stepping(sides["fused"], name, 3, *common, *flags) for name, flags in variants.items()}
+    race("Steps of paper 1, where fused is sampled", contenders, 12, [0], examples=3 * 32)
+
+
+def test_steps_of_default(race, sides, pytestconfig, tmp_path):
+    flags = "--batch-size", 64, "--hidden-size", 192, "--word-size", 96, "--out", tmp_path
+    contenders = {
+        name: stepping(side, "default", 15, pytestconfig.option.small_data, *flags) for name, side in sides.items()
+    }
+    race("Steps of default, which now plans", contenders, 15, [0], examples=15 * 64)
 
 
 @pytest.mark.parametrize("task", ["generate", "train"])

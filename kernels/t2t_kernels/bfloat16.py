@@ -30,6 +30,10 @@ def available_instructions() -> list[str]:
     return _instructions_of(extension.library())
 
 
+def has_bfloat16_instructions() -> bool:
+    return available_instructions() != [EMULATED]
+
+
 @contextmanager
 def bfloat16_products() -> Iterator[str]:
     """Within it, the `cpu` back end's recurrence, dense layers and output layer multiply in bfloat16.

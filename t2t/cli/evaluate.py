@@ -37,7 +37,7 @@ def evaluate(
     from t2t.data.references import align_predictions, references_of
     from t2t.data.sources import read_corpus, split_to_score
     from t2t.data.splits import usable
-    from t2t.metrics.facts import FACT_METRICS, fact_scores
+    from t2t.metrics.facts import FACT_METRICS, FactCounter
     from t2t.metrics.scores import METRICS, score
 
     if model:
@@ -50,7 +50,7 @@ def evaluate(
         path = split_to_score(data, split, schema)
         corpus = usable(read_corpus(path, schema), path)
         log.info("%s\nScoring %s", engine.describe(), path)
-        scores = evaluate_model(engine, corpus, beam, resamples, with_facts=True)
+        scores = evaluate_model(engine, corpus, beam, resamples, FactCounter(corpus))
     elif predictions:
         schema = Schema(text_column, sheet=sheet)
         path = split_to_score(data, split, schema)
@@ -59,7 +59,7 @@ def evaluate(
         references = references_of(corpus)
         texts = align_predictions(list(read_lines(predictions)), corpus, references, predictions)
         log.info("Scoring %s", path)
-        scores = score(texts, corpus, references, resamples) | fact_scores(texts, corpus, references)
+        scores = score(texts, corpus, references, resamples) | FactCounter(corpus)(texts, references)
 
     if as_json:
         print(json.dumps(scores))

@@ -26,6 +26,7 @@ def reproduce(
     out: Annotated[Path, Option(help="Where runs and reports go. Finished runs there are kept.")] = Path(
         "runs/reproduce"
     ),
+    config: Annotated[Path | None, Option(help="A JSON file of settings for every row. Flags override it.")] = None,
     *,
     hardware: Hardware,
     **settings: Any,
@@ -33,7 +34,7 @@ def reproduce(
     """Train and score the rows of one of the papers' tables. Settings given as flags apply to every row."""
     process.prepare_to_train(hardware)
     from t2t.experiments import report
-    from t2t.experiments.reproduction import Reproduction, choose_tables
+    from t2t.experiments.reproduction import Reproduction, choose_tables, settings_for_every_row
     from t2t.model.placement import Placement
     from t2t.training.ranks import rank_count
 
@@ -42,7 +43,8 @@ def reproduce(
     tables = choose_tables(table, rows.replace(",", " ").split(), add or [])
     if not data.is_dir():
         raise InputError(f"{data} is not a folder. reproduce needs one with a training split and a split to score.")
-    work = Reproduction(data, out, cli.given(settings), Placement(hardware), ProgressDisplay)
+    overrides = settings_for_every_row(config) | cli.given(settings)
+    work = Reproduction(data, out, overrides, Placement(hardware), ProgressDisplay)
     distinct = {row.name: row for each in tables.values() for row in each.rows}
     to_do = {name: sum(not work.finished(row, run) for run in range(seeds)) for name, row in distinct.items()}
     if dry_run:

@@ -8,12 +8,12 @@ from t2t.inference.engine import Engine
 from t2t.inference.generation import generate
 from t2t.inference.labels import label_accuracy
 from t2t.inference.search import search_of
-from t2t.metrics.facts import fact_scores
+from t2t.metrics.facts import FactCounter
 from t2t.metrics.scores import score
 
 
 def evaluate_model(
-    engine: Engine, corpus: Corpus, beam: int | None = None, resamples: int = 1000, with_facts: bool = False
+    engine: Engine, corpus: Corpus, beam: int | None = None, resamples: int = 1000, counter: FactCounter | None = None
 ) -> dict[str, Any]:
     references = references_of(corpus)
     tables = corpus.select(references.examples)
@@ -21,5 +21,5 @@ def evaluate_model(
     if engine.settings.labeller_only:
         return labels
     texts = [result.text for result in generate(engine, tables, search_of(engine.settings, beam))]
-    facts = fact_scores(texts, corpus, references) if with_facts else {}
+    facts = counter(texts, references) if counter else {}
     return score(texts, corpus, references, resamples) | labels | facts

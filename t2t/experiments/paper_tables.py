@@ -19,6 +19,12 @@ VARIATIONS: dict[str, dict[str, Any]] = {
     "shuffled": {"shuffle_records": 0},
     "beam": {"beam": 5},
 }
+# What makes a row the row that it is.
+ROW_SETTINGS = {
+    *("system", "attention", "within_records", "position_size", "labelling_weight", "length_penalty"),
+    *("copying", "renaming", "field_names", "planning", "grounded", "sized_by_data", "tune_search"),
+    *(name for changes in VARIATIONS.values() for name in changes),
+}
 
 
 class Row(NamedTuple):

@@ -11,7 +11,7 @@ from t2t.formats.files import replacing
 
 Runs = dict[str, list[dict[str, Any]]]  # a row's name -> its scores for each seed
 
-COLUMNS = ("bleu", "bleu_tokens", "rouge4", "parent", "label_accuracy")
+COLUMNS = ("bleu", "omitted_values", "unsupported_values", "bleu_tokens", "rouge4", "parent", "label_accuracy")
 
 
 def _summary(runs: list[dict[str, Any]], metric: str) -> tuple[float, float | None] | None:

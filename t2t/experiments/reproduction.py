@@ -1,5 +1,6 @@
 """Training and scoring the rows of the papers' tables, each run once."""
 
+import itertools
 import json
 import logging
 import math
@@ -11,24 +12,23 @@ from typing import Any
 
 from t2t.config.merging import AS_IN_VERSION_1, read_config
 from t2t.config.settings import Settings
-from t2t.data.arrays import epoch_batches
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
 from t2t.data.sources import read_corpus, split_to_score
 from t2t.data.splits import usable
 from t2t.errors import InputError
 from t2t.experiments.evaluation import evaluate_model
-from t2t.experiments.paper_tables import TABLES, Row, Table
+from t2t.experiments.paper_tables import ROW_SETTINGS, TABLES, Row, Table
 from t2t.formats.files import write_text
 from t2t.formats.folders import require_split
 from t2t.inference.loading import load_engine
-from t2t.model.batch import TensorBatcher
+from t2t.metrics.facts import FactCounter
 from t2t.model.building import build_model
 from t2t.model.placement import Placement
-from t2t.model.transfer import to_device
 from t2t.training.data import TrainingData, prepare_data
 from t2t.training.fit import fit
-from t2t.training.step import TrainingStep
+from t2t.training.learner import Learner
+from t2t.training.ranks import Ranks
 from t2t.training.trainer import Progress, no_progress
 
 log = logging.getLogger(__name__)
@@ -53,6 +53,14 @@ def choose_tables(number: str, names: list[str], configs: list[Path]) -> dict[st
     return {key: Table(tables[key].title, rows + added) for key, rows in kept.items() if rows}
 
 
+def settings_for_every_row(config: Path | None) -> dict[str, Any]:
+    """A saved configuration also says which row it was, and that part cannot hold for all of them."""
+    settings = read_config(config) if config else {}
+    if ignored := sorted(ROW_SETTINGS.intersection(settings)):
+        log.warning("%s: each row keeps its own %s.", config, ", ".join(ignored))
+    return {name: value for name, value in settings.items() if name not in ROW_SETTINGS}
+
+
 @dataclass
 class Reproduction:
     data: Path
@@ -65,6 +73,10 @@ class Reproduction:
     def scored(self) -> Corpus:
         path = split_to_score(self.data)
         return usable(read_corpus(path, Schema(self.overrides.get("text_column"), self.training.fields, True)), path)
+
+    @cached_property
+    def counter(self) -> FactCounter:
+        return FactCounter(self.scored)
 
     @cached_property
     def training(self) -> Corpus:
@@ -106,7 +118,11 @@ class Reproduction:
         log.info("== %s, seed %d", row.name, settings.seed)
         fit(self.data, path.parent, asdict(settings), self.placement, resume=True, progress=self.progress)
         scores = evaluate_model(
-            load_engine(path.parent, self.placement.for_generation().hardware), self.scored, settings.beam, resamples=0
+            load_engine(path.parent, self.placement.for_generation().hardware),
+            self.scored,
+            settings.beam,
+            resamples=0,
+            counter=self.counter,
         )
         write_text(path, json.dumps({"scores": scores, "run": self._identity(row, run)}, indent=2))
         return scores
@@ -122,16 +138,13 @@ class Reproduction:
         model = build_model(settings, data.vocabulary, self.placement.hardware.backend).to(self.placement.device)
         if not list(model.parameters()):
             return 0  # an n-gram model only counts
-        step = TrainingStep(model, 1.0, self.placement)
-        batcher = TensorBatcher(data.train, data.vocabulary, settings)
-        batches = epoch_batches(batcher.table_lengths, settings.batch_size, 0, 0)
+        learner = Learner(model, data, self.placement, Ranks())
         times = []
-        for examples in (batches * 4)[:4]:
+        for number, examples in enumerate(itertools.islice(learner.batches(0), 4)):
             start = time.perf_counter()
-            step(to_device(batcher.batch(examples), model.device))["loss"].item()
+            learner.learn(number, examples, 0)["loss"].item()
             times.append(time.perf_counter() - start)
-        steps = min(settings.epochs * len(batches), settings.max_steps or math.inf)
-        return min(steps * sum(times[1:]) / 3, 60 * (settings.max_minutes or math.inf))
+        return min(learner.total_steps * sum(times[1:]) / 3, 60 * (settings.max_minutes or math.inf))
 
     def _scores_path(self, row: Row, run: int) -> Path:
         settings = self.settings(row, run)

@@ -16,8 +16,8 @@ def matching_cells(batch: Batch, symbols: Tensor) -> Tensor:
     """`[text steps, table steps]`: where each step's table has the step's symbol."""
     table = batch.tables.layout
     row, _ = batch.texts.layout.locate(len(symbols))
-    cells = table.pad(batch.tables.symbols + 1)[row.clamp(max=table.rows - 1)]  # padding is 0, and so is no symbol
-    return (cells == symbols[:, None] + 1) & (cells > 0)
+    cells = table.pad(batch.tables.symbols + 1).index_select(0, row.clamp(max=table.rows - 1))
+    return cells == (symbols + 1).masked_fill(symbols < 0, -1)[:, None]  # padding is 0, which matches nothing
 
 
 def mean_of_matches(matches: Tensor, tags: Tensor) -> Tensor:

@@ -34,7 +34,7 @@ class TrainingStep:
         """
         for parameter in self.adam.parameters:
             parameter.grad = None
-        scale = share * self.ranks.count / self.mean_text_length / (batch.texts.layout.lengths > 0).sum()
+        scale = share * self.ranks.count / self.mean_text_length / batch.texts.layout.lengths.count_nonzero()
         with self.placement.autocast():
             losses = {name: total * scale for name, total in self.forward(batch).items()}
         loss = torch.stack([weight * losses[name] for name, weight in self.model.loss_weights.items()]).sum()

@@ -71,8 +71,7 @@ class Validator:
         """Each loss per token, the label accuracy, and BLEU: greedy, or of the best beam if that is to be tuned."""
         settings = self.model.settings
         engine = engine_of(self.model.eval(), self.placement)
-        with self.placement.autocast():
-            scores = self._losses()
+        scores = self.losses()
         scores |= label_accuracy(engine, self.tables)
         if engine.knowledge:
             scores |= self._whole_trial(engine).scores
@@ -129,10 +128,12 @@ class Validator:
         return {name: scorer.score(texts) for name, scorer in self.scorers.items()}
 
     @torch.inference_mode()
-    def _losses(self) -> dict[str, float]:
+    def losses(self) -> dict[str, float]:
+        """Per token, and over the whole vocabulary."""
         totals: Counter[str] = Counter()
         for examples in similar_length_batches(self.batcher.table_lengths, max(self.model.settings.batch_size, 32)):
-            totals.update(self.model(to_device(self.batcher.batch(examples), self.model.device)))
+            with self.placement.autocast():
+                totals.update(self.model(to_device(self.batcher.batch(examples), self.model.device)))
         tokens = int((self.batcher.corpus.text_lengths + 1).sum())
         losses = {name: float(total) / tokens for name, total in totals.items()}
         return {"loss": sum(weight * losses[name] for name, weight in self.model.loss_weights.items())} | losses

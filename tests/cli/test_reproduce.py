@@ -45,3 +45,12 @@ def test_a_configuration_becomes_a_row(reproduce, tmp_path):
 
 def test_an_unknown_row_lists_the_known_ones(reproduce):
     assert "seq2seq-field" in reproduce("1.3", "--rows", "flat", status=2).err
+
+
+def test_a_configuration_applies_to_every_row_but_cannot_change_which_it_is(reproduce, tmp_path):
+    (tmp_path / "all.json").write_text('{"attention": "additive", "dropout": 0.25, "epochs": 9}')
+    printed = reproduce("1.3", "--seeds", 1, "--rows", "seq2seq", "--config", tmp_path / "all.json")
+    assert "each row keeps its own attention" in printed.err
+    assert "| bleu | omitted_values | unsupported_values |" in printed.out
+    config = json.loads((tmp_path / "seq2seq" / "seed-0" / "config.json").read_text())
+    assert (config["attention"], config["dropout"], config["epochs"]) == ("word", 0.25, 2)

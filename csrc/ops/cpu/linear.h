@@ -85,4 +85,46 @@ void linear_forward(Arithmetic arithmetic, int threads, int64_t rows, int64_t de
     });
 }
 
+// One pass takes the upstream gradient back through tanh, if there are `squashed` outputs, and sums it for the bias.
+inline void before_activation(int threads, int64_t rows, int64_t columns, const float* upstream, const float* squashed,
+                              float* grad, float* grad_bias) {
+    const int64_t blocks = ceil_div(rows, BLOCK_ROWS);
+    std::vector<float> sums(blocks * columns);
+    parallel_for(threads, blocks, [&](int64_t block, Worker) {
+        float* sum = sums.data() + block * columns;
+        for (int64_t row = block * BLOCK_ROWS; row < std::min((block + 1) * BLOCK_ROWS, rows); ++row)
+            for (int64_t column = 0; column < columns; column += LANES) {
+                const int64_t at = row * columns + column, count = columns - column;
+                Vec x = load(upstream + at, count);
+                if (squashed) {
+                    const Vec y = load(squashed + at, count);
+                    x *= 1.f - y * y;
+                    store(grad + at, x, count);
+                }
+                store(sum + column, load(sum + column, count) + x, count);
+            }
+    });
+    for (int64_t column = 0; column < columns; ++column) {
+        double total = 0;
+        for (int64_t block = 0; block < blocks; ++block) total += sums[block * columns + column];
+        grad_bias[column] = total;
+    }
+}
+
+// Of a layer whose weight is [columns, depth]. The inputs' or the weight's gradient may be null.
+template <class Arithmetic>
+void linear_backward(Arithmetic arithmetic, int threads, int64_t rows, int64_t depth, int64_t columns,
+                     const float* inputs, const float* weight, const float* squashed, const float* upstream,
+                     float* grad_inputs, float* grad_weight, float* grad_bias) {
+    const Scratch own(squashed ? rows * columns : 0);
+    before_activation(threads, rows, columns, upstream, squashed, own, grad_bias);
+    const float* grad = squashed ? own : upstream;
+    if (grad_inputs)
+        linear_forward(arithmetic, threads, rows, columns, depth, {grad, false}, {weight, false}, nullptr, false,
+                       grad_inputs);
+    if (grad_weight)
+        linear_forward(arithmetic, threads, columns, rows, depth, {grad, true}, {inputs, false}, nullptr, false,
+                       grad_weight);
+}
+
 }  // namespace t2t

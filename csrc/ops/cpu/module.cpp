@@ -65,6 +65,8 @@ PYBIND11_MODULE(T2T_MODULE, module) {
                 "threads tokens size words filled hidden weight targets logits normalisers grad_losses grad_hidden "
                 "grad_weight grad_bias");
     EXPOSE_BOTH(linear_forward, "threads rows depth columns left right bias squash out");
+    EXPOSE_BOTH(linear_backward,
+                "threads rows depth columns inputs weight squashed upstream grad_inputs grad_weight grad_bias");
     EXPOSE(clipped_adam, "threads parameters most_norm rate mean_decay square_decay epsilon step");
     EXPOSE(pack_layer, "weight bias outputs depth int8");
     EXPOSE(packed_linear, "threads layer rows inputs squash backwards out");

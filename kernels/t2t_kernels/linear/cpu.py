@@ -25,3 +25,31 @@ def forward(
         squash=tanh,
         out=out,
     )
+
+
+def backward(
+    inputs: Tensor,
+    weight: Tensor,
+    squashed: Tensor | None,
+    upstream: Tensor,
+    for_inputs: bool,
+    for_weight: bool,
+    grad_inputs: Tensor,
+    grad_weight: Tensor,
+    grad_bias: Tensor,
+    products: str | None = None,
+) -> None:
+    run_products(
+        "linear_backward",
+        products,
+        rows=len(inputs),
+        depth=weight.shape[1],
+        columns=len(weight),
+        inputs=inputs,
+        weight=weight,
+        squashed=squashed,
+        upstream=upstream,
+        grad_inputs=grad_inputs if for_inputs else None,
+        grad_weight=grad_weight if for_weight else None,
+        grad_bias=grad_bias,
+    )

@@ -17,7 +17,7 @@ FEWEST_SUMS = 16  # fewer can all cancel, which leaves float32's rounding large 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None, tanh: bool = False, *, backend: str = "auto") -> Tensor:
     """`F.linear`, and then tanh if asked."""
     plain = inputs.dim() != 2 or inputs.shape[0] < FEWEST_ROWS or not inputs.is_cpu or inputs.dtype != torch.float32
-    if plain or choose_backend(backend, inputs.device, inputs.dtype) != "cpu":
+    if plain or weight.numel() < FEWEST_SUMS or choose_backend(backend, inputs.device, inputs.dtype) != "cpu":
         return reference.linear(inputs, weight, bias, tanh)
     inputs, weight, bias = autocast(inputs, weight, bias)
     check("inputs", inputs, inputs, None, None)
@@ -30,8 +30,23 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None, tanh: bool = Fal
 def linear_forward(
     backend: str, left: Tensor, flip_left: bool, right: Tensor, flip_right: bool, bias: Tensor | None, tanh: bool
 ) -> Tensor:
-    """`left @ right + bias`, with a flipped side transposed. So it serves backward too."""
+    """`left @ right + bias`, with a flipped side transposed. So it serves other operators too."""
     return left.new_empty(left.shape[1 if flip_left else 0], right.shape[0 if flip_right else 1])
+
+
+@kernel_op
+def linear_backward(
+    backend: str,
+    inputs: Tensor,
+    weight: Tensor,
+    squashed: Tensor | None,
+    upstream: Tensor,
+    for_inputs: bool,
+    for_weight: bool,
+) -> tuple[Tensor, Tensor, Tensor]:
+    grad_inputs = inputs.new_empty(inputs.shape if for_inputs else 0)
+    grad_weight = weight.new_empty(weight.shape if for_weight else 0)
+    return grad_inputs, grad_weight, weight.new_empty(weight.shape[0])
 
 
 def weight_gradient(backend: str, grad_outputs: Tensor, inputs: Tensor) -> Tensor:
@@ -55,11 +70,6 @@ class LinearFunction(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         inputs, weight, squashed = ctx.saved_tensors
         _, for_inputs, for_weight, for_bias, _ = ctx.needs_input_grad
-        grad = grad.contiguous() if squashed is None else torch.ops.aten.tanh_backward(grad, squashed)
-        return (
-            None,
-            linear_forward(ctx.backend, grad, False, weight, False, None, False) if for_inputs else None,
-            weight_gradient(ctx.backend, grad, inputs) if for_weight else None,
-            grad.sum(0) if for_bias else None,
-            None,
-        )
+        gradients = linear_backward(ctx.backend, inputs, weight, squashed, grad, for_inputs, for_weight)
+        wanted = zip(gradients, (for_inputs, for_weight, for_bias), strict=True)
+        return None, *(gradient if is_wanted else None for gradient, is_wanted in wanted), None
