@@ -18,6 +18,7 @@ from t2t.data.vocabulary import FIRST_WORD, Vocabulary
 from t2t.planning.facts import is_word
 
 LIKELY = 0.5  # the chance of a word, given a source that implies it
+LIFT = 3.0  # that chance over the word's usual one, since some source goes with any common word by luck
 SIGNIFICANT = 3.0  # the log-likelihood ratio of that chance to the word's usual one
 GLUE_SHARE = 0.25  # of the texts
 # In the units of a log-probability.
@@ -84,8 +85,9 @@ def learn_grounding(sample: Corpus, vocabulary: Vocabulary) -> Grounding:
 
     def implies(source: str, word: str) -> bool:
         count = together[source][word]
-        is_likely = count - 0.5 >= LIKELY * (rows[source] + 1.5)
-        return is_likely and _evidence(count, rows[source], uses[word] / len(sample)) >= SIGNIFICANT
+        usual = uses[word] / len(sample)
+        is_likely = count - 0.5 >= max(LIKELY, LIFT * usual) * (rows[source] + 1.5)
+        return is_likely and _evidence(count, rows[source], usual) >= SIGNIFICANT
 
     implied = {}
     for source in sorted(together):
