@@ -5,7 +5,7 @@ TORCH ?= torch==2.13.0
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal -p no:benchmark
 SOURCES := $(shell find csrc -type f)
 
-.PHONY: install demo test test-oldest-triton test-sanitized test-installs lint format bench bench-release gpu-check
+.PHONY: install demo test test-simulated-gpu test-oldest-triton test-sanitized test-installs lint format bench bench-release gpu-check
 
 install: $(VENV)/.built
 
@@ -26,6 +26,10 @@ demo: install
 
 test: install
 	$(PYTEST)
+
+# All the checks of the GPU path that need no GPU. `make test` has the quick ones.
+test-simulated-gpu: install
+	$(PYTEST) -m "" -k "simulated or slow_simulation or gpu_path or compile_ahead"
 
 # The interpreter's tests again, on the oldest Triton that the kernels support.
 test-oldest-triton: install

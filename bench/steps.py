@@ -50,7 +50,7 @@ def step_of(workload: Workload, model: TableToText, contender: str, batches: lis
     placement, on_gpu = workload.placement, model.device.type == "cuda"
     if contender == "fused":
         step = TrainingStep(model, MEAN_TEXT_LENGTH, placement)
-        run = GraphedStep(step) if on_gpu else step
+        run = GraphedStep(step, workload.ladder(model.settings)) if on_gpu else step
         return lambda index: run(batches[index])
 
     # The baselines get their batches ready on the device, for free.
@@ -67,10 +67,13 @@ def step_of(workload: Workload, model: TableToText, contender: str, batches: lis
         adam.step()
         return loss.detach()
 
-    if contender != GRAPHED_STOCK:
+    if contender != GRAPHED_STOCK or not on_gpu:
         return plain
-    recorder = Recorder(model.device)
-    replays = [recorder.record(functools.partial(plain, index))[1] for index in range(len(batches))]
+    plain(0)  # which makes Adam's state
+    moments = [[state[name] for state in adam.state.values()] for name in ("exp_avg", "exp_avg_sq", "step")]
+    changed = [list(model.parameters()), *moments]
+    recorder = Recorder(model.device, model.backend)
+    replays = [recorder.record(functools.partial(plain, index), changed)[1] for index in range(len(batches))]
     return lambda index: replays[index]()
 
 

@@ -31,7 +31,7 @@ class Shapes:
                 upstream.append(torch.randn_like(output))
             return torch.autograd.grad(output, [*leaves, *parameters], upstream, allow_unused=True)
 
-        replay = Recorder(self.device).record(work)[1] if graphed else work
+        replay = Recorder(self.device).record(work)[1] if graphed and self.device.type == "cuda" else work
         return lambda number: replay()
 
     def contenders(self, problem):

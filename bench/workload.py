@@ -15,6 +15,7 @@ from t2t.data.builtin import invented_people
 from t2t.data.corpus import Corpus, Example
 from t2t.data.vocabulary import Vocabulary
 from t2t.model.batch import Batch, TensorBatcher
+from t2t.model.ladder import Ladder
 from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
 from t2t.training.data import TrainingData, prepare_data
@@ -70,11 +71,17 @@ class Workload:
         model = model_class(self.settings(preset), self.source[1], backend or self.placement.hardware.backend)
         return model.to(self.placement.device)
 
+    def ladder(self, settings: Settings) -> Ladder:
+        return Ladder.fitted_to(TensorBatcher(*self.source, settings))
+
     def batches(self, preset: str) -> list[Batch]:
         """Up to 18 full batches on the host, in training's order."""
         settings = self.settings(preset)
         batcher = TensorBatcher(*self.source, settings)
-        order = epoch_batches(batcher.table_lengths, settings.batch_size, 0, 0)
+        if self.placement.records_graphs:
+            order = self.ladder(settings).epoch_batches(batcher, settings.batch_size, 0, 0)
+        else:
+            order = epoch_batches(batcher.table_lengths, settings.batch_size, 0, 0)
         return [batcher.batch(examples) for examples in order if len(examples) == settings.batch_size][:18]
 
     def typical_batch(self) -> Batch:

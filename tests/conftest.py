@@ -4,7 +4,8 @@ from t2t.__main__ import main
 from t2t.data.builtin import invented_people
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import bare
-from tests import gpu, shop  # noqa: F401
+from tests import gpu, shop
+from tests.simulated.device import Device
 from tests.tiny import TINY_FLAGS, write_csv
 
 
@@ -44,6 +45,22 @@ def commands_leave_this_process_alone():
         patch.setattr("t2t.cli.process.prepare_to_train", lambda hardware: None)
         patch.setattr("t2t.cli.process.prepare_to_generate", lambda: None)
         yield
+
+
+@pytest.fixture
+def simulated_gpu(monkeypatch):
+    """CPU tensors take the GPU's path, with graphs that are recorded and replayed."""
+    device = Device().install(monkeypatch)
+    yield device
+    assert device.faults == []
+
+
+@pytest.fixture
+def graphs_on(request):
+    """The device on which to test graphs: a GPU if there is one, and otherwise the simulation."""
+    if gpu.GPU_DEVICE == "cpu":
+        request.getfixturevalue("simulated_gpu")
+    return gpu.GPU_DEVICE
 
 
 @pytest.fixture

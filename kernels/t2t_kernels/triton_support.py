@@ -26,8 +26,7 @@ def dot_precision() -> str:
 
 def zero(*tensors: Tensor) -> None:
     """Kernels write real tokens only, and how many those are is known only on the device."""
-    for tensor in tensors:
-        tensor.zero_()
+    torch._foreach_zero_(list(tensors))  # one launch for those of one dtype
 
 
 @triton.jit

@@ -40,6 +40,8 @@ class Guide(NamedTuple):
 class Engine(ABC):
     """One engine can serve several threads, be pickled, and work in a forked child."""
 
+    follows_weights = False  # whether it reads a model's weights where they lie, and so sees them change
+
     def __init__(self, settings: Settings, vocabulary: Vocabulary, copies: bool) -> None:
         self.settings = settings
         self.vocabulary = vocabulary
@@ -59,6 +61,9 @@ class Engine(ABC):
     @cached_property
     def _familiar_runs(self) -> Named | None:
         return self.knowledge.familiarity.trie(self.vocabulary) if self.knowledge else None
+
+    def close(self) -> None:  # noqa: B027
+        """Free what it holds on a GPU. It can still write, more slowly."""
 
     def schema(self, sheet: str | None = None, text_column: str | None = None) -> Schema:
         """How this model's input files are read."""

@@ -63,6 +63,7 @@ class Copier(nn.Module):
         gate = self.gate(outputs).float()
         log_write = F.logsigmoid(gate)
         copied = (-gate).sigmoid() * written.attention
-        mass = copied[:, None].where(cells[:, :, None] == cells[:, None], 0).sum(2)
+        group = torch.searchsorted(cells.sort(1).values, cells.contiguous())  # equal for equal ids, and below the width
+        mass = torch.zeros_like(copied).scatter_add_(1, group, copied).gather(1, group)
         cell_scores = torch.logaddexp(log_write + written.cell_scores, mass.log())
         return written._replace(scores=log_write + written.scores, cell_scores=cell_scores)

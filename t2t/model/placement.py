@@ -42,6 +42,10 @@ class Placement:
         return torch.bfloat16 if has_bf16 and self.hardware.precision != "fp32" else torch.float32
 
     @property
+    def records_graphs(self) -> bool:
+        return self.device.type == "cuda"
+
+    @property
     def has_bfloat16_products(self) -> bool:
         """On a CPU, bf16 leaves every tensor in float32."""
         return self.device.type == "cpu" and self.hardware.precision == "bf16"

@@ -11,12 +11,14 @@ Nest = TypeVar("Nest")
 
 
 def map_tensors(function: Callable[[Tensor], Any], nest: Nest) -> Nest:
-    """Apply a function to the tensors of nested dataclasses and tuples."""
+    """Apply a function to the tensors of nested dataclasses, tuples and dictionaries."""
     result: Any = nest
     if isinstance(nest, Tensor):
         result = function(nest)
     elif isinstance(nest, tuple):
         result = getattr(type(nest), "_make", tuple)(map_tensors(function, part) for part in nest)
+    elif isinstance(nest, dict):
+        result = {name: map_tensors(function, part) for name, part in nest.items()}
     elif is_dataclass(nest):
         parts = {entry.name: map_tensors(function, getattr(nest, entry.name)) for entry in fields(nest)}
         result = replace(result, **parts)

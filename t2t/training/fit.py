@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,8 @@ def fit(
         log.info("%s\nModel:       %d words, %.1f million parameters", data.describe(), words, size / 1e6)
         log.info(f"{backend}, {ranks.count} ranks" if ranks.count > 1 else backend)
         with folder:
-            Trainer(learner, data, folder, started).run(progress)
+            with closing(Trainer(learner, data, folder, started)) as trainer:
+                trainer.run(progress)
             if data.plans:
                 log.info(verdict(load_engine(out, placement.for_generation().hardware, model_class), data))
         log.info("The model is in %s", out)

@@ -11,31 +11,27 @@ from torch import Tensor
 
 from t2t.model.batch import Batch
 from t2t.model.graphs import Recorder
-from t2t.model.ladder import round_up
+from t2t.model.ladder import Ladder, Sizes, round_up
 from t2t.model.transfer import map_tensors, tensors_of
 from t2t.training.step import TrainingStep
 
 
 class GraphedStep:
-    def __init__(self, step: TrainingStep) -> None:
+    def __init__(self, step: TrainingStep, ladder: Ladder) -> None:
         self.step = step
+        self.ladder = ladder
         self.device = step.model.device
-        self.recorder = Recorder(step.model.device)
-        self.graphs: dict[tuple[int, ...], tuple[Tensor, Callable[[], dict[str, Tensor]]]] = {}
+        self.recorder = Recorder(self.device, step.model.backend)
+        self.graphs: dict[Sizes, tuple[Tensor, Callable[[], dict[str, Tensor]]]] = {}
 
     def __call__(self, batch: Batch) -> dict[str, Tensor]:
         settings = self.step.model.settings
-        batch = round_up(batch, settings.batch_size, settings.sampled_words)
+        sizes = self.ladder.sizes_of(batch, settings.batch_size)
+        batch = round_up(batch, sizes, settings.sampled_words)
         parts = [part.view(torch.int64) for part in tensors_of(batch)]  # all have 64 bits
         # One pinned buffer makes a batch one copy. torch keeps it from reuse until that copy has run.
         packed = torch.empty(sum(map(len, parts)), dtype=torch.int64, pin_memory=self.device.type == "cuda")
         torch.cat(parts, out=packed)
-        sizes = (
-            batch.tables.layout.steps,
-            batch.tables.records.steps,
-            batch.texts.layout.steps,
-            batch.texts.layout.tokens,
-        )
         if sizes in self.graphs:
             inputs, replay = self.graphs[sizes]
             inputs.copy_(packed, non_blocking=True)
@@ -44,6 +40,6 @@ class GraphedStep:
             inputs = packed.to(self.device)
             views = iter(inputs.split([len(part) for part in parts]))
             static = map_tensors(lambda part: next(views).view(part.dtype), batch)
-            losses, replay = self.recorder.record(functools.partial(self.step, static))
+            losses, replay = self.recorder.record(functools.partial(self.step, static), self.step.changed_tensors())
             self.graphs[sizes] = inputs, replay
         return {name: loss.clone() for name, loss in losses.items()}

@@ -15,6 +15,7 @@ from t2t.data.arrays import epoch_batches
 from t2t.data.renaming import Renamer
 from t2t.model.base import TextModel
 from t2t.model.batch import TensorBatcher
+from t2t.model.ladder import Ladder
 from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
 from t2t.model.transfer import to_device
@@ -41,8 +42,10 @@ class Learner:
         if self.settings.sampled_words and isinstance(model, TableToText):
             self.sampler = WordSampler(self.batcher, data.vocabulary.word_count, self.settings.sampled_words)
         on_gpu = self.device.type == "cuda"
-        graphed = on_gpu and isinstance(model, TableToText) and ranks.count == 1
-        self.graphed_step = GraphedStep(self.step) if graphed else None
+        self.ladder = Ladder.fitted_to(self.batcher) if placement.records_graphs else None
+        self.graphed_step = None
+        if self.ladder and isinstance(model, TableToText) and ranks.count == 1:
+            self.graphed_step = GraphedStep(self.step, self.ladder)
         self.generator = torch.cuda.default_generators[self.device.index] if on_gpu else torch.default_generator
         self.steps_per_epoch = math.ceil(len(data.examples) / self.settings.batch_size)
         self.total_steps = min(self.settings.epochs * self.steps_per_epoch, self.settings.max_steps or 2**63)
@@ -50,13 +53,20 @@ class Learner:
     def batches(self, first_step: int) -> Iterator[np.ndarray]:
         """Each step's examples, without end. There are none for an n-gram model, which only counts."""
         first_epoch, skipped = divmod(first_step, self.steps_per_epoch)
-        lengths = self.batcher.table_lengths
-        size = self.settings.batch_size
-        seed = self.settings.seed
-        epochs = (epoch_batches(lengths, size, seed, epoch) for epoch in itertools.count(first_epoch))
+        epochs = map(self._epoch_batches, itertools.count(first_epoch))
         return itertools.islice(
             itertools.chain.from_iterable(epochs if self.step.adam.parameters else ()), skipped, None
         )
+
+    def _epoch_batches(self, epoch: int) -> list[np.ndarray]:
+        size = self.settings.batch_size
+        if self.ladder:
+            return self.ladder.epoch_batches(self.batcher, size, self.settings.seed, epoch)
+        return epoch_batches(self.batcher.table_lengths, size, self.settings.seed, epoch)
+
+    def close(self) -> None:
+        if self.graphed_step:
+            self.graphed_step.recorder.close()
 
     def learn(self, number: int, examples: np.ndarray, done: float) -> dict[str, Tensor]:
         """`done` is the share of the run that lies behind."""

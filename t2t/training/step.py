@@ -43,6 +43,12 @@ class TrainingStep:
         self.adam.update(means[0])
         return dict(zip(["loss", *losses], means, strict=True))
 
+    def changed_tensors(self) -> list[list[Tensor]]:
+        """All that a step changes, in groups of one scale."""
+        adam = self.adam
+        counters = [adam.steps, adam.diverged, *adam.last_steps.values()]
+        return [[*adam.parameters, *self.model.buffers()], adam.means, adam.squares, counters]
+
     def state_dict(self) -> dict[str, Tensor]:
         tensors = {f"model.{name}": tensor for name, tensor in self.model.state_dict().items()}
         for index, (name, parameter) in enumerate(self.model.named_parameters()):

@@ -101,6 +101,11 @@ class Trainer:
             write_description(self.folder.path, settings.updated(self.validator.best_search()), self.model.vocabulary)
         self.folder.plot(position.history)
 
+    def close(self) -> None:
+        self.learner.close()
+        if self.validator:
+            self.validator.close()
+
     def _done(self) -> float:
         """The share of the run that is behind us, by steps or by the clock."""
         budget = 60 * (self.settings.max_minutes or math.inf)

@@ -49,6 +49,7 @@ class Validator:
     def __init__(self, model: TextModel, data: TrainingData, placement: Placement) -> None:
         self.model = model
         self.placement = placement.for_generation()
+        self.engine: Engine | None = None
         assert data.valid
         corpus = data.valid
         examples = (data.plans.valid or data.plans.train) if data.plans else corpus
@@ -67,10 +68,23 @@ class Validator:
     def scorers(self) -> dict[str, Bleu]:
         return {"bleu": Bleu(self.references, "13a"), "bleu_tokens": Bleu(self.references, "none")}
 
+    def _current_engine(self) -> Engine:
+        """On a GPU one engine serves the whole run, so its graphs are recorded once."""
+        self.model.eval()
+        if not (self.engine and self.engine.follows_weights):
+            self.close()
+            self.engine = engine_of(self.model, self.placement)
+        return self.engine
+
+    def close(self) -> None:
+        if self.engine:
+            self.engine.close()
+        self.engine = None
+
     def __call__(self) -> dict[str, float]:
         """Each loss per token, the label accuracy, and BLEU: greedy, or of the best beam if that is to be tuned."""
         settings = self.model.settings
-        engine = engine_of(self.model.eval(), self.placement)
+        engine = self._current_engine()
         scores = self.losses()
         scores |= label_accuracy(engine, self.tables)
         if engine.knowledge:
@@ -81,7 +95,7 @@ class Validator:
         return {f"valid_{name}": value for name, value in scores.items()}
 
     def best_search(self) -> dict[str, float]:
-        engine = engine_of(self.model.eval(), self.placement)
+        engine = self._current_engine()
         search, scores = self._tune_planned(engine) if engine.knowledge else self._tune_unplanned(engine)
         chosen = ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in search.items())
         log.info("Best search: %s; %s", chosen, ", ".join(f"{name} {value:.2f}" for name, value in scores.items()))

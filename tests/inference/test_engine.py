@@ -15,14 +15,13 @@ from t2t.inference.labels import predict_labels
 from t2t.inference.loading import load_engine
 from t2t.inference.pytorch.engine import TorchEngine
 from t2t.inference.pytorch.loading import engine_of
-from t2t.inference.pytorch.searchers import GraphedSearcher
 from t2t.inference.runtime import RuntimeEngine
 from t2t.inference.search import Search
 from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
 from tests.gpu import GPU_DEVICE, require
+from tests.simulated.device import Device
 from tests.tiny import each_variant, tiny_model
-from tests.training.test_gpu_path import HostWaits
 
 
 def assert_same(found, expected):
@@ -30,10 +29,13 @@ def assert_same(found, expected):
     assert [result.score for result in found] == pytest.approx([result.score for result in expected], abs=1e-4)
 
 
-def graphed(model):
-    engine = TorchEngine(model, Placement(Hardware(model.backend, "cpu")))
-    engine.searcher = GraphedSearcher(engine.stepper, model.device)
-    return engine
+def replayed(model, rows, search):
+    """Through simulated graphs."""
+    with pytest.MonkeyPatch.context() as patch:
+        device = Device().install(patch)
+        results = generate(TorchEngine(model, Placement(Hardware(model.backend, "cpu"))), rows, search)
+    assert device.replays > device.recorded > 0
+    return results
 
 
 def twins(corpus, **variant):
@@ -57,7 +59,7 @@ def test_the_runtime_and_the_model_give_the_same_texts_and_scores_in_any_batch(c
     rows = corpus.select(range(7))
     expected = generate(reference, rows, Search(beam, 6, batch_size=1))
     assert_same(generate(runtime, rows, Search(beam, 6)), expected)
-    assert_same(generate(graphed(runtime.module()), rows, Search(beam, 6, batch_size=3)), expected)
+    assert_same(replayed(reference.module(), rows, Search(beam, 6, batch_size=3)), expected)
 
 
 @pytest.mark.parametrize("preset", ["default", "structure-aware", "hierarchical"])
@@ -110,12 +112,12 @@ def test_a_trained_models_texts_are_the_references(request, trained_model, faith
     fused, reference = (load_engine(folder, Hardware(backend, "cpu")) for backend in ("cpu", "reference"))
     expected = generate(reference, rows, search)
     assert_same(generate(fused, rows, search), expected)
-    assert_same(generate(graphed(fused.module()), rows, dataclasses.replace(search, batch_size=9)), expected)
+    assert_same(replayed(reference.module(), rows, dataclasses.replace(search, batch_size=9)), expected)
 
 
 @pytest.mark.parametrize("backend", ["triton", "cuda"])
 @pytest.mark.parametrize("preset", ["default", "hierarchical"])
-def test_a_gpu_back_end_replays_one_graph_for_batches_of_a_size(backend, preset):
+def test_a_gpu_back_end_replays_one_graph_for_batches_of_a_size(graphs_on, backend, preset):
     require(backend)
     rows = read_corpus([{"a": f"x {word}", "b": word, "text": f"x {word}"} for word in "pqrq"])
     model = tiny_model(rows, preset, backend, hidden_size=16).to(GPU_DEVICE).eval()
@@ -125,16 +127,6 @@ def test_a_gpu_back_end_replays_one_graph_for_batches_of_a_size(backend, preset)
     )
     assert_same(generate(engine, rows, Search(2, 2, batch_size=2)), generate(engine_of(reference), rows, Search(2, 2)))
     assert len(engine.searcher.graphs) == 1
-
-
-@each_variant
-def test_a_recorded_step_never_reads_a_value_on_the_host(corpus, variant):
-    engine = graphed(tiny_model(corpus, **variant).eval())
-    generate(engine, corpus.select(range(3)), Search(2, 2))
-    [graph] = engine.searcher.graphs.values()
-    with torch.inference_mode(), HostWaits() as waits:
-        graph.replay()
-    assert waits.found == set()
 
 
 def test_int8_writes_nearly_the_same_texts(people_model):

@@ -5,7 +5,10 @@ It is a program of its own, because kernels that were defined for the interprete
 """
 
 import json
+import re
+import subprocess
 import sys
+import tempfile
 
 import torch
 import triton
@@ -34,7 +37,27 @@ def papers_problems(problems):
     for within_records in (True, False):
         yield problems.coarse_to_fine(text, [table, table], 600, within_records)
     yield problems.linear_cross_entropy(3, 8, 20003)
+    yield problems.sampled_cross_entropy(3, 8, 9000)
     yield problems.linear_top_k(2, 500, 2003, 5)
+
+
+def facts_of(binary):
+    with tempfile.NamedTemporaryFile() as cubin:
+        cubin.write(binary.asm["cubin"])
+        cubin.flush()
+        usage = subprocess.check_output([triton.knobs.nvidia.cuobjdump.path, "-res-usage", cubin.name], text=True)
+    resources = {name: int(amount) for name, amount in re.findall(r"(\w+):(\d+)", usage)}
+    ptx = binary.asm["ptx"]
+    loads = [int(lanes or 1) * int(bits) // 8 for lanes, bits in re.findall(r"ld\.global\S*?(?:\.v(\d))?\.b(\d+)", ptx)]
+    copies = [int(size, 0) for size in re.findall(r"cp\.async\.c[ag]\.shared\.global[^,]*,[^,]*, (\w+)", ptx)]
+    return {
+        "shared": binary.metadata.shared,
+        "tf32": bool(re.search(r"mma.*tf32", ptx)),
+        "registers": resources["REG"],
+        "spilled bytes": resources["STACK"] + resources["LOCAL"],
+        "widest load": max(loads + copies),
+        "copies": sorted(set(copies)),  # the bytes of each kind of copy that feeds a product
+    }
 
 
 def main(capability, dtype_name):
@@ -57,8 +80,7 @@ def main(capability, dtype_name):
             binary = triton.compile(
                 ASTSource(kernel, signature, fixed, aligned), GPUTarget("cuda", int(capability), 32), options
             )
-            lines = binary.asm["ptx"].splitlines()
-            compiled[key] = {"shared": binary.metadata.shared, "tf32": any("mma" in x and "tf32" in x for x in lines)}
+            compiled[key] = facts_of(binary)
 
     triton_support.launch = compile_instead
     backends._checking.active = True

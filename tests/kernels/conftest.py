@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from importlib import import_module
 
 import pytest
 import torch
@@ -6,6 +7,13 @@ import torch
 from t2t_kernels import extension
 from t2t_kernels.problems import SMALL_SIZES, Problems
 from tests.gpu import GPU_DEVICE, require
+
+
+class CudaProblems(Problems):
+    def _skip(self, *sizes, **options):
+        pytest.skip("the cuda back end runs this operator on the reference, which it would be compared with")
+
+    additive_scores = coarse_to_fine = linear_top_k = _skip
 
 
 @dataclass(frozen=True)
@@ -21,17 +29,17 @@ class Target:
         return f"{self.backend}-{self.instruction_set or str(self.dtype).removeprefix('torch.')}"
 
     def problems(self, **options):
-        return Problems(self.device, self.dtype, **options)
+        return (CudaProblems if self.backend == "cuda" else Problems)(self.device, self.dtype, **options)
 
 
 TARGETS = [Target("cpu", instruction_set=name) for name in extension.supported_instruction_sets()]
-# Without a GPU, Triton's interpreter and the host run the GPU kernels. The interpreter has no bfloat16.
+# Without a GPU, Triton's interpreter and the host run the GPU kernels.
 TARGETS += [
     Target(backend, GPU_DEVICE, dtype)
     for backend in ("triton", "cuda")
     for dtype in (torch.float32, torch.float16, torch.bfloat16)
-    if (backend, GPU_DEVICE, dtype) != ("triton", "cpu", torch.bfloat16)
 ]
+EMULATED = Target("triton", "cpu", torch.bfloat16)
 
 
 def forget_instruction_set():
@@ -46,6 +54,8 @@ def target(request, monkeypatch):
         monkeypatch.setenv("T2T_ISA", name)
     else:
         require(request.param.backend)
+    if request.param == EMULATED:
+        import_module("tests.simulated.interpreter").emulate_bfloat16(monkeypatch)
     forget_instruction_set()
     yield request.param
     forget_instruction_set()
@@ -60,6 +70,9 @@ def cpu(target):
 def pytest_generate_tests(metafunc):
     if "target" in metafunc.fixturenames:
         targets = [target for target in TARGETS if target.backend == "cpu" or "cpu" not in metafunc.fixturenames]
+        targets = [
+            pytest.param(each, marks=pytest.mark.slow_simulation) if each == EMULATED else each for each in targets
+        ]
         metafunc.parametrize("target", targets, ids=str, indirect=True)
 
 

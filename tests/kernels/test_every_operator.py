@@ -80,6 +80,12 @@ class RecordedOps(TorchDispatchMode):
         return op(*args, **(kwargs or {}))
 
 
+def test_no_parity_case_compares_the_reference_with_itself(target, small):
+    with RecordedOps() as recorded:
+        small(target.problems()).solve(target.backend)
+    assert {args[0] for _, args in recorded.calls} >= {target.backend}
+
+
 def test_the_raw_ops_pass_opcheck(small):
     with RecordedOps() as recorded:
         small(Problems(spare=1)).solve("cpu")
@@ -102,8 +108,6 @@ def test_autocast_only_casts_the_inputs(target, small):
         pytest.skip("autocast does not give this dtype")
     problem = small(target.problems())
     expected = problem.call(target.backend, **problem.inputs)
-    if target.backend == "cuda" and {"scores", "alpha"} & expected.keys():
-        pytest.skip("runs on torch's operators, which autocast does cast")
     with torch.autocast(target.device, torch.bfloat16 if target.device == "cpu" else target.dtype):
         result = problem.call(target.backend, **problem.leaves(torch.float32))
     torch.testing.assert_close(result, expected, rtol=0, atol=0)

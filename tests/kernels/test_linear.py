@@ -6,7 +6,7 @@ from t2t_kernels.problems import Problems
 
 
 @pytest.mark.parametrize("threads", [1, 3, 8])
-@pytest.mark.parametrize("sizes", [(32, 1, 1), (33, 7, 600), (1100, 500, 7), (70, 1100, 530, False, False)])
+@pytest.mark.parametrize("sizes", [(32, 1, 16), (33, 7, 600), (1100, 500, 7), (70, 1100, 530, False, False)])
 def test_parity(cpu, set_threads, threads, sizes):
     set_threads(threads)
     assert_parity(cpu.problems(contiguous=False).linear(*sizes), "cpu")

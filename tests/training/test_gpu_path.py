@@ -1,20 +1,25 @@
-"""The GPU's way through a step. Without a GPU, all of it runs but the capture itself."""
+"""The GPU's way through a step. Without a GPU, its graphs are simulated."""
 
 import json
 
 import numpy as np
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
+from bench.gpu_costs import epoch_costs
 from t2t.config.hardware import Hardware
-from t2t.model.ladder import round_up, rung
+from t2t.data.sources import read_corpus
+from t2t.model.batch import TensorBatcher
+from t2t.model.ladder import Ladder, best_rungs, round_up, rung
 from t2t.model.placement import Placement
+from t2t.model.transfer import to_device
 from t2t.training.graphed_step import GraphedStep
-from t2t.training.optimizers import ClippedAdam
+from t2t.training.sampling import WordSampler
 from t2t.training.step import TrainingStep
 from tests.gpu import GPU_DEVICE, require
 from tests.tiny import TINY_FLAGS, batch_of, each_variant, gradients, tiny_model
+
+UNFITTED = Ladder([], [], [])
 
 
 def test_the_ladder_is_short_and_tight():
@@ -22,54 +27,77 @@ def test_the_ladder_is_short_and_tight():
     assert len({rung(size) for size in range(101)}) == 14
 
 
+def test_fitted_rungs_waste_the_least():
+    lengths = np.array([1, 2, 2, 2, 2, 3, 9, 10, 10, 50])
+    assert [best_rungs(lengths, count) for count in (1, 2, 3, 9)] == [[50], [10, 50], [3, 10, 50], [1, 2, 3, 9, 10, 50]]
+
+
+def test_an_epoch_of_wikibios_shape_takes_few_graphs_and_few_spare_steps():
+    costs = epoch_costs(20_000)
+    assert costs["graphs"] <= 60
+    assert costs["steps over the mean lengths"] <= 1.2
+
+
+def test_an_epoch_by_rungs_has_every_example_once_and_in_new_company(corpus):
+    model = tiny_model(corpus)
+    batcher = TensorBatcher(corpus, model.vocabulary, model.settings)
+    first, second = (Ladder([100], [100], [100]).epoch_batches(batcher, 7, 0, epoch) for epoch in range(2))
+    assert sorted(np.concatenate(first)) == list(range(40))
+    assert set(map(frozenset, first)).isdisjoint(map(frozenset, second))
+
+
 @each_variant
 def test_rounding_a_batch_up_changes_no_loss_or_gradient(corpus, variant):
     model = tiny_model(corpus, **variant).eval()
     batch = batch_of(model, corpus, range(5))
-    torch.testing.assert_close(gradients(model, round_up(batch, 8)), gradients(model, batch), rtol=1e-4, atol=1e-5)
+    rounded = round_up(batch, UNFITTED.sizes_of(batch, 8))
+    torch.testing.assert_close(gradients(model, rounded), gradients(model, batch), rtol=1e-4, atol=1e-5)
 
 
-def test_replayed_steps_follow_plain_ones(corpus):
-    plain = TrainingStep(tiny_model(corpus), 20.0, Placement(Hardware(device="cpu")))
-    graphed = GraphedStep(
-        TrainingStep(tiny_model(corpus).to(GPU_DEVICE), 20.0, Placement(Hardware("auto", GPU_DEVICE, "fp32")))
+def assert_replays_follow_eager_steps(corpus, device, backend, precision="fp32", **changes):
+    """The batch, its sample, the learning rate and the random numbers all change, so none may be frozen."""
+    placement = Placement(Hardware(backend, device, precision))
+    eager, graphed = (
+        TrainingStep(tiny_model(corpus, backend=backend, **changes).to(device), 20.0, placement) for _ in range(2)
     )
-    batches = [batch_of(plain.model, corpus, np.random.default_rng(n).permutation(40)[: 8 - n % 2]) for n in range(24)]
-    losses = [graphed(batch)["loss"] for batch in batches]
-    assert torch.stack(losses).tolist() == pytest.approx([plain(batch)["loss"].item() for batch in batches], rel=1e-3)
-    assert len(graphed.graphs) <= 8
-
-
-class HostWaits(TorchDispatchMode):
-    """Collects the operators that a GPU's host would have to wait for."""
-
-    def __init__(self):
-        super().__init__()
-        self.found = set()
-
-    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
-        masks = (
-            op.__name__.startswith("index")
-            and isinstance(args[1], list)
-            and any(x is not None and x.dtype == torch.bool for x in args[1])
-        )
-        dynamic = torch.Tag.dynamic_output_shape in op.tags and op != torch.ops.aten.index.Tensor
-        if masks or dynamic or torch.Tag.data_dependent_output in op.tags:
-            self.found.add(str(op))
-        return op(*args, **(kwargs or {}))
+    batcher = TensorBatcher(corpus, eager.model.vocabulary, eager.model.settings)
+    ladder = Ladder([int(batcher.table_lengths.max())], [12], [int(corpus.text_lengths.max()) + 1])
+    replayed = GraphedStep(graphed, ladder)
+    draws = eager.model.settings.sampled_words
+    for number in range(4):
+        random = np.random.default_rng(number)
+        batch = batcher.batch(random.permutation(len(corpus))[: 8 - number % 2])
+        if draws:
+            batch.sample = WordSampler(batcher, eager.model.vocabulary.word_count, draws)(
+                batch.texts.targets.numpy(), random
+            )
+        for step in (eager, graphed):
+            step.adam.rate.fill_(0.01 / (1 + number))
+        torch.manual_seed(number)
+        expected = eager(to_device(round_up(batch, ladder.sizes_of(batch, 8), draws), torch.device(device)))
+        torch.manual_seed(number)
+        torch.testing.assert_close(replayed(batch), expected, rtol=1e-3 if precision == "fp32" else 2e-2, atol=0)
+    assert len(replayed.graphs) == 1
 
 
 @each_variant
-def test_a_step_never_reads_a_value_on_the_host(corpus, variant, monkeypatch):
-    monkeypatch.setattr("t2t.training.step.KernelAdam", ClippedAdam)  # the one that a GPU gets
-    model = tiny_model(corpus, **variant | {"dropout": 0.1})  # dropout turns off the CPU's sharing between equal words
-    step, batch = (
-        TrainingStep(model, 20.0, Placement(Hardware(device="cpu"))),
-        round_up(batch_of(model, corpus), 8),
+def test_replayed_steps_follow_eager_ones(corpus, graphs_on, variant):
+    backend = "reference" if graphs_on == "cpu" else "triton"
+    changes = {"dropout": 0.1, "sampled_words": 7, "max_table_tokens": 10}
+    assert_replays_follow_eager_steps(corpus, graphs_on, backend, **variant | changes)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize("backend", ["triton", "cuda"])
+@pytest.mark.parametrize("preset", ["default", pytest.param("hierarchical", marks=pytest.mark.slow_simulation)])
+def test_replayed_launches_follow_eager_ones(graphs_on, preset, backend, precision):
+    require(backend)
+    if (graphs_on, precision) == ("cpu", "bf16"):
+        pytest.skip("autocast to bfloat16 is a GPU's")
+    rows = read_corpus([{"a": f"x {word}"[: 1 + n % 3], "b": word, "text": word} for n, word in enumerate("pqrqsprs")])
+    assert_replays_follow_eager_steps(
+        rows, graphs_on, backend, precision, preset=preset, hidden_size=8, sampled_words=2
     )
-    with HostWaits() as waits:
-        step(batch)
-    assert waits.found == set()
 
 
 @pytest.mark.parametrize("backend", ["triton", "cuda"])

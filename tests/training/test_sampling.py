@@ -4,17 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from t2t.config.hardware import Hardware
 from t2t.data.vocabulary import Vocabulary
 from t2t.model.batch import TensorBatcher
-from t2t.model.ladder import round_up
-from t2t.model.placement import Placement
-from t2t.training.graphed_step import GraphedStep
+from t2t.model.ladder import Ladder, round_up
 from t2t.training.sampling import WordSampler, chances_of
 from t2t.training.sizing import settings_from_vocabulary
-from t2t.training.step import TrainingStep
 from t2t_kernels import clipped_adam
-from tests.gpu import GPU_DEVICE
 from tests.tiny import SIZE_FLAGS, assert_same_run, batch_of, gradients, tiny_model
 
 
@@ -57,7 +52,12 @@ def test_drawing_every_word_is_exact_and_spare_places_change_nothing(corpus, var
 
     model = tiny_model(corpus, sampled_words=7, **variant).eval()
     batch = sampled_batch(model, corpus, range(5))
-    torch.testing.assert_close(gradients(model, round_up(batch, 8, 7)), gradients(model, batch), rtol=1e-4, atol=1e-5)
+    torch.testing.assert_close(
+        gradients(model, round_up(batch, Ladder([], [], []).sizes_of(batch, 8), 7)),
+        gradients(model, batch),
+        rtol=1e-4,
+        atol=1e-5,
+    )
 
 
 def test_rows_that_catch_up_end_where_adams_do():
@@ -74,17 +74,6 @@ def test_rows_that_catch_up_end_where_adams_do():
             )
     torch.testing.assert_close(sparse[1:], dense[1:])
     assert (sparse[0] - dense[0]).norm() < 0.03 * dense[0].norm()
-
-
-def test_graphed_steps_take_a_sample(corpus, monkeypatch):
-    plain = TrainingStep(tiny_model(corpus, sampled_words=7), 20.0, Placement(Hardware(device="cpu")))
-    model = tiny_model(corpus, sampled_words=7).to(GPU_DEVICE)
-    graphed = GraphedStep(TrainingStep(model, 20.0, Placement(Hardware("auto", GPU_DEVICE, "fp32"))))
-    plain.model.words.sparse = model.words.sparse = False  # as on a GPU
-    batches = [sampled_batch(plain.model, corpus, range(8), seed) for seed in range(4)]
-    losses = [graphed(batch)["loss"].item() for batch in batches]
-    assert losses == pytest.approx([plain(batch)["loss"].item() for batch in batches], rel=1e-3)
-    assert len(graphed.graphs) == 1
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from t2t_kernels.backends import choose_backend
@@ -20,6 +21,8 @@ from t2t_kernels.operators import (
 from t2t_kernels.ragged import Ragged
 
 State = tuple[Tensor, Tensor]
+
+ALIGNED_UNITS = 16  # Triton loads whole vectors, and uses tensor cores in full, only on rows of a multiple of this
 
 
 def field_gated_lstm(
@@ -52,11 +55,31 @@ def field_gated_lstm(
     backend = choose_backend(backend, gates.device, gates.dtype)
     if backend == "reference":
         states, h, c = reference.field_gated_lstm(gates, weight, layout, field_gates, h, c)
+    elif backend == "triton" and hidden % ALIGNED_UNITS:
+        return _with_aligned_units(gates, weight, layout, field_gates, h, c)
     else:
         states, h, c = FieldGatedLSTMFunction.apply(
             with_products(backend), layout.offsets, layout.steps, gates, field_gates, weight, h, c
         )
     return states, (h, c)
+
+
+def _with_aligned_units(
+    gates: Tensor, weight: Tensor, layout: Ragged, field_gates: Tensor | None, h: Tensor, c: Tensor
+) -> tuple[Tensor, State]:
+    """Hidden size 500 runs as 512. The added units have no weights, so they stay zero and change no other."""
+    hidden = weight.shape[1]
+    added = -hidden % ALIGNED_UNITS
+
+    def widened(parts: Tensor) -> Tensor:
+        return F.pad(parts.unflatten(1, (parts.shape[1] // hidden, hidden)), (0, added)).flatten(1)
+
+    weight = F.pad(weight.unflatten(0, (4, hidden)), (0, added, 0, added)).flatten(0, 1)
+    field_gates = None if field_gates is None else widened(field_gates)
+    states, h, c = FieldGatedLSTMFunction.apply(
+        "triton", layout.offsets, layout.steps, widened(gates), field_gates, weight, widened(h), widened(c)
+    )
+    return states[:, :hidden].contiguous(), (h[:, :hidden].contiguous(), c[:, :hidden].contiguous())
 
 
 @kernel_op

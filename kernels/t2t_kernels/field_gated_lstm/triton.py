@@ -13,8 +13,8 @@ from torch import Tensor
 from t2t_kernels.field_gated_cell.triton import load_gates, next_cell, store_gate_gradients, store_gates
 from t2t_kernels.triton_support import dot_precision, launch, load_float, sigmoid, tanh, zero
 
-# The smallest tile that tl.dot takes, because at batch 32 programs are scarce: hidden size 500 makes 64.
-ROWS = UNITS = 16
+# The smallest tile of a tensor core. At batch 32, hidden size 512 then makes 128 programs for 132 multiprocessors.
+ROWS, UNITS = 16, 8
 
 
 @triton.jit
@@ -75,32 +75,41 @@ def lstm_backward_kernel(
     unit = tl.program_id(0) * UNITS + tl.arange(0, UNITS)[None, :]
     owned, at_row = (row < rows) & (unit < HIDDEN), row * HIDDEN + unit
 
-    carried = load_float(grad_h + at_row, owned & (step + 1 == length))
-    for first in range(0, 4 * HIDDEN, DEPTH):
-        k = (first + tl.arange(0, DEPTH)).to(tl.int64)
-        later = tl.load(
-            grad_gates + (token + 1) * 4 * HIDDEN + k[None, :], followed & (k[None, :] < 4 * HIDDEN), other=0
-        )
-        w = tl.load(weight + k[:, None] * HIDDEN + unit, (k[:, None] < 4 * HIDDEN) & (unit < HIDDEN), other=0)
-        carried = tl.dot(later, w, carried, input_precision=PRECISION)
-    tl.store(grad_h + at_row, carried, owned & followed & (step < 0))
-
+    # The saved values are asked for first, so that they arrive while the product runs.
     mask, at_token = owned & (step >= 0) & (step < length), token * HIDDEN + unit
     before = tl.where(step == 0, row, token - 1) * HIDDEN + unit
     i, f, g, o = load_gates(activations + token * 4 * HIDDEN + unit, mask, HIDDEN)
     old_c, c = load_float(previous_c + before, mask), load_float(cells + at_token, mask)
-    from_h, from_c = carried + load_float(grad_states + at_token, mask), load_float(grad_c + at_row, mask)
+    upstream, from_c = load_float(grad_states + at_token, mask), load_float(grad_c + at_row, mask)
+    old_h = tl.load(previous_h + before, mask)
+    carried = load_float(grad_h + at_row, owned & (step + 1 == length))
+
+    # So small a tile has work for one warp, so each of the four takes one gate's part of the sum.
+    gate = tl.arange(0, 4).to(tl.int64)[:, None, None] * HIDDEN
+    sums = tl.zeros((4, ROWS, UNITS), tl.float32)
+    for first in range(0, HIDDEN, DEPTH):
+        k = first + tl.arange(0, DEPTH)
+        across, down = k[None, None, :], k[None, :, None]
+        later_rows = grad_gates + (token[None, :, :] + 1) * 4 * HIDDEN
+        later = tl.load(later_rows + gate + across, followed[None, :, :] & (across < HIDDEN), other=0)
+        columns = unit[None, :, :]
+        w = tl.load(weight + (gate + down) * HIDDEN + columns, (down < HIDDEN) & (columns < HIDDEN), other=0)
+        sums = tl.dot(later, w, sums, input_precision=PRECISION)
+    carried += tl.sum(sums, 0)
+    tl.store(grad_h + at_row, carried, owned & followed & (step < 0))
+
+    from_h = carried + upstream
     to_c = store_gate_gradients(
         grad_gates, grad_field_gates, field_gates, i, f, g, o, old_c, c, from_h, from_c, token, unit, mask, HIDDEN
     )
     tl.debug_barrier()  # every thread has read grad_c before any overwrites it
     tl.store(grad_c + at_row, to_c, mask)
-    tl.store(previous_states + at_token, tl.load(previous_h + before, mask), mask)
+    tl.store(previous_states + at_token, old_h, mask)
 
 
 def _plan(h: Tensor) -> tuple[tuple[int, int], dict[str, Any]]:
     rows, hidden = h.shape
-    constants = {"HIDDEN": hidden, "ROWS": ROWS, "UNITS": UNITS, "DEPTH": 256 // h.element_size()}
+    constants = {"HIDDEN": hidden, "ROWS": ROWS, "UNITS": UNITS, "DEPTH": 128 // h.element_size()}
     return (triton.cdiv(hidden, UNITS), triton.cdiv(rows, ROWS)), constants | {"PRECISION": dot_precision()}
 
 

@@ -31,8 +31,14 @@ class TorchEngine(Engine):
         with torch.no_grad(), placement.threads():
             self.stepper = model.stepper()
         super().__init__(model.settings, model.vocabulary, self.stepper.copies)
-        graphed = placement.backend_of(model) in ("triton", "cuda") and isinstance(model, TableToText)
-        self.searcher = (GraphedSearcher if graphed else EagerSearcher)(self.stepper, model.device)
+        self.searcher: EagerSearcher | GraphedSearcher = EagerSearcher(self.stepper, model.device)
+        if placement.records_graphs and isinstance(model, TableToText):
+            self.searcher = GraphedSearcher(self.stepper, model.device, model.backend)
+            self.follows_weights = type(model).stepper is TableToText.stepper  # a subclass's may copy them
+
+    def close(self) -> None:
+        if isinstance(self.searcher, GraphedSearcher):
+            self.searcher.recorder.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TorchEngine, (self.model, self.placement)

@@ -1,5 +1,6 @@
 """The runtime's search around a step in PyTorch. csrc/runtime/exchange.h says what passes between them."""
 
+import functools
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -103,15 +104,22 @@ class EagerSearcher:
         return exchange.search(step, named, rules)
 
 
+def _step_in_place(stepper: Stepper, inputs: Inputs, request: Request, beam: int) -> Reply:
+    state, reply = _step(stepper, inputs, request, beam)
+    for target, source in zip(inputs.state, state, strict=True):
+        target.copy_(source)
+    return reply
+
+
 class _Graph:
     """One recorded step, and the tensors that it reads and writes."""
 
-    def __init__(self, searcher: "GraphedSearcher", inputs: Inputs, layout: Ragged, rules: Named) -> None:
-        self.searcher = searcher
-        self.beam = rules["beam"]
+    def __init__(self, stepper: Stepper, recorder: Recorder, inputs: Inputs, layout: Ragged, rules: Named) -> None:
+        self.recorder = recorder
         self.inputs = map_tensors(torch.clone, inputs)
-        self.exchange = Exchange(layout, rules, pinned=searcher.device.type == "cuda")
-        self.device_request = map_tensors(lambda part: part.to(searcher.device), self.exchange.request)
+        self.exchange = Exchange(layout, rules, pinned=recorder.device.type == "cuda")
+        self.device_request = map_tensors(lambda part: part.to(recorder.device, copy=True), self.exchange.request)
+        self.work = functools.partial(_step_in_place, stepper, self.inputs, self.device_request, rules["beam"])
         self.replay: Callable[[], Reply] | None = None
 
     def step(self) -> None:
@@ -120,32 +128,27 @@ class _Graph:
         if self.replay:
             reply = self.replay()
         else:
-            reply, self.replay = self.searcher.recorder.record(self._work)
+            reply, self.replay = self.recorder.record(self.work, [self.inputs.state])
         for target, source in zip(self.exchange.reply, reply, strict=True):
             target.copy_(source, non_blocking=True)
-        if self.searcher.device.type == "cuda":
-            torch.cuda.current_stream(self.searcher.device).synchronize()
-
-    def _work(self) -> Reply:
-        state, reply = _step(self.searcher.stepper, self.inputs, self.device_request, self.beam)
-        for target, source in zip(self.inputs.state, state, strict=True):
-            target.copy_(source)
-        return reply
+        self.recorder.wait()
 
 
 class GraphedSearcher:
     """On a GPU: a step is one CUDA graph for each rung of the ladder of sizes. Finished rows become spare ones."""
 
-    def __init__(self, stepper: Stepper, device: torch.device) -> None:
+    def __init__(self, stepper: Stepper, device: torch.device, backend: str) -> None:
         self.stepper = stepper
         self.device = device
-        self.recorder = Recorder(device)
+        self.recorder = Recorder(device, backend)
         self.graphs: dict[tuple[int, ...], _Graph] = {}
         self.lock = threading.Lock()
 
     def __call__(self, tables: Tables, named: Named, rules: Named) -> list[list[Named]]:
         count = tables.layout.rows
-        tables = round_up_tables(tables, rung(count))
+        steps = rung(tables.layout.steps)
+        record_steps = min(steps, 1 << (tables.records.steps - 1).bit_length())
+        tables = round_up_tables(tables, rung(count), steps, record_steps)
         with self.lock:
             graph = self._graph_with(self._inputs(tables, named, rules["beam"]), tables, rules)
 
@@ -166,7 +169,7 @@ class GraphedSearcher:
     def _graph_with(self, inputs: Inputs, tables: Tables, rules: Named) -> _Graph:
         sizes = tables.layout.rows, tables.layout.steps, tables.records.steps, rules["beam"]
         if sizes not in self.graphs:
-            self.graphs[sizes] = _Graph(self, inputs, tables.layout, rules)
+            self.graphs[sizes] = _Graph(self.stepper, self.recorder, inputs, tables.layout, rules)
         graph = self.graphs[sizes]
         for target, source in zip(tensors_of(graph.inputs), tensors_of(inputs), strict=True):
             target.copy_(source)
