@@ -162,7 +162,7 @@ class TableToText(TextModel):
         if self.tags and self.tags.names:
             nn.init.zeros_(self.tags.names.weight)  # so that a part of a name that training never met adds nothing
 
-    def word_matrices(self) -> list[nn.Parameter]:
+    def word_matrices(self) -> list[Tensor]:
         """Those with a row for each word, whose gradients are sparse once `words.sparse` is set."""
         return [self.words.weight, self.output.weight]
 

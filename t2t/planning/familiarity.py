@@ -35,7 +35,7 @@ class Familiarity:
         if not self.runs:
             return None
         uses = self._uses_by_ids(vocabulary)
-        nodes = {(): 0}
+        nodes: dict[tuple[int, ...], int] = {(): 0}
         costs = [sum(never for never, _, _ in COSTS.values())]
         parents = []
         for run in sorted(uses, key=lambda run: (len(run), run)):
@@ -57,7 +57,7 @@ class Familiarity:
     def _uses_by_ids(self, vocabulary: Vocabulary) -> dict[tuple[int, ...], int]:
         """Each run from its last word backwards, and that word alone."""
         ids = [START if token == SIGN else int(*vocabulary.word_ids([token])) for token in self.tokens]
-        found = {}
+        found: dict[tuple[int, ...], int] = {}
         for uses, *run in self.runs:
             last, *earlier = (ids[index] for index in reversed(run))
             last = END if last == START else last

@@ -92,8 +92,8 @@ def learn_grounding(sample: Corpus, vocabulary: Vocabulary) -> Grounding:
     implied = {}
     for source in sorted(together):
         candidates = (word for word in together[source].keys() - glue - {source} if word.isalpha())
-        if words := sorted(word for word in candidates if implies(source, word)):
-            implied[source] = words
+        if grounded := sorted(word for word in candidates if implies(source, word)):
+            implied[source] = grounded
     return Grounding(sorted(glue), implied)
 
 

@@ -24,7 +24,7 @@ class ClippedAdam:
         self.diverged = torch.zeros((), device=device)
         self.last_steps: dict[Tensor, Tensor] = {}  # of a matrix: the step that last updated each row
 
-    def keep_last_steps(self, matrices: list[nn.Parameter]) -> None:
+    def keep_last_steps(self, matrices: list[Tensor]) -> None:
         """Sparse gradients need them. They are kept under dense ones too, so that a run can resume anywhere."""
         self.last_steps = {matrix: self.steps.new_zeros(len(matrix)) for matrix in matrices}
 
