@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from t2t.cli.progress import ProgressDisplay
 from t2t.config.hardware import Hardware, let_openmp_sleep
 from t2t.config.merging import choose_settings
-from t2t.data.sources import read_corpus
+from t2t.data.sources import read_input
 from t2t.errors import needing_packages
+from t2t.formats.files import UTF_8
 from t2t.formats.folders import require_split
 from t2t.formats.reading import Source
 from t2t.inference import generation
@@ -51,6 +52,8 @@ class Model:
         batch_size: int = 64,
         sheet: str | None = None,
         require: str | Sequence[str] | None = None,
+        max_characters: int | None = None,
+        encoding: str = UTF_8,
     ) -> list[generation.Result]:
         """One result per row. `rows` is a list of dictionaries, a pandas DataFrame, or a file."""
         search = search_of(
@@ -62,14 +65,16 @@ class Model:
             n_best=n_best,
             batch_size=batch_size,
             require=require,
+            max_characters=max_characters,
         )
         source = _source(rows)
         if isinstance(source, Path):
             source = require_split(source, "test")
-        corpus = read_corpus(source, self._engine.schema(sheet), with_texts=False)
+        opened = read_input(source, self._engine.schema(sheet, encoding=encoding), with_texts=False)
+        corpus = opened.corpus()
         results = generation.generate(self._engine, corpus, search)
         generation.warn_about(generation.concerns(results, corpus))
-        return results
+        return list(opened.by_row(results, generation.Result()))
 
 
 def load(
@@ -100,9 +105,13 @@ def fit(
     precision: str = "auto",
     model_class: "type[TableToText] | None" = None,
     threads: int | None = None,
+    encoding: str = UTF_8,
     **settings: Any,
 ) -> Model:
     """Train as `t2t train` does, and return the best model. `settings` are its flags, with underscores."""
+    for name in ("columns", "ignore"):
+        if isinstance(settings.get(name), list | tuple):
+            settings[name] = ",".join('"' + column.replace('"', '""') + '"' for column in settings[name])
     let_openmp_sleep()
     with needing_packages("Training"):
         from t2t.model.placement import Placement
@@ -117,9 +126,10 @@ def fit(
             placement,
             valid=None if valid is None else _source(valid),
             sheet=sheet,
+            encoding=encoding,
             resume=resume,
             overwrite=overwrite,
             model_class=model_class,
             progress=ProgressDisplay,
         )
-    return Model(load_engine(Path(out), placement.hardware, model_class))
+    return Model(load_engine(Path(out), placement.for_generation().hardware, model_class))

@@ -22,6 +22,8 @@ from t2t.errors import InputError, Interrupted, needing_packages
 Command = Callable[..., None]
 
 SheetName = Annotated[str | None, typer.Option(help="Which sheet of a workbook to read.")]
+Encoding = Annotated[str, typer.Option(help="Of text files, such as cp1252 or utf-16. It is never guessed.")]
+MaxCharacters = Annotated[int | None, typer.Option(min=1, help="Most characters in a text, which says less to fit.")]
 Faithful = Annotated[bool, typer.Option("--faithful", help="Write nothing that the check finds unsupported.")]
 Require = Annotated[list[str] | None, typer.Option(help="Fields that each text must say, between commas, or all.")]
 MinLength = Annotated[int, typer.Option(min=0, help="Fewest tokens in a text.")]

@@ -11,7 +11,7 @@ from t2t.cli import app as cli
 from t2t.cli import process
 from t2t.config.hardware import Hardware
 from t2t.errors import InputError
-from t2t.formats.files import read_lines
+from t2t.formats.files import UTF_8, read_lines
 
 log = logging.getLogger("t2t.evaluate")
 
@@ -20,13 +20,14 @@ log = logging.getLogger("t2t.evaluate")
 def evaluate(
     data: Annotated[Path, Argument(help="Tables with their texts: a file, or a folder of splits.")],
     model: Annotated[Path | None, Option(help="A folder that train wrote.")] = None,
-    predictions: Annotated[Path | None, Option(help="One line per distinct table, or per row.")] = None,
+    predictions: Annotated[Path | None, Option(help="UTF-8, one line per distinct table or row.")] = None,
     split: Annotated[str | None, Option(help="train, valid or test. Default: test if it has texts, or valid.")] = None,
     text_column: Annotated[str | None, Option(help="Default: the model's, or text, description or summary.")] = None,
     sheet: cli.SheetName = None,
     beam: cli.Beam = None,
     resamples: Annotated[int, Option(min=0, help="Bootstrap resamples for the 95% intervals; 0 for none.")] = 1000,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    encoding: cli.Encoding = UTF_8,
     *,
     hardware: Hardware,
 ) -> None:
@@ -46,13 +47,13 @@ def evaluate(
         from t2t.inference.loading import load_engine
 
         engine = load_engine(model, hardware)
-        schema = engine.schema(sheet, text_column)
+        schema = engine.schema(sheet, text_column, encoding)
         path = split_to_score(data, split, schema)
         corpus = usable(read_corpus(path, schema), path)
         log.info("%s\nScoring %s", engine.describe(), path)
         scores = evaluate_model(engine, corpus, beam, resamples, FactCounter(corpus))
     elif predictions:
-        schema = Schema(text_column, sheet=sheet)
+        schema = Schema(text_column, sheet=sheet, encoding=encoding)
         path = split_to_score(data, split, schema)
         corpus = read_corpus(path, schema)
         usable(corpus, path)

@@ -11,7 +11,7 @@ from t2t.cli import app as cli
 from t2t.cli import process
 from t2t.config.hardware import Hardware
 from t2t.errors import InputError
-from t2t.formats.files import check_output
+from t2t.formats.files import UTF_8, check_output
 from t2t.formats.folders import require_split
 
 log = logging.getLogger("t2t.explain")
@@ -30,6 +30,8 @@ def explain(
     require: cli.Require = None,
     min_length: cli.MinLength = 1,
     max_length: cli.MaxLength = None,
+    max_characters: cli.MaxCharacters = None,
+    encoding: cli.Encoding = UTF_8,
     *,
     hardware: Hardware,
 ) -> None:
@@ -46,9 +48,15 @@ def explain(
     check_output(out, (".html", ".png"), tables)
     engine = load_engine(model, hardware)
     search = search_of(
-        engine.settings, beam, min_length=min_length, max_length=max_length, faithful=faithful, require=require
+        engine.settings,
+        beam,
+        min_length=min_length,
+        max_length=max_length,
+        faithful=faithful,
+        require=require,
+        max_characters=max_characters,
     )
-    source = read_input(tables, engine.schema(sheet), with_texts=False).spooled()
+    source = read_input(tables, engine.schema(sheet, encoding=encoding), with_texts=False).spooled()
     if row > len(source):
         raise InputError(f"--row is {row}, but {tables} has {len(source)} rows.")
     log.info(engine.describe())

@@ -11,7 +11,7 @@ from t2t.cli import app as cli
 from t2t.cli import process
 from t2t.config.hardware import Hardware
 from t2t.errors import InputError
-from t2t.formats.files import check_output
+from t2t.formats.files import UTF_8, check_output
 from t2t.formats.folders import require_split
 
 log = logging.getLogger("t2t.generate")
@@ -33,12 +33,16 @@ def generate(
     faithful: cli.Faithful = False,
     sheet: cli.SheetName = None,
     require: cli.Require = None,
+    max_characters: cli.MaxCharacters = None,
+    fill: Annotated[bool, Option("--fill", help="Write the input again, with a text where it has none.")] = False,
+    keep_flagged: Annotated[bool, Option("--keep-flagged", help="With --fill, put flagged texts in too.")] = False,
+    encoding: cli.Encoding = UTF_8,
     *,
     hardware: Hardware,
 ) -> None:
     """Write a text for each table, one line per input row."""
     process.prepare_to_generate()
-    from t2t.cli import streaming
+    from t2t.cli import filling, streaming
     from t2t.data import sources
     from t2t.formats import wikibio
     from t2t.inference import generation, output
@@ -46,6 +50,7 @@ def generate(
     from t2t.inference.search import search_of
 
     tables = require_split(tables, "test")
+    filling.check_flags(tables, out, fill, keep_flagged)
     if out:
         check_output(out, output.KINDS, tables)
     if n_best > 1 and not (out and out.suffix.lower() == ".jsonl"):
@@ -60,16 +65,22 @@ def generate(
         n_best=n_best,
         batch_size=batch_size,
         require=require,
+        max_characters=max_characters,
     )
     with_texts = only_missing and tables.suffix.lower() == ".box" and wikibio.has_texts(tables)
-    source = sources.read_input(tables, engine.schema(sheet), with_texts).spooled()
+    source = sources.read_input(tables, engine.schema(sheet, encoding=encoding), with_texts).spooled()
     log.info(engine.describe())
 
     describe = functools.partial(generation.generate, engine, search=search)
-    results = streaming.results_of(source, describe, only_missing)
-    if out:
+    results = streaming.results_of(source, describe, only_missing or fill)
+    if out and fill:
+        left_out = filling.fill(tables, out, encoding, source, results, keep_flagged)
+        if left_out:
+            command = filling.explain_command(model, tables, encoding, search)
+            log.warning("%d flagged texts were left out; --keep-flagged keeps them. To see them: %s", left_out, command)
+    elif out:
         output.write_results(out, results, source)
-        log.info("Wrote %d rows to %s", len(source), out)
+        log.info("Wrote %d rows to %s", source.row_count, out)
     else:
         for result in results:
             print(output.as_line(result))

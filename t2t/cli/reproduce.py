@@ -11,7 +11,7 @@ from t2t.cli import process
 from t2t.cli.progress import ProgressDisplay
 from t2t.config.hardware import Hardware
 from t2t.errors import InputError
-from t2t.formats.files import write_text
+from t2t.formats.files import UTF_8, write_text
 
 
 @cli.with_setting_flags
@@ -27,6 +27,7 @@ def reproduce(
         "runs/reproduce"
     ),
     config: Annotated[Path | None, Option(help="A JSON file of settings for every row. Flags override it.")] = None,
+    encoding: cli.Encoding = UTF_8,
     *,
     hardware: Hardware,
     **settings: Any,
@@ -44,7 +45,7 @@ def reproduce(
     if not data.is_dir():
         raise InputError(f"{data} is not a folder. reproduce needs one with a training split and a split to score.")
     overrides = settings_for_every_row(config) | cli.given(settings)
-    work = Reproduction(data, out, overrides, Placement(hardware), ProgressDisplay)
+    work = Reproduction(data, out, overrides, Placement(hardware), ProgressDisplay, encoding)
     distinct = {row.name: row for each in tables.values() for row in each.rows}
     to_do = {name: sum(not work.finished(row, run) for run in range(seeds)) for name, row in distinct.items()}
     if dry_run:

@@ -10,17 +10,18 @@ from t2t.data.corpus import Corpus
 from t2t.data.sources import Input
 from t2t.inference.generation import Result, concerns, warn_about
 
-WINDOW = 4096
-
 
 def results_of(source: Input, describe: Callable[[Corpus], list[Result]], only_missing: bool) -> Iterator[Result]:
     """One result for each row of a spooled input, in its order."""
-    examples = iter(source.examples)
+    return source.by_row(_for_each_table(source, describe, only_missing), Result())
+
+
+def _for_each_table(source: Input, describe: Callable[[Corpus], list[Result]], only_missing: bool) -> Iterator[Result]:
     counts = Counter[str]()
     done = 0
     started = time.monotonic()
     with ProgressDisplay() as show:
-        while window := list(itertools.islice(examples, WINDOW)):
+        for window in source.windows():
             wanted = [not (only_missing and example.text) for example in window]
             corpus = Corpus.from_examples(itertools.compress(window, wanted), source.pretokenized, source.fields)
             results = describe(corpus)

@@ -12,6 +12,7 @@ from t2t.config.hardware import Hardware
 from t2t.config.merging import choose_settings
 from t2t.config.presets import PRESETS
 from t2t.data.builtin import invented_people
+from t2t.formats.files import UTF_8
 
 
 @cli.with_setting_flags
@@ -25,6 +26,7 @@ def train(
     sheet: cli.SheetName = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+    encoding: cli.Encoding = UTF_8,
     *,
     hardware: Hardware,
     **settings: Any,
@@ -44,6 +46,7 @@ def train(
         Placement(hardware),
         valid=valid,
         sheet=sheet,
+        encoding=encoding,
         resume=resume,
         overwrite=overwrite,
         progress=ProgressDisplay,

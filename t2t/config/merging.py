@@ -15,6 +15,9 @@ FORMAT_VERSION = 2
 CONFIG = "config.json"
 # The settings that version 1 lacked, with the values that give its behaviour.
 AS_IN_VERSION_1 = {
+    "key": None,
+    "columns": None,
+    "ignore": None,
     "sampled_words": 0,
     "planning": False,
     "grounded": False,

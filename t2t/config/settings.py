@@ -56,6 +56,7 @@ class Settings(
             bool(self.distance_weight) and not self.autoencoder_weight,
             "--distance-weight measures the distance to the auto-encoder's vector, so it needs --autoencoder-weight.",
         )
+        yield bool(self.columns and self.ignore), "--columns and --ignore say the same thing two ways. Pass one."
         yield (bool(self.renaming) and not self.copying, "--renaming makes up values that only --copying can write.")
         yield (
             not self.within_records and self.attention != "coarse-to-fine",

@@ -1,13 +1,16 @@
 """From a sheet's columns to a model's fields."""
 
+import csv
 import difflib
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from t2t.config.groups import DataSettings
 from t2t.data.corpus import Example
 from t2t.data.tokens import bare, tokenize
 from t2t.errors import InputError
+from t2t.formats.files import UTF_8
 from t2t.formats.sheet import Sheet, field_name
 
 log = logging.getLogger(__name__)
@@ -27,6 +30,21 @@ class Schema:
     pretokenized: bool = False
     sheet: str | None = None
     plans: bool = False  # the model says only the fields that it knows
+    encoding: str = UTF_8
+    key: str | None = None
+    columns: str | None = None  # this and the next are names between commas
+    ignore: str | None = None
+
+    @classmethod
+    def of(cls, settings: DataSettings, sheet: str | None = None, encoding: str = UTF_8) -> "Schema":
+        return cls(
+            text_column=settings.text_column,
+            sheet=sheet,
+            encoding=encoding,
+            key=settings.key,
+            columns=settings.columns,
+            ignore=settings.ignore,
+        )
 
 
 def _listed(names: list[str]) -> str:
@@ -73,9 +91,29 @@ def find_text_column(sheet: Sheet, schema: Schema, required: bool) -> str | None
     )
 
 
+def find_columns(sheet: Sheet, schema: Schema, names: list[str], flag: str) -> list[str]:
+    """A training file must have them all. A later one need not."""
+    by_name = {field_name(column): column for column in sheet.columns}
+    for name in names if schema.fields is None else ():
+        if field_name(name) not in by_name:
+            raise InputError(f"{flag} names {name!r}, which {sheet.source} lacks. It has {_listed(sheet.columns)}.")
+    return [by_name[name] for name in map(field_name, names) if name in by_name]
+
+
+def _chosen_columns(sheet: Sheet, schema: Schema) -> set[str]:
+    def named(names: str, flag: str) -> list[str]:
+        [parts] = csv.reader([" ".join(names.split())], skipinitialspace=True)  # a name with a comma is quoted
+        return find_columns(sheet, schema, list(filter(None, parts)), flag)
+
+    if schema.columns:
+        return set(named(schema.columns, "--columns"))
+    return set(sheet.columns).difference(named(schema.ignore, "--ignore") if schema.ignore else ())
+
+
 def map_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> dict[str, int]:
     """Each field's column, in the order that the model was trained on. Unseen fields come last, by name."""
-    columns = {column: index for index, column in enumerate(sheet.columns) if column != text_column}
+    chosen = _chosen_columns(sheet, schema) - {text_column}
+    columns = {column: index for index, column in enumerate(sheet.columns) if column in chosen}
     known = {field_name(field): field for field in reversed(schema.fields or ())}
     # An earlier run's output is not a field, unless a model was trained on one with that name.
     columns = {c: index for c, index in columns.items() if c in known or not _is_output(sheet.columns, index)}
@@ -104,11 +142,12 @@ def map_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> dict[s
     return {field: fields[field] for field in [*sorted(fields.keys() & order.keys(), key=order.__getitem__), *unseen]}
 
 
-def examples_of(sheet: Sheet, fields: dict[str, int], text_column: str | None, pretokenized: bool) -> Iterator[Example]:
+def examples_of(
+    rows: Iterable[list[str]], fields: dict[str, int], text: int | None, pretokenized: bool
+) -> Iterator[Example]:
     def tokens(cell: str) -> list[str]:
         return [word for token in tokenize(cell) if (word := bare(token).strip())] if pretokenized else tokenize(cell)
 
-    text = None if text_column is None else sheet.columns.index(text_column)
-    for row in sheet.rows():
+    for row in rows:
         table = [(field, value) for field, index in fields.items() if (value := tokens(row[index]))]
         yield Example(table, [] if text is None else tokens(row[text]))

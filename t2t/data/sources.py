@@ -1,13 +1,16 @@
 """From a file, or rows in memory, to a corpus."""
 
 import functools
+import itertools
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
+from typing import TypeVar, cast
 
-from t2t.data.columns import Schema, examples_of, find_text_column, map_columns
+from t2t.data.columns import Schema, examples_of, find_columns, find_text_column, map_columns
 from t2t.data.corpus import Corpus, Example, Record
+from t2t.data.grouping import group_rows, likely_key
 from t2t.data.tokens import tokenize
 from t2t.errors import InputError
 from t2t.formats import e2e, wikibio
@@ -15,6 +18,12 @@ from t2t.formats.folders import SPLIT_FILES, find_split, require_split
 from t2t.formats.reading import Source, read_sheet
 from t2t.formats.sheet import Sheet
 from t2t.formats.spool import Spool
+
+log = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
+
+WINDOW = 4096  # tables that are held at once
 
 
 def split_to_score(path: Path, split: str | None = None, schema: Schema | None = None) -> Path:
@@ -38,13 +47,30 @@ class Input:
     fields: Sequence[str] = ()  # in the model's order, where the input has columns
     sheet: Sheet | None = None  # the rows as they were typed
     text_column: str | None = None
+    is_first: list[bool] | None = None  # under a key: which of the sheet's rows each begin an example
 
     def corpus(self) -> Corpus:
         return Corpus.from_examples(self.examples, self.pretokenized, self.fields)
 
+    def windows(self) -> Iterator[list[Example]]:
+        examples = iter(self.examples)
+        while window := list(itertools.islice(examples, WINDOW)):
+            yield window
+
+    def by_row(self, items: Iterable[Item], empty: Item) -> Iterator[Item]:
+        """From one item for each example to one for each row."""
+        remaining = iter(items)
+        if self.is_first is not None:
+            yield from (next(remaining) if is_first else empty for is_first in self.is_first)
+        yield from remaining
+
     def spooled(self) -> "Input":
         """Read and check every row now, in bounded memory."""
         return replace(self, examples=Spool(self.examples))
+
+    @property
+    def row_count(self) -> int:
+        return len(self if self.is_first is None else self.is_first)
 
     def __len__(self) -> int:
         return len(cast(Spool[Example], self.examples))
@@ -56,16 +82,35 @@ def read_input(source: Source, schema: Schema | None = None, with_texts: bool = 
     if isinstance(source, Path) and not source.exists():
         raise InputError(f"{source} does not exist.")
     if isinstance(source, Path) and source.suffix.lower() == ".box":
-        found = Input(map(Example._make, wikibio.read_box(source, with_texts)), pretokenized=True)
-    elif e2e.is_e2e(sheet := read_sheet(source, schema.sheet)):
+        found = Input(map(Example._make, wikibio.read_box(source, with_texts, schema.encoding)), pretokenized=True)
+    elif e2e.is_e2e(sheet := read_sheet(source, schema.sheet, schema.encoding)):
         rows = e2e.read_e2e(sheet, with_texts)
         found = Input((Example(_table_of(items), tokenize(text)) for items, text in rows), sheet=sheet)
     else:
-        text_column = find_text_column(sheet, schema, with_texts)
-        fields = map_columns(sheet, schema, text_column)
-        examples = examples_of(sheet, fields, text_column, schema.pretokenized)
-        found = Input(examples, schema.pretokenized, list(fields), sheet, text_column)
+        found = _input_of_columns(sheet, schema, with_texts)
+    if schema.fields is None and not found.fields and (schema.key or schema.columns or schema.ignore):
+        raise InputError("--key, --columns and --ignore need a sheet with a column for each field, and must leave one.")
     return replace(found, examples=_with_some_table(found.examples, source)) if isinstance(source, Path) else found
+
+
+def _input_of_columns(sheet: Sheet, schema: Schema, with_texts: bool) -> Input:
+    text_column = find_text_column(sheet, schema, with_texts)
+    text = None if text_column is None else sheet.columns.index(text_column)
+    fields = map_columns(sheet, schema, text_column)
+    rows = sheet.rows()
+    is_first = None
+    if schema.key and (keys := find_columns(sheet, schema, [schema.key], "--key")):
+        rows, is_first = group_rows(sheet, sheet.columns.index(keys[0]), list(fields.values()), text)
+    elif schema.fields is None and text is not None and (key := likely_key(sheet, text)):
+        log.warning("%s seems to have several rows for each %s. If so, train with --key %r.", sheet.source, key, key)
+    return Input(
+        examples=examples_of(rows, fields, text, schema.pretokenized),
+        pretokenized=schema.pretokenized,
+        fields=list(fields),
+        sheet=sheet,
+        text_column=text_column,
+        is_first=is_first,
+    )
 
 
 def read_corpus(source: Source, schema: Schema | None = None, with_texts: bool = True) -> Corpus:

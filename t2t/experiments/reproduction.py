@@ -5,11 +5,12 @@ import json
 import logging
 import math
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from t2t.config.groups import DataSettings
 from t2t.config.merging import AS_IN_VERSION_1, read_config
 from t2t.config.settings import Settings
 from t2t.data.columns import Schema
@@ -19,7 +20,7 @@ from t2t.data.splits import usable
 from t2t.errors import InputError
 from t2t.experiments.evaluation import evaluate_model
 from t2t.experiments.paper_tables import ROW_SETTINGS, TABLES, Row, Table
-from t2t.formats.files import write_text
+from t2t.formats.files import UTF_8, write_text
 from t2t.formats.folders import require_split
 from t2t.inference.loading import load_engine
 from t2t.metrics.facts import FactCounter
@@ -68,11 +69,19 @@ class Reproduction:
     overrides: dict[str, Any]
     placement: Placement
     progress: Progress = no_progress
+    encoding: str = UTF_8
+
+    @cached_property
+    def schema(self) -> Schema:
+        given = {
+            entry.name: self.overrides[entry.name] for entry in fields(DataSettings) if entry.name in self.overrides
+        }
+        return Schema.of(DataSettings(**given), encoding=self.encoding)
 
     @cached_property
     def scored(self) -> Corpus:
-        path = split_to_score(self.data)
-        return usable(read_corpus(path, Schema(self.overrides.get("text_column"), self.training.fields, True)), path)
+        path = split_to_score(self.data, schema=self.schema)
+        return usable(read_corpus(path, replace(self.schema, fields=self.training.fields, reads_unseen=True)), path)
 
     @cached_property
     def counter(self) -> FactCounter:
@@ -80,7 +89,7 @@ class Reproduction:
 
     @cached_property
     def training(self) -> Corpus:
-        return read_corpus(require_split(self.data, "train"), Schema(self.overrides.get("text_column")))
+        return read_corpus(require_split(self.data, "train"), self.schema)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -88,9 +97,8 @@ class Reproduction:
 
     def caveat(self) -> str:
         """What a reader must know before setting the measured figures beside the published ones."""
-        notes = [
-            f"{len(self.training):,} training examples of {self.data.name}, scored on {split_to_score(self.data).name}."
-        ]
+        scored = split_to_score(self.data, schema=self.schema)
+        notes = [f"{len(self.training):,} training examples of {self.data.name}, scored on {scored.name}."]
         if len(self.training) != WIKIBIO_EXAMPLES or not self.training.pretokenized:
             notes.append("This is not the whole of WikiBio, so the published figures cannot be compared with these.")
         if self.overrides:
@@ -116,7 +124,15 @@ class Reproduction:
             return done
         settings, path = self.settings(row, run), self._scores_path(row, run)
         log.info("== %s, seed %d", row.name, settings.seed)
-        fit(self.data, path.parent, asdict(settings), self.placement, resume=True, progress=self.progress)
+        fit(
+            self.data,
+            path.parent,
+            asdict(settings),
+            self.placement,
+            encoding=self.encoding,
+            resume=True,
+            progress=self.progress,
+        )
         scores = evaluate_model(
             load_engine(path.parent, self.placement.for_generation().hardware),
             self.scored,
@@ -129,7 +145,7 @@ class Reproduction:
 
     @cached_property
     def _sample(self) -> TrainingData:
-        return prepare_data(self.data, None, self.overrides)
+        return prepare_data(self.data, None, self.overrides, encoding=self.encoding)
 
     def estimate_seconds(self, row: Row) -> float:
         """One run's training time, from a few real steps."""

@@ -1,5 +1,6 @@
 """Reading text files, and replacing files whole."""
 
+import codecs
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -9,21 +10,35 @@ from typing import Any, TextIO
 
 from t2t.errors import InputError
 
+UTF_8 = "utf-8"
+
+
+def codec_name(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise InputError(
+            f"There is no encoding named {encoding!r}. Common ones are utf-8, cp1252 and utf-16."
+        ) from None
+    return codecs.lookup(encoding).name
+
 
 @contextmanager
-def open_text(path: Path, newline: str = "\n") -> Iterator[TextIO]:
+def open_text(path: Path, newline: str = "\n", encoding: str = UTF_8) -> Iterator[TextIO]:
+    name = codec_name(encoding)
     try:
-        with path.open(encoding="utf-8-sig", newline=newline) as file:
+        with path.open(encoding="utf-8-sig" if name == UTF_8 else name, newline=newline) as file:
             yield file
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise InputError(
-            f"{path} is not UTF-8 text; it may be a Windows or UTF-16 export. Save it as UTF-8 (in Excel, CSV UTF-8)."
+            f"{path} is not {name.upper()} text. Name its encoding, such as --encoding cp1252 for a Windows export or "
+            "--encoding utf-16, or save it as UTF-8 (in Excel, CSV UTF-8)."
         ) from None
 
 
-def read_lines(path: Path) -> Iterator[str]:
+def read_lines(path: Path, encoding: str = UTF_8) -> Iterator[str]:
     """Lines end at line feeds only, because tokens can hold other separators."""
-    with open_text(path) as file:
+    with open_text(path, encoding=encoding) as file:
         for line in file:
             yield line.rstrip("\r\n")
 

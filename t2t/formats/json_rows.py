@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from t2t.errors import InputError
-from t2t.formats.files import open_text, read_lines, write_lines
+from t2t.formats.files import UTF_8, open_text, read_lines, write_lines
 from t2t.formats.sheet import Sheet, check_limits, check_names, field_name
 from t2t.formats.spool import Spool
 
 MAX_DEPTH = 32
 
 
-def read_json_lines(path: Path) -> Sheet:
-    lines = ((number, line) for number, line in enumerate(read_lines(path), 1) if line.strip())
+def read_json_lines(path: Path, encoding: str = UTF_8) -> Sheet:
+    lines = ((number, line) for number, line in enumerate(read_lines(path, encoding), 1) if line.strip())
     return _sheet(str(path), ((number, _parse(line, path, number)) for number, line in lines))
 
 
-def read_json(path: Path) -> Sheet:
-    with open_text(path) as file:
+def read_json(path: Path, encoding: str = UTF_8) -> Sheet:
+    with open_text(path, encoding=encoding) as file:
         content = _parse(file.read(), path, 1)
     if isinstance(content, dict) and len(content) == 1:  # rows wrapped in an object, as in {"products": [...]}
         [inner] = content.values()

@@ -5,7 +5,7 @@ import itertools
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from t2t.errors import InputError
@@ -28,6 +28,7 @@ class Sheet:
     source: str  # for messages
     columns: list[str]
     numbered_rows: Spool[NumberedRow]  # a row may stop short of the last columns
+    places: Sequence[int] = ()  # of the columns in a grid, which may have empty ones too
 
     def rows(self) -> Iterator[list[str]]:
         return (cells + [""] * (len(self.columns) - len(cells)) for _, cells in self.numbered_rows)
@@ -55,7 +56,7 @@ def sheet_of_grid(source: str, grid: Iterable[NumberedRow]) -> Sheet:
     columns = [name.strip() for name in top[start][1] if name.strip()]
     body = Spool(_named_cells(source, top[start], itertools.chain(top[start + 1 :], rows)))
     check_names(source, columns)
-    return Sheet(source, columns, body)
+    return Sheet(source, columns, body, [place for place, name in enumerate(top[start][1]) if name.strip()])
 
 
 def _trimmed(source: str, grid: Iterable[NumberedRow]) -> Iterator[NumberedRow]:

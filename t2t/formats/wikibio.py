@@ -7,20 +7,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from t2t.errors import InputError
-from t2t.formats.files import read_lines
+from t2t.formats.files import UTF_8, read_lines
 
 Table = list[tuple[str, list[str]]]  # each record's field and tokens
 
 _KEY = re.compile(r"(.*)_([0-9]{1,9})", re.DOTALL)
 
 
-def read_box(path: Path, with_texts: bool) -> Iterator[tuple[Table, list[str]]]:
+def read_box(path: Path, with_texts: bool, encoding: str = UTF_8) -> Iterator[tuple[Table, list[str]]]:
     """Each table, and its text's tokens."""
-    tables = (_parse_table(line, path, number) for number, line in enumerate(read_lines(path), 1))
+    tables = (_parse_table(line, path, number) for number, line in enumerate(read_lines(path, encoding), 1))
     if not with_texts:
         yield from ((table, []) for table in tables)
         return
-    source, texts = _texts_beside(path)
+    source, texts = _texts_beside(path, encoding)
     table_count = text_count = 0
     for table, text in itertools.zip_longest(tables, texts):
         if table is not None:
@@ -78,19 +78,19 @@ def _parse_table(line: str, path: Path, number: int) -> Table:
     return table
 
 
-def _texts_beside(path: Path) -> tuple[Path, Iterator[str]]:
+def _texts_beside(path: Path, encoding: str) -> tuple[Path, Iterator[str]]:
     summary, sentences, counts = text_files(path)
     if summary.exists():
-        return summary, read_lines(summary)
+        return summary, read_lines(summary, encoding)
     if sentences.exists() and counts.exists():
-        return counts, _first_sentences(sentences, counts)
+        return counts, _first_sentences(sentences, counts, encoding)
     raise InputError(f"{path} has no texts. Put {summary.name} beside it, or {sentences.name} and {counts.name}.")
 
 
-def _first_sentences(sentences: Path, counts: Path) -> Iterator[str]:
-    lines = read_lines(sentences)
+def _first_sentences(sentences: Path, counts: Path, encoding: str) -> Iterator[str]:
+    lines = read_lines(sentences, encoding)
     promised = found = 0
-    for number, count in enumerate(read_lines(counts), 1):
+    for number, count in enumerate(read_lines(counts, encoding), 1):
         if not re.fullmatch(r" *[0-9]{1,9} *", count):
             raise InputError(f"{counts}, line {number}: {count[:40]!r} is not a number of sentences.")
         article = list(itertools.islice(lines, int(count)))

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from t2t.data.arrays import Batcher, TableArrays, extended_ids, similar_length_b
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus, Record
 from t2t.data.vocabulary import Vocabulary
+from t2t.formats.files import UTF_8
 from t2t.inference.search import Hypothesis, Search
 from t2t.planning.faithfulness import FactChecker
 from t2t.planning.grounding import Grounds
@@ -65,14 +67,14 @@ class Engine(ABC):
     def close(self) -> None:  # noqa: B027
         """Free what it holds on a GPU. It can still write, more slowly."""
 
-    def schema(self, sheet: str | None = None, text_column: str | None = None) -> Schema:
+    def schema(self, sheet: str | None = None, text_column: str | None = None, encoding: str = UTF_8) -> Schema:
         """How this model's input files are read."""
-        return Schema(
+        return replace(
+            Schema.of(self.settings, sheet, encoding),
             text_column=text_column or self.settings.text_column,
             fields=self.vocabulary.fields,
             reads_unseen=self.settings.field_names,
             pretokenized=self.vocabulary.pretokenized,
-            sheet=sheet,
             plans=self.settings.planning,
         )
 

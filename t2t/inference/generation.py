@@ -20,7 +20,8 @@ from t2t.inference.search import Hypothesis, Search, tokens_of
 from t2t.planning.facts import Fact, form_of, is_word
 from t2t.planning.faithfulness import Span, Trace, copied_spans, unquoted_fields, unsupported_spans
 from t2t.planning.planner import Plan
-from t2t.planning.templates import fill
+from t2t.planning.shortening import fact_to_drop
+from t2t.planning.templates import Filled, fill
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class Result:
 class Route(NamedTuple):
     draft: Draft
     steps: Plan  # as the model's table has them
-    parts: list[int]  # the template's token that each of the text's came from
+    filled: Filled
 
 
 class Written(NamedTuple):
@@ -136,14 +137,45 @@ def _write_by_plan(engine: Engine, corpus: Corpus, search: Search, required: set
     writer = PlannedWriter(engine, search)
     tables = corpus.tables()
     plans = [writer.knowledge.plan(table, required) for table in tables]
+    texts = _following(writer, tables, plans)
+    if search.max_characters:
+        _shorten(writer, texts, plans, required, search.max_characters)
+    return texts
+
+
+def _following(writer: PlannedWriter, tables: list[list[Record]], plans: list[Plan]) -> list[list[Written]]:
     sayable = list(map(writer.sayable, plans))
     texts = []
     for table, plan, steps, drafts in zip(tables, plans, sayable, writer.write(sayable), strict=True):
         if drafts:
-            texts.append([_filled_in(engine, draft, table, plan, steps) for draft in drafts])
+            texts.append([_filled_in(writer.engine, draft, table, plan, steps) for draft in drafts])
         else:  # an empty text for a row that is not empty must not pass unflagged
             texts.append([_unwritten(table, _fields_beyond(plan, set()) or list(dict(table)))])
     return texts
+
+
+def _shorten(
+    writer: PlannedWriter, texts: list[list[Written]], plans: list[Plan], required: set[str], most: int
+) -> None:
+    """Each round takes a step from the plan of a text that is too long, so it ends."""
+
+    def fits(text: Written) -> bool:
+        return text.hypothesis is None or (text.hypothesis.ended and len(detokenize(text.tokens)) <= most)
+
+    shorter = dict(enumerate(plans))
+    while shorter := {row: plan for row, plan in shorter.items() if not fits(texts[row][0])}:
+        for row, plan in shorter.items():
+            text = texts[row][0]
+            assert text.route
+            dropped = fact_to_drop(text.route.filled, writer.knowledge.planner.subject, required)
+            shorter[row] = tuple(step for step in plan if step.fact != dropped) if dropped else ()
+        tables = [texts[row][0].table for row in shorter]
+        for row, rewritten in zip(shorter, _following(writer, tables, list(shorter.values())), strict=True):
+            lost = [fact.field for fact, _ in set(plans[row]).difference(shorter[row]) if fact.field in required]
+            texts[row] = [
+                text._replace(omitted=list(dict.fromkeys([*text.omitted, *sorted(lost)]))) for text in rewritten
+            ]
+    texts[:] = [list(filter(fits, own)) for own in texts]
 
 
 def _fields_beyond(plan: Plan, said: set[Fact]) -> list[str]:
@@ -179,7 +211,7 @@ def _filled_in(engine: Engine, draft: Draft, table: list[Record], plan: Plan, sa
         omitted,
         draft.hypothesis,
         is_cut=is_cut,
-        route=Route(draft, shown, filled.parts),
+        route=Route(draft, shown, filled),
     )
 
 

@@ -29,7 +29,7 @@ def write_results(path: Path, results: Iterable[Result], source: Input) -> None:
             write_json_lines(path, map(_as_object, results))
         case ".xlsx":
             # What the input alone rules out is refused before any text is written.
-            check_fits_workbook(_grid(itertools.repeat(Result(), len(source)), source))
+            check_fits_workbook(_grid(itertools.repeat(Result(), source.row_count), source))
             write_workbook(path, _grid(results, source))
         case _:
             write_delimited(path, _grid(results, source))

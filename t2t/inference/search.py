@@ -20,6 +20,7 @@ class Search:
     n_best: int = 1  # hypotheses to return; a table's search stops once no other can join them
     batch_size: int = 64
     require: tuple[str, ...] = ()  # fields that a text must say, or `all`
+    max_characters: int | None = None
     grounded: bool = False
     familiar: bool = True  # under a plan, strange runs of words cost something
     has_own_lengths: bool = False  # the user chose them
@@ -56,12 +57,15 @@ def search_of(
     n_best: int = 1,
     batch_size: int = 64,
     require: str | Sequence[str] | None = None,
+    max_characters: int | None = None,
 ) -> Search:
     """A model's own search, with a user's changes."""
     if settings.labeller_only:
         raise InputError("This model was trained with --labeller-only, so it writes no text. Train one without.")
     if max_length and min_length > max_length:
         raise InputError(f"--min-length {min_length} is above --max-length {max_length}. Lower it.")
+    if max_characters is not None and not (settings.planning and max_characters > 0):
+        raise InputError("--max-characters must be positive, and needs a model that plans. Or use --max-length.")
     for name, value in {"beam": beam, "max_length": max_length}.items():
         if value is not None:
             check_setting(name, value)
@@ -74,6 +78,7 @@ def search_of(
         n_best=n_best,
         batch_size=batch_size,
         require=(require,) if isinstance(require, str) else tuple(require or ()),
+        max_characters=max_characters,
         grounded=settings.grounded,
         has_own_lengths=max_length is not None or min_length > 1,
     )

@@ -1,6 +1,5 @@
 """Which rows of an input go on the page: a run of rows that the user chose, and those that are flagged."""
 
-import itertools
 from dataclasses import dataclass, field
 
 from t2t.data.corpus import Corpus
@@ -11,7 +10,6 @@ from t2t.inference.search import Search
 from t2t.review.rows import Explanation, explain, is_flagged
 
 MOST_FLAGGED = 1000  # beyond the chosen run; each adds some kilobytes to the page
-WINDOW = 4096
 
 
 @dataclass
@@ -28,8 +26,7 @@ def review(engine: Engine, source: Input, search: Search, chosen: range) -> Revi
     """`chosen` holds row numbers, from 1."""
     found = Review()
     room = MOST_FLAGGED
-    examples = iter(source.examples)
-    while window := list(itertools.islice(examples, WINDOW)):
+    for window in source.windows():
         for [text] in write(engine, Corpus.from_examples(window, source.pretokenized, source.fields), search):
             found.total += 1
             if text.omitted:

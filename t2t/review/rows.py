@@ -60,12 +60,12 @@ def _attention(engine: Engine, text: Written) -> tuple[list[tuple[int, Sequence[
         maps = _heat_maps(engine, text.table, text.hypothesis.ids)
         tokens = [(record, (token,)) for record, (_, value) in enumerate(text.table) for token in value]
         return list(tokens[: engine.settings.max_table_tokens]), maps
-    draft, steps, parts = text.route
+    draft, steps, filled = text.route
     maps = _heat_maps(engine, draft.table, text.hypothesis.ids)
     starts = offsets_of(np.array([len(tokens) for _, tokens in draft.table]))[:-1]
     starts = starts[starts < (engine.settings.max_table_tokens or np.inf)]
     cells: list[tuple[int, Sequence[str]]] = [(fact.record, fact.tokens) for fact, _ in steps[: len(starts)]]
-    return cells, {name: np.add.reduceat(weights[parts], starts, 1) for name, weights in maps.items()}
+    return cells, {name: np.add.reduceat(weights[filled.parts], starts, 1) for name, weights in maps.items()}
 
 
 def _heat_maps(engine: Engine, table: list[Record], ids: list[int]) -> dict[str, np.ndarray]:

@@ -19,6 +19,7 @@ from t2t.data.tokens import describe_table, detokenize
 from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words, in_table_order
 from t2t.errors import InputError
 from t2t.formats import wikibio
+from t2t.formats.files import UTF_8
 from t2t.formats.folders import find_split, require_split
 from t2t.formats.reading import Source
 from t2t.planning import teaching
@@ -83,6 +84,7 @@ def prepare_data(
     given: Mapping[str, Any],
     sheet: str | None = None,
     resumed: Vocabulary | None = None,
+    encoding: str = UTF_8,
 ) -> TrainingData:
     """`given` holds the settings that a preset or the user chose. The data decides some of the rest.
 
@@ -92,7 +94,8 @@ def prepare_data(
     path = source if isinstance(source, Path) else None
     source = require_split(path, "train") if path else source
     name = source if path else "The data"
-    train, text_column = read_cached(source, Schema(settings.text_column, sheet=sheet))
+    schema = Schema.of(settings, sheet, encoding)
+    train, text_column = read_cached(source, schema)
     undescribed = train.select(np.flatnonzero((train.text_lengths == 0) & (train.table_lengths > 0)))
     train = usable(train, name)
     valid = None
@@ -104,8 +107,12 @@ def prepare_data(
     elif settings.validate_every != 0 and valid_source is not None:
         valid_name = valid_source if isinstance(valid_source, Path) else "The validation data"
         valid_source = require_split(valid_source, "valid") if isinstance(valid_source, Path) else valid_source
-        schema = Schema(
-            text_column, in_table_order(train.fields, train), settings.field_names, train.pretokenized, sheet
+        schema = replace(
+            schema,
+            text_column=text_column,
+            fields=in_table_order(train.fields, train),
+            reads_unseen=settings.field_names,
+            pretokenized=train.pretokenized,
         )
         valid = usable(read_cached(valid_source, schema)[0], valid_name)
 

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from t2t.errors import InputError
+from t2t.formats.files import UTF_8
 from t2t.formats.reading import Source
 from t2t.inference.loading import load_engine
 from t2t.model.building import build_model
@@ -33,6 +34,7 @@ def fit(
     *,
     valid: Source | None = None,
     sheet: str | None = None,
+    encoding: str = UTF_8,
     resume: bool = False,
     overwrite: bool = False,
     model_class: type[TableToText] | None = None,
@@ -46,7 +48,7 @@ def fit(
     settings = ranks.leaders(settings) if resume else settings  # they may have come from the leader's folder
     backend = placement.describe()
     resumed = ranks.leaders(folder.saved_vocabulary() if folder else None) if resume else None
-    data = prepare_data(source, valid, settings, sheet, resumed)
+    data = prepare_data(source, valid, settings, sheet, resumed, encoding)
     if not ranks.all_equal((data.fingerprint, data.settings, data.vocabulary.words, data.vocabulary.fields)):
         raise InputError("The ranks have different data or settings. Give every machine the same files and flags.")
     torch.manual_seed(data.settings.seed)

@@ -4,7 +4,6 @@ import tracemalloc
 
 import pytest
 
-from t2t.cli import streaming
 from t2t.data.builtin import invented_people
 from t2t.formats import spool
 from tests.tiny import write_csv
@@ -12,7 +11,7 @@ from tests.tiny import write_csv
 
 @pytest.fixture
 def small_windows(monkeypatch):
-    monkeypatch.setattr(streaming, "WINDOW", 16)
+    monkeypatch.setattr("t2t.data.sources.WINDOW", 16)
     monkeypatch.setattr(spool, "CHUNK", 5)
 
 
@@ -47,7 +46,7 @@ def test_a_bad_last_row_is_refused_before_any_text_is_written(t2t, trained, tmp_
 
 
 def test_memory_does_not_grow_with_the_file(t2t, people_model, tmp_path, monkeypatch):
-    monkeypatch.setattr(streaming, "WINDOW", 100)
+    monkeypatch.setattr("t2t.data.sources.WINDOW", 100)
     monkeypatch.setattr(spool, "CHUNK", 100)
 
     def peak(count):

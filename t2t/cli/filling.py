@@ -1,0 +1,62 @@
+"""generate --fill: the input again, ready to import."""
+
+import logging
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from t2t.data.sources import Input
+from t2t.errors import InputError
+from t2t.formats.files import UTF_8
+from t2t.formats.filling import KINDS, fill_delimited
+from t2t.inference.generation import Result
+from t2t.inference.search import Search
+
+log = logging.getLogger("t2t.generate")
+
+
+def check_flags(tables: Path, out: Path | None, fills: bool, keep_flagged: bool) -> None:
+    kind = tables.suffix.lower()
+    if keep_flagged and not fills:
+        raise InputError("--keep-flagged applies only to --fill. Without it, every text is kept.")
+    if fills and kind not in KINDS:
+        raise InputError(f"--fill takes a .csv or .tsv file, and {tables} is neither. Export it as one.")
+    if fills and not (out and out.suffix.lower() == kind):
+        raise InputError(f"--fill writes a file like its input. Pass --out FILE{kind}.")
+
+
+def fill(tables: Path, out: Path, encoding: str, source: Input, results: Iterable[Result], keep_flagged: bool) -> int:
+    """`results` has one for each row. Returns the number of flagged texts that were left out."""
+    sheet = source.sheet
+    if sheet is None or source.text_column is None:
+        raise InputError(f"{tables} lacks the model's text column, so there is no cell to fill. Add it, empty.")
+    counts = Counter[str]()
+
+    def texts() -> Iterator[tuple[int, str]]:
+        for (line, _), result in zip(sheet.numbered_rows, results, strict=True):
+            if result.flagged and not (keep_flagged and result.text):
+                counts["left out"] += 1
+            elif result.text:
+                counts["filled"] += 1
+                yield line, result.text
+
+    fill_delimited(tables, out, encoding, sheet.places[sheet.columns.index(source.text_column)], texts())
+    log.info("Filled in %d texts in %s", counts["filled"], out)
+    return counts["left out"]
+
+
+def explain_command(model: Path, tables: Path, encoding: str, search: Search) -> str:
+    """With the flags that give the same texts."""
+    words: list[object] = ["t2t", "explain", model, tables, "--beam", search.beam]
+    if encoding != UTF_8:
+        words += ["--encoding", encoding]
+    if search.has_own_lengths:
+        words += ["--min-length", search.min_length, "--max-length", search.max_length]
+    if search.max_characters:
+        words += ["--max-characters", search.max_characters]
+    if search.faithful:
+        words.append("--faithful")
+    for name in search.require:
+        words += ["--require", name]
+    return shlex.join(map(str, words))

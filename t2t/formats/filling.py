@@ -1,0 +1,67 @@
+"""A CSV or TSV file again, with some cells filled in. Every other character stays as it was."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from t2t.errors import InputError
+from t2t.formats.delimited import inert, separator_of
+from t2t.formats.files import UTF_8, codec_name, replacing
+
+KINDS = (".csv", ".tsv")
+
+
+def fill_delimited(source: Path, out: Path, encoding: str, place: int, texts: Iterable[tuple[int, str]]) -> None:
+    """`texts` holds ascending numbers of the lines on which rows start, each with the text for its cell at `place`."""
+    separator = separator_of(source, encoding)
+    codec = _codec_that_keeps_the_mark(source, encoding)
+    with (
+        source.open(encoding=codec, newline="") as original,
+        replacing(out) as partial,
+        partial.open("w", encoding=codec, newline="") as filled,
+    ):
+        lines = enumerate(original, 1)
+        for start, text in texts:
+            number, line = next(lines)
+            while number < start:
+                filled.write(line)
+                number, line = next(lines)
+            cells, ending = _raw_cells(line, (later for _, later in lines), separator)
+            cells += [""] * (place + 1 - len(cells))
+            cells[place] = _quoted(inert(text), separator)
+            try:
+                filled.write(separator.join(cells) + ending)
+            except UnicodeEncodeError as error:
+                raise InputError(
+                    f"{source}, row {start}: its text has {error.object[error.start]!r}, which {encoding} cannot hold. "
+                    "Save the file as UTF-8."
+                ) from None
+        filled.writelines(line for _, line in lines)
+
+
+def _codec_that_keeps_the_mark(source: Path, encoding: str) -> str:
+    """One that takes a byte-order mark for a character like any other."""
+    name = codec_name(encoding)
+    if name not in ("utf-16", "utf-32"):
+        return UTF_8 if name == "utf-8-sig" else name
+    with source.open("rb") as file:
+        return f"{name}-le" if file.read(2) == codecs.BOM_LE else f"{name}-be"
+
+
+def _raw_cells(line: str, later_lines: Iterator[str], separator: str) -> tuple[list[str], str]:
+    """A row's cells with their quotes, and its line end. The reader has found the row well formed."""
+    cell = re.compile(rf' *+"(?:[^"]|"")*+"|(?! *")[^{separator}\r\n]*')
+    cells = []
+    position = 0
+    while True:
+        while not (match := cell.match(line, position)):
+            line += next(later_lines)
+        cells.append(match[0])
+        position = match.end() + 1
+        if not line.startswith(separator, match.end()):
+            return cells, line[match.end() :]
+
+
+def _quoted(text: str, separator: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if re.search(rf'[{separator}"\r\n]', text) else text
