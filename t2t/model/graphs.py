@@ -101,7 +101,8 @@ class Recorder:
         self._graphs.append(torch.cuda.CUDAGraph())
         # Other threads may go on with their own models meanwhile.
         capture = torch.cuda.graph(self._graphs[-1], self.pool, self.stream, capture_error_mode="thread_local")
-        with _capturing, _without_garbage_collection(), capture:
+        # A capture that fails does not put the current stream back, so the outer context does.
+        with _capturing, _without_garbage_collection(), torch.cuda.stream(self.stream), capture:
             return work()
 
     def _give_up(self, cause: str) -> None:

@@ -47,6 +47,16 @@ def test_programs_do_not_race_and_their_order_changes_no_bit(monkeypatch, operat
     assert shuffled.launches
 
 
+def test_the_papers_recurrence_has_a_program_for_nearly_each_of_132_multiprocessors(monkeypatch):
+    grids = []
+    monkeypatch.setattr(
+        "t2t_kernels.field_gated_lstm.triton.launch", lambda kernel, grid, *given, **named: grids.append(grid)
+    )
+    monkeypatch.setattr("t2t_kernels.backends._checking.active", True, raising=False)
+    Problems().field_gated_lstm([2] * 32, 500).solve("triton")
+    assert [columns * rows for columns, rows in grids] == [128] * 5
+
+
 @triton.jit
 def planted_sum(values, out, ROWS: tl.constexpr, ACCUMULATOR: tl.constexpr):
     column = tl.arange(0, 16)
