@@ -14,11 +14,13 @@ from t2t_kernels.linear.module import Linear
 from t2t_kernels.linear_cross_entropy.function import linear_cross_entropy
 from t2t_kernels.linear_cross_entropy.sample import IGNORED, WordSample
 from t2t_kernels.linear_top_k.function import linear_top_k
+from t2t_kernels.lstm import LSTM, fuse_lstms
 from t2t_kernels.packed import PackedLinear
 from t2t_kernels.ragged import Ragged
 
 __all__ = [
     "IGNORED",
+    "LSTM",
     "BackendError",
     "DualAttention",
     "FieldGatedLSTM",
@@ -35,6 +37,7 @@ __all__ = [
     "dual_attention",
     "field_gated_cell",
     "field_gated_lstm",
+    "fuse_lstms",
     "linear_cross_entropy",
     "linear_top_k",
 ]

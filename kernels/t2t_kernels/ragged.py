@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 
@@ -57,6 +58,11 @@ class Ragged:
         row = torch.searchsorted(self.offsets, index, right=True) - 1
         return row, index - self.offsets[row]
 
+    def reversal(self, tokens: int) -> Tensor:
+        """The index that turns each row around. It is its own inverse, and needs a tensor without spare tokens."""
+        row, step = self.locate(tokens)
+        return self.offsets[row + 1] - 1 - step
+
     def pad(self, flat: Tensor) -> Tensor:
         """`[tokens, ...]` to `[rows, steps, ...]`, with zeros after each row."""
         index = self.offsets[:-1, None] + torch.arange(self.steps, device=flat.device)
@@ -83,4 +89,18 @@ def layout_of_padded(padded: Tensor, lengths: Tensor | Sequence[int] | None) -> 
         return Ragged(torch.arange(batch + 1, device=padded.device) * steps, steps, batch * steps)
     if len(lengths) != batch:
         raise ValueError(f"there are {len(lengths)} lengths for a batch of {batch}")
-    return Ragged.from_lengths(lengths, padded.device, steps)
+    if not torch.compiler.is_compiling():
+        return Ragged.from_lengths(lengths, padded.device, steps)
+    # A compiled graph's shapes cannot depend on the lengths, so the padding becomes spare tokens.
+    sizes = torch.as_tensor(lengths, dtype=torch.int64, device=padded.device)
+    torch._assert_async(((sizes >= 0) & (sizes <= steps)).all(), "a length is negative, or more than the steps")
+    return Ragged(F.pad(sizes.cumsum(0), (1, 0)), steps, batch * steps)
+
+
+def check_same_rows(name: str, tensor: Tensor | None, other_name: str, other: Tensor) -> None:
+    """Unpadding takes whatever lies at the layout's places, so a tensor of other rows would pass unnoticed."""
+    if tensor is not None and tensor.shape[:-1] != other.shape[:-1]:
+        raise ValueError(
+            f"{name} has the shape {list(tensor.shape)} and {other_name} {list(other.shape)}, "
+            "but only their last dimensions may differ"
+        )

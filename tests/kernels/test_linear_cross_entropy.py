@@ -2,9 +2,10 @@ import math
 
 import pytest
 import torch
+import torch.nn.functional as F
 
 from t2t_kernels import IGNORED, WordSample, linear_cross_entropy
-from t2t_kernels.parity import assert_parity
+from t2t_kernels.parity import Problem, assert_parity
 from t2t_kernels.problems import Problems
 
 
@@ -67,3 +68,30 @@ def test_a_target_outside_the_sample_is_an_error():
     sample = WordSample(torch.tensor([2, 4]), torch.zeros(2))
     with pytest.raises(IndexError):
         linear_cross_entropy(torch.ones(1, 3), torch.ones(10, 3), None, torch.tensor([9]), sample=sample)
+
+
+@pytest.mark.parametrize(("reduction", "smoothing"), [("none", 0.1), ("mean", 0.0), ("mean", 0.2), ("sum", 1.0)])
+def test_it_takes_cross_entropys_arguments(target, reduction, smoothing, monkeypatch):
+    monkeypatch.setattr("t2t_kernels.linear_cross_entropy.function.CHUNK_LOGITS", 0)
+    monkeypatch.setattr("t2t_kernels.linear_cross_entropy.function.FEWEST_CHUNK_TOKENS", 8)
+    normal = target.problems().normal
+    targets = (torch.arange(21, device=target.device) * 5 % 7).view(3, 7)
+    options = {"ignore_index": 3, "label_smoothing": smoothing, "reduction": reduction}
+
+    def call(backend, hidden, weight, bias):
+        loss = linear_cross_entropy(hidden, weight, bias, targets, **options, backend=backend)
+        if loss.dtype == torch.float64:
+            torch.testing.assert_close(loss, F.cross_entropy(F.linear(hidden, weight, bias).mT, targets, **options))
+        return {"loss": loss}
+
+    inputs = {"hidden": normal(3, 7, 24), "weight": normal(50, 24), "bias": normal(50)}
+    assert_parity(Problem(call, inputs, reduction=50), target.backend)
+
+
+def test_a_mean_over_chunks_needs_no_gradients_and_compiles():
+    arguments = torch.randn(1100, 4), torch.randn(70_000, 4, requires_grad=True), None, torch.arange(1100)
+    compiled = torch.compile(linear_cross_entropy, fullgraph=True, backend="aot_eager")
+    with torch.no_grad():
+        expected = linear_cross_entropy(*arguments).mean()
+        torch.testing.assert_close(linear_cross_entropy(*arguments, reduction="mean"), expected)
+    torch.testing.assert_close(compiled(*arguments, reduction="mean"), expected)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from t2t_kernels.dual_attention.function import dual_attention
 from t2t_kernels.linear.module import Linear
-from t2t_kernels.ragged import Ragged, layout_of_padded
+from t2t_kernels.ragged import Ragged, check_same_rows, layout_of_padded
 
 Lengths = Ragged | Tensor | Sequence[int] | None
 
@@ -50,12 +50,17 @@ class DualAttention(nn.Module):
 
         Tensors are `[tokens, size]` when both lengths are Ragged, and otherwise `[batch, steps, size]`.
         """
+        check_same_rows("fields", fields, "states", states)
         if isinstance(lengths, Ragged) and isinstance(query_lengths, Ragged):
             return self.attend(queries, query_lengths, self.keys(states, fields, lengths))
         if isinstance(lengths, Ragged) or isinstance(query_lengths, Ragged):
             raise ValueError("lengths and query_lengths must both be Ragged, or neither")
         text = layout_of_padded(queries, query_lengths)
         table = layout_of_padded(states, lengths)
+        if text.rows != table.rows:
+            raise ValueError(
+                f"queries has the shape {list(queries.shape)} and states {list(states.shape)}: two batches"
+            )
         keys = self.keys(table.unpad(states), None if fields is None else table.unpad(fields), table)
         context, gamma = self.attend(text.unpad(queries), text, keys)
         return text.pad(context), text.pad(gamma)

@@ -1,14 +1,18 @@
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
 
 from t2t_kernels.field_gated_cell.function import field_gated_cell
 from t2t_kernels.field_gated_lstm.function import State, field_gated_lstm
 from t2t_kernels.linear.function import linear
 from t2t_kernels.linear.module import Linear
-from t2t_kernels.ragged import Ragged, layout_of_padded
+from t2t_kernels.operators import check_shape
+from t2t_kernels.packed_sequence import Unpacking
+from t2t_kernels.ragged import Ragged, check_same_rows, layout_of_padded
 
 
 class FieldGatedLSTM(nn.Module):
@@ -31,21 +35,43 @@ class FieldGatedLSTM(nn.Module):
 
     def forward(
         self,
-        inputs: Tensor,
-        fields: Tensor | None = None,
+        inputs: Tensor | PackedSequence,
+        fields: Tensor | PackedSequence | None = None,
         lengths: Ragged | Tensor | Sequence[int] | None = None,
         state: State | None = None,
-    ) -> tuple[Tensor, State]:
+    ) -> tuple[Any, State]:
         """Return every token's `h`, shaped like the inputs, and each row's last `(h, c)` as `[batch, hidden]`.
 
-        inputs and fields are `[tokens, size]` when `lengths` is a Ragged, and otherwise `[batch, steps, size]`.
+        inputs and fields are `[tokens, size]` when `lengths` is a Ragged, and otherwise `[batch, steps, size]`, or both
+        a PackedSequence.
         """
+        if isinstance(inputs, PackedSequence) or isinstance(fields, PackedSequence):
+            return self._forward_packed(inputs, fields, lengths, state)
+        check_same_rows("fields", fields, "inputs", inputs)
         if isinstance(lengths, Ragged):
             return self.recur(self.project(inputs), lengths, fields, state)
         layout = layout_of_padded(inputs, lengths)
         fields = None if fields is None else layout.unpad(fields)
         states, state = self.recur(self.project(layout.unpad(inputs)), layout, fields, state)
         return layout.pad(states), state
+
+    def _forward_packed(
+        self, inputs: Any, fields: Any, lengths: Any, state: State | None
+    ) -> tuple[PackedSequence, State]:
+        if lengths is not None or not all(
+            isinstance(x, PackedSequence) for x in (inputs, inputs if fields is None else fields)
+        ):
+            raise ValueError("inputs and fields must both be a PackedSequence or neither, and one has its own lengths")
+        unpacking = Unpacking.of(inputs)
+        if fields is not None:
+            check_same_rows("fields", fields.data, "inputs", inputs.data)
+            own = Unpacking.of(fields)
+            if not (torch.compiler.is_compiling() or own.layout.offsets.equal(unpacking.layout.offsets)):
+                theirs, ours = own.layout.lengths.tolist(), unpacking.layout.lengths.tolist()
+                raise ValueError(f"fields has the lengths {theirs}, and inputs {ours}")
+            fields = own.ragged(fields.data)
+        states, state = self.recur(self.project(unpacking.ragged(inputs.data)), unpacking.layout, fields, state)
+        return unpacking.packed(states, like=inputs), state
 
     def project(self, inputs: Tensor) -> Tensor:
         """The inputs' share of the gates. It does not depend on the recurrence, so equal inputs can share it."""
@@ -61,6 +87,7 @@ class FieldGatedLSTM(nn.Module):
 
     def step(self, inputs: Tensor, state: State, fields: Tensor | None = None) -> State:
         """Advance `(h, c)` by one token of `[batch, size]`."""
+        check_shape("h", state[0], inputs.shape[0], self.hidden_size)
         gates = self.project(inputs) + F.linear(state[0], self.weight_hh_l0)
         return field_gated_cell(gates, state[1], self._field_gates(fields), backend=self.backend)
 

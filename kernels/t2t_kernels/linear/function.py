@@ -16,6 +16,10 @@ FEWEST_SUMS = 16  # fewer can all cancel, which leaves float32's rounding large 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None, tanh: bool = False, *, backend: str = "auto") -> Tensor:
     """`F.linear`, and then tanh if asked."""
+    if inputs.shape[-1:] != weight.shape[1:]:
+        raise ValueError(
+            f"inputs has the shape {list(inputs.shape)}, which a weight of {list(weight.shape)} cannot take"
+        )
     plain = inputs.dim() != 2 or inputs.shape[0] < FEWEST_ROWS or not inputs.is_cpu or inputs.dtype != torch.float32
     if plain or weight.numel() < FEWEST_SUMS or choose_backend(backend, inputs.device, inputs.dtype) != "cpu":
         return reference.linear(inputs, weight, bias, tanh)

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Literal
 
 import torch
 import torch.nn.functional as F
@@ -7,8 +7,12 @@ from torch import Tensor
 from t2t_kernels.backends import choose_backend
 from t2t_kernels.bfloat16 import with_products
 from t2t_kernels.linear_cross_entropy import reference
-from t2t_kernels.linear_cross_entropy.sample import WordSample
+from t2t_kernels.linear_cross_entropy.sample import IGNORED, WordSample
 from t2t_kernels.operators import autocast, check, check_shape, first_order, kernel_op
+
+Reduction = Literal["none", "mean", "sum"]
+
+CHUNK_LOGITS, FEWEST_CHUNK_TOKENS = 1 << 25, 512  # fewer tokens would not repay a pass over the weight's gradient
 
 
 def linear_cross_entropy(
@@ -17,23 +21,36 @@ def linear_cross_entropy(
     bias: Tensor | None,
     targets: Tensor,
     *,
+    ignore_index: int = IGNORED,
+    label_smoothing: float = 0.0,
+    reduction: Reduction = "none",
     sample: WordSample | None = None,
     sparse: bool = False,
     backend: str = "auto",
 ) -> Tensor:
-    """Each token's `-log softmax(hidden @ weight.T + bias)[target]`, in at least float32.
+    """`F.cross_entropy` of `F.linear`, in at least float32. By default it gives each token's loss.
 
-    hidden: [tokens, size], weight: [words, size], bias: [words], targets: [tokens] of int64.
-    A target of IGNORED has no loss and no gradient. Any other bad one is an IndexError on the CPU, and NaN on a GPU.
+    hidden: [..., size], weight: [words, size], bias: [words], targets: [...] of int64.
+    A target of `ignore_index` has no loss and no gradient. Any other bad one is an IndexError on the CPU, and NaN on a
+    GPU. A mean or a sum is taken in chunks of tokens, so it never holds all the logits.
     With a sample, which must hold every target, the softmax's sum is estimated from its words alone. `sparse` then
     makes the weight's gradient a sparse tensor of their rows, as it does for `nn.Embedding`.
     """
+    if reduction not in ("none", "mean", "sum"):
+        raise ValueError(f"reduction must be none, mean or sum, not {reduction!r}")
+    if not 0 <= label_smoothing <= 1 or (label_smoothing and sample is not None):
+        raise ValueError("label_smoothing must be from 0 to 1, and needs every word, so it takes no sample")
     check_shape("weight", weight, None, None)
     if bias is None:
         bias = weight.new_zeros(weight.shape[0])
     [hidden] = autocast(hidden)
-    check("hidden", hidden, hidden, None, None)
-    check("targets", targets, hidden, hidden.shape[0], dtype=torch.int64)
+    check("hidden", hidden, hidden, *hidden.shape[:-1], weight.shape[1])
+    check("targets", targets, hidden, *hidden.shape[:-1], dtype=torch.int64)
+    shape = targets.shape
+    hidden = hidden.reshape(targets.numel(), weight.shape[1])
+    targets = targets.flatten()
+    if ignore_index != IGNORED:
+        targets = targets.masked_fill(targets == IGNORED, -1).masked_fill(targets == ignore_index, IGNORED)
     backend = choose_backend(backend, hidden.device, hidden.dtype)
     if sample is not None:
         check("sample.words", sample.words, hidden, None, dtype=torch.int64)
@@ -47,9 +64,37 @@ def linear_cross_entropy(
     hidden, weight, bias = autocast(hidden, weight, bias)
     check("weight", weight, hidden, None, hidden.shape[1])
     check("bias", bias, hidden, weight.shape[0])
+
     if backend == "reference":
-        return reference.linear_cross_entropy(hidden, weight, bias, targets, sample)
-    return LinearCrossEntropyFunction.apply(with_products(backend), hidden, weight, bias, targets)
+        losses = reference.linear_cross_entropy(hidden, weight, bias, targets, sample, label_smoothing)
+    else:
+        losses = _fused(with_products(backend), hidden, weight, bias, targets, label_smoothing, reduction != "none")
+    if reduction == "none":
+        return losses.view(shape)
+    return losses.sum() / (targets != IGNORED).sum() if reduction == "mean" else losses.sum()
+
+
+def _fused(
+    backend: str, hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, smoothing: float, summed: bool
+) -> Tensor:
+    chunk = max(CHUNK_LOGITS // max(weight.shape[0], 1) // 64 * 64, FEWEST_CHUNK_TOKENS)
+    if summed and hidden.shape[0] > chunk:
+        differentiates = torch.is_grad_enabled() and any(x.requires_grad for x in (hidden, weight, bias))
+        losses = ChunkedSumFunction.apply(backend, chunk, differentiates, hidden, weight, bias, targets)
+    else:
+        losses = LinearCrossEntropyFunction.apply(backend, hidden, weight, bias, targets)
+    if not smoothing:
+        return losses
+    margins = smoothing * _margins(hidden, weight, bias, targets)
+    return losses.sum() + margins.sum() if summed else losses + margins
+
+
+def _margins(hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+    """The target's logit less the mean logit, which is all that smoothing adds. A mean of logits needs no logits."""
+    words = targets.clamp(0, weight.shape[0] - 1)
+    rows = weight.index_select(0, words).float() - weight.mean(0, dtype=torch.float32)
+    margins = (hidden * rows).sum(1) + bias.index_select(0, words).float() - bias.mean(dtype=torch.float32)
+    return margins.masked_fill(targets == IGNORED, 0)
 
 
 @kernel_op
@@ -93,3 +138,43 @@ class LinearCrossEntropyFunction(torch.autograd.Function):
         hidden, weight, bias, targets, logits, normalisers = ctx.saved_tensors
         saved = hidden, weight, bias, targets, logits, normalisers
         return None, *linear_cross_entropy_backward(ctx.backend, *saved, grad_losses), None
+
+
+class ChunkedSumFunction(torch.autograd.Function):
+    """A sum's gradients are known up to one factor, so forward takes them while each chunk's logits are at hand."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        backend: str,
+        chunk: int,
+        differentiates: bool,
+        hidden: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        targets: Tensor,
+    ) -> Tensor:
+        totals, grad_hidden = [], []
+        grad_weight = weight.new_zeros(weight.shape if differentiates else 0, dtype=torch.float32)
+        grad_bias = bias.new_zeros(bias.shape, dtype=torch.float32)
+        for rows, wanted in zip(hidden.split(chunk), targets.split(chunk), strict=True):
+            losses, logits, normalisers = linear_cross_entropy_forward(backend, rows, weight, bias, wanted)
+            totals.append(losses.sum())
+            if differentiates:
+                of_rows, of_weight, of_bias = linear_cross_entropy_backward(
+                    backend, rows, weight, bias, wanted, logits, normalisers, torch.ones_like(losses)
+                )
+                grad_hidden.append(of_rows)
+                grad_weight += of_weight
+                grad_bias += of_bias
+                del of_weight
+            del logits  # or the next chunk's would be allocated beside them
+        if differentiates:
+            ctx.save_for_backward(torch.cat(grad_hidden), grad_weight, grad_bias)
+        return torch.stack(totals).sum()
+
+    @staticmethod
+    @first_order
+    def backward(ctx: Any, grad_total: Tensor) -> tuple[Tensor | None, ...]:
+        dtype = ctx.saved_tensors[0].dtype
+        return None, None, None, *((gradient * grad_total).to(dtype) for gradient in ctx.saved_tensors), None

@@ -1,0 +1,128 @@
+import copy
+import itertools
+
+import pytest
+import torch
+from torch import nn
+from torch.func import functional_call
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from t2t_kernels import LSTM, DualAttention, FieldGatedLSTM, fuse_lstms
+from t2t_kernels.parity import Problem, assert_parity
+
+LENGTHS = {"packed": [9, 14, 1, 14], "sorted": [14, 9, 9, 1]}
+OPTIONS = {
+    "num_layers": (1, 3),
+    "bidirectional": (False, True),
+    "bias": (True, False),
+    "batch_first": (False, True),
+    "dropout": (0.0, 0.5),
+}
+
+
+def problem_of(options, form, with_state, device="cpu"):
+    """nn.LSTM is the reference."""
+    torch.manual_seed(0)
+    stock = nn.LSTM(5, 19, **options, device=device).eval()
+    batch = () if form == "unbatched" else (4,)
+    shape = (*batch, 14, 5) if stock.batch_first else (14, *batch, 5)
+    inputs = {"x": torch.randn(shape, device=device)} | dict(stock.named_parameters())
+    if with_state:
+        layers = stock.num_layers * (2 if stock.bidirectional else 1)
+        inputs |= {name: torch.randn(layers, *batch, 19, device=device) for name in "hc"}
+
+    def call(backend, x, h=None, c=None, **parameters):
+        module = stock if backend == "reference" else LSTM(5, 19, **options, backend=backend).eval()
+        if form in LENGTHS:
+            x = pack_padded_sequence(x, LENGTHS[form], stock.batch_first, enforce_sorted=form == "sorted")
+        states, (h, c) = functional_call(module, parameters, (x, (h, c) if with_state else None))
+        return {"states": pad_packed_sequence(states)[0] if form in LENGTHS else states, "h": h, "c": c}
+
+    return Problem(call, inputs, reduction=4 * 19)
+
+
+@pytest.mark.filterwarnings("ignore:dropout option")
+@pytest.mark.parametrize("with_state", [False, True])
+@pytest.mark.parametrize("form", ["padded", "unbatched", "packed", "sorted"])
+def test_every_combination_of_options_equals_nn_lstm(form, with_state):
+    for values in itertools.product(*OPTIONS.values()):
+        assert_parity(problem_of(dict(zip(OPTIONS, values, strict=True)), form, with_state), "cpu")
+
+
+def test_a_named_back_end_equals_nn_lstm(target):
+    if target.dtype != torch.float32:
+        pytest.skip("nn.LSTM is the reference in float32 only")
+    assert_parity(problem_of({"bidirectional": True}, "packed", True, target.device), target.backend)
+
+
+def test_dropout_falls_between_layers_in_training():
+    lstm, inputs = LSTM(5, 9, 2, dropout=0.5), torch.randn(6, 3, 5)
+    (first, (h, _)), (second, (again, _)) = lstm(inputs), lstm(inputs)
+    assert first.all()
+    assert not first.equal(second)
+    assert h[0].equal(again[0])
+
+
+def test_other_dtypes_run_as_nn_lstm_does():
+    stock = nn.LSTM(5, 9, dtype=torch.float64)
+    packed = pack_padded_sequence(torch.randn(6, 3, 5).double(), [2, 6, 1], enforce_sorted=False)
+    torch.testing.assert_close(fuse_lstms(copy.deepcopy(stock))(packed), stock(packed), rtol=0, atol=0)
+
+
+def test_swapping_keeps_the_parameters():
+    model = nn.ModuleDict({"inner": nn.Sequential(nn.LSTM(5, 9, 2))})
+    inputs, before = torch.randn(6, 3, 5), model.state_dict(keep_vars=True)
+    expected = model["inner"](inputs)
+    assert fuse_lstms(model) is model
+    assert type(model["inner"][0]) is LSTM
+    assert all(before[name] is parameter for name, parameter in model.named_parameters())
+    torch.testing.assert_close(model["inner"](inputs), expected)
+
+
+def test_what_it_lacks_or_cannot_take_is_named():
+    for make in (lambda: LSTM(5, 9, proj_size=3), lambda: fuse_lstms(nn.LSTM(5, 9, proj_size=3))):
+        with pytest.raises(NotImplementedError, match="proj_size"):
+            make()
+    with pytest.raises(ValueError, match=r"\[1, 3, 9\], not \[1, 2, 9\]"):
+        LSTM(5, 9)(torch.randn(6, 3, 5), tuple(torch.zeros(2, 1, 2, 9)))
+
+
+def test_the_field_gated_module_takes_packed_sequences():
+    lstm, inputs, fields, lengths = FieldGatedLSTM(5, 9, 3), torch.randn(3, 6, 5), torch.randn(3, 6, 3), [2, 6, 2]
+    states, last = lstm(*(pack_padded_sequence(x, lengths, True, False) for x in (inputs, fields)))
+    torch.testing.assert_close((pad_packed_sequence(states, True)[0], last), lstm(inputs, fields, lengths))
+    with pytest.raises(ValueError, match="lengths"):
+        lstm(pack_padded_sequence(inputs, lengths, True, False), pack_padded_sequence(fields, [6, 2, 2], True))
+
+
+@pytest.mark.parametrize("shape", [(2, 6, 3), (3, 7, 3), (4, 5, 3), (6, 3, 3)])
+def test_fields_of_other_rows_are_refused_with_both_shapes(shape):
+    inputs, fields = torch.randn(3, 6, 5), torch.randn(shape)
+    for call in (
+        lambda: FieldGatedLSTM(5, 9, 3)(inputs, fields),
+        lambda: DualAttention(5, 5, 3)(inputs, inputs, fields),
+    ):
+        with pytest.raises(ValueError, match=r"\[3, 6, 5\]") as caught:
+            call()
+        assert str(list(shape)) in str(caught.value)
+
+
+@pytest.mark.parametrize("form", ["padded", "packed", "sorted", "lengths", "list", "gated packed"])
+def test_they_compile_whole(form):
+    torch.compiler.reset()
+    lstm, gated = LSTM(5, 9, 2, bidirectional=True, batch_first=True), FieldGatedLSTM(5, 9, 5)
+    module = lstm if form in ("padded", "packed", "sorted") else gated
+    compiled = torch.compile(module, fullgraph=True, backend="aot_eager")
+    for lengths in ([6, 2, 1], [5, 4, 4]):
+        inputs = torch.randn(3, 6, 5)
+        packed = pack_padded_sequence(inputs, lengths, True, enforce_sorted=form == "sorted")
+        arguments = {
+            "padded": (inputs,),
+            "lengths": (inputs, inputs, torch.tensor(lengths)),
+            "list": (inputs, inputs, lengths),
+            "gated packed": (packed, packed),
+        }.get(form, (packed,))
+        results = [run(*arguments) for run in (compiled, module)]
+        gradients = [torch.autograd.grad(h.sum(), module.weight_hh_l0) for _, (h, _) in results]
+        torch.testing.assert_close(*results)
+        torch.testing.assert_close(*gradients)
