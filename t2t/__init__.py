@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from t2t.errors import InputError, needing_packages
 
 if TYPE_CHECKING:
-    from t2t.api import Model, fit, load
+    from t2t.api import Model, fit, load, reproduce_table
     from t2t.inference.generation import Result
     from t2t.model.table_to_text import TableToText
 
-__all__ = ["InputError", "Model", "Result", "TableToText", "fit", "load"]
+__all__ = ["InputError", "Model", "Result", "TableToText", "fit", "load", "reproduce_table"]
 
 _HOMES = {
     "Model": "t2t.api",
@@ -18,6 +18,7 @@ _HOMES = {
     "TableToText": "t2t.model.table_to_text",
     "fit": "t2t.api",
     "load": "t2t.api",
+    "reproduce_table": "t2t.api",
 }
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from t2t.cli.progress import ProgressDisplay
 from t2t.config.hardware import Hardware, let_openmp_sleep
 from t2t.config.merging import choose_settings
+from t2t.config.presets import preset_settings
 from t2t.data.sources import read_input
 from t2t.errors import needing_packages
 from t2t.formats.files import UTF_8
@@ -70,7 +71,9 @@ class Model:
         source = _source(rows)
         if isinstance(source, Path):
             source = require_split(source, "test")
-        opened = read_input(source, self._engine.schema(sheet, encoding=encoding), with_texts=False)
+        opened = read_input(
+            source, self._engine.schema(sheet, encoding=encoding, requires=bool(require)), with_texts=False
+        )
         corpus = opened.corpus()
         results = generation.generate(self._engine, corpus, search)
         generation.warn_about(generation.concerns(results, corpus))
@@ -106,6 +109,8 @@ def fit(
     model_class: "type[TableToText] | None" = None,
     threads: int | None = None,
     encoding: str = UTF_8,
+    start_from: PathLike | None = None,
+    tensorboard: PathLike | None = None,
     **settings: Any,
 ) -> Model:
     """Train as `t2t train` does, and return the best model. `settings` are its flags, with underscores."""
@@ -118,18 +123,55 @@ def fit(
         from t2t.training import fit as training
 
     placement = Placement(Hardware(backend, device, precision, threads))
+    earlier = Path(start_from) if start_from else None
     with placement.threads():
         training.fit(
             _source(data),
             Path(out),
-            choose_settings(preset, Path(config) if config else None, settings, Path(out) if resume else None),
+            choose_settings(preset, Path(config) if config else None, settings, Path(out) if resume else None, earlier),
             placement,
             valid=None if valid is None else _source(valid),
             sheet=sheet,
             encoding=encoding,
             resume=resume,
             overwrite=overwrite,
+            start_from=earlier,
+            tensorboard=Path(tensorboard) if tensorboard else None,
             model_class=model_class,
             progress=ProgressDisplay,
         )
     return Model(load_engine(Path(out), placement.for_generation().hardware, model_class))
+
+
+def reproduce_table(
+    table: str,
+    data: PathLike,
+    *,
+    rows: Sequence[str] = (),
+    add: "Mapping[str, type[TableToText]] | None" = None,
+    preset: str = "structure-aware",
+    seeds: int = 3,
+    out: PathLike = "runs/reproduce",
+    config: PathLike | None = None,
+    backend: str = "auto",
+    device: str = "auto",
+    precision: str = "auto",
+    threads: int | None = None,
+    **settings: Any,
+) -> str:
+    """Run `t2t reproduce`, and return its Markdown. `add` names subclasses, which get rows with `preset`'s settings.
+
+    Finished runs in `out` are kept, so a class that has changed needs a new name.
+    """
+    let_openmp_sleep()
+    with needing_packages("Training"):
+        from t2t.experiments.paper_tables import Row
+        from t2t.experiments.reproduction import Reproduction, choose_tables, settings_for_every_row
+        from t2t.model.placement import Placement
+
+    added = [Row(f"added-{name}", preset_settings(preset), {}, kind) for name, kind in (add or {}).items()]
+    overrides = settings_for_every_row(Path(config) if config else None) | settings
+    placement = Placement(Hardware(backend, device, precision, threads))
+    work = Reproduction(Path(data), Path(out), overrides, placement, ProgressDisplay)
+    with placement.threads():
+        return "\n".join(work.table(number, each, seeds) for number, each in choose_tables(table, rows, added).items())

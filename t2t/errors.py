@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # What an install for generation alone lacks, and what to install for it. Training ends by drawing its curves.
-LEFT_OUT = {"torch": "torch matplotlib", "matplotlib": "matplotlib"}
+LEFT_OUT = {"torch": "torch matplotlib", "matplotlib": "matplotlib", "tensorboard": "tensorboard"}
 
 
 class InputError(ValueError):

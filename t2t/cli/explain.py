@@ -56,7 +56,9 @@ def explain(
         require=require,
         max_characters=max_characters,
     )
-    source = read_input(tables, engine.schema(sheet, encoding=encoding), with_texts=False).spooled()
+    source = read_input(
+        tables, engine.schema(sheet, encoding=encoding, requires=bool(require)), with_texts=False
+    ).spooled()
     if row > len(source):
         raise InputError(f"--row is {row}, but {tables} has {len(source)} rows.")
     log.info(engine.describe())

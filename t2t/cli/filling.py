@@ -9,11 +9,14 @@ from pathlib import Path
 from t2t.data.sources import Input
 from t2t.errors import InputError
 from t2t.formats.files import UTF_8
-from t2t.formats.filling import KINDS, fill_delimited
+from t2t.formats.filling import fill_delimited
+from t2t.formats.workbook_filling import fill_workbook
 from t2t.inference.generation import Result
 from t2t.inference.search import Search
 
 log = logging.getLogger("t2t.generate")
+
+KINDS = (".csv", ".tsv", ".xlsx", ".xlsm")
 
 
 def check_flags(tables: Path, out: Path | None, fills: bool, keep_flagged: bool) -> None:
@@ -21,7 +24,7 @@ def check_flags(tables: Path, out: Path | None, fills: bool, keep_flagged: bool)
     if keep_flagged and not fills:
         raise InputError("--keep-flagged applies only to --fill. Without it, every text is kept.")
     if fills and kind not in KINDS:
-        raise InputError(f"--fill takes a .csv or .tsv file, and {tables} is neither. Export it as one.")
+        raise InputError(f"--fill takes a .csv, .tsv or .xlsx file, and {tables} is none. Export it as one.")
     if fills and not (out and out.suffix.lower() == kind):
         raise InputError(f"--fill writes a file like its input. Pass --out FILE{kind}.")
 
@@ -41,14 +44,20 @@ def fill(tables: Path, out: Path, encoding: str, source: Input, results: Iterabl
                 counts["filled"] += 1
                 yield line, result.text
 
-    fill_delimited(tables, out, encoding, sheet.places[sheet.columns.index(source.text_column)], texts())
+    place = sheet.places[sheet.columns.index(source.text_column)]
+    if sheet.part:
+        fill_workbook(tables, out, sheet.part, place, texts())
+    else:
+        fill_delimited(tables, out, encoding, place, texts())
     log.info("Filled in %d texts in %s", counts["filled"], out)
     return counts["left out"]
 
 
-def explain_command(model: Path, tables: Path, encoding: str, search: Search) -> str:
+def explain_command(model: Path, tables: Path, sheet: str | None, encoding: str, search: Search) -> str:
     """With the flags that give the same texts."""
     words: list[object] = ["t2t", "explain", model, tables, "--beam", search.beam]
+    if sheet:
+        words += ["--sheet", sheet]
     if encoding != UTF_8:
         words += ["--encoding", encoding]
     if search.has_own_lengths:

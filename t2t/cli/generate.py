@@ -52,7 +52,7 @@ def generate(
     tables = require_split(tables, "test")
     filling.check_flags(tables, out, fill, keep_flagged)
     if out:
-        check_output(out, output.KINDS, tables)
+        check_output(out, filling.KINDS if fill else output.KINDS, tables)
     if n_best > 1 and not (out and out.suffix.lower() == ".jsonl"):
         raise InputError("--n-best needs a file with room for several texts a row. Pass --out FILE.jsonl.")
     engine = load_engine(model, hardware)
@@ -68,7 +68,9 @@ def generate(
         max_characters=max_characters,
     )
     with_texts = only_missing and tables.suffix.lower() == ".box" and wikibio.has_texts(tables)
-    source = sources.read_input(tables, engine.schema(sheet, encoding=encoding), with_texts).spooled()
+    source = sources.read_input(
+        tables, engine.schema(sheet, encoding=encoding, requires=bool(require)), with_texts
+    ).spooled()
     log.info(engine.describe())
 
     describe = functools.partial(generation.generate, engine, search=search)
@@ -76,7 +78,7 @@ def generate(
     if out and fill:
         left_out = filling.fill(tables, out, encoding, source, results, keep_flagged)
         if left_out:
-            command = filling.explain_command(model, tables, encoding, search)
+            command = filling.explain_command(model, tables, sheet, encoding, search)
             log.warning("%d flagged texts were left out; --keep-flagged keeps them. To see them: %s", left_out, command)
     elif out:
         output.write_results(out, results, source)

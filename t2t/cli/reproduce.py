@@ -11,7 +11,7 @@ from t2t.cli import process
 from t2t.cli.progress import ProgressDisplay
 from t2t.config.hardware import Hardware
 from t2t.errors import InputError
-from t2t.formats.files import UTF_8, write_text
+from t2t.formats.files import UTF_8
 
 
 @cli.with_setting_flags
@@ -34,16 +34,13 @@ def reproduce(
 ) -> None:
     """Train and score the rows of one of the papers' tables. Settings given as flags apply to every row."""
     process.prepare_to_train(hardware)
-    from t2t.experiments import report
-    from t2t.experiments.reproduction import Reproduction, choose_tables, settings_for_every_row
+    from t2t.experiments.reproduction import Reproduction, choose_tables, row_of_config, settings_for_every_row
     from t2t.model.placement import Placement
     from t2t.training.ranks import rank_count
 
     if rank_count() > 1:
         raise InputError("reproduce does not run under torchrun. Start one for each GPU, with its own --rows.")
-    tables = choose_tables(table, rows.replace(",", " ").split(), add or [])
-    if not data.is_dir():
-        raise InputError(f"{data} is not a folder. reproduce needs one with a training split and a split to score.")
+    tables = choose_tables(table, rows.replace(",", " ").split(), list(map(row_of_config, add or [])))
     overrides = settings_for_every_row(config) | cli.given(settings)
     work = Reproduction(data, out, overrides, Placement(hardware), ProgressDisplay, encoding)
     distinct = {row.name: row for each in tables.values() for row in each.rows}
@@ -58,8 +55,4 @@ def reproduce(
         print(f"About {timedelta(seconds=round(total))} of training, without validation. {work.caveat()}")
         return
     for number, each in tables.items():
-        runs = {row.name: [work.scores(row, run) for run in range(seeds)] for row in each.rows}
-        page = report.markdown(each, runs, work.caveat())
-        write_text(out / f"table-{number}.md", page)
-        report.plot(each, runs, out / f"table-{number}.png")
-        print(page)
+        print(work.table(number, each, seeds))

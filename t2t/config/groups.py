@@ -52,6 +52,7 @@ class DataSettings:
     key: str | None = setting(None, "A column. Rows that share its value are one table.")
     columns: str | None = setting(None, "The only columns to read as fields, between commas.")
     ignore: str | None = setting(None, "Columns not to read as fields, between commas.")
+    tidying: bool = setting(False, "Read HTML texts and packed cells, and set aside what texts and rows do not share.")
     sized_by_data: bool = setting(False, "Choose from the data the sizes and schedule that are not given.")
     max_words: int = setting(20_000, "Size of the word vocabulary.", least=1)
     max_fields: int = setting(1480, "Size of the field vocabulary.", least=1)

@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+from t2t.config.groups import DurationSettings
 from t2t.config.presets import DEFAULT_PRESET, preset_settings
 from t2t.config.settings import Settings
 from t2t.errors import InputError
+from t2t.formats import staging
 from t2t.formats.files import read_json_object, write_text
 
 FORMAT_VERSION = 2
@@ -18,6 +20,7 @@ AS_IN_VERSION_1 = {
     "key": None,
     "columns": None,
     "ignore": None,
+    "tidying": False,
     "sampled_words": 0,
     "planning": False,
     "grounded": False,
@@ -43,13 +46,31 @@ def read_config(path: Path) -> dict[str, Any]:
     return AS_IN_VERSION_1 | config
 
 
+def _inherited(folder: Path) -> dict[str, Any]:
+    """The settings of a model to start from, less those that the new data should decide."""
+    if not staging.current(folder, CONFIG).is_file():
+        raise InputError(f"{folder} is not a trained model: it has no {CONFIG}. Pass the folder that train wrote.")
+    own = read_config(staging.current(folder, CONFIG))
+    stale = {"max_length", "max_minutes"}
+    if own.get("sized_by_data"):
+        stale |= {entry.name for entry in fields(DurationSettings)}
+        stale |= {"max_table_tokens", "min_tables", "no_repeat", "sampled_words", "tune_search"}
+    return {name: value for name, value in own.items() if name not in stale}
+
+
 def choose_settings(
-    preset: str | None, config: Path | None, overrides: Mapping[str, Any], resumed: Path | None
+    preset: str | None,
+    config: Path | None,
+    overrides: Mapping[str, Any],
+    resumed: Path | None,
+    start_from: Path | None = None,
 ) -> dict[str, Any]:
     """A preset, then a configuration file, then single settings. A resumed run given neither starts from its own."""
-    chosen = dict(preset_settings(preset or DEFAULT_PRESET))
-    if resumed and (resumed / CONFIG).exists():
-        own = read_config(resumed / CONFIG)
+    if preset and start_from:
+        raise InputError("--start-from takes its settings from the old model. Leave --preset out.")
+    chosen = _inherited(start_from) if start_from else dict(preset_settings(preset or DEFAULT_PRESET))
+    if resumed and staging.latest(resumed, CONFIG).exists():
+        own = read_config(staging.latest(resumed, CONFIG))
         # A preset may have gained settings since the run began.
         chosen |= {name: own[name] for name in AS_IN_VERSION_1 if name in own} if preset or config else own
     return chosen | (read_config(config) if config else {}) | dict(overrides)

@@ -31,6 +31,7 @@ PRESETS = {
     "default": Preset(
         "For your own data: paper 1's model with copying and planning, sized from the data",
         {
+            "tidying": True,
             "sized_by_data": True,
             "copying": True,
             "field_names": True,

@@ -1,23 +1,28 @@
 """From a sheet's columns to a model's fields."""
 
 import csv
+import dataclasses
 import difflib
 import logging
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from t2t.config.groups import DataSettings
 from t2t.data.corpus import Example
+from t2t.data.layout import Layout
 from t2t.data.tokens import bare, tokenize
 from t2t.errors import InputError
 from t2t.formats.files import UTF_8
-from t2t.formats.sheet import Sheet, field_name
+from t2t.formats.outputs import output_columns
+from t2t.formats.sheet import Listed, Sheet, field_name
 
 log = logging.getLogger(__name__)
 
 TEXT_COLUMNS = ("text", "description", "summary")
 NEAR_NAME = 0.85  # difflib's ratio; colour and color have 0.91, and height and weight 0.83
-OUTPUT_COLUMNS = ("generated", "unsupported", "omitted")
+
+Splitter = Callable[[str], list[str]]
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Schema:
     key: str | None = None
     columns: str | None = None  # this and the next are names between commas
     ignore: str | None = None
+    layout: Layout | None = dataclasses.field(default_factory=Layout)  # None, to learn it from the file
+    reads_set_aside: bool = False
 
     @classmethod
     def of(cls, settings: DataSettings, sheet: str | None = None, encoding: str = UTF_8) -> "Schema":
@@ -44,18 +51,30 @@ class Schema:
             key=settings.key,
             columns=settings.columns,
             ignore=settings.ignore,
+            layout=None if settings.tidying else Layout(),
         )
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:30]) + (f" and {len(names) - 30} more" if len(names) > 30 else "")
+def listed(names: list[str], most: int = 30) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def _is_output(columns: list[str], index: int) -> bool:
-    """A column named omitted is the user's own, unless it stands where generate puts it."""
-    if columns[index] == "omitted":
-        return tuple(columns[max(index - 2, 0) : index + 1]) == OUTPUT_COLUMNS
-    return columns[index] in OUTPUT_COLUMNS
+def _matching(name: str, columns: list[str]) -> list[str]:
+    """The exact name wins over those that differ in letter case, spaces or underscores."""
+    return [name] if name in columns else [column for column in columns if field_name(column) == field_name(name)]
+
+
+def _with_known_names(columns: dict[str, int], known: list[str]) -> dict[str, int]:
+    """A column takes a field's name only if no other column or field could be meant."""
+    lacking: dict[str, list[str]] = defaultdict(list)
+    for field in set(known).difference(columns):
+        lacking[field_name(field)].append(field)
+    rivals = Counter(map(field_name, set(columns).difference(known)))
+    renamed = {}
+    for column, index in columns.items():
+        meant = [] if column in known else lacking[field_name(column)]
+        renamed[meant[0] if len(meant) == rivals[field_name(column)] == 1 else column] = index
+    return renamed
 
 
 def _with_near_names(fields: dict[str, int], known: list[str]) -> dict[str, int]:
@@ -73,7 +92,7 @@ def _with_near_names(fields: dict[str, int], known: list[str]) -> dict[str, int]
 
 def find_text_column(sheet: Sheet, schema: Schema, required: bool) -> str | None:
     fields = {field_name(field) for field in schema.fields or ()}
-    named = [column for column in sheet.columns if field_name(column) == field_name(schema.text_column or "")]
+    named = _matching(schema.text_column or "", sheet.columns)
     usual = [column for column in sheet.columns if field_name(column) in set(TEXT_COLUMNS) - fields]
     found = named or (usual if schema.fields is not None or not schema.text_column else [])
     if len(found) == 1 or not (required or found):
@@ -86,24 +105,27 @@ def find_text_column(sheet: Sheet, schema: Schema, required: bool) -> str | None
         problem = (
             f"has no column named {repr(schema.text_column) if schema.text_column else 'text, description or summary'}"
         )
-    raise InputError(
-        f"{sheet.source} {problem}. Its columns are {_listed(sheet.columns)}. Name one with --text-column."
-    )
+    raise InputError(f"{sheet.source} {problem}. Its columns are {listed(sheet.columns)}. Name one with --text-column.")
 
 
 def find_columns(sheet: Sheet, schema: Schema, names: list[str], flag: str) -> list[str]:
     """A training file must have them all. A later one need not."""
-    by_name = {field_name(column): column for column in sheet.columns}
-    for name in names if schema.fields is None else ():
-        if field_name(name) not in by_name:
-            raise InputError(f"{flag} names {name!r}, which {sheet.source} lacks. It has {_listed(sheet.columns)}.")
-    return [by_name[name] for name in map(field_name, names) if name in by_name]
+    found = []
+    for name in names:
+        matching = _matching(name, sheet.columns)
+        if len(matching) > 1:
+            raise InputError(f"{flag} names {name!r}, which could be {' or '.join(matching)}. Type it exactly.")
+        if not matching and schema.fields is None:
+            raise InputError(f"{flag} names {name!r}, which {sheet.source} lacks. It has {listed(sheet.columns)}.")
+        found += matching
+    return found
 
 
 def _chosen_columns(sheet: Sheet, schema: Schema) -> set[str]:
     def named(names: str, flag: str) -> list[str]:
         [parts] = csv.reader([" ".join(names.split())], skipinitialspace=True)  # a name with a comma is quoted
-        return find_columns(sheet, schema, list(filter(None, parts)), flag)
+        found = find_columns(sheet, schema, list(filter(None, parts)), flag)
+        return found + [column for column in sheet.columns if column.rpartition(".")[0] in found]
 
     if schema.columns:
         return set(named(schema.columns, "--columns"))
@@ -116,20 +138,21 @@ def map_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> dict[s
     columns = {column: index for index, column in enumerate(sheet.columns) if column in chosen}
     known = {field_name(field): field for field in reversed(schema.fields or ())}
     # An earlier run's output is not a field, unless a model was trained on one with that name.
-    columns = {c: index for c, index in columns.items() if c in known or not _is_output(sheet.columns, index)}
+    outputs = output_columns(sheet.columns)
+    columns = {column: index for column, index in columns.items() if column in known or index not in outputs}
     if schema.fields is None:
         return columns
     order = {field: place for place, field in enumerate(schema.fields)}
-    fields = {
-        column if column in order else known.get(field_name(column), column): index for column, index in columns.items()
-    }
+    set_aside = schema.layout.set_aside if schema.layout else []
+    fields = _with_known_names(columns, schema.fields + set_aside)
+    aside = {field: fields.pop(field) for field in set_aside if field in fields}
     if schema.plans:
         fields = _with_near_names(fields, schema.fields)
     unseen = sorted((field for field in fields if field not in order), key=field_name)
     if fields and len(unseen) == len(fields) and not schema.reads_unseen:
         raise InputError(
-            f"{sheet.source} has no column that the model knows. It has {_listed(unseen)}, and the model knows "
-            f"{_listed(schema.fields)}. Rename the columns."
+            f"{sheet.source} has no column that the model knows. It has {listed(unseen)}, and the model knows "
+            f"{listed(schema.fields)}. Rename the columns."
         )
     for column in unseen[:10]:
         closest = known[difflib.get_close_matches(field_name(column), known, 1, 0)[0]]
@@ -138,16 +161,27 @@ def map_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> dict[s
             outcome = "Texts leave it out"
         log.warning("The model never saw the column %r. %s; the closest known one is %r.", column, outcome, closest)
     if unseen[10:]:
-        log.warning("Nor did it see %s.", _listed(unseen[10:]))
-    return {field: fields[field] for field in [*sorted(fields.keys() & order.keys(), key=order.__getitem__), *unseen]}
+        log.warning("Nor did it see %s.", listed(unseen[10:]))
+    names = [*sorted(fields.keys() & order.keys(), key=order.__getitem__), *unseen]
+    return {field: fields[field] for field in names} | (aside if schema.reads_set_aside else {})
+
+
+def plain_tokens(cell: str) -> list[str]:
+    """For a model that was trained on tokens between spaces."""
+    return [word for token in tokenize(cell) if (word := bare(token).strip())]
 
 
 def examples_of(
-    rows: Iterable[list[str]], fields: dict[str, int], text: int | None, pretokenized: bool
+    rows: Iterable[list[str]],
+    fields: dict[str, int],
+    text: int | None,
+    split_cell: Splitter,
+    split_text: Splitter,
+    several_texts: bool,
 ) -> Iterator[Example]:
-    def tokens(cell: str) -> list[str]:
-        return [word for token in tokenize(cell) if (word := bare(token).strip())] if pretokenized else tokenize(cell)
-
+    """With `several_texts`, a row whose text is a list gives an example for each."""
     for row in rows:
-        table = [(field, value) for field, index in fields.items() if (value := tokens(row[index]))]
-        yield Example(table, [] if text is None else tokens(row[text]))
+        table = [(field, value) for field, index in fields.items() if (value := split_cell(row[index]))]
+        cell = "" if text is None else row[text]
+        for each in cell.items if isinstance(cell, Listed) and several_texts else [cell]:
+            yield Example(table, split_text(each))

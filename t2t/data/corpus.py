@@ -7,7 +7,7 @@ import itertools
 import json
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -133,6 +133,12 @@ class Corpus:
             table_offsets=table_offsets,
             text_offsets=text_offsets,
             text_symbols=self.text_symbols[tokens],
+        )
+
+    def without_fields(self, names: Collection[str]) -> Corpus:
+        is_kept = np.array([name not in names for name in self.fields], bool)[self.record_fields]
+        return replace(
+            self.with_records(np.flatnonzero(is_kept)), table_offsets=offsets_of(is_kept)[self.table_offsets]
         )
 
     def with_records(self, records: np.ndarray) -> Corpus:

@@ -1,44 +1,86 @@
 """Exports in which a product is several rows: one for each size, colour or picture."""
 
 import itertools
+import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from t2t.formats.sheet import Sheet
+from t2t.formats.sheet import Listed, Sheet
 
 SAMPLE, FEWEST_GROUPS = 2000, 5  # rows, and groups with a text, from which to guess a key
+MOSTLY = 0.8
+
+Group = dict[int, dict[str, None]]  # each column's distinct values, in order
 
 
 class Groups(NamedTuple):
-    rows: Iterator[list[str]]  # one for each group, in the order of their first rows
-    is_first: list[bool]  # for each of the sheet's rows
+    groups: list[Group]  # in the order of their first rows
+    is_first: list[bool]  # for each row
 
 
-def group_rows(sheet: Sheet, key: int, fields: list[int], text: int | None) -> Groups:
-    """Values that differ become a list. The first text counts, and a row without a key stands alone."""
-    groups: dict[object, dict[int, dict[str, None]]] = {}
+def group_rows(rows: Iterable[list[str]], key: int, wanted: list[int]) -> Groups:
+    """A row without a key stands alone."""
+    groups: dict[object, Group] = {}
     is_first = []
-    wanted = fields if text is None else [*fields, text]
-    for number, row in enumerate(sheet.rows()):
+    for number, row in enumerate(rows):
         name = row[key].strip() or number
         is_first.append(name not in groups)
         values = groups.setdefault(name, {})
         for column in wanted:
             if value := row[column].strip():
-                values.setdefault(column, {})[value] = None
+                values.setdefault(column, {})[row[column] if isinstance(row[column], Listed) else value] = None
+    return Groups(list(groups.values()), is_first)
 
-    def merged(values: dict[int, dict[str, None]]) -> list[str]:
-        row = [""] * len(sheet.columns)
-        for column, own in values.items():
-            row[column] = next(iter(own)) if column == text else ", ".join(own)
+
+def merged_rows(
+    groups: list[Group], width: int, key: int, text: int | None, naming_variants: Collection[int]
+) -> Iterator[list[str]]:
+    """Values that differ become a list, and the first text counts."""
+    for group in groups:
+        row = [""] * width
+        for column, values in group.items():
+            if column == text:
+                row[column] = next(iter(values))
+            elif column in naming_variants and (stem := _stem(values)):
+                row[column] = stem
+            else:
+                row[column] = ", ".join(values)
         # A key such as harlow-desk would be taken for the quote of Harlow Desk.
-        if any(_letters(row[column]) == _letters(row[key]) for column in fields if column != key):
+        if row[key] and _letters(row[key]) in (_letters(row[column]) for column in group if column not in (key, text)):
             row[key] = ""
-        return row
+        yield row
 
-    return Groups(map(merged, groups.values()), is_first)
+
+def columns_that_name_variants(rows: Iterable[list[str]], key: int, fields: list[int]) -> list[int]:
+    """Those whose values in a group are one name and then other columns' values, as in Hoodie-XS-Black."""
+    varying: Counter[int] = Counter()
+    naming: Counter[int] = Counter()
+    for group in group_rows(rows, key, fields).groups:
+        words = {column: list(map(_words, values)) for column, values in group.items() if len(values) > 1}
+        varying.update(words.keys())
+        for column in words:
+            stem = _stem(group[column])
+            others = [value for other in words if other != column for value in words[other]]
+            endings = (_words(value[len(stem) :]) for value in group[column])
+            if stem and all(ending == set().union(*filter(ending.issuperset, others)) for ending in endings):
+                naming[column] += 1
+    return [column for column in fields if naming[column] > MOSTLY * varying[column]]
+
+
+def _stem(values: Collection[str]) -> str:
+    """The whole words with which all of them begin."""
+    start = os.path.commonprefix(list(values))  # noqa: RUF071
+    if start in values and not any(value[len(start) :][:1].isalnum() for value in values):
+        return start
+    while start[-1:].isalnum():
+        start = start[:-1]
+    return start.rstrip(" -–_/,(")
+
+
+def _words(value: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", value.casefold()))
 
 
 def _letters(value: str) -> str:

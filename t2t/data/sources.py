@@ -8,15 +8,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar, cast
 
-from t2t.data.columns import Schema, examples_of, find_columns, find_text_column, map_columns
+from t2t.data.columns import Schema, examples_of, find_columns, find_text_column, map_columns, plain_tokens
 from t2t.data.corpus import Corpus, Example, Record
-from t2t.data.grouping import group_rows, likely_key
+from t2t.data.grouping import group_rows, likely_key, merged_rows
+from t2t.data.layout import Layout, TidySheet, escapes_breaks, learn_layout
+from t2t.data.markup import tokenize_html
 from t2t.data.tokens import tokenize
 from t2t.errors import InputError
 from t2t.formats import e2e, wikibio
 from t2t.formats.folders import SPLIT_FILES, find_split, require_split
 from t2t.formats.reading import Source, read_sheet
-from t2t.formats.sheet import Sheet
+from t2t.formats.sheet import Listed, Sheet
 from t2t.formats.spool import Spool
 
 log = logging.getLogger(__name__)
@@ -48,6 +50,7 @@ class Input:
     sheet: Sheet | None = None  # the rows as they were typed
     text_column: str | None = None
     is_first: list[bool] | None = None  # under a key: which of the sheet's rows each begin an example
+    layout: Layout | None = None  # where the input has columns
 
     def corpus(self) -> Corpus:
         return Corpus.from_examples(self.examples, self.pretokenized, self.fields)
@@ -63,6 +66,13 @@ class Input:
         if self.is_first is not None:
             yield from (next(remaining) if is_first else empty for is_first in self.is_first)
         yield from remaining
+
+    def examples_by_row(self) -> list[int]:
+        """How many each row gives, where it has texts and no key."""
+        if not (self.sheet and self.text_column):
+            return []
+        texts = (row[self.sheet.columns.index(self.text_column)] for row in self.sheet.rows())
+        return [len(text.items) if isinstance(text, Listed) else 1 for text in texts]
 
     def spooled(self) -> "Input":
         """Read and check every row now, in bounded memory."""
@@ -96,20 +106,32 @@ def read_input(source: Source, schema: Schema | None = None, with_texts: bool = 
 def _input_of_columns(sheet: Sheet, schema: Schema, with_texts: bool) -> Input:
     text_column = find_text_column(sheet, schema, with_texts)
     text = None if text_column is None else sheet.columns.index(text_column)
-    fields = map_columns(sheet, schema, text_column)
-    rows = sheet.rows()
+    keys = find_columns(sheet, schema, [schema.key], "--key") if schema.key else []
+    key = sheet.columns.index(keys[0]) if keys else None
+    layout = schema.layout or learn_layout(sheet, text, key)
+    tidy = TidySheet(sheet, layout, text)
+    fields = map_columns(tidy.sheet, schema, text_column)
+    rows = tidy.rows(set(fields.values()))
     is_first = None
-    if schema.key and (keys := find_columns(sheet, schema, [schema.key], "--key")):
-        rows, is_first = group_rows(sheet, sheet.columns.index(keys[0]), list(fields.values()), text)
-    elif schema.fields is None and text is not None and (key := likely_key(sheet, text)):
-        log.warning("%s seems to have several rows for each %s. If so, train with --key %r.", sheet.source, key, key)
+    if key is not None:
+        groups, is_first = group_rows(rows, key, [*fields.values(), *([] if text is None else [text])])
+        naming_variants = {fields[name] for name in layout.naming_variants if name in fields}
+        rows = merged_rows(groups, len(tidy.sheet.columns), key, text, naming_variants)
+    elif schema.fields is None and text is not None and (name := likely_key(sheet, text)):
+        log.warning("%s seems to have several rows for each %s. If so, train with --key %r.", sheet.source, name, name)
+    split = plain_tokens if schema.pretokenized else tokenize
+    # Generation asks only whether there is a text, and a picture alone is one.
+    split_text = tokenize_html if layout.is_html and with_texts else split
+    if with_texts and text is not None and not layout.escapes_breaks and escapes_breaks(sheet, text):
+        log.warning(r"%s has \n in its texts, which is read as two characters. Make it a line break.", sheet.source)
     return Input(
-        examples=examples_of(rows, fields, text, schema.pretokenized),
+        examples=examples_of(rows, fields, text, split, split_text, several_texts=with_texts),
         pretokenized=schema.pretokenized,
         fields=list(fields),
         sheet=sheet,
         text_column=text_column,
         is_first=is_first,
+        layout=layout,
     )
 
 

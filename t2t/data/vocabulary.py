@@ -26,6 +26,9 @@ class Vocabulary:
     pretokenized: bool = False
     planning: dict[str, Any] | None = None  # what planning/knowledge.py saved
     grounding: dict[str, Any] | None = None  # and planning/grounding.py, for tables that could not be planned
+    layout: dict[str, Any] = field(default_factory=dict)  # and data/layout.py
+    held_out: list[int] = field(default_factory=list)  # checksums of the texts that were kept from training
+    model_class: str | None = None  # the name of the subclass that was trained
 
     @property
     def word_count(self) -> int:

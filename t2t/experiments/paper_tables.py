@@ -22,7 +22,7 @@ VARIATIONS: dict[str, dict[str, Any]] = {
 # What makes a row the row that it is.
 ROW_SETTINGS = {
     *("system", "attention", "within_records", "position_size", "labelling_weight", "length_penalty"),
-    *("copying", "renaming", "field_names", "planning", "grounded", "sized_by_data", "tune_search"),
+    *("copying", "renaming", "field_names", "planning", "grounded", "sized_by_data", "tidying", "tune_search"),
     *(name for changes in VARIATIONS.values() for name in changes),
 }
 
@@ -31,6 +31,7 @@ class Row(NamedTuple):
     name: str
     settings: dict[str, Any]
     published: dict[str, float]
+    model_class: type[Any] | None = None
 
     @property
     def trained_as(self) -> str:

@@ -1,4 +1,4 @@
-"""A measured table as Markdown and as a plot, beside the published figures."""
+"""A measured table as Markdown, CSV, LaTeX and a plot, beside the published figures."""
 
 import statistics
 from pathlib import Path
@@ -12,6 +12,9 @@ from t2t.formats.files import replacing
 Runs = dict[str, list[dict[str, Any]]]  # a row's name -> its scores for each seed
 
 COLUMNS = ("bleu", "omitted_values", "unsupported_values", "bleu_tokens", "rouge4", "parent", "label_accuracy")
+_LATEX = str.maketrans(
+    {mark: "\\" + mark for mark in "_&%$#{}"} | {"±": r"$\pm$", "\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}"}
+)
 
 
 def _summary(runs: list[dict[str, Any]], metric: str) -> tuple[float, float | None] | None:
@@ -19,15 +22,49 @@ def _summary(runs: list[dict[str, Any]], metric: str) -> tuple[float, float | No
     return (statistics.mean(values), statistics.stdev(values) if len(values) > 1 else None) if values else None
 
 
-def markdown(table: Table, runs: Runs, caveat: str) -> str:
+def _columns(table: Table, runs: Runs) -> tuple[list[str], list[str]]:
+    """The metrics that were measured, and those that were published."""
     measured = [name for name in COLUMNS if any(_summary(runs[row.name], name) for row in table.rows)]
-    published = [name for name in COLUMNS if any(name in row.published for row in table.rows)]
+    return measured, [name for name in COLUMNS if any(name in row.published for row in table.rows)]
+
+
+def _figure(value: float | None) -> str:
+    return "" if value is None else f"{value:.2f}"
+
+
+def _cells(table: Table, runs: Runs) -> list[list[str]]:
+    measured, published = _columns(table, runs)
     lines = [["Row", *measured, *(f"published {name}" for name in published)]]
-    lines.append(["---"] + ["---:"] * (len(lines[0]) - 1))
     for row in table.rows:
-        summaries = [_summary(runs[row.name], name) for name in measured]
-        cells = ["" if not s else f"{s[0]:.2f}" + ("" if s[1] is None else f" ± {s[1]:.2f}") for s in summaries]
-        lines.append([row.name, *cells, *(f"{row.published[n]:.2f}" if n in row.published else "" for n in published)])
+        summaries = [_summary(runs[row.name], name) or () for name in measured]
+        cells = [" ± ".join(filter(None, map(_figure, summary))) for summary in summaries]
+        lines.append([row.name, *cells, *(_figure(row.published.get(name)) for name in published)])
+    return lines
+
+
+def grid(table: Table, runs: Runs) -> list[list[str]]:
+    """With each mean and standard deviation in a column of its own."""
+    measured, published = _columns(table, runs)
+    lines = [
+        ["row", *(name + end for name in measured for end in ("", "_sd")), *(f"published_{name}" for name in published)]
+    ]
+    for row in table.rows:
+        figures = [figure for name in measured for figure in _summary(runs[row.name], name) or (None, None)]
+        lines.append([row.name, *map(_figure, [*figures, *map(row.published.get, published)])])
+    return lines
+
+
+def latex(table: Table, runs: Runs) -> str:
+    """A tabular that needs no package."""
+    cells = _cells(table, runs)
+    header, *rows = (" & ".join(cell.translate(_LATEX) for cell in line) + r" \\" for line in cells)
+    begin = r"\begin{tabular}{l" + "r" * (len(cells[0]) - 1) + "}"
+    return "\n".join([begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
+
+
+def markdown(table: Table, runs: Runs, caveat: str) -> str:
+    lines = _cells(table, runs)
+    lines.insert(1, ["---"] + ["---:"] * (len(lines[0]) - 1))
     seeds = len(runs[table.rows[0].name])
     spread = f"Mean and standard deviation of {seeds} seeds." if seeds > 1 else "One seed."
     return f"## {table.title}\n\n{spread} {caveat}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
@@ -35,7 +72,7 @@ def markdown(table: Table, runs: Runs, caveat: str) -> str:
 
 def plot(table: Table, runs: Runs, path: Path) -> None:
     """Measured and published figures get an axis each, since on other data they share no scale."""
-    metrics = [name for name in COLUMNS if any(name in row.published for row in table.rows)]
+    _, metrics = _columns(table, runs)
     figure = Figure(figsize=(3 + 4.4 * len(metrics), 1.4 + 0.35 * len(table.rows)), layout="constrained")
     panels = figure.subplots(1, 2 * len(metrics), sharey=True)
     for metric, ours, theirs in zip(metrics, panels[::2], panels[1::2], strict=True):

@@ -5,6 +5,7 @@ import json
 import logging
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,8 +19,10 @@ from t2t.data.corpus import Corpus
 from t2t.data.sources import read_corpus, split_to_score
 from t2t.data.splits import usable
 from t2t.errors import InputError
+from t2t.experiments import report
 from t2t.experiments.evaluation import evaluate_model
 from t2t.experiments.paper_tables import ROW_SETTINGS, TABLES, Row, Table
+from t2t.formats.delimited import write_delimited
 from t2t.formats.files import UTF_8, write_text
 from t2t.formats.folders import require_split
 from t2t.inference.loading import load_engine
@@ -37,17 +40,17 @@ log = logging.getLogger(__name__)
 WIKIBIO_EXAMPLES = 582_659
 
 
-def choose_tables(number: str, names: list[str], configs: list[Path]) -> dict[str, Table]:
+def row_of_config(path: Path) -> Row:
+    return Row(f"added-{path.parent.name if path.stem == 'config' else path.stem}", read_config(path), {})
+
+
+def choose_tables(number: str, names: Sequence[str], added: list[Row]) -> dict[str, Table]:
     if number != "all" and number not in TABLES:
         raise InputError(f"There is no table {number!r}. Choose from {', '.join(TABLES)} and all.")
     tables = TABLES if number == "all" else {number: TABLES[number]}
     known = list(dict.fromkeys(row.name for table in tables.values() for row in table.rows))
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"There is no row named {unknown[0]!r} here. Choose from {', '.join(known)}.")
-    added = [
-        Row(f"added-{path.parent.name if path.stem == 'config' else path.stem}", read_config(path), {})
-        for path in configs
-    ]
     if len({row.name for row in added}) < len(added):
         raise InputError("Two files of --add have the same name, which also names their row. Rename one.")
     kept = {key: [row for row in table.rows if not names or row.name in names] for key, table in tables.items()}
@@ -70,6 +73,12 @@ class Reproduction:
     placement: Placement
     progress: Progress = no_progress
     encoding: str = UTF_8
+
+    def __post_init__(self) -> None:
+        if not self.data.is_dir():
+            raise InputError(
+                f"{self.data} is not a folder. reproduce needs one with a training split and a split to score."
+            )
 
     @cached_property
     def schema(self) -> Schema:
@@ -131,10 +140,11 @@ class Reproduction:
             self.placement,
             encoding=self.encoding,
             resume=True,
+            model_class=row.model_class,
             progress=self.progress,
         )
         scores = evaluate_model(
-            load_engine(path.parent, self.placement.for_generation().hardware),
+            load_engine(path.parent, self.placement.for_generation().hardware, row.model_class),
             self.scored,
             settings.beam,
             resamples=0,
@@ -142,6 +152,16 @@ class Reproduction:
         )
         write_text(path, json.dumps({"scores": scores, "run": self._identity(row, run)}, indent=2))
         return scores
+
+    def table(self, number: str, table: Table, seeds: int) -> str:
+        """Do the runs that are missing, write the reports, and return the Markdown."""
+        runs = {row.name: [self.scores(row, run) for run in range(seeds)] for row in table.rows}
+        page = report.markdown(table, runs, self.caveat())
+        write_text(self.out / f"table-{number}.md", page)
+        write_text(self.out / f"table-{number}.tex", report.latex(table, runs))
+        write_delimited(self.out / f"table-{number}.csv", report.grid(table, runs))
+        report.plot(table, runs, self.out / f"table-{number}.png")
+        return page
 
     @cached_property
     def _sample(self) -> TrainingData:

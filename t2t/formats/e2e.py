@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from t2t.errors import InputError
+from t2t.formats.outputs import output_columns
 from t2t.formats.sheet import Sheet, field_name
 
 Items = tuple[tuple[str, str], ...]  # each a field and its value
@@ -13,7 +14,9 @@ _ITEM = re.compile(r"\s*+([^\[\],]*[^\[\],\s])\s*\[(.*?)\]\s*(?:,|\Z)", re.DOTAL
 
 
 def is_e2e(sheet: Sheet) -> bool:
-    return sorted(map(field_name, sheet.columns)) in (["mr"], ["mr", "ref"])
+    outputs = output_columns(sheet.columns)
+    names = [field_name(column) for place, column in enumerate(sheet.columns) if place not in outputs]
+    return sorted(names) in (["mr"], ["mr", "ref"])
 
 
 def read_e2e(sheet: Sheet, with_texts: bool) -> Iterator[tuple[Items, str]]:

@@ -1,149 +1,83 @@
-"""A cell's value as Excel shows it under its number format, in US English."""
+"""A cell's value as Excel shows it under its number format, in US English.
+
+A format has up to four sections between semicolons: for positive numbers, negative ones, zero, and text.
+"""
 
 import datetime
+import functools
 import re
-from decimal import ROUND_HALF_UP, Context, Decimal
-from fractions import Fraction
+from decimal import Decimal
 from typing import Any
 
-_PIECE = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|general|am/pm|a/p|e[+-]|y+|m+|d+|h+|s+|.', re.IGNORECASE | re.DOTALL)
+from t2t.formats.excel_dates import EPOCH, is_date, moment_of, show_moment
+from t2t.formats.excel_numbers import general, show_number
+from t2t.formats.excel_pieces import DIGITS, Section, literal, pieces_of
+
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=)(-?[0-9]+(?:\.[0-9]+)?)\]")
-_DIGITS = ("0", "#", "?")
-# Excel shows these two built-in formats in the reader's own style.
+
+# The built-in formats that openpyxl lacks or has wrong. East Asian ones depend on the reader's country.
+BUILT_IN = {
+    44: '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)',
+    47: "mm:ss.0",
+    **dict.fromkeys([*range(27, 32), 36, *range(50, 55), 57, 58], "yyyy-mm-dd"),
+    32: "h:mm",
+    33: "h:mm:ss",
+}
+# Excel shows these two in the reader's own style.
 _LOCAL_DATES = {"mm-dd-yy": "m/d/yyyy", "m/d/yy h:mm": "m/d/yyyy h:mm"}
 
 
-def as_shown(value: Any, number_format: str | None) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
+def as_shown(value: Any, number_format: str | None, epoch: datetime.datetime = EPOCH) -> str:
+    if value is None:
+        return ""
     if isinstance(value, bool):
         return str(value).upper()
-    sections: list[list[str]] = [[]]
-    for piece in _PIECE.findall(_LOCAL_DATES.get(number_format or "", number_format or "General")):
+    if number_format == "General" and isinstance(value, int | str):
+        return str(value)
+    numeric, textual = _sections(number_format or "General")
+    if isinstance(value, str):
+        return "".join(value if piece == "@" else literal(piece) for piece in textual) if value else ""
+    if not isinstance(value, int | float):
+        return show_moment(moment_of(value), numeric[0] if is_date(numeric[0]) else pieces_of("yyyy-mm-dd"))
+    number = Decimal(f"{value:.15g}")  # Excel keeps 15 digits
+    section, shows_sign = _section_for(number, numeric)
+    if is_date(section) and 0 <= value < 2_900_000:
+        return show_moment(epoch + datetime.timedelta(days=value), section)
+    if any(piece in DIGITS for piece in section) and not is_date(section):
+        digits = show_number(abs(number), section)
+        shows_sign = shows_sign and bool(re.search("[1-9]", digits))
+    else:
+        plain = general(abs(number))
+        pieces = ["@"] if is_date(section) else section
+        digits = "".join(plain if piece.lower() in ("general", "@") else literal(piece) for piece in pieces)
+    return " ".join((f"-{digits}" if shows_sign else digits).split())
+
+
+@functools.lru_cache(1 << 10)
+def _sections(number_format: str) -> tuple[list[Section], Section]:
+    """Those for numbers, and the one for text."""
+    sections: list[Section] = [[]]
+    for piece in pieces_of(_LOCAL_DATES.get(number_format, number_format)):
         if piece == ";":
             sections.append([])
         else:
             sections[-1].append(piece)
-    if isinstance(value, int | float):
-        return " ".join(_number(Decimal(f"{value:.15g}"), sections[:3]).split())
-    return _moment(value, sections[0]).strip()
+    textual = sections.pop() if "@" in sections[-1] else ["@"]
+    return sections[:3] or [["General"]], textual
 
 
-def _literal(piece: str) -> str:
-    if piece.startswith("[$"):
-        return piece[2:-1].partition("-")[0]
-    return {'"': piece[1:-1], "\\": piece[1:], "_": "", "*": "", "[": ""}.get(piece[0], piece)
+def _section_for(number: Decimal, sections: list[Section]) -> tuple[Section, bool]:
+    """And whether a minus goes before it. The section for negative numbers brings its own."""
+    by_sign = [number > 0 or (number == 0 and len(sections) < 3), number < 0, True]
+    for index, section in enumerate(sections):
+        conditions = filter(None, map(_CONDITION.fullmatch, section))
+        applies = next((_holds(number, *condition.groups()) for condition in conditions), by_sign[index])
+        if applies or index == len(sections) - 1:
+            break
+    is_for_negatives = index == 1 and not any(map(_CONDITION.fullmatch, sections[0]))
+    return section, number < 0 and not is_for_negatives
 
 
-def _holds(section: list[str], value: Decimal, otherwise: bool) -> bool:
-    for match in filter(None, map(_CONDITION.fullmatch, section)):
-        bound = Decimal(match[2])
-        return ("<" if value < bound else ">" if value > bound else "=") in match[1]
-    return otherwise
-
-
-def _number(value: Decimal, sections: list[list[str]]) -> str:
-    by_sign = [value > 0 or (value == 0 and len(sections) < 3), value < 0, True]
-    index = next(
-        (n for n, section in enumerate(sections[:-1]) if _holds(section, value, by_sign[n])), len(sections) - 1
-    )
-    pieces = sections[index]
-    minus = "-" if value < 0 and index == 0 else ""
-    value = abs(value)
-    places = [n for n, piece in enumerate(pieces) if piece in _DIGITS]
-    if not places:
-        plain = f"{value:f}" if value == 0 or 1e-9 <= value < 1e15 else f"{float(value):.5E}"
-        return minus + "".join(plain if piece.lower() in ("general", "@") else _literal(piece) for piece in pieces)
-
-    first = places[0] - (pieces[places[0] - 1 : places[0]] == ["."])
-    before = pieces[:first]
-    body = pieces[first : places[-1] + 1]
-    after = pieces[places[-1] + 1 :]
-    value *= 100 ** pieces.count("%")
-    if "/" in body or after[:1] == ["/"]:
-        return minus + "".join(map(_literal, before)) + _fraction(value, "".join(body + after))
-    while after[:1] == [","]:
-        value = value / 1000
-        after = after[1:]
-    if mark := next((n for n, piece in enumerate(body) if piece.lower() in ("e+", "e-")), None):
-        power = value.adjusted() if value else 0
-        sign = "-" if power < 0 else body[mark][1].strip("-")
-        digits = f"{_fixed(value.scaleb(-power), body[:mark])}E{sign}{abs(power):0{len(body) - mark - 1}}"
-    else:
-        digits = _fixed(value, body)
-    return (
-        minus * bool(re.search("[1-9]", digits))
-        + "".join(map(_literal, before))
-        + digits
-        + "".join(map(_literal, after))
-    )
-
-
-def _fixed(value: Decimal, body: list[str]) -> str:
-    point = body.index(".") if "." in body else len(body)
-    left = body[:point]
-    right = [piece for piece in body[point:] if piece in _DIGITS]
-    rounded = value.quantize(Decimal(1).scaleb(-len(right)), ROUND_HALF_UP, Context(prec=400))
-    whole, _, decimals = f"{rounded:f}".partition(".")
-    whole = whole.lstrip("0").rjust(left.count("0"), "0")
-    if "," in left:
-        whole = re.sub(r"(?<=\d)(?=(\d{3})+$)", ",", whole)
-    elif slots := [n for n, piece in enumerate(left) if piece in _DIGITS]:
-        # Digits fill the places from the right, around any literals, as in a telephone number.
-        filled = [_literal(piece) for piece in left]
-        for slot in reversed(slots):
-            whole, filled[slot] = (whole[:-1], whole[-1:]) if slot != slots[0] else ("", whole)
-        whole = "".join(filled)
-    return whole + ("." if "." in body else "") + decimals.rstrip("0").ljust(right.count("0"), "0")
-
-
-def _fraction(value: Decimal, pattern: str) -> str:
-    numerator, _, denominator = pattern.strip().partition("/")
-    whole = int(value) if " " in numerator else 0
-    if denominator.isdigit() and int(denominator):
-        top = round((value - whole) * int(denominator))
-        bottom = int(denominator)
-    else:
-        top, bottom = Fraction(value - whole).limit_denominator(10 ** max(len(denominator), 1) - 1).as_integer_ratio()
-    return str(whole + top // bottom) if top % bottom == 0 else f"{whole or ''} {top}/{bottom}"
-
-
-def _moment(value: Any, pieces: list[str]) -> str:
-    epoch = datetime.datetime(1899, 12, 30)
-    if isinstance(value, datetime.timedelta):
-        value = epoch + value
-    elif not isinstance(value, datetime.datetime):
-        is_time = isinstance(value, datetime.time)
-        value = datetime.datetime.combine(epoch if is_time else value, value if is_time else datetime.time())
-    codes = [piece.lower() for piece in pieces]
-    hour = (value.hour - 1) % 12 + 1 if {"am/pm", "a/p"} & set(codes) else value.hour
-    seconds = int((value - epoch).total_seconds())
-    numbers = {"d": value.day, "h": hour, "s": value.second, "[h": seconds // 3600, "[m": seconds // 60, "[s": seconds}
-    names = {
-        "mmm": "%b",
-        "mmmm": "%B",
-        "ddd": "%a",
-        "dddd": "%A",
-        "yy": "%y",
-        "y": "%y",
-        "yyy": "%Y",
-        "yyyy": "%Y",
-        "am/pm": "%p",
-    }
-    units = [code.strip("[")[0] if re.fullmatch(r"\[?(y+|m+|d+|h+|s+)\]?", code) else "" for code in codes]
-    shown = []
-    for n, code in enumerate(codes):
-        if code in names:
-            shown.append(value.strftime(names[code]))
-        elif code in ("a/p", "mmmmm"):
-            shown.append(value.strftime("%p" if code == "a/p" else "%B")[0])
-        elif units[n]:
-            # m is minutes after hours or before seconds, and otherwise the month.
-            is_minutes = "".join(units[:n]).endswith("h") or "".join(units[n + 1 :]).startswith("s")
-            number = numbers.get(code[:2] if code[0] == "[" else code[0], value.minute if is_minutes else value.month)
-            shown.append(f"{number:0{min(len(code.strip('[]')), 2)}}")
-        elif code == "0":
-            shown.append(f"{value.microsecond:06}".ljust(len(codes), "0")[codes[:n].count("0")])
-        else:
-            shown.append(_literal(pieces[n]))
-    return "".join(shown)
+def _holds(number: Decimal, comparison: str, bound: str) -> bool:
+    relation = "<" if number < Decimal(bound) else ">" if number > Decimal(bound) else "="
+    return relation in comparison

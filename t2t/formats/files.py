@@ -3,14 +3,17 @@
 import codecs
 import json
 import os
+import secrets
+import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
 from t2t.errors import InputError
 
 UTF_8 = "utf-8"
+PARTIAL = ".partial-"
 
 
 def codec_name(encoding: str) -> str:
@@ -56,13 +59,25 @@ def read_json_object(path: Path) -> dict[str, Any]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write. It takes the place of `path` only once it is whole and on disk."""
-    partial = path.with_name(f".partial-{path.name}")
+    """Yield a path to write. It takes the place of `path` only once it is whole and on disk.
+
+    A link stays a link, an old file's mode and group stay, and each of several writers has a file of its own.
+    """
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f"{PARTIAL}{secrets.token_hex(8)}{path.suffix}")
     try:
+        partial.touch(exist_ok=False)
+        like = (target if target.exists() else partial).stat()
+        partial.chmod(0o600)
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
-        partial.replace(path)
+        with suppress(PermissionError):  # only its members can give a file to a group
+            os.chown(partial, -1, like.st_gid)
+        partial.chmod(stat.S_IMODE(like.st_mode))
+        partial.replace(target)
+    except OSError as error:
+        raise type(error)(f"{path} could not be written: {error.strerror or error}") from None
     finally:
         partial.unlink(missing_ok=True)
 
@@ -81,6 +96,8 @@ def check_output(path: Path, kinds: tuple[str, ...], source: Path) -> None:
     """Refuse a bad --out before any work is done."""
     if path.suffix.lower() not in kinds:
         raise InputError(f"{path} is not a kind of file that this command writes. Use {', '.join(kinds)}.")
-    if path.is_dir() or (path.exists() and source.exists() and path.samefile(source)):
-        raise InputError(f"{path} is a folder or the input itself. Choose another --out.")
+    if path.exists() and (not path.is_file() or (source.exists() and path.samefile(source))):
+        raise InputError(f"{path} is a folder, a device or the input itself. Choose another --out.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"{path} is read-only. Choose another --out.")
     path.parent.mkdir(parents=True, exist_ok=True)

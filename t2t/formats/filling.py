@@ -9,8 +9,6 @@ from t2t.errors import InputError
 from t2t.formats.delimited import inert, separator_of
 from t2t.formats.files import UTF_8, codec_name, replacing
 
-KINDS = (".csv", ".tsv")
-
 
 def fill_delimited(source: Path, out: Path, encoding: str, place: int, texts: Iterable[tuple[int, str]]) -> None:
     """`texts` holds ascending numbers of the lines on which rows start, each with the text for its cell at `place`."""
@@ -51,7 +49,7 @@ def _codec_that_keeps_the_mark(source: Path, encoding: str) -> str:
 
 def _raw_cells(line: str, later_lines: Iterator[str], separator: str) -> tuple[list[str], str]:
     """A row's cells with their quotes, and its line end. The reader has found the row well formed."""
-    cell = re.compile(rf' *+"(?:[^"]|"")*+"|(?! *")[^{separator}\r\n]*')
+    cell = re.compile(rf' *+"(?:[^"]|"")*+"|(?! *")[^{re.escape(separator)}\r\n]*')
     cells = []
     position = 0
     while True:
@@ -64,4 +62,4 @@ def _raw_cells(line: str, later_lines: Iterator[str], separator: str) -> tuple[l
 
 
 def _quoted(text: str, separator: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if re.search(rf'[{separator}"\r\n]', text) else text
+    return '"' + text.replace('"', '""') + '"' if set(text) & {separator, '"', "\r", "\n"} else text

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from t2t.errors import InputError
 from t2t.formats.files import UTF_8, open_text, read_lines, write_lines
-from t2t.formats.sheet import Sheet, check_limits, check_names, field_name
+from t2t.formats.sheet import Listed, Sheet, check_limits, check_names, field_name
 from t2t.formats.spool import Spool
 
 MAX_DEPTH = 32
@@ -26,16 +27,51 @@ def read_json(path: Path, encoding: str = UTF_8) -> Sheet:
         content = _parse(file.read(), path, 1)
     if isinstance(content, dict) and len(content) == 1:  # rows wrapped in an object, as in {"products": [...]}
         [inner] = content.values()
-        content = inner if isinstance(inner, list) and all(isinstance(row, dict) for row in inner) else content
+        content = inner if _are_rows(inner) else content
+    if isinstance(content, dict):
+        _refuse_several_tables(str(path), content)
     return _sheet(str(path), enumerate(content if isinstance(content, list) else [content], 1))
+
+
+def _are_rows(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(row, dict) for row in value)
+
+
+def _refuse_several_tables(source: str, content: dict[str, Any]) -> None:
+    """An object is one table, unless it may well hold many."""
+    cure = "If it is one table, put it in [ ]."
+    values = list(content.values())
+    shapes = {
+        tuple(value) if isinstance(value, dict) else len(value) for value in values if isinstance(value, dict | list)
+    }
+    is_by_column = len(values) > 1 and len(shapes) == 1 and all(isinstance(value, dict | list) for value in values)
+    if is_by_column or content.keys() >= {"columns", "data"}:
+        raise InputError(
+            f"{source} seems to hold a table by its columns or its index. Save a list of rows, as pandas does with "
+            f'orient="records". {cure}'
+        )
+    waiting = list(content.items())
+    for key, value in waiting:
+        if value and _are_rows(value):
+            raise InputError(f"{source} seems to hold its rows under {key!r}. Save that list alone. {cure}")
+        waiting += value.items() if isinstance(value, dict) else ()
 
 
 def sheet_of_rows(rows: Any) -> Sheet:
     """From mappings, or from anything with a data frame's `columns` and `to_dict`."""
     if hasattr(rows, "columns") and hasattr(rows, "to_dict"):
-        check_names("The data", [str(column) for column in rows.columns])
-        rows = rows.to_dict("records")
+        rows = _rows_of_frame(rows) if hasattr(rows, "index") else rows.to_dict("records")
     return _sheet("The data", enumerate([rows] if isinstance(rows, Mapping) else rows, 1))
+
+
+def _rows_of_frame(frame: Any) -> Iterator[dict[str, Any]]:
+    """Column by column, since `to_dict` turns a float32's 19.9 into 19.899999618530273. A named index is a column."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    columns = [(name, frame.index.get_level_values(name)) for name in levels] + list(frame.items())
+    names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name, _ in columns]
+    check_names("The data", names)
+    values = [column.to_numpy() if column.dtype.kind == "f" else column.tolist() for _, column in columns]
+    return (dict(zip(names, row, strict=True)) for row in zip(*values, strict=True))
 
 
 def _parse(text: str, path: Path, first_line: int) -> Any:
@@ -58,7 +94,8 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
 
 
 def _sheet(source: str, objects: Iterable[tuple[int, Any]]) -> Sheet:
-    columns: dict[str, str] = {}
+    places: dict[str, int] = {}
+    together: set[str] = set()  # the loose names that two keys of one row have
 
     def row_of(number: int, content: Any) -> list[str]:
         where = f"{source}, row {number}"
@@ -66,14 +103,30 @@ def _sheet(source: str, objects: Iterable[tuple[int, Any]]) -> Sheet:
             raise InputError(f"{where}: a table must be an object of fields and values, not {str(content)[:40]!r}.")
         cells = list(_flatten(content, "", 1, where))
         check_limits(source, number, [text for _, text in cells])
-        check_names(where, [name for name, _ in cells])
-        row = {columns.setdefault(field_name(name), name): text for name, text in cells}
-        if len(columns) > len(cells):
-            check_limits(source, number, list(columns))
-        return [row.get(name, "") for name in columns.values()]
+        loose = [field_name(name) for name, _ in cells]
+        if len(set(loose)) < len(loose):
+            check_names(where, [name for name, _ in cells])
+            together.update(name for name, count in Counter(loose).items() if count > 1)
+        row = {places.setdefault(name, len(places)): text for name, text in cells}
+        if len(places) > len(cells):
+            check_limits(source, number, list(places))
+        return [row.get(place, "") for place in range(len(places))]
 
     rows = Spool((number, row_of(number, content)) for number, content in objects)
-    return Sheet(source, list(columns.values()), rows)
+    return _with_one_spelling(Sheet(source, list(places), rows), together)
+
+
+def _with_one_spelling(sheet: Sheet, together: set[str]) -> Sheet:
+    """Keys such as `Unit price` and `unit_price` are one column, unless some row has both."""
+    groups: dict[object, list[int]] = {}
+    for place, column in enumerate(sheet.columns):
+        groups.setdefault(place if field_name(column) in together else field_name(column), []).append(place)
+    if len(groups) == len(sheet.columns):
+        return sheet
+    merged = ([max((row[place] for place in group), key=len) for group in groups.values()] for row in sheet.rows())
+    numbers = [number for number, _ in sheet.numbered_rows]
+    columns = [sheet.columns[first] for first, *_ in groups.values()]
+    return Sheet(sheet.source, columns, Spool(zip(numbers, merged, strict=True)))
 
 
 def _flatten(content: Any, name: str, depth: int, where: str) -> Iterator[tuple[str, str]]:
@@ -89,7 +142,7 @@ def _flatten(content: Any, name: str, depth: int, where: str) -> Iterator[tuple[
         for item in content:
             for key, text in _flatten(item, name, depth + 1, where):
                 joined.setdefault(key, []).append(text)
-        yield from ((key, ", ".join(filter(None, texts))) for key, texts in joined.items())
+        yield from ((key, _listed(list(filter(None, texts)))) for key, texts in joined.items())
     else:
         text = _text(content)
         try:
@@ -99,6 +152,14 @@ def _flatten(content: Any, name: str, depth: int, where: str) -> Iterator[tuple[
                 f"{where}: {name!r} holds half of a surrogate pair, which is not text. Remove it."
             ) from None
         yield name, text
+
+
+def _listed(items: list[str]) -> str:
+    if len(items) < 2:
+        return "".join(items)
+    joined = Listed(", ".join(items))
+    joined.items = items
+    return joined
 
 
 def _text(value: Any) -> str:

@@ -5,7 +5,8 @@ import itertools
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from t2t.errors import InputError
@@ -15,6 +16,9 @@ MAX_CELL, MAX_COLUMNS = 100_000, 10_000
 ROWS_SEARCHED_FOR_HEADER = 30
 
 NumberedRow = tuple[int, list[str]]
+BodyCheck = Callable[[NumberedRow, Iterator[NumberedRow]], Iterator[NumberedRow]]  # given the header too
+
+_INDEX = re.compile(r"0|[1-9][0-9]*")
 
 
 @functools.lru_cache(1 << 14)
@@ -23,12 +27,20 @@ def field_name(column: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", column).casefold())
 
 
+class Listed(str):
+    """A JSON list, joined. In the text column its items are several texts."""
+
+    items: list[str]
+
+
 @dataclass
 class Sheet:
     source: str  # for messages
     columns: list[str]
     numbered_rows: Spool[NumberedRow]  # a row may stop short of the last columns
     places: Sequence[int] = ()  # of the columns in a grid, which may have empty ones too
+    header_number: int = 0  # of the row that names them
+    part: str = ""  # a workbook's name for the file that holds it
 
     def rows(self) -> Iterator[list[str]]:
         return (cells + [""] * (len(self.columns) - len(cells)) for _, cells in self.numbered_rows)
@@ -41,34 +53,40 @@ def check_limits(source: str, number: int, cells: list[str]) -> None:
         raise InputError(f"{source}, row {number}: a cell has over {MAX_CELL:,} characters, which is the limit.")
 
 
-def _filled(cells: list[str]) -> int:
+def count_filled(cells: list[str]) -> int:
     return sum(map(bool, map(str.strip, cells)))
 
 
-def sheet_of_grid(source: str, grid: Iterable[NumberedRow]) -> Sheet:
+def find_header(top: list[NumberedRow]) -> int:
+    """Among a grid's first rows, the index of the first that is too wide for a title."""
+    widths = [count_filled(cells) for _, cells in top]
+    return next(index for index, width in enumerate(widths) if 2 * width > max(widths))
+
+
+def sheet_of_grid(source: str, grid: Iterable[NumberedRow], checked: BodyCheck = lambda header, body: body) -> Sheet:
     """Find the header under any title, and drop the empty rows and columns around the table."""
-    rows = _trimmed(source, grid)
+    rows = trimmed(source, grid)
     top = list(itertools.islice(rows, ROWS_SEARCHED_FOR_HEADER))
     if not top:
         raise InputError(f"{source} has no usable rows: it is empty.")
-    widths = [_filled(cells) for _, cells in top]
-    start = next(index for index, width in enumerate(widths) if 2 * width > max(widths))
-    columns = [name.strip() for name in top[start][1] if name.strip()]
-    body = Spool(_named_cells(source, top[start], itertools.chain(top[start + 1 :], rows)))
+    start = find_header(top)
+    number, names = header = top[start]
+    columns = [name.strip() for name in names if name.strip()]
+    body = Spool(_named_cells(source, header, checked(header, itertools.chain(top[start + 1 :], rows))))
     check_names(source, columns)
-    return Sheet(source, columns, body, [place for place, name in enumerate(top[start][1]) if name.strip()])
+    return Sheet(source, columns, body, [place for place, name in enumerate(names) if name.strip()], number)
 
 
-def _trimmed(source: str, grid: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
+def trimmed(source: str, grid: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
     """Without the empty rows before the first filled one and after the last."""
     empty = array("q")
     begun = False
     for number, cells in grid:
         check_limits(source, number, cells)
-        if _filled(cells):
+        if any(map(str.strip, cells)):
             yield from ((earlier, []) for earlier in empty)
             yield number, cells
-            empty = array("q")
+            del empty[:]
             begun = True
         elif begun:
             empty.append(number)
@@ -77,22 +95,22 @@ def _trimmed(source: str, grid: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
 def _named_cells(source: str, header: NumberedRow, body: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
     header_number, names = header
     named = [index for index, name in enumerate(names) if name.strip()]
-    indexed = not names[0].strip()  # a first column without a name that counts from 0 is the index that pandas writes
-    for count, (number, cells) in enumerate(body):
-        counting = indexed and cells[:1] == [str(count)]
+    for number, cells in body:
+        if len(cells) <= len(named) == len(names):
+            yield number, cells
+            continue
         row = [cells[index] for index in named if index < len(cells)]
-        if _filled(row) + counting != _filled(cells) or (indexed and count and not counting):
+        # Whole numbers in a first column without a name are the index that pandas writes.
+        has_index = bool(cells) and not names[0].strip() and _INDEX.fullmatch(cells[0])
+        if count_filled(row) != count_filled(cells[1:] if has_index else cells):
             raise InputError(
                 f"{source}, row {number}: a cell has no column name in the header, taken to be row {header_number}. "
                 "Name the column, remove any title above the header, or quote a cell that holds the separator."
             )
-        indexed = counting
         yield number, row
 
 
 def check_names(source: str, columns: list[str]) -> None:
-    seen: dict[str, str] = {}
-    for column in columns:
-        if (name := field_name(column)) in seen:
-            raise InputError(f"{source}: the columns {seen[name]!r} and {column!r} have the same name. Rename one.")
-        seen[name] = column
+    if len(set(columns)) < len(columns):
+        [(column, _)] = Counter(columns).most_common(1)
+        raise InputError(f"{source}: two columns have the same name, {column!r}. Rename one.")

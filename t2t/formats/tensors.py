@@ -30,4 +30,4 @@ def write_tensors(path: Path, tensors: dict[str, Any], metadata: dict[str, str] 
         try:
             save_file(tensors, partial, metadata)
         except safetensors.SafetensorError as error:
-            raise OSError(f"{path} could not be written: {error}") from None
+            raise OSError(error) from None

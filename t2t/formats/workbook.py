@@ -1,21 +1,23 @@
 """Excel workbooks, read as Excel shows them, so that a workbook and its CSV export agree."""
 
 import contextlib
+import logging
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from t2t.errors import InputError
-from t2t.formats.excel_formats import as_shown
-from t2t.formats.files import replacing
-from t2t.formats.sheet import NumberedRow, Sheet, sheet_of_grid
+from t2t.formats import workbook_parts
+from t2t.formats.excel_formats import BUILT_IN, as_shown
+from t2t.formats.merged_cells import unmerged
+from t2t.formats.sheet import NumberedRow, Sheet, sheet_of_grid, trimmed
 
-EXCEL_CELL, EXCEL_ROWS = 32_767, 1_048_576
+log = logging.getLogger(__name__)
 
-# XML cannot hold control characters, so Excel writes them as _x0007_, and that pattern's own underscore likewise.
-_NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")  # UTF-16 code units, of which an emoji takes two
 
 
 def read_workbook(path: Path, sheet_name: str | None) -> Sheet:
@@ -24,15 +26,18 @@ def read_workbook(path: Path, sheet_name: str | None) -> Sheet:
     with contextlib.ExitStack() as stack, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which do not matter here
         try:
-            # A workbook gives either a formula or its last result, and only both show that a result is missing.
-            results, formulas = (
-                stack.enter_context(
-                    contextlib.closing(openpyxl.load_workbook(path, read_only=True, data_only=data_only))
+            file = stack.enter_context(workbook_parts.opened_as_transitional(path))
+            workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            stack.callback(workbook.close)
+            worksheet = _choose_sheet(workbook, file, path, sheet_name)
+            survey = workbook_parts.survey(file, worksheet._worksheet_path)
+            if survey.uncomputed:
+                raise InputError(
+                    f"{path}, cell {survey.uncomputed}: the formula has no saved result, or only a placeholder. "
+                    "Open the file in Excel, and save it."
                 )
-                for data_only in (True, False)
-            )
-            name = _choose_sheet(formulas, path, sheet_name)
-            return sheet_of_grid(str(path), _rows(results[name], formulas[name], path))
+            grid = unmerged(trimmed(str(path), _rows(worksheet, path)), survey.merges)
+            return replace(sheet_of_grid(str(path), grid), part=worksheet._worksheet_path)
         except (InputError, PermissionError, MemoryError):
             raise
         except Exception as error:  # on a damaged file, zipfile and openpyxl raise nearly every kind
@@ -42,62 +47,50 @@ def read_workbook(path: Path, sheet_name: str | None) -> Sheet:
             ) from None
 
 
-def _choose_sheet(workbook: Any, path: Path, wanted: str | None) -> str:
+def _choose_sheet(workbook: Any, file: Any, path: Path, wanted: str | None) -> Any:
     sheets = {sheet.title: sheet for sheet in workbook.worksheets}
     for sheet in sheets.values():
         sheet.reset_dimensions()  # some programs write wrong ones
     if wanted is not None:
         if wanted not in sheets:
             raise InputError(f"{path} has no sheet named {wanted!r}. Its sheets are {', '.join(sheets)}.")
-        return wanted
-    filled = [
-        name
-        for name, sheet in sheets.items()
-        if sheet.sheet_state == "visible" and any(value is not None for row in sheet.values for value in row)
-    ]
+        return sheets[wanted]
+
+    def is_filled(sheet: Any) -> bool:
+        has_value = any(value is not None for row in sheet.values for value in row)
+        return has_value or bool(workbook_parts.survey(file, sheet._worksheet_path).uncomputed)
+
+    filled = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible" and is_filled(sheet)]
     if len(filled) > 1:
         raise InputError(f"{path} has several filled sheets: {', '.join(filled)}. Choose one with --sheet NAME.")
-    return filled[0] if filled else workbook.sheetnames[0]
+    return sheets[(filled or list(sheets))[0]]
 
 
-def _rows(results: Any, formulas: Any, path: Path) -> Iterator[NumberedRow]:
-    from openpyxl.utils.escape import unescape
-
-    results.reset_dimensions()
-    for number, (cells, sources) in enumerate(zip(results.iter_rows(), formulas.iter_rows(), strict=True), 1):
-        for cell, source in zip(cells, sources, strict=True):
-            if source.data_type == "f" and cell.value is None and cell.data_type == "n":
-                raise InputError(
-                    f"{path}, cell {source.coordinate}: the formula has no saved result. Save the file from Excel."
-                )
-        shown = [unescape(as_shown(cell.value, cell.number_format)) for cell in cells]
+def _rows(worksheet: Any, path: Path) -> Iterator[NumberedRow]:
+    first_error = ""
+    errors = 0
+    for number, cells in enumerate(worksheet.iter_rows(), 1):
+        shown = []
+        for cell in cells:
+            if cell.data_type == "e":
+                first_error = first_error or f"{cell.value} in {cell.coordinate}"
+                errors += 1
+            shown.append("" if cell.value is None or cell.data_type == "e" else _shown(cell, worksheet.parent, path))
         while shown and not shown[-1]:  # formatting can run to the sheet's far edge
             shown.pop()
         yield number, shown
+    if errors:
+        log.warning("%s: %d cells hold an error, and are read as empty. The first is %s.", path, errors, first_error)
 
 
-def check_fits_workbook(grid: Iterable[list[str]]) -> None:
-    for number, row in enumerate(grid):
-        _for_excel(number, row)
-
-
-def write_workbook(path: Path, grid: Iterable[list[str]]) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-
-    workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet()
-    for number, row in enumerate(grid):
-        cells = [WriteOnlyCell(sheet, text) for text in _for_excel(number, row)]
-        for cell in cells:
-            cell.data_type = "s"  # or a leading = would make it a formula
-        sheet.append([cell if cell.value else None for cell in cells])
-    with replacing(path) as partial:
-        workbook.save(partial)
-
-
-def _for_excel(number: int, row: list[str]) -> list[str]:
-    cells = [_NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text) for text in row]
-    if number >= EXCEL_ROWS or max(map(len, cells)) > EXCEL_CELL:
-        raise InputError(f"A workbook holds {EXCEL_ROWS:,} rows and {EXCEL_CELL:,} characters in a cell. Write .csv.")
-    return cells
+def _shown(cell: Any, workbook: Any, path: Path) -> str:
+    number_format = BUILT_IN.get(cell.style_array.numFmtId) or cell.number_format
+    text = as_shown(cell.value, number_format, workbook.epoch)
+    if "_x" not in text:
+        return text
+    try:
+        return _ESCAPES.sub(lambda units: bytes.fromhex(re.sub("[_x]", "", units[0])).decode("utf-16-be"), text)
+    except UnicodeError:
+        raise InputError(
+            f"{path}, cell {cell.coordinate}: it holds half of a surrogate pair, which is not text. Type it again."
+        ) from None

@@ -12,6 +12,7 @@ from t2t.config.settings import Settings
 from t2t.data.arrays import Batcher, TableArrays, extended_ids, similar_length_batches
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus, Record
+from t2t.data.layout import Layout
 from t2t.data.vocabulary import Vocabulary
 from t2t.formats.files import UTF_8
 from t2t.inference.search import Hypothesis, Search
@@ -48,6 +49,7 @@ class Engine(ABC):
         self.settings = settings
         self.vocabulary = vocabulary
         self.copies = copies
+        self.layout = Layout(**vocabulary.layout)
         self.checker = FactChecker(vocabulary)
         self._is_quoted = np.zeros(vocabulary.field_count, bool)
         self.knowledge = Knowledge.from_json(vocabulary.planning) if vocabulary.planning else None
@@ -67,8 +69,10 @@ class Engine(ABC):
     def close(self) -> None:  # noqa: B027
         """Free what it holds on a GPU. It can still write, more slowly."""
 
-    def schema(self, sheet: str | None = None, text_column: str | None = None, encoding: str = UTF_8) -> Schema:
-        """How this model's input files are read."""
+    def schema(
+        self, sheet: str | None = None, text_column: str | None = None, encoding: str = UTF_8, requires: bool = False
+    ) -> Schema:
+        """How this model's input files are read. A user who `requires` fields may mean some that were set aside."""
         return replace(
             Schema.of(self.settings, sheet, encoding),
             text_column=text_column or self.settings.text_column,
@@ -76,6 +80,8 @@ class Engine(ABC):
             reads_unseen=self.settings.field_names,
             pretokenized=self.vocabulary.pretokenized,
             plans=self.settings.planning,
+            layout=self.layout,
+            reads_set_aside=requires,
         )
 
     def batcher(self, corpus: Corpus) -> Batcher:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from t2t.data import markup
 from t2t.data.arrays import Batcher
 from t2t.data.corpus import Corpus, Record
 from t2t.data.tokens import detokenize
@@ -58,17 +59,24 @@ class Written(NamedTuple):
     is_cut: bool = False
     route: Route | None = None  # if it followed a plan
 
-    def result(self, length_penalty: float) -> Result:
+    def result(self, length_penalty: float, is_html: bool) -> Result:
         if self.hypothesis is None:
             return Result(omitted=self.omitted)
+        tokens, records = self.as_html() if is_html else (self.tokens, self.trace.records)
         return Result(
-            text=detokenize(self.tokens),
+            text=detokenize(tokens),
             score=self.hypothesis.score(length_penalty),
-            spans=copied_spans(self.tokens, self.trace, self.table),
+            spans=copied_spans(tokens, records, self.table),
             unsupported=unsupported_spans(self.tokens, self.trace),
             truncated=self.is_cut or not self.hypothesis.ended,
             omitted=self.omitted,
         )
+
+    def as_html(self) -> tuple[list[str], list[int | None]]:
+        """The tokens, well formed and escaped, and the record that each was copied from."""
+        pieces = list(markup.as_html(self.tokens))
+        records = [None if place is None else self.trace.records[place] for _, place in pieces]
+        return [token for token, _ in pieces], records
 
 
 def generate(engine: Engine, corpus: Corpus, search: Search) -> list[Result]:
@@ -76,7 +84,7 @@ def generate(engine: Engine, corpus: Corpus, search: Search) -> list[Result]:
     distinct = corpus.distinct_tables
     results = []
     for texts in write(engine, corpus.select(distinct), search):
-        best, *others = (text.result(search.length_penalty) for text in texts)
+        best, *others = (text.result(search.length_penalty, engine.layout.is_html) for text in texts)
         results.append(replace(best, alternatives=others) if others else best)
     return [results[index] for index in np.searchsorted(distinct, corpus.first_with_same_table).tolist()]
 
@@ -120,7 +128,9 @@ def required_fields(names: tuple[str, ...], fields: list[str]) -> set[str]:
         if field_name(part) in wanted - known - {"all"}:
             listed = ", ".join(list(dict.fromkeys(fields))[:30])
             raise InputError(f"--require names {part.strip()!r}, which is not a field. Choose from {listed}, or all.")
-    return {name for name in fields if field_name(name) in wanted or "all" in wanted - known}
+    exact = set(map(str.strip, parts)).intersection(fields)
+    loose = wanted.difference(map(field_name, exact))
+    return {name for name in fields if name in exact or field_name(name) in loose or "all" in wanted - known}
 
 
 def _unwritten(table: list[Record], omitted: list[str]) -> Written:
@@ -160,7 +170,8 @@ def _shorten(
     """Each round takes a step from the plan of a text that is too long, so it ends."""
 
     def fits(text: Written) -> bool:
-        return text.hypothesis is None or (text.hypothesis.ended and len(detokenize(text.tokens)) <= most)
+        tokens = text.as_html()[0] if writer.engine.layout.is_html else text.tokens
+        return text.hypothesis is None or (text.hypothesis.ended and len(detokenize(tokens)) <= most)
 
     shorter = dict(enumerate(plans))
     while shorter := {row: plan for row, plan in shorter.items() if not fits(texts[row][0])}:

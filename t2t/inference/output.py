@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from t2t.data.columns import OUTPUT_COLUMNS
 from t2t.data.sources import Input
 from t2t.data.tokens import describe_table
 from t2t.formats.delimited import write_delimited
 from t2t.formats.files import write_lines
 from t2t.formats.json_rows import write_json_lines
-from t2t.formats.workbook import check_fits_workbook, write_workbook
+from t2t.formats.outputs import with_output_columns
+from t2t.formats.workbook_writing import check_fits_workbook, write_workbook
 from t2t.inference.generation import Result
 
 KINDS = (".txt", ".jsonl", ".csv", ".tsv", ".xlsx")
@@ -42,12 +42,7 @@ def _as_object(result: Result) -> dict[str, Any]:
 
 
 def _grid(results: Iterable[Result], source: Input) -> Iterator[list[str]]:
-    columns = list(source.sheet.columns) if source.sheet else ["table"]
-    for name in OUTPUT_COLUMNS:
-        while name in columns:  # an earlier run's column is kept
-            name += " again"
-        columns.append(name)
-    yield columns
+    yield with_output_columns(source.sheet.columns if source.sheet else ["table"])
     rows = source.sheet.rows() if source.sheet else ([describe_table(table)] for table, _ in source.examples)
     for row, result in zip(rows, results, strict=True):
         yield [*row, result.text, "; ".join(result.unsupported), "; ".join(result.omitted)]

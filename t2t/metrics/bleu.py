@@ -4,7 +4,21 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
+import regex
 from sacrebleu.metrics import BLEU
+
+_HAN = regex.compile(r"\p{Han}")
+_OTHER_UNSPACED = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]")
+_LETTER = regex.compile(r"\p{L}")
+
+
+def tokenizers_for(references: Sequence[Sequence[str]]) -> dict[str, str]:
+    """sacrebleu's, for each kind of BLEU. A script without spaces is split into characters for both."""
+    sample = " ".join(texts[0] for texts in references[:: len(references) // 500 + 1])
+    han, others, letters = (len(script.findall(sample)) for script in (_HAN, _OTHER_UNSPACED, _LETTER))
+    if han + others <= letters / 5:
+        return {"bleu": "13a", "bleu_tokens": "none"}
+    return dict.fromkeys(("bleu", "bleu_tokens"), "char" if others > han / 10 else "zh")
 
 
 class Bleu:

@@ -14,7 +14,7 @@ ORDERS = range(1, 5)
 
 
 def parent(prediction: Tokens, references: Sequence[Tokens], values: Sequence[Tokens]) -> tuple[float, float, float]:
-    """F, precision and recall from 0 to 1, each against its best reference. `values` are the records' tokens."""
+    """F, precision and recall from 0 to 1, against the reference with the best F. `values` are the records' tokens."""
     in_table = {token for value in values for token in value}.__contains__
 
     def summarise(tokens: Tokens) -> list[tuple[Counter[tuple[str, ...]], float]]:
@@ -41,8 +41,7 @@ def parent(prediction: Tokens, references: Sequence[Tokens], values: Sequence[To
         precision = _geometric_mean(precisions) if precisions[0] else 0
         recall = math.sqrt((_geometric_mean(recalls) if recalls[0] else SMOOTHING) * table_recall)
         scores.append((2 * precision * recall / (precision + recall + 1e-8), precision, recall))
-    f, precision, recall = map(max, zip(*scores, strict=True))
-    return f, precision, recall
+    return max(scores, key=lambda score: score[0])
 
 
 def _geometric_mean(scores: list[float]) -> float:

@@ -2,8 +2,7 @@
 
 import functools
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from nltk.stem.porter import PorterStemmer
 
@@ -17,14 +16,14 @@ def _stem(token: str) -> str:
     return _STEMMER.stem(token.lower()) if len(token) > 3 else token.lower()
 
 
-def _four_grams(text: str) -> Counter[tuple[str, ...]]:
-    return ngrams([_stem(token) for token in re.findall("[A-Za-z0-9]+", text)], 4)
+def ascii_stems(text: str) -> list[str]:
+    return [_stem(token) for token in re.findall("[A-Za-z0-9]+", text)]
 
 
-def rouge4(prediction: str, references: Sequence[str]) -> float:
+def rouge4(prediction: str, references: Sequence[str], split: Callable[[str], list[str]] = ascii_stems) -> float:
     """From 0 to 1. Matches and counts are pooled over the references."""
-    predicted = _four_grams(prediction)
-    wanted = [_four_grams(reference) for reference in references]
+    predicted = ngrams(split(prediction), 4)
+    wanted = [ngrams(split(reference), 4) for reference in references]
     matches = sum((predicted & grams).total() for grams in wanted)
     if not matches:
         return 0.0

@@ -1,6 +1,6 @@
-"""All the metrics for a set of predictions, with bootstrap confidence intervals."""
+"""All the metrics for a set of predictions, with bootstrap intervals, and a paired test between two systems."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,9 @@ import numpy as np
 from t2t.data.corpus import Corpus
 from t2t.data.references import References
 from t2t.data.tokens import bare, tokenize
-from t2t.metrics.bleu import Bleu
+from t2t.metrics.bleu import Bleu, tokenizers_for
 from t2t.metrics.parent import parent
-from t2t.metrics.rouge import rouge4
+from t2t.metrics.rouge import ascii_stems, rouge4
 
 MEANS = ("rouge4", "parent", "parent_precision", "parent_recall")
 METRICS = ("bleu", "bleu_tokens", *MEANS)
@@ -25,10 +25,11 @@ def per_table_scores(predictions: Sequence[str], corpus: Corpus, references: Ref
     def words(text: str) -> list[str]:
         return list(filter(None, text.lower().split(" "))) if corpus.pretokenized else folded(tokenize(text))
 
+    split = ascii_stems if tokenizers_for(references.texts)["bleu"] == "13a" else words
     rows = []
     for prediction, example, texts in zip(predictions, references.examples.tolist(), references.texts, strict=True):
         values = [value for _, tokens in corpus.table(example) if (value := folded(tokens))] or [[""]]
-        rows.append((rouge4(prediction, texts), *parent(words(prediction), [words(text) for text in texts], values)))
+        rows.append((rouge4(prediction, texts, split), *parent(words(prediction), list(map(words, texts)), values)))
     return np.array(rows)
 
 
@@ -38,24 +39,48 @@ def _bleu_statistics(predictions: Sequence[str], references: References, tokens:
     return np.vstack([Bleu(references.texts[chunk], tokens).statistics(predictions[chunk]) for chunk in chunks])
 
 
-def score(predictions: Sequence[str], corpus: Corpus, references: References, resamples: int = 1000) -> dict[str, Any]:
-    """One prediction per table of `references`. Intervals are 95%, from resampling the tables."""
-    parts = [_bleu_statistics(predictions, references, tokens) for tokens in ("13a", "none")]
-    # The signature tells of the references only how many a table has, so one table for each number serves.
-    bleu = Bleu(list({len(texts): texts for texts in references.texts}.values()), "13a")
-    statistics = np.hstack([*parts, per_table_scores(predictions, corpus, references)])
-    count = len(predictions)
+class Scores:
+    """Of one prediction for each table of `references`, as statistics that can be resampled."""
 
-    def from_totals(totals: np.ndarray) -> list[float]:
-        first, second = np.split(totals[: -len(MEANS)], 2)
-        return [bleu.from_totals(first), bleu.from_totals(second), *(100 * totals[-len(MEANS) :] / count).tolist()]
+    def __init__(self, predictions: Sequence[str], corpus: Corpus, references: References) -> None:
+        tokenizers = tokenizers_for(references.texts)
+        parts = [_bleu_statistics(predictions, references, tokens) for tokens in tokenizers.values()]
+        # The signature tells of the references only how many a table has, so one table for each number serves.
+        self.bleu = Bleu(list({len(texts): texts for texts in references.texts}.values()), tokenizers["bleu"])
+        self.statistics = np.hstack([*parts, per_table_scores(predictions, corpus, references)])
 
-    result: dict[str, Any] = dict(zip(METRICS, from_totals(statistics.sum(0)), strict=True))
-    if resamples:
+    def _from_totals(self, totals: np.ndarray, count: int) -> list[float]:
+        bleus = map(self.bleu.from_totals, np.split(totals[: -len(MEANS)], 2))
+        return [*bleus, *(100 * totals[-len(MEANS) :] / count).tolist()]
+
+    def overall(self) -> np.ndarray:
+        return np.array(self._from_totals(self.statistics.sum(0), len(self.statistics)))
+
+    def by_table(self) -> Iterator[dict[str, float]]:
+        return (dict(zip(METRICS, self._from_totals(row, 1), strict=True)) for row in self.statistics)
+
+    def resampled(self, resamples: int) -> np.ndarray:
+        """`[resamples, METRICS]`. Every system gets the same draws, which pairs them."""
+        count = len(self.statistics)
         generator = np.random.default_rng(0)
-        draws = [
-            from_totals(np.bincount(generator.integers(count, size=count), minlength=count).astype(float) @ statistics)
-            for _ in range(resamples)
-        ]
-        result["intervals"] = dict(zip(METRICS, np.percentile(draws, [2.5, 97.5], axis=0).T.tolist(), strict=True))
-    return result | {"tables": count, "bleu_signature": bleu.signature}
+        weights = (np.bincount(generator.integers(count, size=count), minlength=count) for _ in range(resamples))
+        return np.array([self._from_totals(each.astype(float) @ self.statistics, count) for each in weights])
+
+    def summary(self, resamples: int) -> dict[str, Any]:
+        """Intervals are 95%."""
+        result: dict[str, Any] = dict(zip(METRICS, self.overall().tolist(), strict=True))
+        if resamples:
+            bounds = np.percentile(self.resampled(resamples), [2.5, 97.5], axis=0)
+            result["intervals"] = dict(zip(METRICS, bounds.T.tolist(), strict=True))
+        return result | {"tables": len(self.statistics), "bleu_signature": self.bleu.signature}
+
+    def p_values(self, other: "Scores", resamples: int) -> dict[str, float]:
+        """The paired bootstrap, two-sided: how often a resampled difference strays as far as the real one is from 0."""
+        observed = self.overall() - other.overall()
+        strays = self.resampled(resamples) - other.resampled(resamples) - observed
+        as_far = np.count_nonzero(abs(strays) >= abs(observed) - 1e-9, axis=0)
+        return dict(zip(METRICS, ((as_far + 1) / (resamples + 1)).tolist(), strict=True))
+
+
+def score(predictions: Sequence[str], corpus: Corpus, references: References, resamples: int = 1000) -> dict[str, Any]:
+    return Scores(predictions, corpus, references).summary(resamples)

@@ -17,6 +17,7 @@ from t2t.planning.wording import AFTER, Worded, Wording, learn_wording
 QUOTE = "\n"  # stands for a quote among a text's words
 MOST_ROWS = 3000  # to learn cues from
 NEAR = 4  # words between a quote and a cue that speaks for it
+FEWEST_INTRODUCTIONS = 30  # before a field is taken to need one
 GLUE_SHARE = 0.1  # of the texts; a word that is commoner than this proves no partial quote
 
 Manner = Literal["quoted", "worded", "loose"]  # whole, in other words, or by some of its tokens
@@ -229,8 +230,27 @@ def learn_aligner(
             words.append([cue for _, cue in Rest(text, [*quotes.values(), *repeats]).cues()])
         aligner.cues = learn_cues(sources, words)
 
-    aligner.wording = learn_wording([worded for row in rows for worded in aligner.read(*row).wordings])
+    readings = [aligner.read(*row) for row in rows]
+    aligner.wording = learn_wording([worded for reading in readings for worded in reading.wordings])
+    fields.introduced = _introduced_fields([text for _, text in rows], readings)
     return aligner
+
+
+def run_together(quotes: Iterable[tuple[Fact, int, int]], text: Text) -> Iterator[Fact]:
+    """The facts whose quote follows another field's with no word between, as in `Colours: blue, XS`."""
+    for (before, _, end), (fact, start, _) in itertools.pairwise(quotes):
+        if before.field != fact.field and not any(map(is_word, text.forms[end:start])):
+            yield fact
+
+
+def _introduced_fields(texts: list[Text], readings: list[Reading]) -> list[str]:
+    uses = Counter[str]()
+    bare: set[str] = set()
+    for text, reading in zip(texts, readings, strict=True):
+        quotes = [(each.fact, each.start, each.stop) for each in reading.mentions if each.manner == "quoted"]
+        uses.update(dict.fromkeys((fact.field for fact, _, _ in quotes[1:]), 1))
+        bare.update(fact.field for fact in run_together(quotes, text))
+    return [field for field, count in uses.items() if count >= FEWEST_INTRODUCTIONS and field not in bare]
 
 
 def _glue(rows: Sequence[tuple[list[Fact], Text]]) -> list[str]:

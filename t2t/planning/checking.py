@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from t2t.planning.alignment import Aligner
+from t2t.planning.alignment import Aligner, run_together
 from t2t.planning.facts import SENTENCE_ENDS, Text
 from t2t.planning.planner import Plan
 from t2t.planning.templates import Filled, outline
@@ -33,6 +33,8 @@ def check(aligner: Aligner, plan: Plan, template: Sequence[str]) -> Verdict:
     text = Text(filled.tokens)
     reading = aligner.read_around(filled.quotes, facts, text)
     said = {mention.fact for mention in reading.mentions}
+    quotes = [(fact, quote.start, quote.stop) for fact, quote in filled.quotes.items()]
+    said -= {fact for fact in run_together(quotes, text) if fact.field in aligner.fields.introduced}
     wrong = {mention.fact for mention in reading.misstated}
     quoted_fields = {fact.field for fact in filled.quotes}
     owners = aligner.cues.owning_fields

@@ -3,15 +3,17 @@
 import functools
 import itertools
 import os
+import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from t2t.data.corpus import Record
+from t2t.data.markup import BLOCK_TAGS
 from t2t.data.tokens import bare
 
 SEPARATORS = frozenset(",;|、，；،")
-SENTENCE_ENDS = frozenset(".!?。！？।؟")
+SENTENCE_ENDS = frozenset(".!?。！？।؟") | BLOCK_TAGS
 SHORTEST_STEM, MOST_DROPPED, MOST_ADDED = 3, 2, 3  # letters, where a value's last word takes an ending
 
 
@@ -32,9 +34,9 @@ class Quote(NamedTuple):
 
 @functools.lru_cache(1 << 12)
 def form_of(token: str) -> str:
-    """Without letter case or thousands separators. One token is a space, and its form is empty."""
+    """Without letter case, thousands separators or a price's `.00`. One token is a space, and its form is empty."""
     form = unicodedata.normalize("NFC", bare(token)).casefold().strip(" ")
-    return form.replace(",", "") if form[:1].isdigit() else form
+    return re.sub(r"\.(00|0{4,})$", "", form.replace(",", "")) if form[:1].isdigit() else form
 
 
 @functools.lru_cache(1 << 12)

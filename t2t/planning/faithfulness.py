@@ -103,10 +103,10 @@ def unquoted_fields(tokens: list[str], table: list[Record], required: set[str]) 
     return list(dict.fromkeys(missing))
 
 
-def copied_spans(tokens: list[str], trace: Trace, table: list[Record]) -> list[Span]:
+def copied_spans(tokens: list[str], records: list[int | None], table: list[Record]) -> list[Span]:
     spans = []
     start = written = 0  # tokens, and the characters that they make
-    for record, run in itertools.groupby(trace.records):
+    for record, run in itertools.groupby(records):
         stop = start + len(list(run))
         if start:  # the token before decides whether a space comes first
             piece = detokenize(tokens[start - 1 : stop])[len(bare(tokens[start - 1])) :]

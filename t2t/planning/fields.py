@@ -1,5 +1,6 @@
 """How texts treat each field's cells: which hold lists, which values recur, and which are quoted."""
 
+import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ class Fields:
     closed: dict[str, list[str]]  # the values that recur often enough to be known by name
     quotable: list[str]  # where a cell's words in a text are a quote, and not chance as with "no"
     selective: bool  # texts say few of a row's facts, so only a yes or no is looked for in other words
+    introduced: list[str] = dataclasses.field(default_factory=list)  # texts always put a word before these values
 
     def __post_init__(self) -> None:
         self._lists = set(self.lists)
@@ -75,6 +77,12 @@ def learn_fields(tables: Sequence[list[Record]], texts: Sequence[Text], undescri
     return Fields(lists, {field: known for field, known in closed.items() if known}, quotable, selective)
 
 
+def _is_quoted_whole(fact: Fact, text: Text) -> bool:
+    """`red|blue` is not, where the text has `red, blue`."""
+    bars = fact.forms.count("|")
+    return any(text.forms[start:stop].count("|") == bars for start, stop, _ in text.quotes(fact))
+
+
 def _list_fields(tables: Sequence[list[Record]], texts: Sequence[Text]) -> list[str]:
     """Those whose items texts often give apart, or in another order."""
     whole: Counter[str] = Counter()
@@ -85,7 +93,8 @@ def _list_fields(tables: Sequence[list[Record]], texts: Sequence[Text]) -> list[
             items = facts_of([record], [field])
             if len(items) == 1:
                 continue
-            if any(text.quotes(*facts_of([record], []))):
+            [cell] = facts_of([record], [])
+            if _is_quoted_whole(cell, text):
                 whole[field] += 1
             elif 2 * sum(1 for item in items if any(text.quotes(item))) >= len(items):
                 apart[field] += 1

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from t2t.planning.cues import Cues
 from t2t.planning.facts import SENTENCE_ENDS, SEPARATORS, form_of
 from t2t.planning.planner import Step
-from t2t.planning.templates import Template, plan_of
+from t2t.planning.templates import Template, plan_of, with_sound_markup
 
 TRIES = 20  # for each template that is wanted
 AGAIN = 0.3  # how often a new template may be cut in its turn
@@ -90,6 +90,8 @@ def recombine(templates: Sequence[Template], cues: Cues, count: int, generator: 
             fields, more = _fields(start), _fields(end)
             wanted = essential & {subject} if generator.random() < WITH_BLANKS else essential
             if fields.isdisjoint(more) and wanted <= fields | more and len(start + end) <= longest:
+                if with_sound_markup(start + end) != start + end:
+                    continue
                 made.append(start + end)
                 if generator.random() < AGAIN:
                     pool.append((made[-1], list(_joints(made[-1], cues))))

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from t2t.data.corpus import Corpus, Example, Record, sorted_set
+from t2t.data.markup import is_tag
 from t2t.planning.agreement import learn_agreement
 from t2t.planning.alignment import Reading, learn_aligner
 from t2t.planning.facts import Text
@@ -21,7 +22,17 @@ from t2t.planning.ordering import learn_ordering
 from t2t.planning.planner import learn_planner
 from t2t.planning.recombination import recombine, with_longer_list
 from t2t.planning.spelling import learn_spelling
-from t2t.planning.templates import SIGN, Template, announced, is_marker, markers, plan_of, sentences_of, table_of
+from t2t.planning.templates import (
+    SIGN,
+    Template,
+    announced,
+    is_marker,
+    markers,
+    plan_of,
+    sentences_of,
+    table_of,
+    with_sound_markup,
+)
 
 MANY_PLANS = 2000
 TEXTS_TO_LEARN_ORDER = 10_000
@@ -39,7 +50,7 @@ def sample_of(corpus: Corpus) -> Corpus:
     return corpus.select(range(0, len(corpus), max(math.ceil(len(corpus) / SAMPLE), 1)))
 
 
-def _is_open_ended(tables: list[list[Record]]) -> bool:
+def is_open_ended(tables: list[list[Record]]) -> bool:
     """Each kind of row has fields of its own, as infoboxes do. A model that saw only a plan would guess the kind."""
     fields = {field for table in tables for field, _ in table}
     return len(fields) > max(MANY_FIELDS, ROWS_TO_SHOW_EVERY_FIELD * statistics.fmean(map(len, tables)))
@@ -49,7 +60,7 @@ def learn(described: Corpus, undescribed: Corpus) -> Knowledge | None:
     """None if the texts follow from their rows too loosely for a plan to help."""
     sample = sample_of(described)
     tables = sample.tables()
-    if _is_open_ended(tables):
+    if is_open_ended(tables):
         return None
     texts = [Text(sample.text(example)) for example in range(len(sample))]
     aligner = learn_aligner(tables, texts, sample_of(undescribed).tables())
@@ -105,9 +116,13 @@ def _without_oddities(templates: list[Template]) -> list[Template]:
 def _template(knowledge: Knowledge, text: Text, reading: Reading) -> Template:
     """Without the sentences that are not true to the row. The rest of a text makes no sense without its first."""
     sentences = list(sentences_of(text, reading, knowledge.spelling, knowledge.agreement))
-    _, begins_true = sentences[0]
+    begins_true = next((is_true for sentence, is_true in sentences if not _is_markup(sentence)), False)
     template = [part for sentence, is_true in sentences if is_true for part in sentence]
-    return template if begins_true and plan_of(template) else []
+    return with_sound_markup(template) if begins_true and plan_of(template) else []
+
+
+def _is_markup(sentence: Template) -> bool:
+    return all(isinstance(part, str) and is_tag(part) for part in sentence)
 
 
 def templates_of(knowledge: Knowledge, corpus: Corpus) -> Iterator[Template]:

@@ -5,11 +5,13 @@ A quoted value is its marker alone, so all of a field's values share their examp
 A value in other words has its marker after them, and a loose one before its tokens. Those markers are not written out.
 """
 
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from t2t.data.corpus import Record
+from t2t.data.markup import is_tag, well_formed
 from t2t.data.tokens import GLUE
 from t2t.planning.agreement import Agreement, begins_with_vowel
 from t2t.planning.alignment import Reading
@@ -110,6 +112,13 @@ def plan_of(template: Template) -> Plan:
     return tuple(part for part in template if isinstance(part, Step))
 
 
+def with_sound_markup(template: Template) -> Template:
+    tokens = [part if isinstance(part, str) else BLANK for part in template]
+    if not any(map(is_tag, tokens)):
+        return template
+    return [token if place is None else template[place] for token, place in well_formed(tokens)]
+
+
 def sentences_of(
     text: Text, reading: Reading, spelling: Spelling, agreement: Agreement
 ) -> Iterator[tuple[Template, bool]]:
@@ -162,7 +171,8 @@ def fill(template: Sequence[str], plan: Plan, spelling: Spelling, agreement: Agr
     for place, token in enumerate(tokens[:-1]):
         # A value's own words stay as they were typed.
         if token.lower() in agreement.before_vowels and template[filled.parts[place]] == token:
-            tokens[place] = agreement.agreeing(token, tokens[place + 1])
+            following = next(itertools.filterfalse(is_tag, tokens[place + 1 :]), BLANK)
+            tokens[place] = agreement.agreeing(token, following)
     for start, stop, _ in filled.quotes.values():
         # A value in a script without spaces still needs them beside the words of a script with them.
         if start and tokens[start - 1].isalpha():

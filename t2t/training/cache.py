@@ -6,8 +6,9 @@ import json
 import logging
 import os
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
+from typing import NamedTuple
 
 import filelock
 import numpy as np
@@ -15,6 +16,7 @@ import torch
 
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
+from t2t.data.layout import Layout
 from t2t.data.sources import read_input
 from t2t.errors import InputError
 from t2t.formats import wikibio
@@ -28,7 +30,11 @@ _ARRAYS = [entry.name for entry in fields(Corpus) if entry.type == "np.ndarray"]
 
 _READERS = sorted(path for part in ("formats", "data") for path in (Path(__file__).parents[1] / part).glob("*.py"))
 
-Parsed = tuple[Corpus, str | None]  # and the text column that was found
+
+class Parsed(NamedTuple):
+    corpus: Corpus
+    text_column: str | None
+    layout: Layout | None
 
 
 def cache_folder() -> Path:
@@ -50,7 +56,7 @@ def read_cached(source: Source, schema: Schema) -> Parsed:
                     return found
             log.info("Parsing %s, and keeping the result in %s", source, entry.parent)
             parsed = _parse(source, schema)
-            _store(entry, stamp, *parsed)
+            _store(entry, stamp, parsed)
             return _load(entry, stamp) or parsed
     except OSError as error:
         log.warning("%s will be parsed again next time, since it could not be cached: %s", source, error)
@@ -59,7 +65,7 @@ def read_cached(source: Source, schema: Schema) -> Parsed:
 
 def _parse(source: Source, schema: Schema) -> Parsed:
     opened = read_input(source, schema)
-    return opened.corpus(), opened.text_column
+    return Parsed(opened.corpus(), opened.text_column, opened.layout)
 
 
 def _stamp(paths: Iterable[Path], schema: Schema) -> str:
@@ -69,8 +75,10 @@ def _stamp(paths: Iterable[Path], schema: Schema) -> str:
     return hashlib.sha256(repr((files, schema)).encode()).hexdigest()
 
 
-def _store(entry: Path, stamp: str, corpus: Corpus, text_column: str | None) -> None:
-    names = json.dumps([corpus.pretokenized, corpus.words, corpus.fields, text_column]).encode()
+def _store(entry: Path, stamp: str, parsed: Parsed) -> None:
+    corpus, text_column, layout = parsed
+    described = {"pretokenized": corpus.pretokenized, "words": corpus.words, "fields": corpus.fields}
+    names = json.dumps([described, text_column, layout and asdict(layout)]).encode()
     arrays = {name: getattr(corpus, name) for name in _ARRAYS} | {"names": np.frombuffer(bytearray(names), np.uint8)}
     write_tensors(entry, {name: torch.from_numpy(array) for name, array in arrays.items()}, {"stamp": stamp})
 
@@ -79,5 +87,6 @@ def _load(entry: Path, stamp: str) -> Parsed | None:
     tensors, metadata = read_tensors(entry)
     if metadata.get("stamp") != stamp:
         return None
-    pretokenized, words, field_names, text_column = json.loads(tensors["names"].numpy().tobytes())
-    return Corpus(pretokenized, words, field_names, *(tensors[name].numpy() for name in _ARRAYS)), text_column
+    described, text_column, layout = json.loads(tensors["names"].numpy().tobytes())
+    corpus = Corpus(**described, **{name: tensors[name].numpy() for name in _ARRAYS})
+    return Parsed(corpus, text_column, layout and Layout(**layout))

@@ -3,7 +3,8 @@
 import logging
 import time
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,14 @@ import torch
 from t2t.errors import InputError
 from t2t.formats.files import UTF_8
 from t2t.formats.reading import Source
+from t2t.inference.folder import name_of_class, read_description, warn_if_class_is_missing
 from t2t.inference.loading import load_engine
 from t2t.model.building import build_model
 from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
+from t2t.training.board import Board
 from t2t.training.data import prepare_data
+from t2t.training.inheritance import take_over_weights
 from t2t.training.learner import Learner
 from t2t.training.ranks import Ranks
 from t2t.training.run_folder import RunFolder
@@ -37,23 +41,33 @@ def fit(
     encoding: str = UTF_8,
     resume: bool = False,
     overwrite: bool = False,
+    start_from: Path | None = None,
+    tensorboard: Path | None = None,
     model_class: type[TableToText] | None = None,
     progress: Progress = no_progress,
 ) -> None:
     started = time.monotonic()
     if placement.hardware.int8:
         raise InputError("--precision int8 is for generation. Train without it, and pass it to generate.")
+    if start_from and out.exists() and out.samefile(start_from):
+        raise InputError("--start-from leaves the old model as it is. Choose another --out.")
+    earlier = read_description(start_from)[1] if start_from else None
     ranks = Ranks.join(placement.device)
     folder = RunFolder(out, resume, overwrite) if ranks.leads else None
     settings = ranks.leaders(settings) if resume else settings  # they may have come from the leader's folder
     backend = placement.describe()
     resumed = ranks.leaders(folder.saved_vocabulary() if folder else None) if resume else None
-    data = prepare_data(source, valid, settings, sheet, resumed, encoding)
+    data = prepare_data(source, valid, settings, sheet, resumed, encoding, earlier)
+    if trained_before := resumed or earlier:
+        warn_if_class_is_missing(start_from or out, trained_before, model_class)
+    data.vocabulary = replace(data.vocabulary, model_class=name_of_class(model_class))
     if not ranks.all_equal((data.fingerprint, data.settings, data.vocabulary.words, data.vocabulary.fields)):
         raise InputError("The ranks have different data or settings. Give every machine the same files and flags.")
     torch.manual_seed(data.settings.seed)
     model = build_model(data.settings, data.vocabulary, placement.hardware.backend, model_class)
     model.start_from(data.examples)
+    if start_from and earlier:
+        take_over_weights(model, start_from, earlier)
     model.to(placement.device)
     learner = Learner(model, data, placement, ranks)
     if folder:
@@ -61,9 +75,10 @@ def fit(
         size = sum(tensor.numel() for tensor in model.state_dict().values())
         log.info("%s\nModel:       %d words, %.1f million parameters", data.describe(), words, size / 1e6)
         log.info(f"{backend}, {ranks.count} ranks" if ranks.count > 1 else backend)
-        with folder:
+        with closing(Board(tensorboard)) if tensorboard else nullcontext() as board, folder:
             with closing(Trainer(learner, data, folder, started)) as trainer:
-                trainer.run(progress)
+                trainer.run(progress, board)
+            folder.publish()
             if data.plans:
                 log.info(verdict(load_engine(out, placement.for_generation().hardware, model_class), data))
         log.info("The model is in %s", out)

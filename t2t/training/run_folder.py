@@ -1,6 +1,7 @@
 """The folder that a run writes: the model, the log, and the state for resuming."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,15 +9,17 @@ from typing import Any
 import filelock
 
 from t2t.config.merging import AS_IN_VERSION_1, CONFIG
-from t2t.config.settings import RESUMABLE, flag
+from t2t.config.settings import RESUMABLE, Settings, flag
 from t2t.data.vocabulary import Vocabulary
 from t2t.errors import InputError
-from t2t.formats.files import read_json_object, replacing, write_text
+from t2t.formats import staging
+from t2t.formats.files import PARTIAL, read_json_object, replacing, write_text
 from t2t.formats.tensors import read_tensors, write_tensors
-from t2t.inference.folder import VOCABULARY, WEIGHTS, files_of_one_model
+from t2t.inference.folder import VOCABULARY, WEIGHTS, files_of_one_model, write_description
 from t2t.training.step import TrainingStep
 
 LAST, LOG, PLOT = "last.safetensors", "metrics.jsonl", "metrics.png"
+FILES = (CONFIG, VOCABULARY, WEIGHTS, LAST, LOG, PLOT)
 
 
 @dataclass
@@ -33,46 +36,85 @@ class Position:
 
 
 class RunFolder:
-    """While entered, no other run can write the folder."""
+    """While entered, no other run can write the folder. A run that replaces a model works beside it until it ends."""
 
     def __init__(self, path: Path, resume: bool, overwrite: bool) -> None:
         if resume and overwrite:
             raise InputError("--resume and --overwrite contradict each other. Pass one of them.")
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file, but --out names a folder. Choose another.")
-        self.path = path
-        self.may_exist = resume or overwrite
+        self.out = path
+        self.path = path  # where the run writes
+        self.resume = resume
         self.overwrite = overwrite
         self.lock = filelock.FileLock(path / ".lock", timeout=0)
-        self._refuse_earlier_run()
+        self._refuse_to_lose_anything()
 
     def __enter__(self) -> "RunFolder":
-        self.path.mkdir(parents=True, exist_ok=True)
+        self.out.mkdir(parents=True, exist_ok=True)
         try:
             self.lock.acquire()
         except filelock.Timeout:
-            raise InputError(f"Another run is writing {self.path}. Wait for it, or choose another --out.") from None
-        self._refuse_earlier_run()
-        if self.overwrite:
-            for name in (LAST, WEIGHTS, CONFIG, VOCABULARY, LOG, PLOT):
-                (self.path / name).unlink(missing_ok=True)
+            raise InputError(f"Another run is writing {self.out}. Wait for it, or choose another --out.") from None
+        try:
+            self._prepare()
+        except BaseException:
+            self.lock.release()
+            raise
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.lock.release()
 
-    def _refuse_earlier_run(self) -> None:
-        if not self.may_exist and any((self.path / name).exists() for name in (CONFIG, WEIGHTS, LAST)):
+    def _prepare(self) -> None:
+        self._refuse_to_lose_anything()
+        staging.finish(self.out)
+        continues = self.resume and staging.latest(self.out, LAST).exists()
+        if not continues and any((self.out / name).exists() for name in (WEIGHTS, LAST, staging.NEXT)):
+            staging.begin(self.out)
+        self.path = staging.latest(self.out, LAST).parent
+        for left_by_a_kill in filter(Path.is_file, self.path.glob(f"{PARTIAL}*")):
+            if left_by_a_kill.suffix in (".safetensors", ".png"):  # others may be a running generate's
+                left_by_a_kill.unlink()
+
+    def publish(self) -> None:
+        if self.path != self.out:
+            staging.commit(self.out)
+            self.path = self.out
+
+    def _refuse_to_lose_anything(self) -> None:
+        present = [name for name in FILES if staging.current(self.out, name).exists()]
+        if present and not self._holds_a_run():
             raise InputError(
-                f"{self.path} holds an earlier run. Pass --resume to continue it, --overwrite to replace it, "
+                f"{self.out} has a {present[0]} that is not part of a t2t model, and training would replace it. "
+                "Move it, or choose another --out."
+            )
+        if present and not (self.resume or self.overwrite):
+            raise InputError(
+                f"{self.out} holds an earlier run. Pass --resume to continue it, --overwrite to replace it, "
                 "or another --out."
             )
+        has_lost_its_state = WEIGHTS in present and LAST not in present and not (self.out / staging.NEXT).exists()
+        was_killed_in_first_save = LOG in present and not staging.current(self.out, LOG).stat().st_size
+        if self.resume and has_lost_its_state and not was_killed_in_first_save:
+            raise InputError(
+                f"{self.out} has a model but no {LAST} to resume from. To train on from it, pass "
+                f"--start-from {self.out} and another --out. To replace it, pass --overwrite."
+            )
+
+    def _holds_a_run(self) -> bool:
+        with suppress(InputError, FileNotFoundError):
+            if "format_version" in read_json_object(staging.current(self.out, CONFIG)):
+                return True
+        with suppress(InputError, FileNotFoundError):
+            return "position" in read_tensors(staging.current(self.out, LAST)).metadata
+        return False
 
     def saved_vocabulary(self) -> Vocabulary | None:
-        if not all((self.path / name).exists() for name in (LAST, VOCABULARY)):
+        if not all(staging.latest(self.out, name).exists() for name in (LAST, VOCABULARY)):
             return None
-        with files_of_one_model(self.path):
-            return Vocabulary(**read_json_object(self.path / VOCABULARY))
+        with files_of_one_model(self.out):
+            return Vocabulary(**read_json_object(staging.latest(self.out, VOCABULARY)))
 
     def save_weights(self, step: TrainingStep) -> None:
         write_tensors(self.path / WEIGHTS, step.model.state_dict())
@@ -80,27 +122,28 @@ class RunFolder:
     def save_state(self, step: TrainingStep, position: Position) -> None:
         """One file holds all that resuming needs, so a kill cannot leave its parts at different steps."""
         write_tensors(self.path / LAST, step.state_dict(), {"position": json.dumps(asdict(position))})
+        self._write_log(position)
+
+    def describe(self, settings: Settings, vocabulary: Vocabulary, position: Position) -> None:
+        write_description(self.path, settings, vocabulary)
+        self._write_log(position)
+
+    def _write_log(self, position: Position) -> None:
         write_text(self.path / LOG, "".join(json.dumps(entry) + "\n" for entry in position.history))
 
     def restore(self, step: TrainingStep, fresh: Position) -> Position:
         """Continue from the last checkpoint, or from the start if there is none."""
         if not (self.path / LAST).exists():
-            if (self.path / WEIGHTS).exists() and not (self.path / LOG).exists():
-                raise InputError(
-                    f"{self.path} has a model but no {LAST} to resume from. Pass --overwrite, or another --out."
-                )
-            (self.path / WEIGHTS).unlink(missing_ok=True)
-            write_text(self.path / LOG, "")
             return fresh
         tensors, metadata = read_tensors(self.path / LAST)
         position = Position(**json.loads(metadata["position"]))
         if position.fingerprint != fresh.fingerprint:
-            raise InputError(f"Cannot resume {self.path}: the data has changed. Use the same data, or --overwrite.")
+            raise InputError(f"Cannot resume {self.out}: the data has changed. Use the same data, or --overwrite.")
         saved = AS_IN_VERSION_1 | position.settings
         for name, value in fresh.settings.items():
             if name not in RESUMABLE and value != saved[name]:
                 raise InputError(
-                    f"Cannot resume {self.path}: {flag(name)} was {saved[name]} and is now {value}. "
+                    f"Cannot resume {self.out}: {flag(name)} was {saved[name]} and is now {value}. "
                     "Use the same settings, or --overwrite."
                 )
         step.load_state_dict(tensors)

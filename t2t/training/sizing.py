@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from t2t.config.settings import Settings
 from t2t.data.corpus import Corpus
 from t2t.data.vocabulary import Vocabulary
 
@@ -15,6 +16,7 @@ FEWEST_TOKENS, MOST_TOKENS = 600_000, 4_500_000
 EPOCHS, VALIDATIONS = 45, 8
 MANY_WORDS, SAMPLED_WORDS = 10_000, 2000
 SEEN_FOR_100_ROWS = 17_000  # lessons, under planning
+GOING_ON = 0.15  # of a fresh run's steps
 
 
 def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -65,6 +67,14 @@ def settings_for_plans(lessons: Corpus, real: int, given: Mapping[str, Any]) -> 
         "beam": 3,
         "no_repeat": shortest_unrepeated_run(lessons),
     }
+
+
+def settings_for_going_on(fresh: Settings, examples: int, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A model that starts from another takes few steps, unless their number was given."""
+    if {"epochs", "max_steps"} & given.keys():
+        return {}
+    steps = math.ceil(GOING_ON * fresh.epochs * examples / fresh.batch_size)
+    return {"max_steps": steps, "validate_every": given.get("validate_every", steps)}
 
 
 def settings_from_vocabulary(vocabulary: Vocabulary) -> dict[str, Any]:

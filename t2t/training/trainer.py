@@ -13,7 +13,8 @@ from torch import Tensor
 
 from t2t.errors import InputError, Interrupted
 from t2t.formats.tensors import read_tensors
-from t2t.inference.folder import WEIGHTS, write_description
+from t2t.inference.folder import WEIGHTS
+from t2t.training.board import Board
 from t2t.training.data import TrainingData
 from t2t.training.interruption import deferred_signals
 from t2t.training.learner import Learner
@@ -63,14 +64,15 @@ class Trainer:
         self.validator = Validator(self.model, data, self.step.placement) if data.valid else None
         self.position = folder.restore(self.step, Position(data.fingerprint, asdict(self.settings)))
         _start_together(learner, self.position.step)
-        write_description(folder.path, self.settings, data.vocabulary)
+        folder.describe(self.settings, data.vocabulary, self.position)
         self.started = started - self.position.seconds
         self.saved_at = self.reported_at = time.monotonic()
         self.seconds_to_finish = 0.0  # an estimate, from the last validation
         self.unreported: list[dict[str, Tensor]] = []
         self.unlogged: list[dict[str, float]] = []
 
-    def run(self, progress: Progress) -> None:
+    def run(self, progress: Progress, board: Board | None = None) -> None:
+        self.board = board
         settings = self.settings
         position = self.position
         learner = self.learner
@@ -98,7 +100,7 @@ class Trainer:
                 self._evaluate()
         if self.validator and settings.tune_search and not settings.labeller_only:
             self.model.load_state_dict(read_tensors(self.folder.path / WEIGHTS).tensors)
-            write_description(self.folder.path, settings.updated(self.validator.best_search()), self.model.vocabulary)
+            self.folder.describe(settings.updated(self.validator.best_search()), self.model.vocabulary, position)
         self.folder.plot(position.history)
 
     def close(self) -> None:
@@ -165,6 +167,8 @@ class Trainer:
                 self.folder.save_weights(self.step)
         entry["seconds"] = time.monotonic() - self.started
         position.history.append(entry)
+        if self.board:
+            self.board(entry)
         shown = [
             name
             for name in (

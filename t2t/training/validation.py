@@ -17,7 +17,7 @@ from t2t.inference.generation import generate
 from t2t.inference.labels import label_accuracy
 from t2t.inference.pytorch.loading import engine_of
 from t2t.inference.search import best_of, search_of, tokens_of
-from t2t.metrics.bleu import Bleu
+from t2t.metrics.bleu import Bleu, tokenizers_for
 from t2t.model.base import TextModel
 from t2t.model.batch import TensorBatcher
 from t2t.model.placement import Placement
@@ -66,7 +66,7 @@ class Validator:
 
     @cached_property
     def scorers(self) -> dict[str, Bleu]:
-        return {"bleu": Bleu(self.references, "13a"), "bleu_tokens": Bleu(self.references, "none")}
+        return {name: Bleu(self.references, tokens) for name, tokens in tokenizers_for(self.references).items()}
 
     def _current_engine(self) -> Engine:
         """On a GPU one engine serves the whole run, so its graphs are recorded once."""

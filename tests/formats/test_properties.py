@@ -12,7 +12,11 @@ from hypothesis import strategies as st
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import detokenize
 from t2t.errors import InputError
+from t2t.formats.delimited import write_delimited
 from t2t.formats.excel_formats import as_shown
+from t2t.formats.outputs import with_output_columns
+from t2t.formats.reading import read_sheet
+from t2t.formats.workbook_writing import write_workbook
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, suppress_health_check=list(HealthCheck))
 
@@ -42,6 +46,19 @@ def test_any_cells_come_back(tmp_path, kind, grid, ending, encoding):
         else:
             file.writelines(json.dumps(x, ensure_ascii=False) + ending for x in (rows if kind == "jsonl" else [rows]))
     assert rows_read(path) == [{k: " ".join(cell.split()) for k, cell in row.items() if cell.strip()} for row in rows]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx"])
+@settings(seeded, max_examples=60)
+@given(st.lists(st.lists(st.text(characters | st.sampled_from("'-+@_x0041_"), max_size=12), min_size=3, max_size=3)))
+def test_any_sheet_that_t2t_writes_comes_back(tmp_path, suffix, rows):
+    path = (tmp_path / "out").with_suffix(suffix)
+    grid = [with_output_columns(list(COLUMNS)), *([*row, "A text.", "", ""] for row in rows)]
+    (write_workbook if suffix == ".xlsx" else write_delimited)(path, grid)
+    sheet = read_sheet(path, None)
+    assert [[cell.strip() for cell in row] for row in (sheet.columns, *sheet.rows())] == [
+        [cell.strip() for cell in row] for row in grid
+    ]
 
 
 tokens = st.text(st.characters(codec="utf-8", exclude_characters="\t\n\r \ufeff") | st.sampled_from(":_1"), min_size=1)

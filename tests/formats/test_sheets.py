@@ -5,6 +5,7 @@ import io
 import json
 
 import openpyxl
+import pandas
 import pytest
 
 from t2t.data.columns import Schema
@@ -50,6 +51,8 @@ def read(tmp_path):
         "Trees, 2024\nExported today\n,,\n".replace(", ", " ") + CLEAN,
         "Trees,,\n" + CLEAN,
         'sep=;\nname;unit price;text\nOak, large;£19.90;"An oak; large."\nElm;007;"An ""elm""."',
+        'sep=|\nname|unit price|text\nOak, large|£19.90|An oak; large.\nElm|007|"An ""elm""."',
+        ',name,unit price,text\n7,"Oak, large",£19.90,An oak; large.\n2,Elm,007,"An ""elm""."\n',
         ', name, unit price , Text,\n0, "Oak, large", £19.90 , An oak; large.,\n1,Elm,007,"An ""elm"".",\n',
     ],
 )
@@ -77,6 +80,32 @@ def test_every_form_reads_alike(read):
 
 def test_separators_inside_a_cell_stay_in_it(read):
     assert read('a,b,text\n"x\ny\tz",p|q\u2028r,t\n') == [({"a": "x y z", "b": "p|q r"}, "t")]
+
+
+def test_a_file_may_always_drop_its_last_empty_cells(read):
+    assert [cells for cells, _ in read("text,a,b\nt,1,2\nt,1\nt\n")] == [{"a": "1", "b": "2"}, {"a": "1"}, {}]
+
+
+def test_a_list_of_texts_is_several_references(read):
+    line = '{"a": [1, 2], "text": ["One.", "Two."]}'
+    assert read(line, ".jsonl") == [({"a": "1, 2"}, "One."), ({"a": "1, 2"}, "Two.")]
+    assert len(read(line, ".jsonl", with_texts=False)) == 1
+
+
+def test_names_match_loosely_only_where_that_is_not_ambiguous(read):
+    both = [({"birth_name": "x", "birthname": "y"}, "")]
+    assert read('{"birth_name": "x", "birthname": "y"}', ".jsonl", False) == both
+    assert read("birthname,birth_name\ny,x\n", with_texts=False, fields=["birth_name", "birthname"]) == both
+    assert read("birthname,birth_name\ny,x\n", with_texts=False, fields=["birth_name"]) == both
+    assert read('{"A b": 1}\n{"a_b": 2}', ".jsonl", False) == [({"A b": "1"}, ""), ({"A b": "2"}, "")]
+
+
+def test_a_data_frame_keeps_its_digits_and_its_named_index():
+    frame = pandas.DataFrame({"name": ["Elm", "Oak"], "price": [19.9, None], "count": [2**60, 1]})
+    frame = frame.astype({"price": "float32"}).set_index("name")
+    expected = [({"name": "Elm", "price": "19.9", "count": str(2**60)}, ""), ({"name": "Oak", "count": "1"}, "")]
+    assert spelled(read_corpus(frame, with_texts=False)) == expected
+    assert spelled(read_corpus(frame.convert_dtypes(), with_texts=False))[1] == expected[1]
 
 
 def test_json_values_become_text(read):
@@ -109,11 +138,21 @@ def nested(depth):
     [
         ("a,b\n1,2\n", ".csv", "no column named text, description or summary. Its columns are a, b"),
         ("a,text,Summary\n1,2,3\n", ".csv", "several text columns, text and Summary"),
-        ("a b,A_B,text\n1,2,3\n", ".csv", "have the same name"),
+        ("a,a,text\n1,2,3\n", ".csv", "have the same name"),
         ("a,text\n1,2\n1,2,3\n4,5\n", ".csv", "row 3: a cell has no column name"),
         ('a,text\n1,"open\n2,x\n', ".csv", "row 2: a quote is left open"),
-        (CLEAN.encode("cp1252"), ".csv", "Windows or UTF-16"),
-        (CLEAN.encode("utf-16"), ".csv", "Windows or UTF-16"),
+        (CLEAN.encode("cp1252"), ".csv", "--encoding"),
+        (CLEAN.encode("utf-16"), ".csv", "--encoding"),
+        ("text;width, cm\nElm;1,5\n", ".csv", "either could be the separator"),
+        ("Trees, autumn\nname,text\nElm,x\n", ".csv", "row 1: .* could be a title"),
+        ('a\ttext\nx\t"Tall\ny\t6"\n', ".tsv", "row 2: a quote is left open"),
+        ("a,b,text\n1,2,3\n1,3\n1,2,3\n", ".csv", "row 3: it has fewer"),
+        ("a,b,text\n1,two\nlines,3\n1,2,3\n", ".csv", "row 2: it has fewer"),
+        ("a,b,text\n1,2,\n1\n1\n1\n", ".csv", "row 3: it has fewer"),
+        ('{"n": 2, "data": {"rows": [{"a": 1}, {"a": 2}]}}', ".json", "rows under 'rows'"),
+        ('{"a": {"0": 1, "1": 2}, "text": {"0": 1, "1": 2}}', ".json", 'orient="records"'),
+        ('{"a": [1, 2], "text": [1, 2]}', ".json", 'orient="records"'),
+        ('{"columns": ["a"], "index": [0, 1], "data": [[1], [2]]}', ".json", 'orient="records"'),
         ("a,text\n", ".csv", "no usable rows"),
         ("\n", ".jsonl", "no usable rows"),
         pytest.param("a,text\n" + "x" * 100_001 + ",y\n", ".csv", "100,000 characters", id="cell"),
@@ -168,6 +207,15 @@ MOMENT = datetime.datetime(1950, 5, 4, 15, 7, 9)
         (1.75, "# ?/?", "1 3/4"),
         (5551234567, "[<=9999999]###-####;(###) ###-####", "(555) 123-4567"),
         (12, 'General" kg"', "12 kg"),
+        (200 / 3, "General", "66.66666667"),
+        (1.25, '# ?/?" lb"', "1 1/4 lb"),
+        (0.5, "# ?/8", "4/8"),
+        ("elm", '@" wood"', "elm wood"),
+        ("elm", '0;-0;0;"in "@', "in elm"),
+        (-2, "0.0;@", "-2.0"),
+        (7, "@", "7"),
+        (12345, "##0.0E+0", "12.3E+3"),
+        (99999, "0.0E+00", "1.0E+05"),
         (MOMENT, "yyyy-mm-dd hh:mm:ss", "1950-05-04 15:07:09"),
         (MOMENT, "[$-409]d mmmm yyyy;@", "4 May 1950"),
         (MOMENT, "mm-dd-yy", "5/4/1950"),

@@ -26,7 +26,7 @@ def test_spans_name_their_field_and_unsupported_facts_are_listed():
         [t for t in dict.fromkeys(tokens) if t != "Zed"], [], ["Oak", "Golden", "Curry", "20", "25", "1,200"]
     )
     trace = FactChecker(vocabulary).trace(tokens, [-1] * len(tokens), table)
-    spans = copied_spans(tokens, trace, table)
+    spans = copied_spans(tokens, trace.records, table)
     assert [(span.text, span.field) for span in spans] == [("The Zed's Inn", "name"), ("The Oak", "near")]
     assert all(text[span.start : span.end] == span.text for span in spans)
     assert unsupported_spans(tokens, trace) == ["Golden Curry", "20-25"]

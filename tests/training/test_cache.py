@@ -31,7 +31,7 @@ def content(path, schema=None):
 
 def test_a_second_read_maps_the_first_ones_result(box, parses):
     content(box)
-    corpus, _ = cache.read_cached(box, Schema())
+    corpus = cache.read_cached(box, Schema()).corpus
     assert (corpus.fingerprint(), corpus.pretokenized, parses) == (read_corpus(box).fingerprint(), True, [box])
     with open("/proc/self/maps") as maps:  # noqa: PTH123
         spans = [line.split()[0].split("-") for line in maps if str(cache.cache_folder()) in line]

@@ -1,17 +1,21 @@
 """Signals, kills and full disks. T2T_KILLS sets the number of kills."""
 
+import itertools
 import multiprocessing
 import os
 import random
 import resource
+import shutil
 import signal
 import time
 
 import pytest
 
+from t2t.formats.staging import current
 from t2t.formats.tensors import read_tensors
 from t2t.inference.pytorch.loading import load_model
-from tests.tiny import SIZE_FLAGS, assert_same_run
+from tests import shop
+from tests.tiny import SIZE_FLAGS, assert_same_run, write_csv
 
 KILLS = int(os.environ.get("T2T_KILLS", 6))
 # Forks of a process that has only imported torch start at once, and inherit no threads.
@@ -22,10 +26,10 @@ PROCESSES.set_forkserver_preload(["t2t.api", "t2t.__main__", "matplotlib.figure"
 class Run:
     """The default preset, with its dropout, renaming, schedule and tuned search."""
 
-    def __init__(self, data, folder, steps=60):
+    def __init__(self, data, folder, steps=60, mode="--resume"):
         self.folder, self.log, self.state = folder, folder.with_suffix(".log"), folder / "last.safetensors"
         flags = "--epochs", 10**6, "--max-steps", steps, "--validate-every", 4, "--patience", 10**6, "--threads", 1
-        self.arguments = list(map(str, ["train", data, "--out", folder, "--resume", *SIZE_FLAGS, *flags]))
+        self.arguments = list(map(str, ["train", data, "--out", folder, mode, *SIZE_FLAGS, *flags]))
 
     def start(self, largest_file=resource.RLIM_INFINITY):
         process = PROCESSES.Process(target=exec, args=(CHILD, vars(self) | {"largest_file": largest_file}))
@@ -41,7 +45,7 @@ class Run:
         return self.state.exists() and self.state.stat().st_mtime_ns
 
     def saving(self):
-        return self.folder.exists() and any(name.startswith((".partial", ".tmp")) for name in os.listdir(self.folder))  # noqa: PTH208
+        return any(self.folder.glob(".partial*"))
 
 
 # As text, since a child cannot import this module by name.
@@ -112,3 +116,68 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_bits(box_folder, tmp_
     assert_same_run(whole.folder, run.folder)
     assert (run.folder / "config.json").read_text() == (whole.folder / "config.json").read_text()
     assert not run.saving()
+
+
+def kill_at_random_moments(run, prepare, state):
+    """Half of the kills are spread over the run, and half fall as files change hands. Returns the states seen."""
+    prepare()
+    started = time.monotonic()
+    assert run.finish() == 0
+    seconds, new = time.monotonic() - started, state()
+    generator, seen = random.Random(0), []
+    for kill in range(KILLS):
+        prepare()
+        old, process = state(), run.start()
+        if kill % 2:
+            wait_until(lambda: run.saving() or (run.folder / ".ready").exists(), process)
+        time.sleep(generator.uniform(0, 0.004 if kill % 2 else seconds))
+        process.kill()
+        process.join()
+        assert old != new
+        seen.append([old, new].index(state()))
+    print(f"{seen.count(0)} kills left the old result, and {seen.count(1)} the new")
+    prepare()
+    assert run.finish(run.start(largest_file=2000)) == 2
+    assert state() == old
+
+
+def test_overwriting_leaves_the_old_model_or_the_new_one(box_folder, trained, tmp_path):
+    run = Run(box_folder, tmp_path / "run", steps=4, mode="--overwrite")
+
+    def prepare():
+        shutil.rmtree(run.folder, ignore_errors=True)
+        shutil.copytree(trained, run.folder)
+
+    def model():
+        load_model(run.folder)
+        return [
+            current(run.folder, name).read_bytes() for name in ("config.json", "vocabulary.json", "model.safetensors")
+        ]
+
+    kill_at_random_moments(run, prepare, model)
+
+
+def test_an_interrupted_overwrite_resumes(box_folder, trained, tmp_path, unbroken):
+    run = Run(box_folder, shutil.copytree(trained, tmp_path / "run"), mode="--overwrite")
+    wait_until((run.folder / ".next" / "last.safetensors").exists, process := run.start())
+    process.terminate()
+    assert run.finish(process) == 128 + signal.SIGTERM
+    assert_same_run(trained, run.folder)
+    assert Run(box_folder, run.folder).finish() == 0
+    assert_same_run(unbroken, run.folder)
+
+
+def test_filling_leaves_the_old_file_or_the_new_one(shop_model, tmp_path):
+    rows = [row | {"text": ""} for row in itertools.islice(itertools.cycle(shop.catalogue(shop.english, 5)), 2000)]
+    out = tmp_path / "run" / "import.csv"
+    run = Run(None, out.parent)
+    run.arguments = list(
+        map(str, ["generate", shop_model, write_csv(tmp_path / "a.csv", rows), "--fill", "--out", out])
+    )
+
+    def prepare():
+        shutil.rmtree(run.folder, ignore_errors=True)
+        run.folder.mkdir()
+        out.write_text("old")
+
+    kill_at_random_moments(run, prepare, out.read_bytes)

@@ -9,9 +9,8 @@ import torch
 from t2t.config.hardware import CPU_PRECISIONS, Hardware
 from t2t.config.settings import Settings
 from t2t.data.vocabulary import Vocabulary
-from t2t.formats.tensors import read_tensors
 from t2t.inference.engine import Engine
-from t2t.inference.folder import WEIGHTS, files_of_one_model, read_description
+from t2t.inference.folder import files_of_one_model, read_description, read_weights
 from t2t.inference.pytorch.engine import TorchEngine
 from t2t.inference.runtime import RuntimeEngine
 from t2t.model.base import TextModel
@@ -22,7 +21,7 @@ from t2t.model.table_to_text import TableToText
 
 def load_model(folder: Path, backend: str = "auto", model_class: type[TableToText] | None = None) -> TextModel:
     settings, vocabulary = read_description(folder)
-    weights = read_tensors(folder / WEIGHTS).tensors
+    weights = {name: torch.from_numpy(array) for name, array in read_weights(folder).items()}
     with files_of_one_model(folder):
         model = build_model(settings, vocabulary, backend, model_class)
         model.load_state_dict(weights)

@@ -1,0 +1,30 @@
+"""A model behind HTTP, without torch: flask --app 'examples.server:serving("MODEL")' run
+
+POST a JSON list of rows to /describe.
+"""
+
+from flask import Flask, request
+from flask.typing import ResponseReturnValue
+
+import t2t
+
+MOST_BYTES = 1 << 20
+
+
+def serving(folder: str) -> Flask:
+    model = t2t.load(folder)  # one model serves every thread
+    app = Flask(__name__)
+    app.config["MAX_CONTENT_LENGTH"] = MOST_BYTES
+
+    @app.post("/describe")
+    def describe() -> ResponseReturnValue:
+        rows = request.get_json()
+        if not isinstance(rows, list):  # generate would take a string for the name of a file
+            return {"error": "Send a list of rows."}, 400
+        try:
+            results = model.generate(rows)
+        except t2t.InputError as error:
+            return {"error": str(error)}, 400
+        return [{"text": each.text, "unsupported": each.unsupported, "omitted": each.omitted} for each in results]
+
+    return app

@@ -1,0 +1,150 @@
+"""HTML texts as tokens, and back.
+
+A tag is one token, such as `<li>`. No cell can give such a token, since tokenising splits at the brackets.
+"""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from html.parser import HTMLParser
+from typing import NamedTuple
+
+from t2t.data.tokens import GLUE, bare, tokenize
+
+EMPTY = ("br", "hr")
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+BLOCKS = ("p", "div", "blockquote", "ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "th", "td", *HEADINGS, *EMPTY)
+INLINE = ("b", "strong", "i", "em", "u", "small", "sub", "sup")
+UNREAD = ("script", "style", "template", "iframe", "svg", "title")  # what they hold is not text
+PARENTS = {"li": ("ul", "ol"), "dt": ("dl",), "dd": ("dl",), "tr": ("table",), "th": ("tr",), "td": ("tr",)}
+HOLDING_NO_BLOCK = ("p", *HEADINGS, *INLINE)
+
+BLOCK_TAGS = frozenset(f"<{slash}{name}>" for name in BLOCKS for slash in ("", "/"))
+INLINE_TAGS = tuple(f"<{slash}{name}>" for name in INLINE for slash in ("", "/"))
+TAGS = BLOCK_TAGS.union(INLINE_TAGS)
+
+# While a line is tokenised, one of Unicode's noncharacters stands for each inline tag, and is glued as a mark is.
+_STAND_INS = {tag: chr(0xFDD0 + index) for index, tag in enumerate(INLINE_TAGS)}
+_AS_TAGS = str.maketrans({mark: tag for tag, mark in _STAND_INS.items()})
+_NOT_TEXT = re.compile(r"[\ufdd0-\ufdef]|(?:https?://|www\.)\S+")
+_MARKUP = re.compile(rf"</?(?:{'|'.join((*BLOCKS, *INLINE, *UNREAD))}|a|span|img|font)(?:\s[^<>]*)?/?>", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w+;")
+_BLANK = re.compile(r"(?:\s|&nbsp;|</?(?:p|br|div) ?/?>)*+", re.IGNORECASE)
+
+
+def has_markup(text: str) -> bool:
+    return bool(_MARKUP.search(text))
+
+
+def is_blank(text: str) -> bool:
+    """As an editor leaves a description that was never written."""
+    return bool(_BLANK.fullmatch(text))
+
+
+def is_tag(token: str) -> bool:
+    return bare(token) in TAGS
+
+
+class _Lines(HTMLParser):
+    """The text before each block tag, with that tag. Attributes and all other tags are dropped."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.lines: list[tuple[str, str]] = []
+        self._line = ""
+        self._unread: str | None = None
+        self.feed(text.replace("<![", "<!-["))  # the parser raises on a marked section that it does not know
+        self.close()
+        self.lines.append((self._line, ""))
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self._add(f"<{tag}>")
+        if tag in UNREAD and not self._unread:
+            self._unread = tag
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag not in EMPTY:
+            self._add(f"</{tag}>")
+        if tag == self._unread:
+            self._unread = None
+
+    def handle_data(self, data: str) -> None:
+        if not self._unread:
+            self._line += _NOT_TEXT.sub("", data)
+
+    def _add(self, tag: str) -> None:
+        if self._unread:
+            return
+        if tag in BLOCK_TAGS:
+            self.lines.append((self._line, tag))
+            self._line = ""
+        else:
+            self._line += _STAND_INS.get(tag, "")
+
+
+def tokenize_html(text: str) -> list[str]:
+    tokens = []
+    for line, tag in _Lines(text).lines:
+        tokens += [token.translate(_AS_TAGS) for token in tokenize(line)]
+        if tag:
+            tokens.append(GLUE + tag + GLUE)
+    return [piece.token for piece in well_formed(tokens)]
+
+
+def without_markup(cell: str) -> str:
+    """Brackets that are not HTML, as in `<5 kg` or `<Deluxe>`, stay."""
+    if "<" in cell and has_markup(cell):
+        return _NOT_TEXT.sub("", " ".join(line for line, _ in _Lines(cell).lines))
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell) if "&" in cell else cell
+
+
+class Piece(NamedTuple):
+    token: str
+    place: int | None = None  # among the tokens that were given
+
+
+def well_formed(tokens: Sequence[str]) -> list[Piece]:
+    """Every element closed, inside a parent that may hold it, and not empty."""
+    pieces: list[Piece] = []
+    open_names: list[str] = []
+
+    def close_down_to(depth: int) -> None:
+        while len(open_names) > depth:
+            name = open_names.pop()
+            if bare(pieces[-1].token) == f"<{name}>" and name not in ("td", "th"):
+                pieces.pop()
+            else:
+                pieces.append(Piece(f"{GLUE}</{name}>" if name in INLINE else f"{GLUE}</{name}>{GLUE}"))
+
+    def make_room_for(name: str) -> None:
+        parents = PARENTS.get(name, ())
+        if depths := [depth for depth, other in enumerate(open_names, 1) if other in parents]:
+            close_down_to(depths[-1])
+        elif parents:
+            make_room_for(parents[0])
+            pieces.append(Piece(f"{GLUE}<{parents[0]}>{GLUE}"))
+            open_names.append(parents[0])
+        elif name not in INLINE + EMPTY:
+            while open_names and open_names[-1] in HOLDING_NO_BLOCK:
+                close_down_to(len(open_names) - 1)
+
+    for place, token in enumerate(tokens):
+        name = bare(token).strip("</>")
+        if not is_tag(token):
+            pieces.append(Piece(token, place))
+        elif not bare(token).startswith("</"):
+            make_room_for(name)
+            pieces.append(Piece(token, place))
+            if name not in EMPTY:
+                open_names.append(name)
+        elif name in open_names:
+            close_down_to(max(depth for depth, other in enumerate(open_names) if other == name))
+            if pieces and bare(pieces[-1].token) == bare(token):
+                pieces[-1] = Piece(token, place)  # with its own glue
+    close_down_to(0)
+    return pieces
+
+
+def as_html(tokens: Sequence[str]) -> Iterator[Piece]:
+    for token, place in well_formed(tokens):
+        yield Piece(token if is_tag(token) else html.escape(token, quote=False), place)

@@ -1,0 +1,70 @@
+"""The rows that a run trains and validates on, read from their files."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from t2t.config.settings import Settings
+from t2t.data.columns import Schema
+from t2t.data.corpus import Corpus
+from t2t.data.layout import Layout
+from t2t.data.splits import checksums, hold_out, usable
+from t2t.data.vocabulary import in_table_order
+from t2t.formats.folders import find_split, require_split
+from t2t.formats.reading import Source
+from t2t.training.cache import read_cached
+from t2t.training.study import Study, study_rows
+
+
+@dataclass
+class Splits:
+    train: Corpus
+    valid: Corpus | None
+    undescribed: Corpus
+    text_column: str | None
+    layout: Layout
+    study: Study
+    held_out: list[int]  # checksums, if `valid` was taken from the training file
+
+
+def read_splits(
+    source: Source, valid_source: Source | None, settings: Settings, schema: Schema, held_before: list[int]
+) -> Splits:
+    if isinstance(source, Path):
+        valid_source = find_split(source, "valid") if valid_source is None else valid_source
+        source = require_split(source, "train")
+    name = source if isinstance(source, Path) else "The data"
+    rows, text_column, layout = read_cached(source, schema)
+    undescribed = rows.select(np.flatnonzero((rows.text_lengths == 0) & (rows.table_lengths > 0)))
+    train = usable(rows, name)
+
+    study = study_rows(train, undescribed, bool(layout) and not settings.columns, may_act=settings.tidying)
+    layout = layout or Layout()
+    if settings.tidying:
+        filled = set(np.unique(rows.record_fields).tolist())
+        never_filled = [field for index, field in enumerate(rows.fields) if index not in filled]
+        layout = replace(layout, set_aside=study.set_aside + never_filled)
+    if study.set_aside:
+        train = usable(train.without_fields(study.set_aside), name)
+        undescribed = undescribed.without_fields(study.set_aside)
+    if study.trims:
+        train = usable(study.support.factual_part(train), f"The factual part of {name}")
+
+    splits = Splits(train, None, undescribed, text_column, layout, study, held_out=[])
+    if settings.validate_every == 0:
+        return splits
+    if valid_source is None:
+        train, valid = hold_out(train, name, held_before)
+        return replace(splits, train=train, valid=valid, held_out=checksums(valid, valid.distinct_tables))
+    valid_name = valid_source if isinstance(valid_source, Path) else "The validation data"
+    valid_source = require_split(valid_source, "valid") if isinstance(valid_source, Path) else valid_source
+    schema = replace(
+        schema,
+        text_column=text_column,
+        fields=in_table_order(train.fields, train),
+        reads_unseen=settings.field_names,
+        pretokenized=train.pretokenized,
+        layout=layout,
+    )
+    return replace(splits, valid=usable(read_cached(valid_source, schema).corpus, valid_name))

@@ -1,0 +1,46 @@
+import pytest
+
+from t2t.data.columns import Schema
+from t2t.data.sources import read_input
+from t2t.data.tokens import describe_table, detokenize
+
+
+def tables(rows, **schema):
+    return [describe_table(table) for table, _ in read_input(rows, Schema(layout=None, **schema)).examples]
+
+
+@pytest.mark.parametrize(
+    ("cell", "facts"),
+    [
+        ("material=Cotton|Wool,climate=Cool", "more.material: Cotton, Wool | more.climate: Cool"),
+        ('material="Cotton"|"Wool",note=warm, soft', "more.material: Cotton, Wool | more.note: warm, soft"),
+        ("Material: oak; Width: 3", "more.material: oak | more.width: 3"),
+        ("Men > Tops", "more: Men > Tops | more.1: Men | more.last: Tops"),
+        ("https://a.example/b?c=d", "more: https://a.example/b?c=d"),
+        ("Zelda: Link", "more: Zelda: Link"),
+    ],
+)
+def test_a_packed_column_is_unpacked(cell, facts):
+    assert tables([{"more": cell, "text": "x"}]) == [facts]
+
+
+def test_a_column_that_is_seldom_packed_stays_whole():
+    rows = [{"name": name, "text": "x"} for name in ("A|B Works", "E=mc2", "Pell", "Wren")]
+    assert tables(rows)[:2] == ["name: A|B Works", "name: E=mc2"]
+
+
+def test_variants_names_are_the_products_but_other_values_are_a_list():
+    rows = [
+        {"id": "1", "name": f"Chaz Hoodie-{size}", "size": size, "colour": colour, "text": "x"}
+        for size, colour in (("XS", "Blue"), ("XL", "Blue Grey"))
+    ]
+    assert tables(rows, key="id", ignore="id") == ["name: Chaz Hoodie | size: XS, XL | colour: Blue, Blue Grey"]
+
+
+def test_escaped_line_breaks_are_read_as_such_or_named(caplog):
+    rows = [{"name": "a", "text": r"One.\nTwo in C:\new."}]
+    [(_, text)] = read_input(rows, Schema(layout=None)).examples
+    assert detokenize(text) == r"One. Two in C:\new."
+    assert not caplog.text
+    read_input(rows, Schema())
+    assert r"has \n in its texts" in caplog.text
