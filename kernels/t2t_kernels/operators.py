@@ -68,11 +68,15 @@ def accumulator_dtype(dtype: torch.dtype) -> torch.dtype:
     return torch.promote_types(dtype, torch.float32)
 
 
+def is_autocast(tensor: Tensor) -> bool:
+    return not tensor.is_meta and torch.is_autocast_enabled(tensor.device.type)
+
+
 def autocast(*tensors: Any) -> tuple[Any, ...]:
     """Under autocast, cast to its dtype on a GPU. The CPU kernels are float32, so there cast to that."""
-    device = tensors[0].device.type
-    if device == "meta" or not torch.is_autocast_enabled(device):
+    if not is_autocast(tensors[0]):
         return tensors
+    device = tensors[0].device.type
     dtype = torch.float32 if device == "cpu" else torch.get_autocast_dtype(device)
     return tuple(None if tensor is None else tensor.to(dtype) for tensor in tensors)
 

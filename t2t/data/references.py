@@ -22,16 +22,23 @@ def references_of(corpus: Corpus) -> References:
     return References(np.array(examples, np.int64), [texts[example] for example in examples])
 
 
-def align_predictions(lines: list[str], corpus: Corpus, references: References, source: object) -> list[str]:
-    """Take one line per distinct table, or one per row, of which each table's first counts."""
-    if len(lines) == len(corpus):
-        return [lines[example] for example in references.examples]
+def align_predictions(
+    lines: list[str], corpus: Corpus, references: References, examples_by_row: list[int], source: object
+) -> list[str]:
+    """Take one line per distinct table, or one per row, of which each table's first counts.
+
+    A row with several references is several examples, and has one prediction.
+    """
+    counts = examples_by_row or [1] * len(corpus)
+    if len(lines) == len(counts):
+        row_of = np.repeat(np.arange(len(counts)), counts)
+        return [lines[row] for row in row_of[references.examples]]
     distinct = corpus.distinct_tables
     if len(lines) == len(distinct):
         return [lines[index] for index in np.searchsorted(distinct, references.examples)]
     if len(lines) == len(references.examples):  # only the tables that can be scored
         return lines
     raise InputError(
-        f"{source} has {len(lines)} lines, but the data has {len(corpus)} rows and {len(distinct)} distinct tables. "
+        f"{source} has {len(lines)} lines, but the data has {len(counts)} rows and {len(distinct)} distinct tables. "
         "Give one line for each row, or one for each table."
     )

@@ -37,12 +37,9 @@ class System:
 
     @classmethod
     def of_file(cls, path: Path, corpus: Corpus, examples_by_row: list[int]) -> "System":
-        """A row with several references is several examples, and has one prediction."""
         references = references_of(corpus)
-        lines = read_predictions(path)
-        if len(lines) == len(examples_by_row):
-            lines = [line for line, count in zip(lines, examples_by_row, strict=True) for _ in range(count)]
-        return cls(corpus, references, align_predictions(lines, corpus, references, path))
+        texts = align_predictions(read_predictions(path), corpus, references, examples_by_row, path)
+        return cls(corpus, references, texts)
 
     @cached_property
     def scores(self) -> Scores:

@@ -41,7 +41,7 @@ def scores_of(t2t, folder, rows, *systems, flags=()):
     (folder / "data.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     files = []
     for number, lines in enumerate(systems):
-        (folder / f"{number}.txt").write_text("\n".join(lines), "utf-8")
+        (folder / f"{number}.txt").write_text("".join(line + "\n" for line in lines), "utf-8")
         files += ["--predictions", folder / f"{number}.txt"]
     return json.loads(t2t("evaluate", folder / "data.jsonl", *files, "--json", "--resamples", 200, *flags).out)
 

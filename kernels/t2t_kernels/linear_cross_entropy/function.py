@@ -8,7 +8,7 @@ from t2t_kernels.backends import choose_backend
 from t2t_kernels.bfloat16 import with_products
 from t2t_kernels.linear_cross_entropy import reference
 from t2t_kernels.linear_cross_entropy.sample import IGNORED, WordSample
-from t2t_kernels.operators import autocast, check, check_shape, first_order, kernel_op
+from t2t_kernels.operators import autocast, check, check_shape, first_order, is_autocast, kernel_op
 
 Reduction = Literal["none", "mean", "sum"]
 
@@ -45,6 +45,10 @@ def linear_cross_entropy(
         bias = weight.new_zeros(weight.shape[0])
     [hidden] = autocast(hidden)
     check("hidden", hidden, hidden, *hidden.shape[:-1], weight.shape[1])
+    # Autocast's turn comes after sampling, so that no step reads the whole weight.
+    is_cast_later = is_autocast(hidden)
+    check("weight", weight, hidden, None, None, dtype=weight.dtype if is_cast_later else None)
+    check("bias", bias, hidden, weight.shape[0], dtype=bias.dtype if is_cast_later else None)
     check("targets", targets, hidden, *hidden.shape[:-1], dtype=torch.int64)
     shape = targets.shape
     hidden = hidden.reshape(targets.numel(), weight.shape[1])
@@ -55,9 +59,7 @@ def linear_cross_entropy(
     if sample is not None:
         check("sample.words", sample.words, hidden, None, dtype=torch.int64)
         check_shape("sample.log_chances", sample.log_chances, sample.words.shape[0])
-        check_shape("bias", bias, weight.shape[0])
     if sample is not None and backend != "reference":
-        # Before the cast, so that no step reads the whole weight.
         weight = F.embedding(sample.words, weight, sparse=sparse)
         bias = sample.corrected(bias.index_select(0, sample.words))
         targets = sample.places_of(targets)
@@ -77,6 +79,8 @@ def linear_cross_entropy(
 def _fused(
     backend: str, hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, smoothing: float, summed: bool
 ) -> Tensor:
+    if smoothing > 0.5:  # the margins' gradient then cancels most of the kernel's, and half precision keeps too little
+        hidden, weight, bias = hidden.float(), weight.float(), bias.float()
     chunk = max(CHUNK_LOGITS // max(weight.shape[0], 1) // 64 * 64, FEWEST_CHUNK_TOKENS)
     if summed and hidden.shape[0] > chunk:
         differentiates = torch.is_grad_enabled() and any(x.requires_grad for x in (hidden, weight, bias))
@@ -92,8 +96,9 @@ def _fused(
 def _margins(hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
     """The target's logit less the mean logit, which is all that smoothing adds. A mean of logits needs no logits."""
     words = targets.clamp(0, weight.shape[0] - 1)
-    rows = weight.index_select(0, words).float() - weight.mean(0, dtype=torch.float32)
-    margins = (hidden * rows).sum(1) + bias.index_select(0, words).float() - bias.mean(dtype=torch.float32)
+    weight, bias = weight.float(), bias.float()  # so that repeated targets' gradients add up in float32
+    rows = weight.index_select(0, words) - weight.mean(0)
+    margins = (hidden * rows).sum(1) + bias.index_select(0, words) - bias.mean()
     return margins.masked_fill(targets == IGNORED, 0)
 
 
