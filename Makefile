@@ -5,7 +5,7 @@ TORCH ?= torch==2.13.0
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal -p no:benchmark
 SOURCES := $(shell find csrc -type f)
 
-.PHONY: install demo test test-simulated-gpu test-oldest-triton test-sanitized test-installs lint format bench bench-release gpu-check
+.PHONY: install demo test test-slow test-simulated-gpu test-oldest-triton test-sanitized test-aarch64 test-clang test-installs lint format bench bench-release gpu-check
 
 install: $(VENV)/.built
 
@@ -27,6 +27,10 @@ demo: install
 test: install
 	$(PYTEST)
 
+# The tests that take minutes, with 50 kills where `make test` has 6.
+test-slow: install
+	T2T_KILLS=50 $(PYTEST) -m "" -k "(slow and not slow_simulation) or test_faults"
+
 # All the checks of the GPU path that need no GPU. `make test` has the quick ones.
 test-simulated-gpu: install
 	$(PYTEST) -m "" -k "simulated or slow_simulation or gpu_path or compile_ahead"
@@ -44,6 +48,16 @@ test-sanitized: install
 		LD_PRELOAD="$$(g++ -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)" \
 		$(PYTEST) --capture=sys tests/kernels tests/inference tests/training/test_optimizers.py \
 		-k "not (triton or cuda or x16 or compile or memory)"
+
+# The CPU kernels' parity and the released models' texts, on other builds.
+PORTABLE := tests/kernels tests/releases -k "(cpu and not (avx or compile or memory)) or same_texts"
+test-aarch64: install
+	PYTHON=$(BIN)/python .ci/aarch64 $(PORTABLE)
+
+# Without OpenMP, as on a Mac. It needs clang++.
+test-clang: install
+	CC=clang CXX=clang++ T2T_NO_OPENMP=1 $(BIN)/python setup.py -q build --build-base build/clang --build-lib build/clang/lib
+	$(BIN)/python -P -m pytest -q -o pythonpath="$(abspath build/clang/lib) ." $(subst avx or ,x16 or ,$(PORTABLE))
 
 # An sdist, a wheel and the repository's HEAD, each in a fresh environment. It takes some minutes.
 test-installs:

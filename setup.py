@@ -61,7 +61,8 @@ class BuildKernels(build_ext):
             raise SystemExit(
                 f"t2t needs a C++17 compiler, and {compiler} was not found. Install g++ or clang, or set CXX."
             )
-        self.openmp = ["-fopenmp"] if has_flag(self.compiler, "-fopenmp") else []
+        has_openmp = not os.environ.get("T2T_NO_OPENMP") and has_flag(self.compiler, "-fopenmp")
+        self.openmp = ["-fopenmp"] if has_openmp else []
         self.parallel = os.cpu_count()
         super().build_extensions()
 

@@ -64,7 +64,7 @@ def replacing(path: Path) -> Iterator[Path]:
     A link stays a link, an old file's mode and group stay, and each of several writers has a file of its own.
     """
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f"{PARTIAL}{secrets.token_hex(8)}{path.suffix}")
+    partial = target.with_name(f"{PARTIAL}{secrets.token_hex(8)}-{path.name[-40:]}")  # a name's length is limited
     try:
         partial.touch(exist_ok=False)
         like = (target if target.exists() else partial).stat()

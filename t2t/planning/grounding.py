@@ -22,7 +22,7 @@ LIFT = 3.0  # that chance over the word's usual one, since some source goes with
 SIGNIFICANT = 3.0  # the log-likelihood ratio of that chance to the word's usual one
 GLUE_SHARE = 0.25  # of the texts
 # In the units of a log-probability.
-ROWS_WORD, REPEATED_WORD, ANY_TOKEN = 2.0, -3.0, 0.3
+ROWS_WORD, REPEATED_WORD, ANY_TOKEN = 4.0, -3.0, 1.0
 
 
 def _sources(table: list[Record]) -> set[str]:

@@ -73,8 +73,8 @@ class RunFolder:
         if not continues and any((self.out / name).exists() for name in (WEIGHTS, LAST, staging.NEXT)):
             staging.begin(self.out)
         self.path = staging.latest(self.out, LAST).parent
-        for left_by_a_kill in filter(Path.is_file, self.path.glob(f"{PARTIAL}*")):
-            if left_by_a_kill.suffix in (".safetensors", ".png"):  # others may be a running generate's
+        for name in FILES:
+            for left_by_a_kill in self.path.glob(f"{PARTIAL}*-{name}"):
                 left_by_a_kill.unlink()
 
     def publish(self) -> None:

@@ -45,14 +45,16 @@ def test_a_bad_last_row_is_refused_before_any_text_is_written(t2t, trained, tmp_
     assert printed.out == ""
 
 
-def test_memory_does_not_grow_with_the_file(t2t, people_model, tmp_path, monkeypatch):
+@pytest.mark.parametrize("model", ["unplanned_model", pytest.param("people_model", marks=pytest.mark.slow)])
+def test_memory_does_not_grow_with_the_file(t2t, model, tmp_path, monkeypatch, request):
+    folder = request.getfixturevalue(model)
     monkeypatch.setattr("t2t.data.sources.WINDOW", 100)
     monkeypatch.setattr(spool, "CHUNK", 100)
 
     def peak(count):
         path = write_csv(tmp_path / "in.csv", [{"name": f"Ada{n} " + "x" * 500} for n in range(count)])
         tracemalloc.start()
-        t2t("generate", people_model, path, "--out", tmp_path / "out.csv", "--beam", 1, "--max-length", 2)
+        t2t("generate", folder, path, "--out", tmp_path / "out.csv", "--beam", 1, "--max-length", 2)
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

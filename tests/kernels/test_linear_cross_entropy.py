@@ -71,7 +71,7 @@ def test_a_target_outside_the_sample_is_an_error():
         linear_cross_entropy(torch.ones(1, 3), torch.ones(10, 3), None, torch.tensor([9]), sample=sample)
 
 
-@pytest.mark.parametrize(("reduction", "smoothing"), [("none", 0.1), ("mean", 0.0), ("mean", 0.5), ("sum", 1.0)])
+@pytest.mark.parametrize(("reduction", "smoothing"), [("none", 0.5), ("mean", 0.0), ("mean", 0.2), ("sum", 1.0)])
 def test_it_takes_cross_entropys_arguments(target, reduction, smoothing, monkeypatch):
     function = import_module("t2t_kernels.linear_cross_entropy.function")
     monkeypatch.setattr(function, "CHUNK_LOGITS", 0)

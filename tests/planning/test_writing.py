@@ -71,7 +71,7 @@ def test_what_cannot_be_said_is_listed(model):
     assert model.generate([ROW], require="SKU, price")[0].omitted == ["sku"]
     assert model.generate([ROW], require="all")[0].omitted == ["folding", "sku"]
     assert model.generate([ROW | {"sku": ""}], require=["sku"])[0].omitted == []
-    [result] = model.generate([{"sku": "1"}])
+    [result] = model.generate([{"sku": "1"}], require="sku")
     assert (result.text, result.omitted) == ("", ["sku"])
     with pytest.raises(api.InputError, match="'size', which is not a field"):
         model.generate([ROW], require="size")

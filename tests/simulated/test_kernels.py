@@ -1,5 +1,7 @@
 """The Triton kernels in emulated bfloat16 and in shuffled order, and planted faults that those checks must catch."""
 
+from importlib import import_module
+
 import pytest
 import torch
 
@@ -49,9 +51,8 @@ def test_programs_do_not_race_and_their_order_changes_no_bit(monkeypatch, operat
 
 def test_the_papers_recurrence_has_a_program_for_nearly_each_of_132_multiprocessors(monkeypatch):
     grids = []
-    monkeypatch.setattr(
-        "t2t_kernels.field_gated_lstm.triton.launch", lambda kernel, grid, *given, **named: grids.append(grid)
-    )
+    recurrence = import_module("t2t_kernels.field_gated_lstm.triton")
+    monkeypatch.setattr(recurrence, "launch", lambda kernel, grid, *given, **named: grids.append(grid))
     monkeypatch.setattr("t2t_kernels.backends._checking.active", True, raising=False)
     Problems().field_gated_lstm([2] * 32, 500).solve("triton")
     assert [columns * rows for columns, rows in grids] == [128] * 5

@@ -51,7 +51,7 @@ def test_an_edit_is_noticed_even_with_the_same_size_and_date(box, suffix):
 def test_another_text_column_is_noticed(tmp_path):
     path = write_csv(tmp_path / "rows.csv", [{"a": "x", "b": "y"}])
     results = [cache.read_cached(path, Schema(column)) for column in "aba"]
-    assert [(corpus.text(0), column) for corpus, column in results] == [(["x"], "a"), (["y"], "b"), (["x"], "a")]
+    assert [(each.corpus.text(0), each.text_column) for each in results] == [(["x"], "a"), (["y"], "b"), (["x"], "a")]
 
 
 def test_a_damaged_entry_is_replaced(box, parses):
