@@ -50,7 +50,7 @@ test-sanitized: install
 		-k "not (triton or cuda or x16 or compile or memory)"
 
 # The CPU kernels' parity and the released models' texts, on other builds.
-PORTABLE := tests/kernels tests/releases -k "(cpu and not (avx or compile or memory)) or same_texts"
+PORTABLE := tests/kernels tests/releases -k "(cpu and not (avx or compile or memory)) or writes_what"
 test-aarch64: install
 	PYTHON=$(BIN)/python .ci/aarch64 $(PORTABLE)
 

@@ -37,7 +37,7 @@ def facts_of(rows: list[Row]) -> dict[str, list[str]]:
             key, _, values = pair.partition("=")
             if key in ("material", "climate", "size", "color"):
                 facts[key] = list(dict.fromkeys(facts.get(key, []) + values.split("|")))
-    return {key: [html.unescape(value).strip() for value in values] for key, values in facts.items()}
+    return {key: [" ".join(html.unescape(value).split()) for value in values] for key, values in facts.items()}
 
 
 def description_of(rows: list[Row], generator: random.Random) -> str:

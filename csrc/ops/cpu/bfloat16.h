@@ -127,7 +127,7 @@ struct BFloat16 {
         }
 
       private:
-        Instructions instructions;
+        [[maybe_unused]] Instructions instructions;
         int64_t stride, count = 0;
         Scratch<> rows;
     };
