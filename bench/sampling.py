@@ -24,7 +24,7 @@ from t2t.training.learner import Learner
 from t2t.training.ranks import Ranks
 from t2t.training.validation import Validator
 
-SHORTEST, LONGEST = 5, 40  # words in a sentence
+SHORTEST, LONGEST = 5, 60  # words in a sentence
 TABLE_WORDS, HELD_OUT, CHECKS = 3, 1000, 10
 SETTINGS = {"word_size": 64, "hidden_size": 128, "learning_rate": 0.003, "schedule": "linear", "attention_scale": 0.1}
 RUNS = {"exact": {}, "sampled": {"sampled_words": 2000}, "bf16": {}}
