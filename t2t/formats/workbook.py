@@ -14,6 +14,7 @@ from t2t.formats import workbook_parts
 from t2t.formats.excel_formats import BUILT_IN, as_shown
 from t2t.formats.merged_cells import unmerged
 from t2t.formats.sheet import NumberedRow, Sheet, sheet_of_grid, trimmed
+from t2t.formats.workbook_writing import EXCEL_ROWS
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ def _choose_sheet(workbook: Any, file: Any, path: Path, wanted: str | None) -> A
         return sheets[wanted]
 
     def is_filled(sheet: Any) -> bool:
-        has_value = any(value is not None for row in sheet.values for value in row)
+        has_value = any(cell.value is not None for _, cells in _numbered(sheet, path) for cell in cells)
         return has_value or bool(workbook_parts.survey(file, sheet._worksheet_path).uncomputed)
 
     filled = [name for name, sheet in sheets.items() if sheet.sheet_state == "visible" and is_filled(sheet)]
@@ -66,10 +67,18 @@ def _choose_sheet(workbook: Any, file: Any, path: Path, wanted: str | None) -> A
     return sheets[(filled or list(sheets))[0]]
 
 
+def _numbered(worksheet: Any, path: Path) -> Iterator[tuple[int, Any]]:
+    """openpyxl makes up the rows of a gap, however large a damaged file says that it is."""
+    for number, cells in enumerate(worksheet.iter_rows(), 1):
+        if number > EXCEL_ROWS:
+            raise InputError(f"{path} has rows past Excel's limit of {EXCEL_ROWS:,}. Save it as .csv.")
+        yield number, cells
+
+
 def _rows(worksheet: Any, path: Path) -> Iterator[NumberedRow]:
     first_error = ""
     errors = 0
-    for number, cells in enumerate(worksheet.iter_rows(), 1):
+    for number, cells in _numbered(worksheet, path):
         shown = []
         for cell in cells:
             if cell.data_type == "e":

@@ -53,6 +53,12 @@ def test_a_column_that_is_merged_to_be_wider_is_one(read):
     assert read([["name", None, "price"], ["a", None, 1]], ["A1:B1", "A2:B2"]) == [["name", "price"], ["a", "1"]]
 
 
+@pytest.mark.parametrize("row", [1, 2])
+def test_a_row_number_past_excels_limit_is_refused(read, row):
+    with pytest.raises(InputError, match="past Excel's limit of 1,048,576"):
+        read([["name"], ["a"]], edits={f'<row r="{row}"': f'<row r="{10**20}"'})
+
+
 def test_errors_are_empty_and_counted(read, caplog):
     assert read([["a", "b", "c"], ["#1 pick", "#DIV/0!", "#N/A"]])[1] == ["#1 pick", "", ""]
     [warning] = caplog.messages
