@@ -62,6 +62,7 @@ def test_any_sheet_that_t2t_writes_comes_back(tmp_path, suffix, rows):
 
 
 tokens = st.text(st.characters(codec="utf-8", exclude_characters="\t\n\r \ufeff") | st.sampled_from(":_1"), min_size=1)
+tokens = tokens.filter(lambda token: token != "<none>")  # which marks an empty cell
 records = st.tuples(st.text("ab_1", min_size=1, max_size=4), st.lists(tokens, min_size=1, max_size=3))
 
 
