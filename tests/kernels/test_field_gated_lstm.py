@@ -1,3 +1,4 @@
+import time
 from importlib import import_module
 
 import pytest
@@ -34,6 +35,21 @@ def test_parity(target, lengths, hidden, fields, monkeypatch):
 def test_parity_at_the_papers_size(threads, set_threads):
     set_threads(threads)
     assert_parity(Problems().field_gated_lstm(range(8, 40), 500), "cpu")
+
+
+@pytest.mark.parametrize("lengths", [[3], [2] * 65], ids=["one row", "many rows"])
+@pytest.mark.parametrize("hidden", [24, 130, 200])
+def test_parity_however_threads_share_the_work(cpu, set_threads, lengths, hidden):
+    set_threads(2)
+    assert_parity(cpu.problems().field_gated_lstm(lengths, hidden), "cpu")
+
+
+def test_another_thread_takes_its_share_on_a_cpu(set_threads):
+    set_threads(2)
+    arguments = torch.zeros(512, 1024), torch.zeros(1024, 256), Ragged.from_lengths([16] * 32)
+    others = time.process_time() - time.thread_time()
+    field_gated_lstm(*arguments, backend="cpu")
+    assert time.process_time() - time.thread_time() - others > 1e-4
 
 
 def test_parity_when_every_sum_of_the_weights_gradient_cancels(cpu):

@@ -2,7 +2,7 @@
 //
 // The recurrent weight is packed once per call. If it is large, each thread owns a slice of the hidden units, and keeps
 // that slice in its cache for every step. Only the product's left side crosses threads, so a step has one barrier.
-// If it fits any one cache, each thread takes some of the rows instead, and never waits for another.
+// If it is small, or the rows are many, each thread takes some of the rows instead, and never waits for another.
 #pragma once
 
 #include <numeric>
@@ -34,11 +34,18 @@ struct Schedule {
     int64_t steps() const { return running.size(); }
 };
 
+// Sharing out the rows saves the barriers and all traffic between cores, but every thread then reads the whole weight.
+inline bool is_best_by_rows(int threads, const Ragged& layout, int64_t weight_bytes) {
+    if (layout.rows < threads) return weight_bytes <= 64 << 10;  // too little to repay a barrier
+    // With this many rows to a step, a thread's products hide its reads from the shared cache.
+    const bool has_many_rows = layout.offsets[layout.rows] >= 2 * LANES * threads * layout.steps;
+    return weight_bytes <= (has_many_rows ? 4 << 20 : 512 << 10);
+}
+
 // Calls pack on each worker's share of the panels, then run(worker, schedule, its panels, what to do between steps).
 template <class Pack, class Run>
 void share_recurrence(int threads, const Ragged& layout, int64_t packed_slots, int64_t panels, Pack pack, Run run) {
-    constexpr int64_t CACHED_BYTES = 512 << 10;
-    const bool by_rows = packed_slots * int64_t(sizeof(float)) <= CACHED_BYTES;
+    const bool by_rows = is_best_by_rows(threads, layout, packed_slots * sizeof(float));
     std::vector<Schedule> schedules;
     for (int part = 0; part < (by_rows ? threads : 1); ++part)
         schedules.emplace_back(layout, part, by_rows ? threads : 1);

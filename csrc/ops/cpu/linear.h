@@ -51,7 +51,7 @@ void linear_forward(Arithmetic arithmetic, int threads, int64_t rows, int64_t de
     const Scratch packed(panels * PANEL * slots), gathered(left.transposed ? threads * BLOCK_ROWS * STRIDE : 0);
     auto sides = left_sides(arithmetic, threads, BLOCK_ROWS, std::min(depth, BLOCK_DEPTH));
     // Threads share out the rows, and the panels too once there are too few rows to go round.
-    const int64_t groups = std::min(panels, ceil_div(threads, ceil_div(rows, BLOCK_ROWS / 2)));
+    const int64_t groups = std::min(panels, ceil_div(threads, ceil_div(rows, BLOCK_ROWS)));
 
     parallel(threads, [&](Worker worker) {
         for (Span mine = worker.share(panels); mine.size(); ++mine.begin)

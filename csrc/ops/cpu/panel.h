@@ -106,10 +106,10 @@ struct MultiplyAdd {
 };
 
 // A core that is shared with another thread is short of issue slots, so the loop carries nothing that it can do
-// without.
+// without. The lookahead comes by reference, since copying one that was just written waits for the last tile's stores.
 template <class Step, int ROWS, int VECTORS>
 __attribute__((noinline)) void multiply_tile(const float* const* rows, const Product& product, int64_t column,
-                                             Lookahead ahead, float* out) {
+                                             const Lookahead& lookahead, float* out) {
     const int64_t depth = product.depth, stride = product.out_stride;
     const float* panel = product.panel + column;
 #pragma GCC unroll 6
@@ -128,7 +128,8 @@ __attribute__((noinline)) void multiply_tile(const float* const* rows, const Pro
 #pragma GCC unroll 4
             for (int v = 0; v < VECTORS; ++v) Step::add(sums[r][v], rows[r] + k, right[v]);
     };
-    if (ahead.next) {
+    if (lookahead.next) {
+        Lookahead ahead{lookahead.next, lookahead.stride, lookahead.whole_rows};
         for (int64_t k = 0; k < depth; ++k) {
             ahead.fetch();
             add(k);
@@ -137,21 +138,30 @@ __attribute__((noinline)) void multiply_tile(const float* const* rows, const Pro
         for (int64_t k = 0; k < depth; ++k) add(k);
     }
 
-    const int64_t tail = product.columns - column - (VECTORS - 1) * LANES;
-    const bool accumulate = product.accumulate;
+    const auto write = [&](int64_t tail, bool accumulate) __attribute__((always_inline)) {
 #pragma GCC unroll 6
-    for (int r = 0; r < ROWS; ++r)
+        for (int r = 0; r < ROWS; ++r)
 #pragma GCC unroll 4
-        for (int v = 0; v < VECTORS; ++v) {
-            float* target = out + r * stride + v * LANES;
-            const int64_t count = v < VECTORS - 1 ? LANES : tail;
-            store(target, accumulate ? load(target, count) + sums[r][v] : sums[r][v], count);
-        }
+            for (int v = 0; v < VECTORS; ++v) {
+                float* target = out + r * stride + v * LANES;
+                const int64_t count = v < VECTORS - 1 ? LANES : tail;
+                store(target, accumulate ? load(target, count) + sums[r][v] : sums[r][v], count);
+            }
+    };
+    const int64_t tail = product.columns - column - (VECTORS - 1) * LANES;
+    if (tail >= LANES && !product.accumulate) return write(LANES, false);  // the usual case, without its branches
+    write(tail, product.accumulate);
 }
 
 // Runs a product for the `count` left rows that row_at points to.
 template <class Step = MultiplyAdd, class RowAt>
 inline void multiply(RowAt row_at, int64_t count, const Product& product) {
+    // One or two rows take the panel's whole width, or their few sums would each wait on its last addition.
+    if (TILE_VECTORS < 4 && 0 < count && count <= 2 && product.columns == PANEL) {
+        const float* rows[] = {row_at(0), row_at(count - 1)};
+        return with_constant<2>(count,
+                                [&](auto ROWS) { multiply_tile<Step, ROWS, 4>(rows, product, 0, {}, product.out); });
+    }
     // Tiles of even height: a last one of one or two rows would wait on its loads.
     const int64_t tiles = ceil_div(count, TILE_ROWS), shortest = tiles ? count / tiles : 0;
     // The first tiles each fetch one line from every row of the next panel.
