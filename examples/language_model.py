@@ -1,6 +1,5 @@
 """An ordinary LSTM language model, with the two lines that fuse it: python examples/language_model.py [STEPS]"""
 
-import itertools
 import sys
 import time
 from collections.abc import Iterator
@@ -38,8 +37,13 @@ def losses(fused: bool) -> Iterator[float]:
 
 
 if __name__ == "__main__":
-    steps = int(sys.argv[1]) if sys.argv[1:] else 30
-    for fused in (False, True):
-        start = time.perf_counter()
-        curve = [round(loss, 3) for loss in itertools.islice(losses(fused), steps)]
-        print("fused" if fused else "stock", f"{time.perf_counter() - start:.1f} s", curve[:: max(steps // 6, 1)])
+    runs = {"stock": losses(fused=False), "fused": losses(fused=True)}
+    curves = {name: [next(run)] for name, run in runs.items()}  # the first step builds the model
+    seconds = dict.fromkeys(runs, 0.0)
+    for _ in range(int(sys.argv[1]) if sys.argv[1:] else 30):
+        for name, run in runs.items():
+            start = time.perf_counter()
+            curves[name].append(next(run))
+            seconds[name] += time.perf_counter() - start
+    for name, curve in curves.items():
+        print(f"{name}: {seconds[name]:.2f} s, losses", *(f"{loss:.3f}" for loss in curve[::5]))

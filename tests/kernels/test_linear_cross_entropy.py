@@ -75,6 +75,7 @@ def test_a_target_outside_the_sample_is_an_error():
 def test_it_takes_cross_entropys_arguments(target, reduction, smoothing, monkeypatch):
     function = import_module("t2t_kernels.linear_cross_entropy.function")
     monkeypatch.setattr(function, "CHUNK_LOGITS", 0)
+    monkeypatch.setattr(function, "CPU_CHUNK_LOGITS", 0)
     monkeypatch.setattr(function, "FEWEST_CHUNK_TOKENS", 8)
     normal = target.problems().normal
     targets = (torch.arange(21, device=target.device) * 5 % 7).view(3, 7)
@@ -88,6 +89,17 @@ def test_it_takes_cross_entropys_arguments(target, reduction, smoothing, monkeyp
 
     inputs = {"hidden": normal(3, 7, 24), "weight": normal(50, 24), "bias": normal(50)}
     assert_parity(Problem(call, inputs, reduction=50), target.backend)
+
+
+def test_a_sum_of_only_ignored_targets_is_zero_and_so_are_its_gradients():
+    hidden, weight = torch.randn(3, 4, requires_grad=True), torch.randn(9, 4, requires_grad=True)
+    loss = linear_cross_entropy(
+        hidden, weight, None, torch.zeros(3, dtype=torch.int64), ignore_index=0, reduction="sum"
+    )
+    loss.backward()
+    assert loss == 0
+    assert torch.equal(hidden.grad, torch.zeros(3, 4))
+    assert torch.equal(weight.grad, torch.zeros(9, 4))
 
 
 def test_a_mean_over_chunks_needs_no_gradients_and_compiles():

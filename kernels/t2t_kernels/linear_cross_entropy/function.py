@@ -12,7 +12,9 @@ from t2t_kernels.operators import autocast, check, check_shape, first_order, is_
 
 Reduction = Literal["none", "mean", "sum"]
 
-CHUNK_LOGITS, FEWEST_CHUNK_TOKENS = 1 << 25, 512  # fewer tokens would not repay a pass over the weight's gradient
+CHUNK_LOGITS = 1 << 25
+CPU_CHUNK_LOGITS = 1 << 22  # glibc maps a block of over 32 MB afresh each time, and its pages then fault
+FEWEST_CHUNK_TOKENS = 512  # fewer would not repay a pass over the weight's gradient
 
 
 def linear_cross_entropy(
@@ -81,7 +83,11 @@ def _fused(
 ) -> Tensor:
     if smoothing > 0.5:  # the margins' gradient then cancels most of the kernel's, and half precision keeps too little
         hidden, weight, bias = hidden.float(), weight.float(), bias.float()
-    chunk = max(CHUNK_LOGITS // max(weight.shape[0], 1) // 64 * 64, FEWEST_CHUNK_TOKENS)
+    is_cpu = backend.startswith("cpu")
+    if summed and is_cpu and not torch.compiler.is_compiling():
+        hidden, targets = _without_ignored(hidden, targets)
+    most_logits = CPU_CHUNK_LOGITS if is_cpu else CHUNK_LOGITS
+    chunk = max(most_logits // max(weight.shape[0], 1) // 64 * 64, FEWEST_CHUNK_TOKENS)
     if summed and hidden.shape[0] > chunk:
         differentiates = torch.is_grad_enabled() and any(x.requires_grad for x in (hidden, weight, bias))
         losses = ChunkedSumFunction.apply(backend, chunk, differentiates, hidden, weight, bias, targets)
@@ -91,6 +97,12 @@ def _fused(
         return losses
     margins = smoothing * _margins(hidden, weight, bias, targets)
     return losses.sum() + margins.sum() if summed else losses + margins
+
+
+def _without_ignored(hidden: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Padding then costs nothing. The shapes depend on the targets, which neither a graph nor a GPU would like."""
+    [kept] = (targets != IGNORED).nonzero(as_tuple=True)
+    return (hidden, targets) if len(kept) == len(targets) else (hidden.index_select(0, kept), targets[kept])
 
 
 def _margins(hidden: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
