@@ -19,6 +19,7 @@ from t2t.data.references import References, references_of
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import detokenize
 from t2t.formats.folders import require_split
+from t2t.metrics.facts import FactCounter
 from t2t.metrics.scores import score
 
 
@@ -34,7 +35,11 @@ SYSTEMS = {
     "t5-small, transformers": System("t5", "t5"),
     "t5-small, CTranslate2 int8": System("t5_ctranslate2", "t5"),
     "JoeyNMT LSTM": System("joey", "joey"),
+    "Mail merge": System("mail_merge", "mail_merge"),
 }
+TAKE_ROWS = ("default", "mail_merge")  # the others take a row as one line
+# Both ways to run t5-small share its weights, and mail merge does not train.
+MEASURED_ONCE = ("t5", "mail_merge")
 
 
 def as_row(corpus: Corpus, example: int) -> dict[str, str]:
@@ -57,8 +62,16 @@ class Comparison:
         corpus = read_corpus(require_split(self.data, "valid"))
         return corpus, references_of(corpus)
 
+    @cached_property
+    def fact_counter(self) -> FactCounter:
+        return FactCounter(self.scored[0])
+
+    def described_rows(self) -> list[tuple[dict[str, str], str]]:
+        corpus = read_corpus(require_split(self.data, "train"))
+        return [(as_row(corpus, index), detokenize(corpus.text(index))) for index in corpus.text_lengths.nonzero()[0]]
+
     def _saved(self, name: str, content: object) -> Path:
-        self.out.mkdir(parents=True, exist_ok=True)
+        (self.out / name).parent.mkdir(parents=True, exist_ok=True)
         (self.out / name).write_text(json.dumps(content), "utf-8")
         return self.out / name
 
@@ -74,11 +87,10 @@ class Comparison:
                 if not (folder / minutes / "metrics.png").exists():
                     flags = "--max-minutes", minutes, "--threads", 1, "--overwrite"
                     self._run(trainer, "t2t.train", path, "--out", folder / minutes, *flags)
+        elif trainer == "mail_merge":
+            self._saved(f"{trainer}/{self.minutes[-1]}", self.described_rows())
         elif not all((folder / minutes).exists() for minutes in self.minutes):
-            corpus = read_corpus(path)
-            pairs = [
-                (linearised(as_row(corpus, index)), detokenize(corpus.text(index))) for index in range(len(corpus))
-            ]
+            pairs = [(linearised(row), text) for row, text in self.described_rows()]
             examples = self._saved(f"{trainer}-examples.json", pairs)
             self._run(trainer, f"bench.peers.{trainer}", 1, "train", examples, folder, *self.minutes)
 
@@ -87,12 +99,21 @@ class Comparison:
         (corpus, references), result = self.scored, self.out / f"{system.script}-{system.precision}-{minutes}.json"
         if not result.exists():
             rows = [as_row(corpus, example) for example in references.examples]
-            sources = self._saved("sources.json", rows if system.script == "default" else list(map(linearised, rows)))
+            sources = self._saved("sources.json", rows if system.script in TAKE_ROWS else list(map(linearised, rows)))
             job = os.cpu_count(), "write", self.out / system.trained_by / minutes, sources, result
             self._run(system.trained_by, f"bench.peers.{system.script}", *job, PRECISION=system.precision)
         figures = json.loads(result.read_text("utf-8"))
-        scores = score(figures.pop("texts"), corpus, references, resamples=0)
-        return figures | {"bleu": scores["bleu_tokens" if corpus.pretokenized else "bleu"], "parent": scores["parent"]}
+        texts = figures.pop("texts")
+        scores = score(texts, corpus, references, resamples=0)
+        bleu = scores["bleu_tokens" if corpus.pretokenized else "bleu"]
+        return figures | {"bleu": bleu, "parent": scores["parent"]} | self.fact_counter(texts, references)
+
+    def results(self) -> dict[str, dict[str, dict[str, float]]]:
+        results = {}
+        for name, system in SYSTEMS.items():
+            budgets = self.minutes[-1:] if system.script in MEASURED_ONCE else self.minutes
+            results[name] = {minutes: self.measure(system, minutes) for minutes in budgets}
+        return results
 
 
 def main() -> None:
@@ -104,21 +125,14 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("reports/peers"))
     parser.add_argument("--only-train", choices=["default", "t5", "joey"], help="to train two at once on two cores")
     options = parser.parse_args()
-    pythons = {"default": sys.executable, "t5": options.t5, "joey": options.joey}
+    pythons = {"default": sys.executable, "t5": options.t5, "joey": options.joey, "mail_merge": sys.executable}
     comparisons = [Comparison(data, options.out / data.name, pythons, options.minutes) for data in options.data]
     for comparison in comparisons:
         for trainer in [options.only_train] if options.only_train else pythons:
             comparison.train(trainer)
     if options.only_train:
         return
-    results: Results = {
-        comparison.data.name: {
-            # Both ways to run t5-small share its weights, so the slow one runs only once.
-            name: {m: comparison.measure(system, m) for m in options.minutes[-1 if system.script == "t5" else 0 :]}
-            for name, system in SYSTEMS.items()
-        }
-        for comparison in comparisons
-    }
+    results: Results = {comparison.data.name: comparison.results() for comparison in comparisons}
     (options.out / "peers.md").write_text(markdown(results, options.minutes), "utf-8")
     draw(results, options.out / "peers.png")
     print(markdown(results, options.minutes))

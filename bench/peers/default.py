@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import t2t
-from bench.peers.protocol import BEAM, Writer, serve
+from bench.peers.protocol import BEAM, Writer, serve_writer
 from t2t.cli.process import prepare_to_generate
 
 
@@ -17,4 +17,4 @@ def writer(folder: Path) -> Writer:
 
 
 if __name__ == "__main__":
-    serve(writer)
+    serve_writer(writer)

@@ -12,11 +12,12 @@ from joeynmt.search import search
 from joeynmt.vocabulary import Vocabulary
 from torch.nn.utils.rnn import pad_sequence
 
-from bench.peers.protocol import BEAM, MAX_TOKENS, Learner, Pair, Writer, in_sorted_batches, serve
+from bench.peers.learning import Learner, Pair, serve
+from bench.peers.protocol import BEAM, MAX_TOKENS, Writer, in_sorted_batches
 
 UNKNOWN, PAD, START, END = range(4)
 SYMBOLS = {"unk": "<unk>", "pad": "<pad>", "bos": "<s>", "eos": "</s>"}
-MAX_SOURCE, SUBWORDS, HIDDEN, WORD = 256, 2000, 128, 64  # the widths of t2t's default
+MAX_SOURCE, SUBWORDS, HIDDEN, WORD = 256, 2000, 128, 64
 
 
 def model_of(pieces: sentencepiece.SentencePieceProcessor, dropout: float = 0.0, gain: float = 1.0) -> Model:

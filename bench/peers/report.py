@@ -6,6 +6,8 @@ from matplotlib.figure import Figure
 
 Results = dict[str, dict[str, dict[str, dict[str, float]]]]  # data set, system, training minutes, figure
 
+FACTS = {"omitted_values": "Omitted, %", "unsupported_values": "Unsupported, %", "clean_rows": "Clean rows, %"}
+CURVES = {"bleu": "BLEU", "parent": "PARENT", "clean_rows": "clean rows, %"}
 COSTS = {"rows_per_second": "Rows/s", "memory_megabytes": "Memory, MB", "model_megabytes": "Model, MB"}
 
 
@@ -14,29 +16,31 @@ def rounded(cost: float) -> str:
 
 
 def markdown(results: Results, minutes: list[str]) -> str:
-    """The costs are those of the longest-trained model."""
-    header = ["Data", "System", *(f"BLEU / PARENT, {budget} min" for budget in minutes), *COSTS.values()]
+    """All but BLEU is of the longest-trained model."""
+    header = ["Data", "System", *(f"BLEU, {budget} min" for budget in minutes), "PARENT"]
+    header += [*FACTS.values(), *COSTS.values()]
     lines = [header, ["---", "---"] + ["---:"] * (len(header) - 2)]
     for data, systems in results.items():
         for name, runs in systems.items():
-            scores = ["{bleu:.1f} / {parent:.1f}".format(**runs[m]) if m in runs else "" for m in minutes]
-            costs = [runs[minutes[-1]][key] for key in COSTS]
-            lines.append([data, name, *scores, *map(rounded, costs)])
+            last = runs[minutes[-1]]
+            scores = [f"{runs[budget]['bleu']:.1f}" if budget in runs else "" for budget in minutes]
+            scores += [f"{last[key]:.1f}" for key in ("parent", *FACTS)]
+            lines.append([data, name, *scores, *(rounded(last[key]) for key in COSTS)])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
 def draw(results: Results, path: Path) -> None:
-    figure = Figure(figsize=(11, 2.9 * len(results)), layout="constrained")
+    figure = Figure(figsize=(14, 2.9 * len(results)), layout="constrained")
     names = dict.fromkeys(name for systems in results.values() for name in systems)
     colours = {name: f"C{index}" for index, name in enumerate(names)}
     for (*curves, bars), (data, systems) in zip(
-        figure.subplots(len(results), 3, squeeze=False), results.items(), strict=True
+        figure.subplots(len(results), len(CURVES) + 1, squeeze=False), results.items(), strict=True
     ):
-        for axes, metric in zip(curves, ("bleu", "parent"), strict=True):
+        for axes, (metric, title) in zip(curves, CURVES.items(), strict=True):
             for name, runs in systems.items():
                 axes.semilogx(list(map(float, runs)), [run[metric] for run in runs.values()], "o-", color=colours[name])
             ticks = sorted({minutes for runs in systems.values() for minutes in runs}, key=float)
-            axes.set(title=f"{data}: {metric.upper()}", xlabel="training minutes on one core")
+            axes.set(title=f"{data}: {title}", xlabel="training minutes on one core")
             axes.set_xticks(list(map(float, ticks)), ticks)
             axes.grid(alpha=0.3)
         speeds = [list(runs.values())[-1]["rows_per_second"] for runs in systems.values()]

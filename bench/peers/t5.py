@@ -7,7 +7,8 @@ from ctranslate2.converters import TransformersConverter
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoTokenizer, T5ForConditionalGeneration
 
-from bench.peers.protocol import BEAM, MAX_TOKENS, Learner, Pair, Writer, in_sorted_batches, serve
+from bench.peers.learning import Learner, Pair, serve
+from bench.peers.protocol import BEAM, MAX_TOKENS, Writer, in_sorted_batches
 
 NAME, MAX_SOURCE = "google-t5/t5-small", 256
 

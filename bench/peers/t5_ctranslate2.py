@@ -6,7 +6,8 @@ import ctranslate2
 import torch
 from tokenizers import Tokenizer
 
-from bench.peers.protocol import BEAM, MAX_TOKENS, Writer, serve
+from bench.peers.learning import serve
+from bench.peers.protocol import BEAM, MAX_TOKENS, Writer
 
 MAX_SOURCE = 256
 
