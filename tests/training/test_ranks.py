@@ -79,6 +79,7 @@ def test_two_ranks_draw_the_words_that_one_does(t2t, box_folder, tmp_path):
     t2t("train", *flags, "--max-steps", 3, "--out", tmp_path / "two", "--device", "cpu", "--resume")
 
 
+@pytest.mark.slow
 def test_a_killed_rank_ends_the_job_and_resuming_continues_it(box_folder, tmp_path):
     flags = [box_folder, "--preset", "structure-aware", *SIZE_FLAGS, "--dropout", 0.2, "--validate-every", 30]
     run, state = [*flags, "--out", tmp_path / "run"], tmp_path / "run" / "last.safetensors"
