@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 
 from t2t.errors import InputError
@@ -23,12 +24,12 @@ def write_workbook(path: Path, grid: Iterable[list[str]]) -> None:
     from openpyxl.cell import WriteOnlyCell
 
     workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet()
-    for number, row in enumerate(grid):
-        cells = [WriteOnlyCell(sheet, text) for text in for_excel(number, row)]
-        for cell in cells:
-            cell.data_type = "s"  # or a leading = would make it a formula
-        sheet.append([cell if cell.value else None for cell in cells])
+    with closing(workbook.create_sheet()) as sheet:  # one that an error left open would complain when collected
+        for number, row in enumerate(grid):
+            cells = [WriteOnlyCell(sheet, text) for text in for_excel(number, row)]
+            for cell in cells:
+                cell.data_type = "s"  # or a leading = would make it a formula
+            sheet.append([cell if cell.value else None for cell in cells])
     with replacing(path) as partial:
         workbook.save(partial)
 
