@@ -13,7 +13,7 @@ from t2t_kernels.operators import autocast, check, check_shape, first_order, is_
 Reduction = Literal["none", "mean", "sum"]
 
 CHUNK_LOGITS = 1 << 25
-CPU_CHUNK_LOGITS = 1 << 22  # glibc maps a block of over 32 MB afresh each time, and its pages then fault
+CPU_CHUNK_LOGITS = 7 << 20  # glibc maps a block of over 32 MB afresh each time, and its pages then fault
 FEWEST_CHUNK_TOKENS = 512  # fewer would not repay a pass over the weight's gradient
 
 
@@ -172,7 +172,7 @@ class ChunkedSumFunction(torch.autograd.Function):
         targets: Tensor,
     ) -> Tensor:
         totals, grad_hidden = [], []
-        grad_weight = weight.new_zeros(weight.shape if differentiates else 0, dtype=torch.float32)
+        grad_weight: Tensor | None = None
         grad_bias = bias.new_zeros(bias.shape, dtype=torch.float32)
         for rows, wanted in zip(hidden.split(chunk), targets.split(chunk), strict=True):
             losses, logits, normalisers = linear_cross_entropy_forward(backend, rows, weight, bias, wanted)
@@ -182,7 +182,7 @@ class ChunkedSumFunction(torch.autograd.Function):
                     backend, rows, weight, bias, wanted, logits, normalisers, torch.ones_like(losses)
                 )
                 grad_hidden.append(of_rows)
-                grad_weight += of_weight
+                grad_weight = of_weight.float() if grad_weight is None else grad_weight.add_(of_weight)
                 grad_bias += of_bias
                 del of_weight
             del logits  # or the next chunk's would be allocated beside them
