@@ -59,7 +59,7 @@ test-clang: install
 	CC=clang CXX=clang++ T2T_NO_OPENMP=1 $(BIN)/python setup.py -q build --build-base build/clang --build-lib build/clang/lib
 	$(BIN)/python -P -m pytest -q -o pythonpath="$(abspath build/clang/lib) ." $(subst avx or ,x16 or ,$(PORTABLE))
 
-# An sdist, a manylinux wheel and the repository's HEAD, each in a fresh environment. It needs patchelf.
+# An sdist, a manylinux wheel and the repository's HEAD, each in a fresh environment. It takes some minutes.
 test-installs:
 	PYTHON=$(PYTHON) TORCH="$(TORCH)" .ci/installs
 
