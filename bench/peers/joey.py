@@ -60,6 +60,7 @@ def learner(examples: list[list[str]]) -> Learner:
         model_writer=proto,
         model_type="bpe",
         vocab_size=SUBWORDS,
+        hard_vocab_limit=False,  # a hundred rows have fewer
         character_coverage=1.0,
         minloglevel=2,
         **{f"{name}_id": index for index, name in enumerate(SYMBOLS)},

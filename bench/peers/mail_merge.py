@@ -10,6 +10,8 @@ from bench.peers.protocol import Writer, serve_writer
 
 Row = dict[str, str]
 
+RISK_OF_REPLACING = 0.5  # in faults, since the words around a value may not suit another
+
 
 def quotes(values: list[str]) -> re.Pattern[str]:
     longest_first = sorted(values, key=len, reverse=True)
@@ -48,12 +50,12 @@ class MailMerge:
         self.sizes = np.array([len(row) for row, _ in examples])
 
     def __call__(self, row: Row) -> str:
+        # Every field is extra or missing, until both rows are found to have it and the text can say it rightly.
         faults = (self.sizes + len(row)).astype(float)
         for field in row.keys() & self.columns.keys():
             column = self.columns[field]
-            # A shared field that is said rightly is neither extra nor missing. An equal value may go unsaid.
-            right_if_said = np.where(column.values == row[field], 1.5, 0.0)
-            faults[column.places] -= np.where(column.is_quoted, 2.0, right_if_said)
+            is_equal = column.values == row[field]
+            faults[column.places] -= np.select([is_equal, column.is_quoted], [2.0, 2.0 - RISK_OF_REPLACING])
         return merged(row, *self.examples[faults.argmin()])
 
 
