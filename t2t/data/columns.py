@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from t2t.config.groups import DataSettings
 from t2t.data.corpus import Example
 from t2t.data.layout import Layout
-from t2t.data.tokens import bare, tokenize
 from t2t.errors import InputError
 from t2t.formats.files import UTF_8
 from t2t.formats.outputs import output_columns
@@ -164,11 +163,6 @@ def map_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> dict[s
         log.warning("Nor did it see %s.", listed(unseen[10:]))
     names = [*sorted(fields.keys() & order.keys(), key=order.__getitem__), *unseen]
     return {field: fields[field] for field in names} | (aside if schema.reads_set_aside else {})
-
-
-def plain_tokens(cell: str) -> list[str]:
-    """For a model that was trained on tokens between spaces."""
-    return [word for token in tokenize(cell) if (word := bare(token).strip())]
 
 
 def examples_of(

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar, cast
 
-from t2t.data.columns import Schema, examples_of, find_columns, find_text_column, map_columns, plain_tokens
+from t2t.data.columns import Schema, examples_of, find_columns, find_text_column, map_columns
 from t2t.data.corpus import Corpus, Example, Record
 from t2t.data.grouping import group_rows, likely_key, merged_rows
 from t2t.data.layout import Layout, TidySheet, escapes_breaks, learn_layout
 from t2t.data.markup import tokenize_html
-from t2t.data.tokens import tokenize
+from t2t.data.tokens import plain_tokens, tokenize
 from t2t.errors import InputError
 from t2t.formats import e2e, wikibio
 from t2t.formats.folders import SPLIT_FILES, find_split, require_split

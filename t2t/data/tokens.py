@@ -23,6 +23,16 @@ _PIECE = regex.compile(
     | (?P<mark>\X)""",
     regex.VERBOSE | regex.VERSION1,
 )
+# What a treebank's tokeniser, such as WikiBio's, leaves in one piece.
+_TREEBANK_TOKEN = regex.compile(
+    r"""(?<![\w-])(
+    -[lr][rsc]b- | -- | `` | ''              # brackets, the dash and quotes
+    | (?:[a-z]\.){2,}                        # u.s.
+    | \d+(?:[.,:]\d+)*[a-z]+                 # 34th
+    | \p{Latin}+(?:-\p{Latin}+)+             # singer-songwriter
+    )(?![\w-])""",
+    regex.VERBOSE | regex.IGNORECASE,
+)
 
 
 def tokenize(text: str) -> list[str]:
@@ -51,6 +61,15 @@ def _split(chunk: str) -> list[str]:
         pieces.append(piece)
         before = kind
     return pieces
+
+
+def plain_tokens(cell: str) -> list[str]:
+    """For a model that was trained on tokens between spaces."""
+    tokens = []
+    for number, part in enumerate(_TREEBANK_TOKEN.split(cell)):
+        is_whole = number % 2 == 1
+        tokens += [part] if is_whole else [word for token in tokenize(part) if (word := bare(token).strip())]
+    return tokens
 
 
 def spellings(tokens: list[str]) -> list[str]:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from t2t.data.tokens import bare, detokenize, tokenize
+from t2t.data.tokens import bare, detokenize, plain_tokens, tokenize
 
 
 @settings(derandomize=True, max_examples=500)
@@ -20,3 +20,9 @@ def test_a_value_has_the_same_tokens_inside_a_sentence(value, sentence):
 
 def test_numbers_stay_whole_and_unspaced_scripts_split():
     assert [bare(token) for token in tokenize("1,250.5kg, 东京")] == ["1,250.5", "kg", ",", " ", "东", "京"]
+
+
+def test_a_cell_for_a_pretokenised_model_keeps_the_tokens_that_such_corpora_have_whole():
+    tokens = ["34th", "u.s.", "singer-songwriter", "-lrb-", "1984", "--", "1995", "-rrb-", "''"]
+    assert plain_tokens(" ".join(tokens)) == tokens
+    assert plain_tokens("Rolla, the 34th.") == ["Rolla", ",", "the", "34th", "."]
