@@ -23,12 +23,13 @@ _PIECE = regex.compile(
     | (?P<mark>\X)""",
     regex.VERBOSE | regex.VERSION1,
 )
-# What a treebank's tokeniser, such as WikiBio's, leaves in one piece.
+# What a treebank's tokeniser, such as WikiBio's, leaves in one piece. A run that fails is skipped whole, since trying
+# again from each of its marks would take quadratic time.
 _TREEBANK_TOKEN = regex.compile(
     r"""(?<![\w-])(
     -[lr][rsc]b- | -- | `` | ''              # brackets, the dash and quotes
-    | (?:[a-z]\.){2,}                        # u.s.
-    | \d+(?:[.,:]\d+)*[a-z]+                 # 34th
+    | (?:[a-z]\.){2,}+(*SKIP)                # u.s.
+    | \d++(?:[.,:]\d++)*+(*SKIP)[a-z]+       # 34th
     | \p{Latin}+(?:-\p{Latin}+)+             # singer-songwriter
     )(?![\w-])""",
     regex.VERBOSE | regex.IGNORECASE,

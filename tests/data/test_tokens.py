@@ -26,3 +26,9 @@ def test_a_cell_for_a_pretokenised_model_keeps_the_tokens_that_such_corpora_have
     tokens = ["34th", "u.s.", "singer-songwriter", "-lrb-", "1984", "--", "1995", "-rrb-", "''"]
     assert plain_tokens(" ".join(tokens)) == tokens
     assert plain_tokens("Rolla, the 34th.") == ["Rolla", ",", "the", "34th", "."]
+
+
+@pytest.mark.parametrize("unit", ["1,", "a."])
+def test_the_longest_cell_of_a_run_that_is_no_such_token_is_split_as_any_other(unit):
+    cell = unit * 49_999 + "1"
+    assert plain_tokens(cell) == [bare(token) for token in tokenize(cell)]
