@@ -18,7 +18,7 @@ from t2t.planning.planner import Plan
 from t2t.planning.templates import marker, markers, order_in, table_of, widths_of
 
 # Costs are in the units of a log-probability.
-LATER_ORDER, REPEAT = 0.15, 4.0
+LATER_ORDER, BLEMISH = 0.15, 4.0
 STRANGE = 1.5  # a text that is stranger gets a second try
 
 
@@ -27,6 +27,7 @@ class Effort(NamedTuple):
     beam: int
     kept: int  # hypotheses of each order
     familiar: bool = True  # whether the search favours runs of words that training texts have
+    skipped: int = 0  # of the orders, from the first
 
     def in_one_search(self) -> "Effort":
         """For a model that chooses the order, and so tries many in one beam."""
@@ -34,8 +35,10 @@ class Effort(NamedTuple):
         return self._replace(orders=1, beam=factor * self.beam, kept=factor * self.kept)
 
 
+SHORT_TRY = Effort(orders=3, beam=3, kept=3, skipped=1)  # enough, once a rehearsal has put the best orders first
 SECOND_TRY = Effort(orders=12, beam=3, kept=3)
 LAST_TRY = Effort(orders=16, beam=10, kept=10, familiar=False)  # a rare truth may have no familiar wording
+REHEARSAL = Effort(orders=12, beam=3, kept=1)
 
 MOST_JOBS = 4096
 MOST_STEPS, MOST_ITEMS = 100, 20  # in a plan, and of one list; the search's time grows as their square
@@ -77,8 +80,12 @@ class Draft:
         return self.candidate.verdict
 
     @property
-    def strangeness(self) -> float:
-        return self.hypothesis.strangeness
+    def is_strange(self) -> bool:
+        return self.hypothesis.strangeness > STRANGE
+
+    @property
+    def is_flawed(self) -> bool:
+        return bool(self.verdict.faults or self.verdict.blemishes)
 
     @property
     def is_doubtful(self) -> bool:
@@ -86,7 +93,7 @@ class Draft:
         return bool(self.verdict.false_tokens or (self.verdict.unsaid and self.hypothesis.ended))
 
     def standing(self) -> tuple[int, float]:
-        return self.verdict.faults, self.cost + REPEAT * self.verdict.repeats
+        return self.verdict.faults, self.cost + BLEMISH * self.verdict.blemishes
 
     def differs_from(self, other: "Draft") -> bool:
         """In order, or in two words or more."""
@@ -129,6 +136,11 @@ class PlannedWriter:
         drafts = dict(zip(distinct, self._write_distinct(list(distinct.values())), strict=True))
         return [drafts[look] for look in looks]
 
+    def in_best_orders(self, plans: list[Plan]) -> list[Plan]:
+        """Each plan in the order that gives the best text. One that gives none without faults is left out."""
+        best = itertools.chain.from_iterable(map(_best, self._drafts(plans, REHEARSAL)))
+        return [tuple(draft.plan[index] for index in draft.order) for draft in best if not draft.verdict.faults]
+
     def _look(self, plan: Plan) -> object:
         """All of a plan that the search and the check can tell apart."""
         return tuple(
@@ -141,7 +153,11 @@ class PlannedWriter:
     def _write_distinct(self, plans: list[Plan]) -> list[list[Draft]]:
         search = self.search
         best = self._drafts(plans, Effort(orders=1, beam=search.beam, kept=1))
-        self._retry(best, SECOND_TRY, lambda draft: draft.strangeness > STRANGE or draft.standing() > (0, draft.cost))
+        if self.knowledge.is_rehearsed:
+            self._retry(best, SHORT_TRY, lambda draft: draft.is_strange)
+            self._retry(best, SECOND_TRY, lambda draft: draft.is_flawed)
+        else:
+            self._retry(best, SECOND_TRY, lambda draft: draft.is_strange or draft.is_flawed)
         self._retry(best, LAST_TRY, lambda draft: draft.verdict.faults > 0)
         if search.faithful:
             self._leave_out_what_is_false(best)
@@ -192,7 +208,7 @@ class PlannedWriter:
             Job(row, rank, [subsets[row][index] for index in order])
             for row, own in enumerate(orders)
             for rank, order in enumerate(own)
-            if order
+            if order and rank >= effort.skipped
         ]
         drafts: list[list[Draft]] = [[] for _ in plans]
         for start in range(0, len(jobs), MOST_JOBS):

@@ -16,7 +16,7 @@ class Verdict(NamedTuple):
     unsaid: list[int]
     misstated: list[int]
     false_tokens: list[int]
-    repeats: int
+    blemishes: int  # words said twice, and values whose wording is right but vague
 
     @property
     def faults(self) -> int:
@@ -44,7 +44,7 @@ def check(aligner: Aligner, plan: Plan, template: Sequence[str]) -> Verdict:
         unsaid=[index for index, fact in enumerate(facts) if fact not in said or fact in wrong],
         misstated=[index for index, fact in enumerate(facts) if fact in wrong],
         false_tokens=sorted({filled.parts[place] for place in false}),
-        repeats=_repeats(aligner, text, filled),
+        blemishes=_repeats(aligner, text, filled) + sum(1 for _ in filter(aligner.wording.is_vague, reading.wordings)),
     )
 
 

@@ -6,8 +6,9 @@ to one of that field's values. Pairs of neighbouring words count as words too.
 """
 
 import functools
+import itertools
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,7 @@ DISCOUNT = 0.5  # uses taken from each link in each round, so that what glue exp
 OWNED = 0.15  # a source owns a word if it has this share of the word's highest rate
 SLIPS = 0.12  # the share of an owned word's uses that may be out of place
 MOST_OWNERS = 3
+BOUND = 0.9  # a word goes with another if this share of its uses do
 
 
 @dataclass
@@ -32,10 +34,21 @@ class Cues:
     def __post_init__(self) -> None:
         self.owners = {word: _owners(self.rates[word]) for word in self.owned}
         self.owning_fields = {word: set(map(field_of, sources)) for word, sources in self.owners.items()}
-        self.of_source: dict[str, set[str]] = defaultdict(set)
+        self.of_source: dict[str, set[str]] = defaultdict(set)  # the cues that can stand for it
         for word, rates in self.rates.items():
             for source in rates:
                 self.of_source[source].add(word)
+        for source, word in self._companions():
+            self.of_source[source].discard(word)
+
+    def _companions(self) -> Iterator[tuple[str, str]]:
+        """Words that a source has only beside a more telling one. `computing` does not say `business computing`."""
+        for pair, rates in self.rates.items():
+            for word, other in itertools.permutations(pair.split(" "), 2):
+                for source, together in rates.items():
+                    own, others = (self.rates.get(each, {}).get(source, 0) for each in (word, other))
+                    if own < BOUND * others and together >= BOUND * own:
+                        yield source, word
 
     def agreeing_words(self, field: str) -> list[str]:
         """Those that several of a field's quoted values bring with them, as nouns do their articles."""

@@ -1,7 +1,7 @@
 """All that planning has learned of a corpus. It is saved with the vocabulary, as plain JSON."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from t2t.data.corpus import Record
@@ -21,7 +21,7 @@ from t2t.planning.wording import Wording
 class Knowledge:
     aligner: Aligner
     planner: Planner
-    orderings: list[Ordering]  # one, or none if the model chooses the order
+    orderings: list[Ordering]  # the texts' own and then any from a rehearsal, or none if the model chooses the order
     spelling: Spelling
     agreement: Agreement
     familiarity: Familiarity
@@ -32,7 +32,14 @@ class Knowledge:
 
     @property
     def ordering(self) -> Ordering | None:
-        return self.orderings[0] if self.orderings else None
+        return self.orderings[-1] if self.orderings else None
+
+    @property
+    def is_rehearsed(self) -> bool:
+        return len(self.orderings) > 1
+
+    def before_rehearsal(self) -> "Knowledge":
+        return replace(self, orderings=self.orderings[:1])
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)

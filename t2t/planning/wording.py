@@ -17,6 +17,7 @@ from t2t.planning.descent import descend
 BEFORE, AFTER = 14, 3  # words that count on each side
 FADING = 0.9
 MOST_SIGNS = 3
+PLAIN = 0.8  # the confidence at which a wording leaves no doubt
 MOST_MENTIONS, MOST_FEATURES = 2500, 600
 
 
@@ -49,18 +50,26 @@ class Wording:
     links: list[str]  # the gaps over which a value carries on, as in "not on Linux or Mac"
 
     def doubts(self, mention: Worded) -> bool:
+        return self._confidence(mention) < 0.5
+
+    def is_vague(self, mention: Worded) -> bool:
+        """From few texts, an opposite can pass for barely right."""
+        return 0.5 <= self._confidence(mention) < PLAIN
+
+    def _confidence(self, mention: Worded) -> float:
+        """That the words state this value. Where there are two values, it is a probability."""
         values = self.weights.get(mention.field, {})
         if mention.value not in values:
-            return False
+            return 1
         if mention.gap in self.links and mention.earlier_value in values:
-            return mention.value != mention.earlier_value
+            return 1 if mention.value == mention.earlier_value else 0
         context = mention.context()
         odds = {
             value: math.exp(sum(weights.get(feature, 0) * size for feature, size in context.items()))
             for value, weights in values.items()
         }
         # Many values may mean much the same, so the more there are, the less one needs.
-        return odds[mention.value] * 2 * (len(odds) - 1) ** 2 < sum(odds.values())
+        return odds[mention.value] * (len(odds) - 1) ** 2 / sum(odds.values())
 
 
 def _links(mentions: Sequence[Worded]) -> list[str]:

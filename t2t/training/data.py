@@ -100,7 +100,7 @@ def prepare_data(
     longest = settings.max_length or int(np.percentile(splits.train.text_lengths, 99.9) * 1.2) + 5
     given = dict(given) | {"max_length": longest, "text_column": splits.text_column}
     if resumed and resumed.planning and settings.planning:
-        knowledge: Knowledge | None = Knowledge.from_json(resumed.planning)
+        knowledge: Knowledge | None = Knowledge.from_json(resumed.planning).before_rehearsal()
     else:
         knowledge = _learn_planning(settings, splits)
     if knowledge:
@@ -127,7 +127,7 @@ def _planned(splits: Splits, knowledge: Knowledge, given: dict[str, Any], resume
         undescribed_fields=frequent_fields(splits.undescribed, settings.max_fields),
     )
     if resumed and resumed.planning:
-        vocabulary = resumed
+        vocabulary = replace(resumed, planning=knowledge.as_json())
     else:
         vocabulary = _vocabulary_for_plans(knowledge, plans, splits.train, settings)
     settings = _sized_by_vocabulary(settings, vocabulary, given)

@@ -23,6 +23,7 @@ from t2t.training.data import prepare_data
 from t2t.training.inheritance import take_over_weights
 from t2t.training.learner import Learner
 from t2t.training.ranks import Ranks
+from t2t.training.rehearsal import rehearse
 from t2t.training.run_folder import RunFolder
 from t2t.training.trainer import Progress, Trainer, follow, no_progress
 from t2t.training.verdict import verdict
@@ -78,9 +79,12 @@ def fit(
         with closing(Board(tensorboard)) if tensorboard else nullcontext() as board, folder:
             with closing(Trainer(learner, data, folder, started)) as trainer:
                 trainer.run(progress, board)
+            hardware = placement.for_generation().hardware
+            if data.plans:
+                rehearse(load_engine(folder.path, hardware, model_class), data.train, folder.path)
             folder.publish()
             if data.plans:
-                log.info(verdict(load_engine(out, placement.for_generation().hardware, model_class), data))
+                log.info(verdict(load_engine(out, hardware, model_class), data))
         log.info("The model is in %s", out)
     else:
         follow(learner)

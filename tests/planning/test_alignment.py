@@ -95,6 +95,25 @@ def test_a_negation_is_learned_apart_from_its_company_and_carries_over_a_link():
     assert wording.doubts(worded("linux", "no", "or", "yes"))
 
 
+@pytest.mark.parametrize(("text", "is_said"), [("It suits business.", True), ("It has a computing.", False)])
+def test_a_word_that_only_goes_with_a_telling_one_says_nothing_alone(text, is_said):
+    endings = ["It is for business computing.", "It is for business computing.", "It is a business model."]
+    rows = [{"name": f"n{n}", "office": "yes", "text": f"n{n} is here. {endings[n % 3]}"} for n in range(30)]
+    rows += [{"name": f"m{n}", "text": f"m{n} is here. It is a model."} for n in range(60)]
+    assert bool(read(learned(rows), {"office": "yes"}, text).mentions) == is_said
+
+
+def test_a_wording_that_could_be_either_value_is_vague():
+    def worded(value, before):
+        return Worded("quiet", value, before.split(), "quiet", [], "")
+
+    plain = [worded("no", "it is not"), worded("yes", "it is")]
+    either = [worded("no", "fairly"), worded("no", "fairly"), worded("yes", "fairly")]
+    wording = learn_wording(plain * 20 + either * 2)
+    assert not any(map(wording.is_vague, plain))
+    assert wording.is_vague(either[0]) != wording.is_vague(either[2])
+
+
 def test_a_plan_has_what_texts_usually_say_and_what_is_required(knowledge):
     table = table_of(ROW | {"folding": "no", "sku": "007"})
     assert {fact.field for fact, _ in knowledge.plan(table)} == set(ROW)
