@@ -15,7 +15,7 @@ from t2t.data.vocabulary import Vocabulary
 FEWEST_TOKENS, MOST_TOKENS = 600_000, 4_500_000
 EPOCHS, VALIDATIONS = 45, 8
 MANY_WORDS, SAMPLED_WORDS = 10_000, 2000
-SEEN_FOR_100_ROWS = 17_000  # lessons, under planning
+SEEN_FOR_100_ROWS = 12_000  # lessons, under planning
 GOING_ON = 0.15  # of a fresh run's steps
 
 
