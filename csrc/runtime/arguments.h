@@ -77,6 +77,7 @@ inline Tables read_tables(const py::dict& fields) {
     };
     tables.words = one_for_each("words", tables.tokens.items());
     tables.ids = one_for_each("ids", tables.tokens.items());
+    tables.fields = one_for_each("fields", tables.tokens.items());
     tables.from_start = one_for_each("from_start", tables.tokens.items());
     tables.from_end = one_for_each("from_end", tables.tokens.items());
     tables.quoted = one_for_each("quoted", tables.tokens.items());
@@ -116,6 +117,14 @@ inline Familiarity read_familiarity(const py::dict& fields, int64_t words) {
     return familiarity;
 }
 
+inline Roles read_roles(const py::dict& fields, int64_t words) {
+    Roles roles;
+    roles.words = words;
+    roles.glue = borrow<uint8_t>(fields, "glue", bytes_for(words));
+    read_field(fields, "cost_of_repeat", roles.cost_of_repeat);
+    return roles;
+}
+
 inline Rules read_rules(const py::dict& fields, const Tables& tables) {
     Rules rules{};
     read_field(fields, "beam", rules.beam);
@@ -132,6 +141,7 @@ inline Rules read_rules(const py::dict& fields, const Tables& tables) {
     if (!fields["forbidden"].is_none())
         rules.forbidden = borrow<uint8_t>(fields, "forbidden", tables.count() * bytes_for(rules.words));
     if (!fields["familiarity"].is_none()) rules.familiarity = read_familiarity(fields["familiarity"], rules.words);
+    if (!fields["roles"].is_none()) rules.roles = read_roles(fields["roles"], rules.words);
     for (size_t token = 0; token < tables.ids.size(); ++token)
         require(tables.marker_widths[token] < 0 || (tables.ids[token] >= 0 && tables.ids[token] < rules.words),
                 "a marker must be a word");

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cmath>
+#include <optional>
 
 #include "constraints.h"
 #include "exchange.h"
@@ -110,9 +111,17 @@ class BeamSearch {
         return score >= LOWEST && (int64_t(best.size()) < room || live[row].score + score >= best.back().score);
     }
 
-    void offer(int64_t row, int64_t id, float score) {
+    // What the id adds to the text's runs, if anything.
+    std::optional<int64_t> heard(int64_t row, int64_t id, const Table& table) const {
+        const Roles& roles = rules.roles;
+        if (!rules.familiarity.hears(id) || roles.continues_value(live[row].ids, id, table)) return std::nullopt;
+        return roles.is_content(id) ? roles.role_of(id, source_of(row, id, table), table) : id;
+    }
+
+    void offer(int64_t row, int64_t id, float score, const Table& table) {
         const Hypothesis& parent = live[row];
-        const float cost = rules.familiarity.cost(parent.context, id);
+        const auto role = heard(row, id, table);
+        const float cost = role ? rules.familiarity.cost(parent.context, *role) + rules.roles.cost(parent.ids, id) : 0;
         const Extension extension{parent.score + score - cost, parent.strangeness + cost, row, id};
         auto place = best.end();
         while (place != best.begin() && extension.beats(place[-1])) --place;
@@ -125,12 +134,12 @@ class BeamSearch {
     void offer_words_and_cells(int64_t row, const Table& table) {
         const float* cell_scores = reply.cell_scores + row * tables.tokens.steps;
         for (int64_t at = row * rules.beam; at < (row + 1) * rules.beam && is_promising(row, reply.scores[at]); ++at)
-            if (!(rules.copying && table.has(reply.words[at]))) offer(row, reply.words[at], reply.scores[at]);
+            if (!(rules.copying && table.has(reply.words[at]))) offer(row, reply.words[at], reply.scores[at], table);
         for (int64_t cell = 0; rules.copying && cell < table.size; ++cell) {
             const int64_t id = table.ids[cell];
             if (!is_promising(row, cell_scores[cell]) || is_barred(row, id)) continue;
             if (id < rules.words || live[row].quotation.allows(cell, table))
-                offer(row, id, cell_scores[table.find(id)]);
+                offer(row, id, cell_scores[table.find(id)], table);
         }
     }
 
@@ -148,7 +157,7 @@ class BeamSearch {
         }
         for (Candidate option : options) {
             const float score = option.score - std::log(total);
-            if (is_promising(row, score)) offer(row, option.id, score);
+            if (is_promising(row, score)) offer(row, option.id, score, table);
         }
     }
 
@@ -216,7 +225,8 @@ class BeamSearch {
         child.parent = chosen.row;
         child.score = chosen.score;
         child.strangeness = chosen.strangeness;
-        child.context = rules.familiarity.hears(chosen.id) ? parent.context.after(chosen.id) : parent.context;
+        const auto role = heard(chosen.row, chosen.id, table);
+        child.context = role ? parent.context.after(*role) : parent.context;
         child.progress.follow(parent.progress, chosen.id, table);
         assign_longer(child.ids, parent.ids, chosen.id);
         assign_longer(child.sources, parent.sources, source_of(chosen.row, chosen.id, table));

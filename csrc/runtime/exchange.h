@@ -3,6 +3,7 @@
 
 #include "../ops/candidates.h"
 #include "familiarity.h"
+#include "roles.h"
 #include "tables.h"
 
 namespace t2t {
@@ -18,6 +19,7 @@ struct Rules {
     bool any_order;            // of a plan's markers
     const uint8_t* forbidden;  // null, or [tables, a bit for each word]
     Familiarity familiarity;
+    Roles roles;
 };
 
 // From the search. There is room for `beam` rows for each table.

@@ -31,7 +31,6 @@ struct Familiarity {
     bool hears(int64_t id) const { return words && (id >= words || !has_bit(silent, id)); }
 
     float cost(const Context& context, int64_t id) const {
-        if (!hears(id)) return 0;
         int64_t node = 0;
         if (!descend(node, id)) return costs[node];
         for (int64_t earlier : context.ids)

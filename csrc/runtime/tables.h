@@ -50,7 +50,7 @@ struct Tables {
     Layout tokens;         // table -> its tokens
     Layout records;        // table -> its records
     Layout record_tokens;  // record -> its tokens
-    Ids words, ids;
+    Ids words, ids, fields;
     Ids from_start, from_end;  // a token's places in its record, from 1
     Ids quoted;                // for each token, whether texts give its field's values whole or not at all
     Ids marker_widths;         // for a plan's marker, the tokens that it stands for; -1 for any other token
@@ -70,8 +70,8 @@ struct Tables {
         own.tokens = tokens.slice(tables);
         own.records = records.slice(tables);
         own.record_tokens = record_tokens.slice(own_records);
-        for (auto member : {&Tables::words, &Tables::ids, &Tables::from_start, &Tables::from_end, &Tables::quoted,
-                            &Tables::marker_widths})
+        for (auto member : {&Tables::words, &Tables::ids, &Tables::fields, &Tables::from_start, &Tables::from_end,
+                            &Tables::quoted, &Tables::marker_widths})
             own.*member = part(this->*member, own_tokens);
         own.record_fields = part(record_fields, own_records);
         own.name_parts = part(name_parts, {own_records.begin * parts_per_name(), own_records.end * parts_per_name()});
@@ -82,12 +82,13 @@ struct Tables {
 // One table's tokens, which the search calls its cells.
 struct Table {
     int64_t first, size;
-    const int64_t *ids, *from_start, *from_end, *quoted, *marker_widths;
+    const int64_t *ids, *fields, *from_start, *from_end, *quoted, *marker_widths;
 
     Table(const Tables& tables, int64_t index)
         : first(tables.tokens.span(index).begin),
           size(tables.tokens.span(index).size()),
           ids(tables.ids.data() + first),
+          fields(tables.fields.data() + first),
           from_start(tables.from_start.data() + first),
           from_end(tables.from_end.data() + first),
           quoted(tables.quoted.data() + first),

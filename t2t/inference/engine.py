@@ -128,7 +128,8 @@ class Engine(ABC):
             "any_order": bool(self.knowledge and not self.knowledge.ordering),
             "forbidden": forbidden,
             "familiarity": self._familiar_runs if search.familiar else None,
-        }
+            "roles": None,
+        } | (self.grounds.rules(search.faithful) if search.grounded and self.grounds else {})
 
     def named(self, tables: TableArrays) -> Named:
         ids = tables.words

@@ -1,25 +1,25 @@
 """From a corpus of tables to their texts."""
 
+import itertools
 import logging
 import math
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from t2t.data import markup
-from t2t.data.arrays import Batcher
 from t2t.data.corpus import Corpus, Record
 from t2t.data.tokens import detokenize
 from t2t.errors import InputError
 from t2t.formats.sheet import field_name
-from t2t.inference.engine import Engine, Found
+from t2t.inference.engine import Engine
 from t2t.inference.planned import Draft, PlannedWriter
 from t2t.inference.search import Hypothesis, Search, tokens_of
 from t2t.planning.facts import Fact, form_of, is_word
 from t2t.planning.faithfulness import Span, Trace, copied_spans, unquoted_fields, unsupported_spans
+from t2t.planning.grounding import STRANGENESS, Grounds
 from t2t.planning.planner import Plan
 from t2t.planning.shortening import fact_to_drop
 from t2t.planning.templates import Filled, fill
@@ -97,26 +97,38 @@ def write(engine: Engine, corpus: Corpus, search: Search) -> list[list[Written]]
     batcher = engine.batcher(corpus)
     is_cut = (corpus.table_lengths > batcher.cut).tolist()
     texts = [[_unwritten([], [])] for _ in range(len(corpus))]
-    for example, table, hypotheses in _searched(engine, batcher, search):
-        if hypotheses:
-            texts[example] = [_traced(engine, each, table, required, is_cut[example]) for each in hypotheses]
+    grounds = engine.grounds if search.grounded else None
+    searched = replace(search, n_best=search.beam) if grounds else search
+    for example, table, hypotheses in engine.search(batcher, searched):
+        if grounds:
+            hypotheses = _best_grounded(engine, grounds, hypotheses, table, search)
+        own = [_traced(engine, each, table, required, is_cut[example]) for each in hypotheses]
+        if grounds:
+            texts[example] = [_grounded(grounds, text) for text in own] or [_unwritten(table, list(dict(table)))]
         else:
-            texts[example] = [_unwritten(table, unquoted_fields([], table, required))]
+            texts[example] = own or [_unwritten(table, unquoted_fields([], table, required))]
     return texts
 
 
-def _searched(engine: Engine, batcher: Batcher, search: Search) -> Iterator[Found]:
-    """A grounded search ranks its whole beam by how much of the row each text says."""
-    if not (search.grounded and engine.grounds):
-        yield from engine.search(batcher, search)
-        return
-    for example, table, hypotheses in engine.search(batcher, replace(search, n_best=search.beam)):
-        merits = engine.grounds.merits([tokens_of(each, table, engine.vocabulary) for each in hypotheses], table)
-        ranks = [
-            (not each.ended, -each.log_probability - merit) for each, merit in zip(hypotheses, merits, strict=True)
-        ]
-        best = sorted(range(len(hypotheses)), key=ranks.__getitem__)[: search.n_best]
-        yield Found(example, table, [hypotheses[index] for index in best])
+def _best_grounded(
+    engine: Engine, grounds: Grounds, hypotheses: list[Hypothesis], table: list[Record], search: Search
+) -> list[Hypothesis]:
+    """The whole beam is ranked again, by how much of the row each text says."""
+    texts = [tokens_of(each, table, engine.vocabulary) for each in hypotheses]
+    ranks = [
+        (not each.ended, -(each.log_probability + STRANGENESS * each.strangeness + merit))
+        for each, merit in zip(hypotheses, grounds.merits(texts, table), strict=True)
+    ]
+    order = sorted(range(len(hypotheses)), key=ranks.__getitem__)
+    kept = (index for index in order if not (search.faithful and grounds.misplaced(texts[index], table)))
+    return [hypotheses[index] for index in itertools.islice(kept, search.n_best)]
+
+
+def _grounded(grounds: Grounds, text: Written) -> Written:
+    misplaced = grounds.misplaced(text.tokens, text.table)
+    unsupported = [is_lacking or place in misplaced for place, is_lacking in enumerate(text.trace.unsupported)]
+    tokens = grounds.agreeing(text.tokens, text.trace.records)
+    return text._replace(tokens=tokens, trace=text.trace._replace(unsupported=unsupported))
 
 
 def required_fields(names: tuple[str, ...], fields: list[str]) -> set[str]:

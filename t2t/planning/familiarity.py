@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from t2t.data.vocabulary import END, FIRST_WORD, PAD, START, UNKNOWN, Vocabulary
+from t2t.planning.roles import FIELD
 from t2t.planning.templates import NEXT, SIGN
 
 SILENT = NEXT, SIGN + "worded "
@@ -27,6 +28,12 @@ def _framed(template: Sequence[str]) -> list[str]:
     return [SIGN, *[token for token in template if not token.startswith(SILENT)], SIGN]
 
 
+def _id_of(token: str, vocabulary: Vocabulary) -> int:
+    if token.startswith(FIELD):
+        return vocabulary.word_count + int(*vocabulary.field_ids([token.removeprefix(FIELD)]))
+    return START if token == SIGN else int(*vocabulary.word_ids([token]))
+
+
 def _runs(tokens: list[str], size: int) -> Iterator[Run]:
     return zip(*[tokens[start:] for start in range(size)], strict=False)
 
@@ -36,6 +43,9 @@ class Familiarity:
     tokens: list[str]
     runs: list[list[int]]  # each is its uses, up to 2, and then its tokens' indices
     shunned: list[list[int]] = field(default_factory=list)  # the same, with the uses that chance would give
+
+    def pairs(self) -> set[Run]:
+        return {tuple(map(self.tokens.__getitem__, run)) for _, *run in self.runs if len(run) == 2}
 
     def trie(self, vocabulary: Vocabulary) -> dict[str, np.ndarray] | None:
         """For the search, as csrc/runtime/familiarity.h describes. None if every run is free."""
@@ -67,7 +77,7 @@ class Familiarity:
 
     def _by_ids(self, runs: list[list[int]], vocabulary: Vocabulary) -> dict[tuple[int, ...], int]:
         """Each run's number, by its words from the last backwards."""
-        ids = [START if token == SIGN else int(*vocabulary.word_ids([token])) for token in self.tokens]
+        ids = [_id_of(token, vocabulary) for token in self.tokens]
         found: dict[tuple[int, ...], int] = {}
         for number, *run in runs:
             last, *earlier = (ids[index] for index in reversed(run))

@@ -1,13 +1,15 @@
 """For tables that are too open-ended to plan: which of the model's words a row gives grounds for.
 
 A word has grounds if the row has it, or has a field or a word that training texts show to imply it, as `caps` implies
-`footballer`. Marks and the commonest words are glue, and need none.
+`footballer`. Marks and the commonest words are glue, and need none. A value has grounds only in a role that texts give
+its field.
 """
 
+import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,25 +17,33 @@ import numpy as np
 from t2t.data.corpus import Corpus, Record
 from t2t.data.facts import fact_form, supported_forms
 from t2t.data.vocabulary import FIRST_WORD, Vocabulary
-from t2t.planning.facts import is_word
+from t2t.planning.agreement import Agreement, learn_agreement
+from t2t.planning.facts import Text, is_word
+from t2t.planning.familiarity import Familiarity, learn_familiarity
+from t2t.planning.roles import FIELD, roles_of
 
 LIKELY = 0.5  # the chance of a word, given a source that implies it
 LIFT = 3.0  # that chance over the word's usual one, since some source goes with any common word by luck
 SIGNIFICANT = 3.0  # the log-likelihood ratio of that chance to the word's usual one
 GLUE_SHARE = 0.25  # of the texts
-# In the units of a log-probability.
-ROWS_WORD, REPEATED_WORD, ANY_TOKEN = 4.0, -3.0, 1.0
+MISPLACED = 2  # values in strange roles, before a text is flagged; one is too often merely new
+# In the units of a log-probability. The search pays the first two, and its texts are then ranked with the rest.
+COST_OF_REPEAT, STRANGE_ROLES = 4.0, 0.35
+ROWS_WORD, ANY_TOKEN, STRANGENESS = 4.0, 0.5, -0.5
+WHEN_FAITHFUL = 4  # times the cost of strange roles
 
 
 def _sources(table: list[Record]) -> set[str]:
     """No token holds a line break, so a field is not taken for a word."""
-    return {"\n" + field for field, _ in table} | {fact_form(token) for _, tokens in table for token in tokens}
+    return {"\n" + name for name, _ in table} | {fact_form(token) for _, tokens in table for token in tokens}
 
 
 @dataclass
 class Grounding:
     glue: list[str]
     implied: dict[str, list[str]]  # source -> words, as forms
+    roles: dict[str, Any] = field(default_factory=lambda: asdict(Familiarity([], [])))  # of runs of roles
+    agreement: dict[str, Any] = field(default_factory=lambda: asdict(Agreement({}, {})))
 
 
 class Grounds:
@@ -48,6 +58,20 @@ class Grounds:
         for index, form in enumerate(map(fact_form, vocabulary.words), FIRST_WORD):
             self.is_guarded[index] = form not in self.glue
             self.ids_of_form[form].append(index)
+        self.roles = Familiarity(**grounding.roles)
+        self.agreement = Agreement(**grounding.agreement)
+        self._trie = self.roles.trie(vocabulary)
+        self._known_pairs = self.roles.pairs()
+
+    def rules(self, faithful: bool) -> dict[str, Any]:
+        """For the search, besides the words that are forbidden."""
+        if self._trie is None:
+            return {}
+        weight = STRANGE_ROLES * WHEN_FAITHFUL if faithful else STRANGE_ROLES
+        return {
+            "familiarity": self._trie | {"costs": weight * self._trie["costs"]},
+            "roles": {"glue": np.packbits(~self.is_guarded, bitorder="little"), "cost_of_repeat": COST_OF_REPEAT},
+        }
 
     def forbidden(self, tables: list[list[Record]]) -> np.ndarray:
         """For each table, a bit for each word: set for those without grounds."""
@@ -58,14 +82,27 @@ class Grounds:
         return np.packbits(mask, 1, "little")
 
     def merits(self, texts: Sequence[list[str]], table: list[Record]) -> list[float]:
-        """A text gains by each of its row's words that it says, and loses by saying a word again."""
-        own = _sources(table)
-        merits = []
-        for tokens in texts:
-            words = [form for form in map(fact_form, tokens) if form not in self.glue]
-            repeats = len(words) - len(set(words))
-            merits.append(ROWS_WORD * len(own.intersection(words)) + REPEATED_WORD * repeats + ANY_TOKEN * len(tokens))
-        return merits
+        """A text gains by each of its row's words that it says."""
+        own = _sources(table) - self.glue
+        return [ROWS_WORD * len(own.intersection(map(fact_form, text))) + ANY_TOKEN * len(text) for text in texts]
+
+    def misplaced(self, tokens: list[str], table: list[Record]) -> set[int]:
+        """The places of the values that follow something which no training text has before their field."""
+        strange = [
+            role
+            for before, role in itertools.pairwise(roles_of(tokens, table, self.glue))
+            if role.name.startswith(FIELD) and (before.name, role.name) not in self._known_pairs
+        ]
+        is_telling = self._known_pairs and len(strange) >= MISPLACED
+        return {place for role in strange for place in role.places} if is_telling else set()
+
+    def agreeing(self, tokens: list[str], records: list[int | None]) -> list[str]:
+        """With `a` or `an` as the next word needs. What was copied from a record stays as it was typed."""
+        agreement = self.agreement
+        return [
+            agreement.agreeing(agreement.plain(token), following) if record is None and following else token
+            for token, following, record in itertools.zip_longest(tokens, tokens[1:], records)
+        ]
 
 
 def learn_grounding(sample: Corpus, vocabulary: Vocabulary) -> Grounding:
@@ -73,8 +110,10 @@ def learn_grounding(sample: Corpus, vocabulary: Vocabulary) -> Grounding:
     rows: Counter[str] = Counter()
     uses: Counter[str] = Counter()
     together: dict[str, Counter[str]] = defaultdict(Counter)
-    for example, table in enumerate(sample.tables()):
-        words = known.intersection(map(fact_form, sample.text(example)))
+    tables = sample.tables()
+    texts = list(map(sample.text, range(len(sample))))
+    for text, table in zip(texts, tables, strict=True):
+        words = known.intersection(map(fact_form, text))
         uses.update(words)
         for source in _sources(table):
             rows[source] += 1
@@ -94,7 +133,9 @@ def learn_grounding(sample: Corpus, vocabulary: Vocabulary) -> Grounding:
         candidates = (word for word in together[source].keys() - glue - {source} if word.isalpha())
         if grounded := sorted(word for word in candidates if implies(source, word)):
             implied[source] = grounded
-    return Grounding(sorted(glue), implied)
+    roles = ([role.name for role in roles_of(text, table, glue)] for text, table in zip(texts, tables, strict=True))
+    agreement = learn_agreement(list(map(Text, texts)))
+    return Grounding(sorted(glue), implied, asdict(learn_familiarity(roles)), asdict(agreement))
 
 
 def _evidence(count: int, rows: int, usual: float) -> float:

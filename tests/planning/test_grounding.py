@@ -32,10 +32,10 @@ def test_a_word_needs_the_row_or_something_that_implies_it(grounds, table, groun
     assert allowed == {"is", "a", "."} | grounded
 
 
-def test_a_text_gains_by_its_rows_words_and_loses_by_repeats(grounds):
+def test_a_text_gains_by_its_rows_words_once_each(grounds):
     texts = [["Ada", "is", "a", word] for word in ("poet", "singer", "Ada")]
     own, other, repeated = grounds.merits(texts, [("name", ["Ada"]), ("job", ["poet"])])
-    assert own > other > repeated
+    assert own > other == repeated
 
 
 def test_a_grounded_model_never_guesses(tmp_path):
