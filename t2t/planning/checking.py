@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from t2t.planning.alignment import Aligner, run_together
-from t2t.planning.facts import SENTENCE_ENDS, Text
+from t2t.planning.facts import SENTENCE_ENDS, Text, ending_between
 from t2t.planning.planner import Plan
 from t2t.planning.templates import Filled, outline
 
@@ -16,7 +16,7 @@ class Verdict(NamedTuple):
     unsaid: list[int]
     misstated: list[int]
     false_tokens: list[int]
-    blemishes: int  # words said twice, and values whose wording is right but vague
+    blemishes: int  # words said twice, and wording that is vague or could mislead
 
     @property
     def faults(self) -> int:
@@ -40,11 +40,12 @@ def check(aligner: Aligner, plan: Plan, template: Sequence[str]) -> Verdict:
     owners = aligner.cues.owning_fields
     false = [place for place, cue in reading.strays.items() if quoted_fields.isdisjoint(owners[cue])]
     false += [place for mention in reading.misstated for place in _lead_up(text, mention.start, filled)]
+    vague = list(filter(aligner.wording.is_vague, reading.wordings))
     return Verdict(
         unsaid=[index for index, fact in enumerate(facts) if fact not in said or fact in wrong],
         misstated=[index for index, fact in enumerate(facts) if fact in wrong],
         false_tokens=sorted({filled.parts[place] for place in false}),
-        blemishes=_repeats(aligner, text, filled) + sum(1 for _ in filter(aligner.wording.is_vague, reading.wordings)),
+        blemishes=_repeats(aligner, text, filled) + len(vague) + _strange_compounds(aligner, text, filled),
     )
 
 
@@ -53,6 +54,20 @@ def _lead_up(text: Text, place: int, filled: Filled) -> range:
     start = max([place - 3, 0, *(quote.stop for quote in filled.quotes.values() if quote.stop <= place)])
     breaks = [before + 1 for before in range(start, place) if text.forms[before] in SENTENCE_ENDS]
     return range(max([start, *breaks]), place + 1)
+
+
+def _strange_compounds(aligner: Aligner, text: Text, filled: Filled) -> int:
+    """Quotes that a hyphen ties to another field's word, as a rating is tied in `average-priced`."""
+    count = 0
+    for fact, quote in filled.quotes.items():
+        match text.forms[quote.stop : quote.stop + 2]:
+            case ["-", word]:
+                # By any ending, since `priced` may be too rare to have been learned.
+                cues = (cue for cue in aligner.cues.owners if cue == word or ending_between(cue, word))
+                owners = {field for cue in cues for field in aligner.cues.owning_fields[cue]}
+                if owners and fact.field not in owners:
+                    count += 1
+    return count
 
 
 def _repeats(aligner: Aligner, text: Text, filled: Filled) -> int:

@@ -8,10 +8,11 @@ import pytest
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import detokenize, tokenize
 from t2t.planning import teaching
+from t2t.planning.checking import check
 from t2t.planning.facts import Text, facts_of
 from t2t.planning.knowledge import Knowledge
 from t2t.planning.recombination import recombine
-from t2t.planning.templates import plan_of
+from t2t.planning.templates import marker, plan_of
 from t2t.planning.wording import Worded, learn_wording
 from tests import shop
 
@@ -101,6 +102,16 @@ def test_a_word_that_only_goes_with_a_telling_one_says_nothing_alone(text, is_sa
     rows = [{"name": f"n{n}", "office": "yes", "text": f"n{n} is here. {endings[n % 3]}"} for n in range(30)]
     rows += [{"name": f"m{n}", "text": f"m{n} is here. It is a model."} for n in range(60)]
     assert bool(read(learned(rows), {"office": "yes"}, text).mentions) == is_said
+
+
+@pytest.mark.parametrize(("field", "blemishes"), [("price", 0), ("material", 1)])
+def test_a_value_may_not_be_tied_to_another_fields_word(field, blemishes):
+    rows = [{"name": f"n{n}", "price": f"£{n}", "text": f"n{n} has a price of £{n}."} for n in range(30)]
+    rows += [{"name": f"m{n}", "material": f"wood{n}", "text": f"m{n} is of wood{n}."} for n in range(30)]
+    knowledge = learned(rows)
+    [step] = knowledge.plan(table_of({field: "average"}))
+    template = [marker(step), *tokenize("x-priced")[1:]]
+    assert check(knowledge.aligner, (step,), template).blemishes == blemishes
 
 
 def test_a_wording_that_could_be_either_value_is_vague():
