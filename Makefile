@@ -81,6 +81,7 @@ bench: install
 	$(BIN)/python -m pytest -q bench --ignore bench/release --report reports/speed.md $(if $(DATA),--data $(DATA)) $(if $(E2E),--small-data $(E2E))
 
 # Whole commands beside the commit RELEASE, which gets its own environment. It needs both DATA and E2E.
+# FEW names a folder with a small train.jsonl and a valid.jsonl.
 RELEASE ?= d933aab
 build/release-$(RELEASE)/bin/t2t:
 	$(PYTHON) -m venv build/release-$(RELEASE)
@@ -88,7 +89,7 @@ build/release-$(RELEASE)/bin/t2t:
 
 bench-release: install build/release-$(RELEASE)/bin/t2t
 	$(BIN)/python -m pytest -q bench/release --report reports/release.md --data $(DATA) --small-data $(E2E) \
-		--release $(CURDIR)/build/release-$(RELEASE)/bin/python
+		--release $(CURDIR)/build/release-$(RELEASE)/bin/python $(if $(FEW),--few-rows $(FEW))
 
 # Offline: it installs nothing, and uses the virtual environment only if there is one.
 gpu-check:

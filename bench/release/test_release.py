@@ -121,6 +121,18 @@ def test_file_to_file(race, sides, small_model, pytestconfig, tmp_path):
     assert generated(tmp_path / "fused-fp32.csv") == generated(tmp_path / "release-fp32.csv")
 
 
+def test_file_to_file_from_few_rows(race, sides, pytestconfig, tmp_path):
+    folder = pytestconfig.option.few_rows or pytest.skip("it needs --few-rows")
+    tables = folder / "valid.jsonl"
+
+    def run(side):
+        model = trained_once(sides, f"{folder.name}-{side}", folder / "train.jsonl", side=side)
+        return lambda number: sides[side].command("generate", model, tables, "--out", tmp_path / f"{side}.csv")
+
+    count = len(tables.read_bytes().splitlines())
+    race(f"Each side's own model of {folder.name}", {side: run(side) for side in sides}, 11, [0], examples=count)
+
+
 @pytest.mark.parametrize(("count", "beam"), [(1, 1), (1, 5), (64, 1), (64, 5)])
 def test_paper_generation(race, sides, paper_model, pytestconfig, tmp_path, count, beam):
     job = "generate", paper_model, first_boxes(pytestconfig, tmp_path / "t.box", count), {"beam": beam} | PAPER_LENGTH

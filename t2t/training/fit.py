@@ -81,7 +81,7 @@ def fit(
                 trainer.run(progress, board)
             hardware = placement.for_generation().hardware
             if data.plans:
-                rehearse(load_engine(folder.path, hardware, model_class), data.train, folder.path)
+                rehearse(load_engine(folder.path, hardware, model_class), data.train, folder.path, bool(earlier))
             folder.publish()
             if data.plans:
                 log.info(verdict(load_engine(out, hardware, model_class), data))
