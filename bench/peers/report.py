@@ -42,6 +42,7 @@ def draw(results: Results, path: Path) -> None:
             ticks = sorted({minutes for runs in systems.values() for minutes in runs}, key=float)
             axes.set(title=f"{data}: {title}", xlabel="training minutes on one core")
             axes.set_xticks(list(map(float, ticks)), ticks)
+            axes.minorticks_off()
             axes.grid(alpha=0.3)
         speeds = [list(runs.values())[-1]["rows_per_second"] for runs in systems.values()]
         drawn = bars.barh(list(systems), speeds, color=[colours[name] for name in systems], log=True)
