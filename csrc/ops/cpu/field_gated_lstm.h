@@ -38,7 +38,7 @@ struct Schedule {
 inline bool is_best_by_rows(int threads, const Ragged& layout, int64_t weight_bytes) {
     if (layout.rows < threads) return weight_bytes <= 64 << 10;  // too little to repay a barrier
     // With this many rows to a step, a thread's products hide its reads from the shared cache.
-    const bool has_many_rows = layout.offsets[layout.rows] >= 2 * LANES * threads * layout.steps;
+    const bool has_many_rows = layout.offsets[layout.rows] / (2 * LANES * threads) >= layout.steps;
     return weight_bytes <= (has_many_rows ? 4 << 20 : 512 << 10);
 }
 
