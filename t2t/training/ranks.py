@@ -5,6 +5,7 @@ machines need not share a disk.
 """
 
 import atexit
+import gc
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
+import torch.distributed.nn  # imported after the group exists, its default arguments would keep that alive for ever
 from torch import Tensor
 
 from t2t.model.base import TextModel
@@ -21,6 +23,12 @@ Value = TypeVar("Value")
 
 def rank_count() -> int:
     return int(os.environ.get("WORLD_SIZE", 1))
+
+
+def _leave() -> None:
+    """Gloo's threads end with the group's last reference. One that frees a tensor while Python exits would abort it."""
+    gc.collect()
+    dist.destroy_process_group()
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class Ranks:
             if device.type == "cuda":
                 torch.cuda.set_device(device)
             dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
-            atexit.register(dist.destroy_process_group)
+            atexit.register(_leave)
         return cls(dist.get_rank(), dist.get_world_size())
 
     @property

@@ -68,6 +68,26 @@ def test_two_ranks_match_one_on_the_same_batches(t2t, box_folder, tmp_path, flag
     assert losses(tmp_path / "two") == [pytest.approx(entry, rel=1e-4) for entry in losses(tmp_path / "one")]
 
 
+WATCHED = """
+import atexit, pathlib, sys
+from t2t.__main__ import main
+threads = pathlib.Path("/proc/self/task")
+atexit.register(lambda: print([name.read_text() for name in threads.glob("*/comm")], "are left", file=sys.stderr))
+main(["train", *sys.argv[1:]])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_no_thread_of_the_group_outlives_python(box_folder, tmp_path):
+    (tmp_path / "watched.py").write_text(WATCHED)
+    flags = [box_folder, *SIZE_FLAGS, "--preset", "hierarchical", "--copying", "--max-steps", 1, "--device", "cpu"]
+    command = [*TORCHRUN, "--nproc-per-node", 2, "--master-port", free_port(), tmp_path / "watched.py", *flags]
+    command += ["--out", tmp_path / "model"]
+    printed = finish(subprocess.Popen(list(map(str, command)), env=ENVIRONMENT, stderr=subprocess.PIPE, text=True))
+    assert printed.count("are left") == 2
+    assert "pt_gloo" not in printed
+
+
 def test_two_ranks_draw_the_words_that_one_does(t2t, box_folder, tmp_path):
     """For one step, since ranks update every row at once, where one process lets rows catch up later."""
     flags = [box_folder, *SIZE_FLAGS, "--preset", "structure-aware", "--copying", "--sampled-words", 9]
