@@ -25,6 +25,8 @@ def serving(folder: str) -> Flask:
             results = model.generate(rows)
         except t2t.InputError as error:
             return {"error": str(error)}, 400
-        return [{"text": each.text, "unsupported": each.unsupported, "omitted": each.omitted} for each in results]
+        return [
+            {key: getattr(each, key) for key in ("text", "unsupported", "held_back", "omitted")} for each in results
+        ]
 
     return app

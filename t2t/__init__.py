@@ -7,14 +7,14 @@ from t2t.errors import InputError, needing_packages
 
 if TYPE_CHECKING:
     from t2t.api import Model, fit, load, reproduce_table
-    from t2t.inference.generation import Result
+    from t2t.inference.results import Result
     from t2t.model.table_to_text import TableToText
 
 __all__ = ["InputError", "Model", "Result", "TableToText", "fit", "load", "reproduce_table"]
 
 _HOMES = {
     "Model": "t2t.api",
-    "Result": "t2t.inference.generation",
+    "Result": "t2t.inference.results",
     "TableToText": "t2t.model.table_to_text",
     "fit": "t2t.api",
     "load": "t2t.api",

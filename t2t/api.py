@@ -14,9 +14,10 @@ from t2t.errors import needing_packages
 from t2t.formats.files import UTF_8
 from t2t.formats.folders import require_split
 from t2t.formats.reading import Source
-from t2t.inference import generation
 from t2t.inference.engine import Engine
+from t2t.inference.generation import generate
 from t2t.inference.loading import load_engine
+from t2t.inference.results import Concerns, Result
 from t2t.inference.search import search_of
 
 if TYPE_CHECKING:
@@ -55,7 +56,8 @@ class Model:
         require: str | Sequence[str] | None = None,
         max_characters: int | None = None,
         encoding: str = UTF_8,
-    ) -> list[generation.Result]:
+        keep_flagged: bool = False,
+    ) -> list[Result]:
         """One result per row. `rows` is a list of dictionaries, a pandas DataFrame, or a file."""
         search = search_of(
             self._engine.settings,
@@ -67,6 +69,7 @@ class Model:
             batch_size=batch_size,
             require=require,
             max_characters=max_characters,
+            keep_flagged=keep_flagged,
         )
         source = _source(rows)
         if isinstance(source, Path):
@@ -75,9 +78,11 @@ class Model:
             source, self._engine.schema(sheet, encoding=encoding, requires=bool(require)), with_texts=False
         )
         corpus = opened.corpus()
-        results = generation.generate(self._engine, corpus, search)
-        generation.warn_about(generation.concerns(results, corpus))
-        return list(opened.by_row(results, generation.Result()))
+        results = generate(self._engine, corpus, search)
+        concerns = Concerns()
+        concerns.add(results, int((corpus.table_lengths == 0).sum()))
+        concerns.warn()
+        return list(opened.by_row(results, Result()))
 
 
 def load(

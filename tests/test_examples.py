@@ -13,7 +13,7 @@ import sys
 sys.modules["torch"] = None
 from examples.server import serving
 client = serving(sys.argv[1]).test_client()
-print(client.post("/describe", json=[{"name": "Ada Moor"}]).json[0]["text"])
+print(client.post("/describe", json=[{"name": "Ada Moor", "born": "4 May 1950", "job": "poet"}]).json[0]["text"])
 print(*(client.post("/describe", json=bad).status_code for bad in ("rows.csv", [1])))
 """
 

@@ -40,7 +40,7 @@ def test_a_command_that_uses_a_model_leaves_torch_unimported(command, trained, b
 def test_the_api_imports_torch_only_for_the_module(people_model):
     script = (
         "import sys, t2t; model = t2t.load(sys.argv[1], device='cpu');"
-        "assert model.generate([{'name': 'Ada'}])[0].text;"
+        "assert model.generate([{'name': 'Ada', 'born': '4 May 1950', 'job': 'poet'}])[0].text;"
         "print('torch' in sys.modules, type(model.module) is t2t.TableToText, 't2t.training' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script, people_model], text=True) == "False True False\n"

@@ -81,7 +81,6 @@ inline Tables read_tables(const py::dict& fields) {
     tables.from_start = one_for_each("from_start", tables.tokens.items());
     tables.from_end = one_for_each("from_end", tables.tokens.items());
     tables.quoted = one_for_each("quoted", tables.tokens.items());
-    tables.marker_widths = one_for_each("marker_widths", tables.tokens.items());
     tables.record_fields = one_for_each("record_fields", tables.records.items());
     tables.name_parts = read_ids(fields, "name_parts");
 
@@ -105,24 +104,54 @@ T* borrow(const py::dict& fields, const char* name, int64_t size) {
     return array.mutable_data();
 }
 
-inline Familiarity read_familiarity(const py::dict& fields, int64_t words) {
-    const int64_t nodes = py::len(fields["ids"]);
-    Familiarity familiarity;
-    familiarity.words = words;
-    familiarity.silent = borrow<uint8_t>(fields, "silent", bytes_for(words));
-    familiarity.ids = borrow<int64_t>(fields, "ids", 1);
-    familiarity.costs = borrow<float>(fields, "costs", nodes);
-    const int64_t* first = familiarity.first_child = borrow<int64_t>(fields, "first_child", nodes + 1);
-    require(first[0] > 0 && first[nodes] == nodes && std::is_sorted(first, first + nodes + 1), "the trie is broken");
-    return familiarity;
+inline const int64_t* borrow_offsets(const py::dict& fields, const char* name, int64_t rows) {
+    const int64_t* offsets = borrow<int64_t>(fields, name, rows + 1);
+    require(offsets[0] == 0 && std::is_sorted(offsets, offsets + rows + 1), std::string(name) + " must ascend from 0");
+    return offsets;
 }
 
-inline Roles read_roles(const py::dict& fields, int64_t words) {
-    Roles roles;
-    roles.words = words;
-    roles.glue = borrow<uint8_t>(fields, "glue", bytes_for(words));
-    read_field(fields, "cost_of_repeat", roles.cost_of_repeat);
-    return roles;
+// end_at(index) is what each must be below.
+template <class End>
+const int64_t* borrow_indices(const py::dict& fields, const char* name, int64_t size, End end_at) {
+    const int64_t* indices = borrow<int64_t>(fields, name, size);
+    for (int64_t at = 0; at < size; ++at)
+        if (indices[at] < 0 || indices[at] >= end_at(at))
+            throw std::out_of_range(std::string(name) + " is out of range");
+    return indices;
+}
+
+inline Grammar read_grammar(const py::dict& fields, const Tables& tables, int64_t words) {
+    const auto below = [](int64_t end) { return [end](int64_t) { return end; }; };
+    Grammar grammar;
+    grammar.rules = py::len(fields["heads"]);
+    read_field(fields, "nonterminals", grammar.nonterminals);
+    read_field(fields, "conditions", grammar.conditions);
+    require(grammar.rules > 0 && grammar.conditions >= 0, "a grammar must have rules");
+    grammar.heads = borrow_indices(fields, "heads", grammar.rules, below(grammar.nonterminals));
+    grammar.costs = borrow<float>(fields, "costs", grammar.rules);
+
+    grammar.symbol_offsets = borrow_offsets(fields, "symbol_offsets", grammar.rules);
+    const int64_t symbols = grammar.symbol_offsets[grammar.rules];
+    grammar.symbol_types = borrow_indices(fields, "symbol_types", symbols, below(PLACE + 1));
+    const int64_t ends[] = {words, grammar.conditions, grammar.nonterminals};
+    const auto end_of_symbol = [&](int64_t at) { return ends[grammar.symbol_types[at]]; };
+    grammar.symbols = borrow_indices(fields, "symbols", symbols, end_of_symbol);
+
+    grammar.need_offsets = borrow_offsets(fields, "need_offsets", grammar.rules);
+    const int64_t needs = grammar.need_offsets[grammar.rules];
+    grammar.needs = borrow_indices(fields, "needs", needs, below(grammar.conditions));
+    grammar.need_says = borrow<int64_t>(fields, "need_says", needs);
+
+    const int64_t* offsets = grammar.plan_offsets = borrow_offsets(fields, "plan_offsets", tables.count());
+    const int64_t met = offsets[tables.count()];
+    const auto size_of_table = [&](int64_t at) {
+        return tables.tokens.span(std::upper_bound(offsets, offsets + tables.count(), at) - offsets - 1).size();
+    };
+    grammar.met = borrow_indices(fields, "met", met, below(grammar.conditions));
+    grammar.met_facts = borrow_indices(fields, "met_facts", met, below(8 * sizeof(Facts)));
+    grammar.met_cells = borrow_indices(fields, "met_cells", met, size_of_table);
+    grammar.required = borrow<Facts>(fields, "required", tables.count());
+    return grammar;
 }
 
 inline Rules read_rules(const py::dict& fields, const Tables& tables) {
@@ -130,21 +159,16 @@ inline Rules read_rules(const py::dict& fields, const Tables& tables) {
     read_field(fields, "beam", rules.beam);
     read_field(fields, "min_length", rules.min_length);
     read_field(fields, "max_length", rules.max_length);
-    read_field(fields, "room_for_a_marker", rules.room_for_a_marker);
     read_field(fields, "no_repeat", rules.no_repeat);
     read_field(fields, "n_best", rules.n_best);
     read_field(fields, "length_penalty", rules.length_penalty);
     read_field(fields, "words", rules.words);
     read_field(fields, "copying", rules.copying);
-    read_field(fields, "any_order", rules.any_order);
+    read_field(fields, "markers", rules.markers);
     require(rules.beam > 0 && rules.n_best > 0 && rules.no_repeat != 1, "the search's rules are out of range");
     if (!fields["forbidden"].is_none())
         rules.forbidden = borrow<uint8_t>(fields, "forbidden", tables.count() * bytes_for(rules.words));
-    if (!fields["familiarity"].is_none()) rules.familiarity = read_familiarity(fields["familiarity"], rules.words);
-    if (!fields["roles"].is_none()) rules.roles = read_roles(fields["roles"], rules.words);
-    for (size_t token = 0; token < tables.ids.size(); ++token)
-        require(tables.marker_widths[token] < 0 || (tables.ids[token] >= 0 && tables.ids[token] < rules.words),
-                "a marker must be a word");
+    if (!fields["grammar"].is_none()) rules.grammar = read_grammar(fields["grammar"], tables, rules.words);
     return rules;
 }
 

@@ -1,11 +1,11 @@
 // Beam search, for every model and back end. A beam of 1 is greedy search.
 //
 // A hypothesis that ends keeps its place in the beam, so a table's beam narrows until the table leaves the batch. It
-// leaves early once no live hypothesis can beat the texts that it has.
+// leaves early once no live hypothesis can beat the texts that it has. Under a grammar, a hypothesis may go on only
+// with an id that one of its derivations expects, so each can end.
 #pragma once
 
 #include <cmath>
-#include <optional>
 
 #include "constraints.h"
 #include "exchange.h"
@@ -16,9 +16,9 @@ struct Text {
     Ids ids;      // without START and END
     Ids sources;  // the cell that each would be copied from, or -1
     double log_probability;
-    double strangeness;
+    Ids rules;     // its derivation, under a grammar
     bool ended;    // false if it ran into the maximum length
-    double score;  // the log-probability less the strangeness, after the length penalty
+    double score;  // the log-probability less the rules' costs, after the length penalty
 };
 
 using Texts = std::vector<Text>;  // one table's, best first
@@ -31,11 +31,7 @@ class BeamSearch {
     // step(rows) fills the reply to the request.
     template <class Step>
     std::vector<Texts> run(Step&& step) {
-        for (; live_count < tables.count(); ++live_count) {
-            live[live_count].table = live_count;
-            live[live_count].parent = live_count;
-            live[live_count].progress = Progress(Table(tables, live_count));
-        }
+        for (; live_count < tables.count(); ++live_count) begin(live[live_count], live_count);
         for (int64_t length = 0; live_count; ++length) {
             write_request(length);
             step(live_count);
@@ -53,17 +49,16 @@ class BeamSearch {
   private:
     struct Hypothesis {
         int64_t table, parent;
-        double score = 0;  // the log-probability less the strangeness
-        double strangeness = 0;
-        Context context;
+        double score = 0;  // the log-probability less the cost
+        double cost = 0;   // of the cheapest derivation that begins with its ids
         Ids ids, sources;
-        Ids repeats;  // the ids that would make it loop
+        Ids repeats;  // the ids that would make it loop, or say a marker again
         Quotation quotation;
-        Progress progress;
+        Items items;
     };
 
     struct Extension {
-        double score, strangeness;
+        double score, cost;
         int64_t row, id;
 
         bool beats(const Extension& other) const {
@@ -73,6 +68,16 @@ class BeamSearch {
     };
 
     uint8_t* banned(int64_t row) const { return request.banned + row * bytes_for(rules.words); }
+
+    void begin(Hypothesis& hypothesis, int64_t index) {
+        const Table table(tables, index);
+        hypothesis.table = index;
+        hypothesis.parent = index;
+        if (rules.grammar.rules)
+            derivations.emplace_back(rules.grammar, table, index).start(hypothesis.items);
+        else if (rules.markers)
+            find_spent_markers({}, table, hypothesis.repeats);
+    }
 
     void write_request(int64_t length) {
         std::fill_n(request.offsets, tables.count() + 1, 0);
@@ -89,21 +94,27 @@ class BeamSearch {
 
     void write_bans(const Hypothesis& hypothesis, uint8_t* bits) const {
         const int64_t bytes = bytes_for(rules.words);
+        if (rules.grammar.rules) {
+            std::fill_n(bits, bytes, 0xFF);
+            for (const Item& item : hypothesis.items)
+                if (item.next < rules.words) clear_bit(bits, item.next);
+            return;
+        }
         if (rules.forbidden)
             std::copy_n(rules.forbidden + hypothesis.table * bytes, bytes, bits);
         else
             std::fill_n(bits, bytes, 0);
         set_bit(bits, PAD);
         set_bit(bits, START);
-        if (hypothesis.progress.length < rules.min_length) set_bit(bits, END);
+        if (int64_t(hypothesis.ids.size()) < rules.min_length) set_bit(bits, END);
         if (rules.copying) set_bit(bits, UNKNOWN);
         for (int64_t id : hypothesis.repeats)
             if (id < rules.words) set_bit(bits, id);
-        hypothesis.progress.amend_bans(Table(tables, hypothesis.table), rules.any_order, bits);
     }
 
     bool is_barred(int64_t row, int64_t id) const {
-        return id < rules.words ? has_bit(banned(row), id) : contains(live[row].repeats, id);
+        if (id < rules.words) return has_bit(banned(row), id);
+        return rules.grammar.rules ? !Derivations::cheapest(live[row].items, id) : contains(live[row].repeats, id);
     }
 
     // Whether a row's next id with this log-probability could be among the best so far. -inf and NaN cannot.
@@ -111,18 +122,11 @@ class BeamSearch {
         return score >= LOWEST && (int64_t(best.size()) < room || live[row].score + score >= best.back().score);
     }
 
-    // What the id adds to the text's runs, if anything.
-    std::optional<int64_t> heard(int64_t row, int64_t id, const Table& table) const {
-        const Roles& roles = rules.roles;
-        if (!rules.familiarity.hears(id) || roles.continues_value(live[row].ids, id, table)) return std::nullopt;
-        return roles.is_content(id) ? roles.role_of(id, source_of(row, id, table), table) : id;
-    }
-
-    void offer(int64_t row, int64_t id, float score, const Table& table) {
+    void offer(int64_t row, int64_t id, float score) {
         const Hypothesis& parent = live[row];
-        const auto role = heard(row, id, table);
-        const float cost = role ? rules.familiarity.cost(parent.context, *role) + rules.roles.cost(parent.ids, id) : 0;
-        const Extension extension{parent.score + score - cost, parent.strangeness + cost, row, id};
+        const Item* item = Derivations::cheapest(parent.items, id);
+        const double cost = item ? item->cost : 0;
+        const Extension extension{parent.score + score - (cost - parent.cost), cost, row, id};
         auto place = best.end();
         while (place != best.begin() && extension.beats(place[-1])) --place;
         if (place != best.begin() && place[-1].row == row && place[-1].id == id) return;  // an equal cell
@@ -134,12 +138,12 @@ class BeamSearch {
     void offer_words_and_cells(int64_t row, const Table& table) {
         const float* cell_scores = reply.cell_scores + row * tables.tokens.steps;
         for (int64_t at = row * rules.beam; at < (row + 1) * rules.beam && is_promising(row, reply.scores[at]); ++at)
-            if (!(rules.copying && table.has(reply.words[at]))) offer(row, reply.words[at], reply.scores[at], table);
+            if (!(rules.copying && table.has(reply.words[at]))) offer(row, reply.words[at], reply.scores[at]);
         for (int64_t cell = 0; rules.copying && cell < table.size; ++cell) {
             const int64_t id = table.ids[cell];
             if (!is_promising(row, cell_scores[cell]) || is_barred(row, id)) continue;
             if (id < rules.words || live[row].quotation.allows(cell, table))
-                offer(row, id, cell_scores[table.find(id)], table);
+                offer(row, id, cell_scores[table.find(id)]);
         }
     }
 
@@ -157,7 +161,7 @@ class BeamSearch {
         }
         for (Candidate option : options) {
             const float score = option.score - std::log(total);
-            if (is_promising(row, score)) offer(row, option.id, score, table);
+            if (is_promising(row, score)) offer(row, option.id, score);
         }
     }
 
@@ -183,15 +187,13 @@ class BeamSearch {
                 offer_words_and_cells(row, table);
         }
 
-        const int64_t markers = table.marker_count();
-        const int64_t longest = std::max(rules.max_length, markers * rules.room_for_a_marker);
         const auto stops = [&](const Extension& chosen) {
-            return chosen.id == END || live[chosen.row].progress.length_after(chosen.id, table) > longest;
+            return chosen.id == END || int64_t(live[chosen.row].ids.size()) >= rules.max_length;
         };
         for (const Extension& chosen : best)
             if (stops(chosen)) finish(chosen, texts);
         best.erase(std::remove_if(best.begin(), best.end(), stops), best.end());
-        if (best.empty() || is_hopeless(best.front(), texts, longest + markers)) return;
+        if (best.empty() || is_hopeless(best.front(), texts)) return;
         for (const Extension& chosen : best) grow(chosen, table);
     }
 
@@ -200,15 +202,17 @@ class BeamSearch {
     }
 
     // A log-probability only falls, so the most that a hypothesis can hope for is to keep it to the maximum length.
-    bool is_hopeless(const Extension& leader, const Texts& texts, int64_t longest) const {
+    bool is_hopeless(const Extension& leader, const Texts& texts) const {
         if (int64_t(texts.size()) < rules.n_best) return false;
         const Text& rival = texts[rules.n_best - 1];
-        return rival.ended && penalised(leader.score, longest) < rival.score;
+        return rival.ended && penalised(leader.score, rules.max_length) < rival.score;
     }
 
     void finish(const Extension& chosen, Texts& texts) const {
         const Hypothesis& parent = live[chosen.row];
-        Text text{parent.ids, parent.sources, chosen.score + chosen.strangeness, chosen.strangeness, chosen.id == END};
+        Text text{parent.ids, parent.sources, chosen.score + chosen.cost, {}, chosen.id == END};
+        if (text.ended && rules.grammar.rules)
+            text.rules = derivations[parent.table].rules_of(*Derivations::cheapest(parent.items, END));
         text.score = penalised(chosen.score, parent.ids.size());
         const auto is_worse = [&](const Text& other) {
             return text.ended != other.ended ? text.ended : text.score > other.score;
@@ -224,13 +228,12 @@ class BeamSearch {
         child.table = parent.table;
         child.parent = chosen.row;
         child.score = chosen.score;
-        child.strangeness = chosen.strangeness;
-        const auto role = heard(chosen.row, chosen.id, table);
-        child.context = role ? parent.context.after(*role) : parent.context;
-        child.progress.follow(parent.progress, chosen.id, table);
+        child.cost = chosen.cost;
         assign_longer(child.ids, parent.ids, chosen.id);
         assign_longer(child.sources, parent.sources, source_of(chosen.row, chosen.id, table));
+        if (rules.grammar.rules) return derivations[child.table].advance(parent.items, chosen.id, child.items);
         find_repeating(child.ids, rules.no_repeat, table, child.repeats);
+        if (rules.markers) find_spent_markers(child.ids, table, child.repeats);
         if (rules.copying) child.quotation.follow(parent.quotation, chosen.id, table, rules.words);
     }
 
@@ -248,6 +251,7 @@ class BeamSearch {
     std::vector<Hypothesis> live = std::vector<Hypothesis>(tables.count() * rules.beam);
     std::vector<Hypothesis> next = live;
     int64_t live_count = 0, next_count = 0;
+    std::vector<Derivations> derivations;  // for each table, under a grammar
     std::vector<Texts> finished = std::vector<Texts>(tables.count());
 
     // For the table that is being extended.

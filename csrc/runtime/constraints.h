@@ -19,43 +19,11 @@ inline void find_repeating(const Ids& text, int64_t n, const Table& table, Ids& 
         found.erase(std::remove_if(found.begin(), found.end(), continues_value), found.end());
 }
 
-// A text that follows a plan has each of the plan's markers once, and does not end before the last.
-struct Progress {
-    Ids due;             // the cells of the markers that are still to come
-    int64_t length = 0;  // in tokens, once the markers are filled in
-
-    Progress() = default;
-
-    explicit Progress(const Table& table) {
-        for (int64_t cell = 0; cell < table.size; ++cell)
-            if (table.marker_widths[cell] >= 0) due.push_back(cell);
-    }
-
-    // Only the markers whose turn it is are let through, so the first with this id is the one.
-    Ids::const_iterator find(int64_t id, const Table& table) const {
-        return std::find_if(due.begin(), due.end(), [&](int64_t cell) { return table.ids[cell] == id; });
-    }
-
-    int64_t length_after(int64_t id, const Table& table) const {
-        const auto marker = find(id, table);
-        return length + (marker == due.end() ? 1 : table.marker_widths[*marker]);
-    }
-
-    // Becomes what `before` is once the text has gone on with `id`.
-    void follow(const Progress& before, int64_t id, const Table& table) {
-        length = before.length_after(id, table);
-        due = before.due;
-        if (const auto marker = find(id, table); marker != due.end()) due.erase(marker);
-    }
-
-    // Every marker is among the words that the rules forbid.
-    void amend_bans(const Table& table, bool any_order, uint8_t* bits) const {
-        if (due.empty()) return;
-        set_bit(bits, END);
-        const size_t open = any_order ? due.size() : 1;
-        for (size_t marker = 0; marker < open; ++marker) clear_bit(bits, table.ids[due[marker]]);
-    }
-};
+// Adds the ids of a plan that a free text may not have: the markers that it has had, and the tokens that follow them.
+inline void find_spent_markers(const Ids& text, const Table& table, Ids& found) {
+    for (int64_t cell = 0; cell < table.size; ++cell)
+        if (!table.starts_value(cell) || contains(text, table.ids[cell])) found.push_back(table.ids[cell]);
+}
 
 // In a field that texts quote whole or not at all, a value is begun at its start and then finished.
 struct Quotation {

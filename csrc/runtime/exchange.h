@@ -2,24 +2,21 @@
 #pragma once
 
 #include "../ops/candidates.h"
-#include "familiarity.h"
-#include "roles.h"
+#include "grammar.h"
 #include "tables.h"
 
 namespace t2t {
 
 struct Rules {
     int64_t beam, min_length, max_length;
-    int64_t room_for_a_marker;  // a plan's maximum length is at least this many tokens for each
-    int64_t no_repeat;          // the length of the runs that a text may not repeat, or 0
-    int64_t n_best;             // how many of a table's texts are wanted
+    int64_t no_repeat;  // the length of the runs that a text may not repeat, or 0
+    int64_t n_best;     // how many of a table's texts are wanted
     double length_penalty;
     int64_t words;
     bool copying;
-    bool any_order;            // of a plan's markers
+    bool markers;              // each record begins with a marker, which a free text may have once
     const uint8_t* forbidden;  // null, or [tables, a bit for each word]
-    Familiarity familiarity;
-    Roles roles;
+    Grammar grammar;
 };
 
 // From the search. There is room for `beam` rows for each table.

@@ -36,6 +36,7 @@ class Model {
             const Span own{group * size, std::min((group + 1) * size, tables.count())};
             Rules own_rules = rules;
             if (rules.forbidden) own_rules.forbidden += own.begin * bytes_for(rules.words);
+            own_rules.grammar = rules.grammar.from_table(own.begin);
             std::vector<Texts> texts = search_together(1, tables.slice(own), own_rules);
             std::move(texts.begin(), texts.end(), found.begin() + own.begin);
         });

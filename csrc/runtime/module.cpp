@@ -21,7 +21,7 @@ py::list as_python(const std::vector<Texts>& found) {
         py::list hypotheses;
         for (const Text& text : texts)
             hypotheses.append(py::dict("ids"_a = text.ids, "sources"_a = text.sources,
-                                       "log_probability"_a = text.log_probability, "strangeness"_a = text.strangeness,
+                                       "log_probability"_a = text.log_probability, "rules"_a = text.rules,
                                        "ended"_a = text.ended));
         tables.append(hypotheses);
     }

@@ -53,7 +53,6 @@ struct Tables {
     Ids words, ids, fields;
     Ids from_start, from_end;  // a token's places in its record, from 1
     Ids quoted;                // for each token, whether texts give its field's values whole or not at all
-    Ids marker_widths;         // for a plan's marker, the tokens that it stands for; -1 for any other token
     Ids record_fields;
     Ids name_parts;  // equally many for each record
 
@@ -70,8 +69,8 @@ struct Tables {
         own.tokens = tokens.slice(tables);
         own.records = records.slice(tables);
         own.record_tokens = record_tokens.slice(own_records);
-        for (auto member : {&Tables::words, &Tables::ids, &Tables::fields, &Tables::from_start, &Tables::from_end,
-                            &Tables::quoted, &Tables::marker_widths})
+        for (auto member :
+             {&Tables::words, &Tables::ids, &Tables::fields, &Tables::from_start, &Tables::from_end, &Tables::quoted})
             own.*member = part(this->*member, own_tokens);
         own.record_fields = part(record_fields, own_records);
         own.name_parts = part(name_parts, {own_records.begin * parts_per_name(), own_records.end * parts_per_name()});
@@ -82,7 +81,7 @@ struct Tables {
 // One table's tokens, which the search calls its cells.
 struct Table {
     int64_t first, size;
-    const int64_t *ids, *fields, *from_start, *from_end, *quoted, *marker_widths;
+    const int64_t *ids, *fields, *from_start, *from_end, *quoted;
 
     Table(const Tables& tables, int64_t index)
         : first(tables.tokens.span(index).begin),
@@ -91,15 +90,10 @@ struct Table {
           fields(tables.fields.data() + first),
           from_start(tables.from_start.data() + first),
           from_end(tables.from_end.data() + first),
-          quoted(tables.quoted.data() + first),
-          marker_widths(tables.marker_widths.data() + first) {}
+          quoted(tables.quoted.data() + first) {}
 
     bool starts_value(int64_t cell) const { return from_start[cell] == 1; }
     bool ends_value(int64_t cell) const { return from_end[cell] == 1 || cell + 1 == size; }
-
-    int64_t marker_count() const {
-        return std::count_if(marker_widths, marker_widths + size, [](int64_t width) { return width >= 0; });
-    }
 
     // The first cell with this id, or `size`.
     int64_t find(int64_t id) const { return std::find(ids, ids + size, id) - ids; }

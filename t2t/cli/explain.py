@@ -39,7 +39,7 @@ def explain(
     process.prepare_to_generate()
     from t2t.data.corpus import Corpus
     from t2t.data.sources import read_input
-    from t2t.inference.generation import write
+    from t2t.inference.generation import writer_of
     from t2t.inference.loading import load_engine
     from t2t.inference.search import search_of
     from t2t.review import batch, render, rows
@@ -55,6 +55,7 @@ def explain(
         faithful=faithful,
         require=require,
         max_characters=max_characters,
+        keep_flagged=True,
     )
     source = read_input(
         tables, engine.schema(sheet, encoding=encoding, requires=bool(require)), with_texts=False
@@ -63,9 +64,10 @@ def explain(
         raise InputError(f"--row is {row}, but {tables} has {len(source)} rows.")
     log.info(engine.describe())
     if out.suffix.lower() == ".png":
-        chosen = itertools.islice(source.examples, row - 1, row)
-        [[text]] = write(engine, Corpus.from_examples(chosen, source.pretokenized, source.fields), search)
-        render.write_picture(out, rows.explain(engine, row, text, source.fields))
+        [chosen] = itertools.islice(source.examples, row - 1, row)
+        write = writer_of(engine, search, source.fields)
+        [text] = write(Corpus.from_examples([chosen], source.pretokenized, source.fields))
+        render.write_picture(out, rows.explain(engine, row, chosen.table, text, source.fields))
     else:
         shown = range(row, min(row + limit, len(source) + 1))
         review = batch.review(engine, source, search, shown)

@@ -11,7 +11,7 @@ from t2t.errors import InputError
 from t2t.formats.files import UTF_8
 from t2t.formats.filling import fill_delimited
 from t2t.formats.workbook_filling import fill_workbook
-from t2t.inference.generation import Result
+from t2t.inference.results import Result
 from t2t.inference.search import Search
 
 log = logging.getLogger("t2t.generate")
@@ -19,30 +19,31 @@ log = logging.getLogger("t2t.generate")
 KINDS = (".csv", ".tsv", ".xlsx", ".xlsm")
 
 
-def check_flags(tables: Path, out: Path | None, fills: bool, keep_flagged: bool) -> None:
+def check_flags(tables: Path, out: Path | None, fills: bool) -> None:
     kind = tables.suffix.lower()
-    if keep_flagged and not fills:
-        raise InputError("--keep-flagged applies only to --fill. Without it, every text is kept.")
     if fills and kind not in KINDS:
         raise InputError(f"--fill takes a .csv, .tsv or .xlsx file, and {tables} is none. Export it as one.")
     if fills and not (out and out.suffix.lower() == kind):
         raise InputError(f"--fill writes a file like its input. Pass --out FILE{kind}.")
 
 
-def fill(tables: Path, out: Path, encoding: str, source: Input, results: Iterable[Result], keep_flagged: bool) -> int:
+def fill(tables: Path, out: Path, encoding: str, source: Input, results: Iterable[Result], search: Search) -> int:
     """`results` has one for each row. Returns the number of flagged texts that were left out."""
     sheet = source.sheet
     if sheet is None or source.text_column is None:
         raise InputError(f"{tables} lacks the model's text column, so there is no cell to fill. Add it, empty.")
     counts = Counter[str]()
+    escapes_breaks = source.layout and source.layout.escapes_breaks
 
     def texts() -> Iterator[tuple[int, str]]:
         for (line, _), result in zip(sheet.numbered_rows, results, strict=True):
-            if result.flagged and not (keep_flagged and result.text):
+            # --faithful writes the rest of a text, unless that lacks a field which the user asked for.
+            is_true = search.faithful and not (search.require or result.unsupported or result.held_back)
+            if result.flagged and not (result.text and (search.keep_flagged or is_true)):
                 counts["left out"] += 1
             elif result.text:
                 counts["filled"] += 1
-                yield line, result.text
+                yield line, result.text.replace("\n", "\\n") if escapes_breaks else result.text
 
     place = sheet.places[sheet.columns.index(source.text_column)]
     if sheet.part:

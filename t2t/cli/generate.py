@@ -1,6 +1,5 @@
 """The generate command."""
 
-import functools
 import logging
 from pathlib import Path
 from typing import Annotated
@@ -35,7 +34,7 @@ def generate(
     require: cli.Require = None,
     max_characters: cli.MaxCharacters = None,
     fill: Annotated[bool, Option("--fill", help="Write the input again, with a text where it has none.")] = False,
-    keep_flagged: Annotated[bool, Option("--keep-flagged", help="With --fill, put flagged texts in too.")] = False,
+    keep_flagged: Annotated[bool, Option("--keep-flagged", help="Give flagged texts too. Read each of them.")] = False,
     encoding: cli.Encoding = UTF_8,
     *,
     hardware: Hardware,
@@ -50,7 +49,7 @@ def generate(
     from t2t.inference.search import search_of
 
     tables = require_split(tables, "test")
-    filling.check_flags(tables, out, fill, keep_flagged)
+    filling.check_flags(tables, out, fill)
     if out:
         check_output(out, filling.KINDS if fill else output.KINDS, tables)
     if n_best > 1 and not (out and out.suffix.lower() == ".jsonl"):
@@ -66,6 +65,7 @@ def generate(
         batch_size=batch_size,
         require=require,
         max_characters=max_characters,
+        keep_flagged=keep_flagged,
     )
     with_texts = only_missing and tables.suffix.lower() == ".box" and wikibio.has_texts(tables)
     source = sources.read_input(
@@ -73,10 +73,9 @@ def generate(
     ).spooled()
     log.info(engine.describe())
 
-    describe = functools.partial(generation.generate, engine, search=search)
-    results = streaming.results_of(source, describe, only_missing or fill)
+    results = streaming.results_of(source, generation.writer_of(engine, search, source.fields), only_missing or fill)
     if out and fill:
-        left_out = filling.fill(tables, out, encoding, source, results, keep_flagged)
+        left_out = filling.fill(tables, out, encoding, source, results, search)
         if left_out:
             command = filling.explain_command(model, tables, sheet, encoding, search)
             log.warning("%d flagged texts were left out; --keep-flagged keeps them. To see them: %s", left_out, command)

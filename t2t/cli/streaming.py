@@ -2,33 +2,33 @@
 
 import itertools
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from t2t.cli.progress import ProgressDisplay
 from t2t.data.corpus import Corpus
 from t2t.data.sources import Input
-from t2t.inference.generation import Result, concerns, warn_about
+from t2t.inference.generation import Writer
+from t2t.inference.results import Concerns, Result
 
 
-def results_of(source: Input, describe: Callable[[Corpus], list[Result]], only_missing: bool) -> Iterator[Result]:
+def results_of(source: Input, write: Writer, only_missing: bool) -> Iterator[Result]:
     """One result for each row of a spooled input, in its order."""
-    return source.by_row(_for_each_table(source, describe, only_missing), Result())
+    return source.by_row(_for_each_table(source, write, only_missing), Result())
 
 
-def _for_each_table(source: Input, describe: Callable[[Corpus], list[Result]], only_missing: bool) -> Iterator[Result]:
-    counts = Counter[str]()
+def _for_each_table(source: Input, write: Writer, only_missing: bool) -> Iterator[Result]:
+    concerns = Concerns()
     done = 0
     started = time.monotonic()
     with ProgressDisplay() as show:
         for window in source.windows():
             wanted = [not (only_missing and example.text) for example in window]
             corpus = Corpus.from_examples(itertools.compress(window, wanted), source.pretokenized, source.fields)
-            results = describe(corpus)
-            counts.update(concerns(results, corpus))
+            results = [text.result for text in write(corpus)]
+            concerns.add(results, int((corpus.table_lengths == 0).sum()))
             written = iter(results)
             yield from (next(written) if flag else Result() for flag in wanted)
             done += len(window)
             seconds = time.monotonic() - started
             show(f"row {done}  {done / seconds:.0f} rows/s", done / len(source), seconds)
-    warn_about(counts)
+    concerns.warn()

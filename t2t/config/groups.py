@@ -92,8 +92,9 @@ class GenerationSettings:
 
     beam: int = setting(1, "Beam width; 1 is greedy search.", least=1, below=10_000)
     length_penalty: float = setting(0.0, "A text's log-probability is divided by length to this power.", least=0)
-    tune_search: bool = setting(False, "Store the beam and length penalty that validate best.")
-    grounded: bool = setting(False, "Without a plan, use only words that the row gives grounds for.")
+    fact_bonus: float = setting(0.0, "With a phrasebook, added to the log-probability for each quoted fact.", least=0)
+    tune_search: bool = setting(False, "Store the beam, length penalty and fact bonus that validate best.")
+    grounded: bool = setting(False, "Without a phrasebook, always write as --faithful does.")
     no_repeat: int | None = setting(None, "Length of the runs of tokens that a text may not repeat.", least=2)
     max_length: int | None = setting(
         None, "Most tokens in a text. Default: from the training texts.", least=1, below=10**6
@@ -102,13 +103,12 @@ class GenerationSettings:
 
 @dataclass(frozen=True)
 class PlanningSettings:
-    """Planning a row's facts before writing them."""
+    """Writing by a phrasebook."""
 
-    planning: bool = setting(
-        False, "Align, plan and check, where the texts follow from their rows. It needs --copying."
-    )
+    planning: bool = setting(False, "Learn a phrasebook, and write only what it allows. It needs --copying.")
+    language: str | None = setting(None, "The texts' language, such as en or pt-BR. Default: told from the texts.")
     fewest_examples: int = setting(
-        5000, "Under --planning, what a smaller corpus is multiplied to.", least=0, below=10**7
+        5000, "Under --planning, what a smaller corpus is repeated to.", least=0, below=10**7
     )
 
 

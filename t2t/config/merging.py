@@ -7,25 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from t2t.config.groups import DurationSettings
+from t2t.config.migration import FORMAT_VERSION, LATER_SETTINGS, migrate
 from t2t.config.presets import DEFAULT_PRESET, preset_settings
 from t2t.config.settings import Settings
 from t2t.errors import InputError
 from t2t.formats import staging
 from t2t.formats.files import read_json_object, write_text
 
-FORMAT_VERSION = 2
 CONFIG = "config.json"
-# The settings that version 1 lacked, with the values that give its behaviour.
-AS_IN_VERSION_1 = {
-    "key": None,
-    "columns": None,
-    "ignore": None,
-    "tidying": False,
-    "sampled_words": 0,
-    "planning": False,
-    "grounded": False,
-    "fewest_examples": Settings.fewest_examples,
-}
 
 
 def write_config(path: Path, settings: Settings) -> None:
@@ -42,8 +31,7 @@ def read_config(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path} has format_version {version}, newer than the {FORMAT_VERSION} that this t2t reads. Upgrade t2t."
         )
-    config.pop("plainness", None)  # some folders of version 2 have it, and it has no meaning
-    return AS_IN_VERSION_1 | config
+    return migrate(config, version)
 
 
 def _inherited(folder: Path) -> dict[str, Any]:
@@ -72,5 +60,5 @@ def choose_settings(
     if resumed and staging.latest(resumed, CONFIG).exists():
         own = read_config(staging.latest(resumed, CONFIG))
         # A preset may have gained settings since the run began.
-        chosen |= {name: own[name] for name in AS_IN_VERSION_1 if name in own} if preset or config else own
+        chosen |= {name: own[name] for name in LATER_SETTINGS if name in own} if preset or config else own
     return chosen | (read_config(config) if config else {}) | dict(overrides)

@@ -29,7 +29,7 @@ MULTILABEL = {"multilabel_weight": 0.5}
 
 PRESETS = {
     "default": Preset(
-        "For your own data: paper 1's model with copying and planning, sized from the data",
+        "For your own data: paper 1's model with copying and a phrasebook, sized from the data",
         {
             "tidying": True,
             "sized_by_data": True,

@@ -26,7 +26,6 @@ class TableArrays:
     record_token_offsets: np.ndarray  # record -> its tokens
     record_fields: np.ndarray  # [records]
     name_parts: np.ndarray  # [records * NAME_PARTS], or empty for a model that does not read names
-    marker_widths: np.ndarray | None = None  # [tokens]; only in a plan, as csrc/runtime/tables.h describes
 
     def __len__(self) -> int:
         return len(self.token_offsets) - 1

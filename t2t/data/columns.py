@@ -38,6 +38,7 @@ class Schema:
     key: str | None = None
     columns: str | None = None  # this and the next are names between commas
     ignore: str | None = None
+    keeps_breaks: bool = True  # in texts
     layout: Layout | None = dataclasses.field(default_factory=Layout)  # None, to learn it from the file
     reads_set_aside: bool = False
 

@@ -7,15 +7,10 @@ import numpy as np
 
 from t2t.data.corpus import Corpus, Record, sorted_set
 from t2t.data.field_names import name_words
-from t2t.data.tokens import bare
+from t2t.data.tokens import form_of
 from t2t.data.vocabulary import symbols_by_table
 
 BOILERPLATE_SHARE = 0.2
-
-
-def fact_form(token: str) -> str:
-    """The form in which a text's word is looked for in its table. `1,200` is `1200`."""
-    return bare(token).casefold().replace(",", "")
 
 
 def has_digit(token: str) -> bool:
@@ -23,21 +18,21 @@ def has_digit(token: str) -> bool:
 
 
 def supported_forms(table: list[Record]) -> set[str]:
-    return {fact_form(token) for field, tokens in table for token in (*tokens, *name_words(field))}
+    return {form_of(token) for field, tokens in table for token in (*tokens, *name_words(field))}
 
 
 def fact_words(corpus: Corpus, words: list[str]) -> list[str]:
     """Numbers that are not boilerplate, and words that texts use when their table has them and seldom otherwise."""
     forms: dict[str, int] = {}
-    form_of = np.array([forms.setdefault(fact_form(word), len(forms)) for word in corpus.words])
+    form_ids = np.array([forms.setdefault(form_of(word), len(forms)) for word in corpus.words])
     size = len(corpus.words)
     example = np.arange(len(corpus))
     # Tables count in any letter case, but texts in their own, so "All" can be part of a name while "all" is not.
-    in_tables = sorted_set(np.repeat(example, corpus.table_lengths) * size + form_of[corpus.table_symbols])
+    in_tables = sorted_set(np.repeat(example, corpus.table_lengths) * size + form_ids[corpus.table_symbols])
     user, symbol = np.divmod(sorted_set(np.repeat(example, corpus.text_lengths) * size + corpus.text_symbols), size)
-    tables = np.bincount(in_tables % size, minlength=len(forms))[form_of]
+    tables = np.bincount(in_tables % size, minlength=len(forms))[form_ids]
     texts = np.bincount(symbol, minlength=size)
-    wanted = user * size + form_of[symbol]
+    wanted = user * size + form_ids[symbol]
     both = np.bincount(symbol, in_tables.take(np.searchsorted(in_tables, wanted), mode="clip") == wanted, size)
 
     when_present = both / tables.clip(1)

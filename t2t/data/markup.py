@@ -28,8 +28,16 @@ _STAND_INS = {tag: chr(0xFDD0 + index) for index, tag in enumerate(INLINE_TAGS)}
 _AS_TAGS = str.maketrans({mark: tag for tag, mark in _STAND_INS.items()})
 _NOT_TEXT = re.compile(r"[\ufdd0-\ufdef]|(?:https?://|www\.)\S+")
 _MARKUP = re.compile(rf"</?(?:{'|'.join((*BLOCKS, *INLINE, *UNREAD))}|a|span|img|font)(?:\s[^<>]*)?/?>", re.IGNORECASE)
+_TAG = re.compile("|".join(sorted(TAGS)))
 _ENTITY = re.compile(r"&#?\w+;")
 _BLANK = re.compile(r"(?:\s|&nbsp;|</?(?:p|br|div) ?/?>)*+", re.IGNORECASE)
+
+
+def escaped(text: str) -> str:
+    """All but the tags that texts may have."""
+    parts = _TAG.split(text)
+    tags = _TAG.findall(text)
+    return "".join(html.escape(part, quote=False) + tag for part, tag in zip(parts, [*tags, ""], strict=True))
 
 
 def has_markup(text: str) -> bool:
@@ -89,6 +97,15 @@ def tokenize_html(text: str) -> list[str]:
         if tag:
             tokens.append(GLUE + tag + GLUE)
     return [piece.token for piece in well_formed(tokens)]
+
+
+def split_keeping_tags(line: str) -> list[str]:
+    """The tokens of a part of a text, whose tags need not be balanced."""
+    marked = _TAG.sub(lambda tag: _STAND_INS.get(tag[0]) or f"\n{tag[0]}\n", line)
+    tokens = []
+    for part in marked.split("\n"):
+        tokens += [GLUE + part + GLUE] if part in TAGS else [token.translate(_AS_TAGS) for token in tokenize(part)]
+    return tokens
 
 
 def without_markup(cell: str) -> str:

@@ -13,7 +13,7 @@ from t2t.data.corpus import Corpus, Example, Record
 from t2t.data.grouping import group_rows, likely_key, merged_rows
 from t2t.data.layout import Layout, TidySheet, escapes_breaks, learn_layout
 from t2t.data.markup import tokenize_html
-from t2t.data.tokens import plain_tokens, tokenize
+from t2t.data.tokens import plain_tokens, tokenize, tokenize_lines
 from t2t.errors import InputError
 from t2t.formats import e2e, wikibio
 from t2t.formats.folders import SPLIT_FILES, find_split, require_split
@@ -122,6 +122,8 @@ def _input_of_columns(sheet: Sheet, schema: Schema, with_texts: bool) -> Input:
     split = plain_tokens if schema.pretokenized else tokenize
     # Generation asks only whether there is a text, and a picture alone is one.
     split_text = tokenize_html if layout.is_html and with_texts else split
+    if split_text is tokenize and with_texts and schema.keeps_breaks:
+        split_text = tokenize_lines
     if with_texts and text is not None and not layout.escapes_breaks and escapes_breaks(sheet, text):
         log.warning(r"%s has \n in its texts, which is read as two characters. Make it a line break.", sheet.source)
     return Input(

@@ -4,12 +4,16 @@ Tokens are written back with a space between them, unless one of the two has GLU
 punctuation and not on words, so a value has the same tokens in its cell as in a sentence, and can be copied.
 """
 
+import functools
 import itertools
+import unicodedata
 
 import regex
 
 GLUE = "\t"  # white space, so that no token can contain it
 _SPACE = f"{GLUE} {GLUE}"
+LINE_BREAK = f"{GLUE}\n{GLUE}"
+_GAP = "\x1f"  # white space too
 
 # Scripts without spaces, and their punctuation. Each character is a token.
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}\p{Tibetan}ー、-〿！-／：-？]"
@@ -22,6 +26,11 @@ _PIECE = regex.compile(
     | (?P<opening>[\p{{Ps}}\p{{Pi}}¿¡]|^["'])
     | (?P<mark>\X)""",
     regex.VERBOSE | regex.VERSION1,
+)
+# With a decimal point, and then with a decimal comma.
+_NUMBERS = (
+    regex.compile(r"(\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.(\d+))?"),
+    regex.compile(r"(\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,(\d+))?"),
 )
 # What a treebank's tokeniser, such as WikiBio's, leaves in one piece. A run that fails is skipped whole, since trying
 # again from each of its marks would take quadratic time.
@@ -44,6 +53,16 @@ def tokenize(text: str) -> list[str]:
         if tokens and (tokens[-1].endswith(GLUE) or pieces[0].startswith(GLUE)):
             tokens.append(_SPACE)
         tokens += pieces
+    return tokens
+
+
+def tokenize_lines(text: str) -> list[str]:
+    """As `tokenize`, but line breaks are kept. Several empty lines are one."""
+    tokens: list[str] = []
+    for line in regex.split(r"\r\n?|\n", text.strip()):
+        if tokens and tokens[-2:] != [LINE_BREAK] * 2:
+            tokens.append(LINE_BREAK)
+        tokens += tokenize(line)
     return tokens
 
 
@@ -82,12 +101,31 @@ def spellings(tokens: list[str]) -> list[str]:
 
 
 def detokenize(tokens: list[str]) -> str:
-    """The spellings joined. A line feed marks each gap, since one token is a space."""
-    return "\n".join(tokens).replace(GLUE + "\n", "").replace("\n" + GLUE, "").replace(GLUE, "").replace("\n", " ")
+    """The spellings joined."""
+    return _GAP.join(tokens).replace(GLUE + _GAP, "").replace(_GAP + GLUE, "").replace(GLUE, "").replace(_GAP, " ")
 
 
 def bare(token: str) -> str:
     return token.strip(GLUE)
+
+
+@functools.lru_cache(1 << 12)
+def form_of(token: str) -> str:
+    """The one form in which tokens are compared: without letter case, and a number without its formatting.
+
+    The form of a space is empty.
+    """
+    form = unicodedata.normalize("NFC", bare(token)).casefold().strip(" ")
+    for pattern in _NUMBERS if form[:1].isdigit() else ():
+        if number := pattern.fullmatch(form):
+            whole = regex.sub("[.,]", "", number[1])
+            return f"{whole}.{fraction}" if (fraction := (number[2] or "").rstrip("0")) else whole
+    return form
+
+
+@functools.lru_cache(1 << 12)
+def is_word(form: str) -> bool:
+    return form[:1].isalnum()
 
 
 def describe_table(table: list[tuple[str, list[str]]]) -> str:

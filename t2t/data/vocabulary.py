@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -24,11 +23,6 @@ class Vocabulary:
     facts: list[str] = field(default_factory=list)  # words that a text may use only if its table has them
     quoted_fields: list[str] = field(default_factory=list)  # texts give these values whole or not at all
     pretokenized: bool = False
-    planning: dict[str, Any] | None = None  # what planning/knowledge.py saved
-    grounding: dict[str, Any] | None = None  # and planning/grounding.py, for tables that could not be planned
-    layout: dict[str, Any] = field(default_factory=dict)  # and data/layout.py
-    held_out: list[int] = field(default_factory=list)  # checksums of the texts that were kept from training
-    model_class: str | None = None  # the name of the subclass that was trained
 
     @property
     def word_count(self) -> int:
@@ -46,8 +40,8 @@ class Vocabulary:
     def _field_ids(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.fields, FIRST_FIELD)}
 
-    def has(self, word: str) -> bool:
-        return word in self._word_ids
+    def id_of(self, word: str) -> int:
+        return self._word_ids.get(word, UNKNOWN)
 
     def word_ids(self, words: Sequence[str]) -> np.ndarray:
         return np.array([self._word_ids.get(word, UNKNOWN) for word in words], np.int64)

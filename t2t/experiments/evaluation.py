@@ -32,7 +32,8 @@ class System:
         tables = corpus.select(references.examples)
         system = cls(corpus, references, None, label_accuracy(engine, tables))
         if not engine.settings.labeller_only:
-            system.texts = [result.text for result in generate(engine, tables, search_of(engine.settings, beam))]
+            search = search_of(engine.settings, beam, keep_flagged=True)
+            system.texts = [result.text for result in generate(engine, tables, search)]
         return system
 
     @classmethod

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from t2t.config.groups import DataSettings
-from t2t.config.merging import AS_IN_VERSION_1, read_config
+from t2t.config.merging import read_config
+from t2t.config.migration import FORMAT_VERSION, migrate
 from t2t.config.settings import Settings
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
@@ -126,7 +127,7 @@ class Reproduction:
     def finished(self, row: Row, run: int) -> dict[str, Any] | None:
         path = self._scores_path(row, run)
         saved = json.loads(path.read_text("utf-8")) if path.exists() else {}
-        return saved["scores"] if AS_IN_VERSION_1 | saved.get("run", {}) == self._identity(row, run) else None
+        return saved["scores"] if migrate(saved.get("run", {}), FORMAT_VERSION) == self._identity(row, run) else None
 
     def scores(self, row: Row, run: int) -> dict[str, Any]:
         if done := self.finished(row, run):

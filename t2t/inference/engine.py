@@ -1,30 +1,26 @@
 """A model made ready to write. The runtime and PyTorch differ only in where its arithmetic is done."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from t2t.config.settings import Settings
 from t2t.data.arrays import Batcher, TableArrays, extended_ids, similar_length_batches
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus, Record
 from t2t.data.layout import Layout
-from t2t.data.vocabulary import Vocabulary
 from t2t.formats.files import UTF_8
+from t2t.inference.folder import Description
 from t2t.inference.search import Hypothesis, Search
 from t2t.planning.faithfulness import FactChecker
-from t2t.planning.grounding import Grounds
-from t2t.planning.knowledge import Knowledge
-from t2t.planning.permissions import Permissions
+from t2t.planning.grammar import COUNTS_ALONE, COUNTS_WEIGHT, Grammar
 
 MOST_ROWS = 4096  # hypotheses in a batch, so that a wide beam takes no more memory than a narrow one
-ROOM_FOR_A_MARKER = 4  # tokens, for a plan that is longer than any in training
 
 Named = dict[str, Any]  # what goes into C++ and comes out of it; csrc/runtime/arguments.h reads the keys
+RulesFor = Callable[[list[int]], Named]  # further rules for the search of these examples
 
 
 class Found(NamedTuple):
@@ -33,38 +29,22 @@ class Found(NamedTuple):
     hypotheses: list[Hypothesis]  # best first
 
 
-class Guide(NamedTuple):
-    """Makes the search follow a plan."""
-
-    forbidden: bytes  # a bit for each word
-    widths: list[int]  # for each token of the table, those that it stands for if it is a marker, or else -1
-
-
 class Engine(ABC):
     """One engine can serve several threads, be pickled, and work in a forked child."""
 
     follows_weights = False  # whether it reads a model's weights where they lie, and so sees them change
 
-    def __init__(self, settings: Settings, vocabulary: Vocabulary, copies: bool) -> None:
-        self.settings = settings
-        self.vocabulary = vocabulary
+    def __init__(self, description: Description, copies: bool) -> None:
+        self.description = description
+        self.settings, self.vocabulary, metadata, book = description
         self.copies = copies
-        self.layout = Layout(**vocabulary.layout)
-        self.checker = FactChecker(vocabulary)
-        self._is_quoted = np.zeros(vocabulary.field_count, bool)
-        self.knowledge = Knowledge.from_json(vocabulary.planning) if vocabulary.planning else None
-        self.grounds = Grounds(vocabulary.grounding, vocabulary) if vocabulary.grounding else None
-        if settings.copying:
-            self._is_quoted[vocabulary.field_ids(vocabulary.quoted_fields)] = True
-
-    @cached_property
-    def permissions(self) -> Permissions:
-        assert self.knowledge
-        return Permissions(self.knowledge, self.vocabulary)
-
-    @cached_property
-    def _familiar_runs(self) -> Named | None:
-        return self.knowledge.familiarity.trie(self.vocabulary) if self.knowledge else None
+        self.layout = Layout(**metadata.layout)
+        self.checker = FactChecker(self.vocabulary)
+        weight = COUNTS_ALONE if metadata.planning else COUNTS_WEIGHT  # a network of format 2 learned other plans
+        self.grammar = Grammar(book, description.learned_phrasebook(), self.vocabulary, weight) if book else None
+        self._is_quoted = np.zeros(self.vocabulary.field_count, bool)
+        if self.settings.copying:
+            self._is_quoted[self.vocabulary.field_ids(self.vocabulary.quoted_fields)] = True
 
     def close(self) -> None:  # noqa: B027
         """Free what it holds on a GPU. It can still write, more slowly."""
@@ -73,6 +53,7 @@ class Engine(ABC):
         self, sheet: str | None = None, text_column: str | None = None, encoding: str = UTF_8, requires: bool = False
     ) -> Schema:
         """How this model's input files are read. A user who `requires` fields may mean some that were set aside."""
+        named = {condition.field for condition in self.grammar.conditions} if self.grammar else set()
         return replace(
             Schema.of(self.settings, sheet, encoding),
             text_column=text_column or self.settings.text_column,
@@ -81,35 +62,27 @@ class Engine(ABC):
             pretokenized=self.vocabulary.pretokenized,
             plans=self.settings.planning,
             layout=self.layout,
-            reads_set_aside=requires,
+            reads_set_aside=requires or not named.isdisjoint(self.layout.set_aside),
         )
 
     def batcher(self, corpus: Corpus) -> Batcher:
         return Batcher(corpus, self.vocabulary, self.settings)
 
-    def search(self, batcher: Batcher, search: Search, guides: Sequence[Guide] = ()) -> Iterator[Found]:
+    def search(self, batcher: Batcher, search: Search, rules_for: RulesFor | None = None) -> Iterator[Found]:
         """Each example that has a table, in no set order."""
         filled = np.flatnonzero(batcher.table_lengths)
         for batch in similar_length_batches(batcher.table_lengths[filled], self.tables_per_call(search)):
-            part = batcher.corpus.select(filled[batch])
+            examples = filled[batch].tolist()
+            part = batcher.corpus.select(examples)
             records = part.tables()
-            tables = batcher.tables(part)
-            forbidden: np.ndarray | None
-            if guides:
-                own = [guides[example] for example in filled[batch]]
-                tables.marker_widths = np.array([width for guide in own for width in guide.widths[: batcher.cut]])
-                forbidden = np.frombuffer(bytearray().join(guide.forbidden for guide in own), np.uint8)
-            else:
-                forbidden = self._forbidden(records, search)
-            found = self.search_tables(tables, self.rules(search, forbidden), search)
-            for example, table, hypotheses in zip(filled[batch].tolist(), records, found, strict=True):
+            rules = self.rules(search)
+            if rules_for:
+                rules |= rules_for(examples)
+            elif search.faithful:
+                rules["forbidden"] = self.checker.forbidden(records)
+            found = self.search_tables(batcher.tables(part), rules, search)
+            for example, table, hypotheses in zip(examples, records, found, strict=True):
                 yield Found(example, table, [Hypothesis(**hypothesis) for hypothesis in hypotheses])
-
-    def _forbidden(self, tables: list[list[Record]], search: Search) -> np.ndarray | None:
-        masks = [self.checker.forbidden(tables)] if search.faithful else []
-        if search.grounded and self.grounds:
-            masks.append(self.grounds.forbidden(tables))
-        return np.bitwise_or.reduce(masks) if masks else None
 
     def tables_per_call(self, search: Search) -> int:
         return min(search.batch_size, max(MOST_ROWS // search.beam, 1))
@@ -120,23 +93,20 @@ class Engine(ABC):
             "n_best": search.n_best,
             "min_length": search.min_length,
             "max_length": search.max_length,
-            "room_for_a_marker": 0 if search.has_own_lengths else ROOM_FOR_A_MARKER,
             "length_penalty": search.length_penalty,
             "no_repeat": self.settings.no_repeat or 0,
             "words": self.vocabulary.word_count,
             "copying": self.copies,
-            "any_order": bool(self.knowledge and not self.knowledge.ordering),
+            "markers": False,
             "forbidden": forbidden,
-            "familiarity": self._familiar_runs if search.familiar else None,
-            "roles": None,
-        } | (self.grounds.rules(search.faithful) if search.grounded and self.grounds else {})
+            "grammar": None,
+        }
 
     def named(self, tables: TableArrays) -> Named:
         ids = tables.words
         if self.copies:
             ids = extended_ids(tables.words, tables.symbols, tables.token_offsets, self.vocabulary.word_count)
-        widths = np.full(len(ids), -1) if tables.marker_widths is None else tables.marker_widths
-        return vars(tables) | {"ids": ids, "quoted": self._is_quoted[tables.fields], "marker_widths": widths}
+        return vars(tables) | {"ids": ids, "quoted": self._is_quoted[tables.fields]}
 
     @abstractmethod
     def search_tables(self, tables: TableArrays, rules: Named, search: Search) -> list[list[Named]]:

@@ -1,11 +1,12 @@
-"""A model on disk: `config.json`, `vocabulary.json` and `model.safetensors`. Loading it runs no pickle."""
+"""A model on disk: `config.json`, `vocabulary.json`, `model.safetensors` and `phrasebook.toml`. None is a pickle."""
 
 import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,25 +17,80 @@ from t2t.errors import InputError
 from t2t.formats.files import read_json_object, write_text
 from t2t.formats.staging import current
 from t2t.formats.tensors import read_tensors
+from t2t.planning.phrasebook import Phrasebook
+from t2t.planning.phrasebook_file import as_toml, from_toml
 
 log = logging.getLogger(__name__)
 
-VOCABULARY, WEIGHTS = "vocabulary.json", "model.safetensors"
+VOCABULARY, WEIGHTS, PHRASEBOOK = "vocabulary.json", "model.safetensors", "phrasebook.toml"
 
 
-def write_description(folder: Path, settings: Settings, vocabulary: Vocabulary) -> None:
-    """The configuration comes first, since it marks the other files as t2t's."""
+@dataclass(frozen=True)
+class Metadata:
+    """What training records besides the vocabulary, in the same file."""
+
+    layout: dict[str, Any] = field(default_factory=dict)  # as data/layout.py has it
+    held_out: list[int] = field(default_factory=list)  # checksums of the texts that were kept from training
+    model_class: str | None = None  # the name of the subclass that was trained
+    keeps_breaks: bool = False  # whether the texts were read with their line breaks
+    phrasebook: str | None = None  # as it was learned, which tells a user's edits from it
+    planning: dict[str, Any] | None = None  # what format 2 had in place of a phrasebook
+
+
+class Description(NamedTuple):
+    """All of a model but its weights."""
+
+    settings: Settings
+    vocabulary: Vocabulary
+    metadata: Metadata = Metadata()
+    book: Phrasebook | None = None
+
+    def learned_phrasebook(self) -> Phrasebook:
+        assert self.book
+        text = self.metadata.phrasebook
+        return from_toml(text, VOCABULARY, self.columns) if text and text != as_toml(self.book) else self.book
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that a phrasebook may name."""
+        return [*self.vocabulary.fields, *self.metadata.layout.get("set_aside", ())]
+
+
+def write_description(folder: Path, description: Description) -> None:
+    """The configuration comes first, since it marks the other files as t2t's. A user's edits are never replaced."""
+    settings, vocabulary, metadata, book = description
     write_config(folder / CONFIG, settings)
-    write_text(folder / VOCABULARY, json.dumps(asdict(vocabulary), ensure_ascii=False))
+    write_text(folder / VOCABULARY, json.dumps(asdict(vocabulary) | asdict(metadata), ensure_ascii=False))
+    if book and not (folder / PHRASEBOOK).exists():
+        write_text(folder / PHRASEBOOK, as_toml(book))
 
 
-def read_description(folder: Path) -> tuple[Settings, Vocabulary]:
+def read_vocabulary(path: Path) -> tuple[Vocabulary, Metadata]:
+    saved = read_json_object(path)
+    with files_of_one_model(path.parent):
+        return _from_keys(Vocabulary, saved), _from_keys(Metadata, saved)
+
+
+def _from_keys(kind: type[Any], saved: dict[str, Any]) -> Any:
+    return kind(**{entry.name: saved[entry.name] for entry in fields(kind) if entry.name in saved})
+
+
+def read_description(folder: Path) -> Description:
     for name in (CONFIG, VOCABULARY, WEIGHTS):
         if not current(folder, name).is_file():
             raise InputError(f"{folder} is not a trained model: it has no {name}. Pass the folder that train wrote.")
     settings = Settings().updated(read_config(current(folder, CONFIG)))
-    with files_of_one_model(folder):
-        return settings, Vocabulary(**read_json_object(current(folder, VOCABULARY)))
+    description = Description(settings, *read_vocabulary(current(folder, VOCABULARY)))
+    if description.metadata.phrasebook is None:
+        return description
+    path = current(folder, PHRASEBOOK)
+    if not path.is_file():
+        raise InputError(f"{folder} has lost its {PHRASEBOOK}. Copy it again, or train again with --resume.")
+    try:
+        text = path.read_text("utf-8-sig")
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8. Save it again as that.") from None
+    return description._replace(book=from_toml(text, path, description.columns))
 
 
 def read_weights(folder: Path) -> dict[str, np.ndarray]:
@@ -52,12 +108,12 @@ def name_of_class(model_class: type | None) -> str | None:
     return f"{model_class.__module__}.{model_class.__qualname__}"
 
 
-def warn_if_class_is_missing(folder: Path, vocabulary: Vocabulary, model_class: type | None) -> None:
-    if vocabulary.model_class and not name_of_class(model_class):
+def warn_if_class_is_missing(folder: Path, metadata: Metadata, model_class: type | None) -> None:
+    if metadata.model_class and not name_of_class(model_class):
         log.warning(
             "%s was trained as %s, and now runs as the base class. From Python, pass that class as model_class.",
             folder,
-            vocabulary.model_class,
+            metadata.model_class,
         )
 
 

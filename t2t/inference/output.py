@@ -12,7 +12,7 @@ from t2t.formats.files import write_lines
 from t2t.formats.json_rows import write_json_lines
 from t2t.formats.outputs import with_output_columns
 from t2t.formats.workbook_writing import check_fits_workbook, write_workbook
-from t2t.inference.generation import Result
+from t2t.inference.results import Result
 
 KINDS = (".txt", ".jsonl", ".csv", ".tsv", ".xlsx")
 

@@ -13,6 +13,7 @@ from t2t.data.field_names import NAME_BUCKETS
 from t2t.data.vocabulary import Vocabulary
 from t2t.errors import needing_packages
 from t2t.inference.engine import Engine, Named
+from t2t.inference.folder import Description
 from t2t.inference.search import Search
 
 # Threads that take whole tables meet only at the end of a call, so calls are long. Ctrl-C waits for one.
@@ -37,20 +38,18 @@ def architecture_of(settings: Settings, vocabulary: Vocabulary) -> Named:
 
 
 class RuntimeEngine(Engine):
-    def __init__(
-        self, settings: Settings, vocabulary: Vocabulary, weights: Mapping[str, np.ndarray], hardware: Hardware
-    ) -> None:
+    def __init__(self, description: Description, weights: Mapping[str, np.ndarray], hardware: Hardware) -> None:
         hardware.check_precision("cpu", CPU_PRECISIONS)
-        super().__init__(settings, vocabulary, settings.copying)
+        super().__init__(description, description.settings.copying)
         self.weights = weights
         self.hardware = hardware
-        architecture = architecture_of(settings, vocabulary)
+        architecture = architecture_of(self.settings, self.vocabulary)
         self.compiled = _runtime.library().Model(architecture=architecture, tensors=weights, int8=hardware.int8)
         self._module: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The weights are packed again, since the other process may be on another processor."""
-        return RuntimeEngine, (self.settings, self.vocabulary, self.weights, self.hardware)
+        return RuntimeEngine, (self.description, self.weights, self.hardware)
 
     def tables_per_call(self, search: Search) -> int:
         if self.compiled.is_small:

@@ -9,6 +9,8 @@ from t2t.data.corpus import Record
 from t2t.data.vocabulary import FIRST_WORD, Vocabulary
 from t2t.errors import InputError
 
+CUT = "its text was cut at --max-length"
+
 
 @dataclass(frozen=True)
 class Search:
@@ -16,13 +18,13 @@ class Search:
     max_length: int
     min_length: int = 1
     length_penalty: float = 0.0
+    fact_bonus: float = 0.0
     faithful: bool = False
     n_best: int = 1  # hypotheses to return; a table's search stops once no other can join them
     batch_size: int = 64
     require: tuple[str, ...] = ()  # fields that a text must say, or `all`
     max_characters: int | None = None
-    grounded: bool = False
-    familiar: bool = True  # under a plan, strange runs of words cost something
+    keep_flagged: bool = False  # a row that cannot be derived gets the network's attempt
     has_own_lengths: bool = False  # the user chose them
 
     def __post_init__(self) -> None:
@@ -34,7 +36,7 @@ class Hypothesis(NamedTuple):
     ids: list[int]  # without START and END
     sources: list[int]  # the cell that each would be copied from, or -1
     log_probability: float
-    strangeness: float  # under a plan, what it paid for runs of words that no training text has
+    rules: list[int]  # under a grammar, its leftmost derivation
     ended: bool  # false if it ran into the maximum length
 
     def score(self, length_penalty: float) -> float:
@@ -58,6 +60,7 @@ def search_of(
     batch_size: int = 64,
     require: str | Sequence[str] | None = None,
     max_characters: int | None = None,
+    keep_flagged: bool = False,
 ) -> Search:
     """A model's own search, with a user's changes."""
     if settings.labeller_only:
@@ -74,12 +77,13 @@ def search_of(
         max_length=max(max_length or settings.max_length or 100, min_length),
         min_length=min_length,
         length_penalty=settings.length_penalty,
-        faithful=faithful,
+        fact_bonus=settings.fact_bonus,
+        faithful=faithful or (settings.grounded and not settings.planning),
         n_best=n_best,
         batch_size=batch_size,
         require=(require,) if isinstance(require, str) else tuple(require or ()),
         max_characters=max_characters,
-        grounded=settings.grounded,
+        keep_flagged=keep_flagged,
         has_own_lengths=max_length is not None or min_length > 1,
     )
 

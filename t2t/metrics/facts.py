@@ -1,19 +1,21 @@
 """What texts leave out and make up, by an aligner that is learned from the references and owes nothing to any model."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from t2t.data.corpus import Corpus, Record
-from t2t.data.facts import fact_form, fact_words, supported_forms
+from t2t.data.facts import fact_words, supported_forms
 from t2t.data.references import References
-from t2t.data.tokens import tokenize
-from t2t.planning.alignment import learn_aligner
-from t2t.planning.facts import Text, form_of
+from t2t.data.tokens import form_of, tokenize
+from t2t.planning.alignment import Mention, learn_aligner, sources_of
+from t2t.planning.facts import Fact, Text
 from t2t.planning.faithfulness import Trace, unsupported_spans
-from t2t.planning.planner import Step, learn_planner
-from t2t.planning.teaching import sample_of
+from t2t.planning.learning import sample_of, texts_of
 
 FACT_METRICS = ("omitted_values", "unsupported_values", "clean_rows")
+USUALLY = 0.35  # of the references mention a value; low, because the aligner misses some
+LAST_ITEM = 3  # a list's later items count as this one
 
 
 class Count(NamedTuple):
@@ -29,11 +31,22 @@ class FactCounter:
         self.corpus = corpus
         self.sample = sample_of(corpus.select((corpus.text_lengths > 0).nonzero()[0]))
         tables = self.sample.tables()
-        texts = [Text(self.sample.text(example)) for example in range(len(self.sample))]
+        texts = texts_of(self.sample)
         self.aligner = learn_aligner(tables, texts, [])
         facts = map(self.aligner.fields.facts_of, tables)
         rows = [(own, self.aligner.read(own, text).mentions) for own, text in zip(facts, texts, strict=True)]
-        self.planner = learn_planner(rows, self.aligner.fields)
+        self.rates = self._rates(rows)
+
+    def _keys(self, fact: Fact) -> list[tuple[str, str | int]]:
+        """Its field and place in a list, and its value if that recurs."""
+        fields = self.aligner.fields
+        is_known = fields.is_closed(fact) and not fields.is_list(fact)
+        return [(fact.field, min(fact.item, LAST_ITEM)), *[(fact.field, fact.value)] * is_known]
+
+    def _rates(self, rows: list[tuple[list[Fact], list[Mention]]]) -> dict[tuple[str, str | int], float]:
+        chances = Counter(key for facts, _ in rows for fact in facts for key in self._keys(fact))
+        uses = Counter(key for _, mentions in rows for mention in mentions for key in self._keys(mention.fact))
+        return {key: count / (chances[key] + 1) for key, count in uses.items()}
 
     def __call__(self, predictions: Sequence[str], references: References) -> dict[str, float]:
         """In percent. The first two are of the values that the references usually mention."""
@@ -56,13 +69,14 @@ class FactCounter:
     def _count(self, tokens: list[str], table: list[Record], factual: set[str]) -> Count:
         facts = self.aligner.fields.facts_of(table)
         reading = self.aligner.read(facts, Text(tokens))
-        wanted = {fact for fact, _ in self.planner.steps(facts)}
+        wanted = {fact for fact in facts if self.rates.get(self._keys(fact)[-1], 0) >= USUALLY}
         unsaid = wanted - {mention.fact for mention in reading.mentions}
         supported = supported_forms(table)
-        sources = {source for mention in reading.mentions for source in Step(mention.fact, mention.manner).sources}
+        quoted = [mention.fact for mention in reading.mentions if mention.manner == "quoted"]
+        sources = sources_of((mention.fact for mention in reading.mentions), quoted)
         is_false = [
             token in factual
-            and fact_form(token) not in supported
+            and form_of(token) not in supported
             and not self.aligner.cues.belongs(form_of(token), sources)
             for token in tokens
         ]

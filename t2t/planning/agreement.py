@@ -1,98 +1,204 @@
-"""Words whose form depends on the sound that follows, as English has `a` and `an`.
-
-The model sees only the commoner form, since it cannot see the value that will follow. The right one is put in
-afterwards.
-"""
+"""The values that a line suits: `pockets` needs a plural, and `eine {kind}` a feminine noun."""
 
 import itertools
 import math
-import re
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-from t2t.data.tokens import bare
-from t2t.planning.facts import Text, form_of, is_word
+import numpy as np
 
-VOWELS = frozenset("aeiouаеиоуэαεηιουω")
-LONGEST = 4  # letters
+from t2t.data.tokens import is_word
+from t2t.planning import values
+from t2t.planning.association import g_statistic
+from t2t.planning.cues import is_in_name
+from t2t.planning.facts import ending_between
+from t2t.planning.language import Language
+from t2t.planning.phrasebook import Field, Slot
+from t2t.planning.templates import Quoted, Symbols, Template, forms_of
 
-
-def begins_with_vowel(word: str) -> bool:
-    return unicodedata.normalize("NFD", word[:1])[:1] in VOWELS
-
-
-def _sounds(word: str) -> list[str]:
-    """What could decide the form before a word, from the most exact. 18 and 180 are said differently."""
-    if digits := re.match(r"\d+", word):
-        return [f"{digits[0][:2]} of {len(digits[0])}", f"{word[0]} first"]
-    return [word]
+LONGEST_UNIT = 2  # letters; kg and cm have no plural
+MANY_VALUES = 8  # that all take one article, before it is trusted with others
+DEPENDS = 0.25  # of the entropy of a slot's neighbours, which its value explains
+MOST = 0.75  # of a field's mentions; words that suit that many suit any value
 
 
-def _like(model: str, word: str) -> str:
-    return word.capitalize() if model[0].isupper() else word
+def explained_share(counts: Counter[tuple[str, str]]) -> float:
+    """How much of the second's entropy the first explains. A shuffle shows what chance does with so few counts."""
+    firsts, seconds = (np.unique(names, return_inverse=True)[1] for names in zip(*counts.elements(), strict=True))
+
+    def statistic(rows: np.ndarray) -> float:
+        width = seconds.max() + 1
+        cells = np.bincount(rows * width + seconds, minlength=(rows.max() + 1) * width)
+        return float(g_statistic(cells.reshape(-1, width)))
+
+    chance = statistic(np.random.default_rng(0).permutation(firsts))
+    beyond = statistic(firsts) - chance
+    return beyond / (statistic(seconds) - chance) if beyond > 3 * math.sqrt(2 * chance + 2) else 0
 
 
-@dataclass
 class Agreement:
-    before_vowels: dict[str, str]  # a word's form before a consonant -> before a vowel
-    exceptions: dict[str, bool]  # whether a word or number counts as a vowel, where its first letter does not tell
+    def __init__(
+        self, templates: Sequence[Template], fields: dict[str, Field], closed: dict[str, list[str]], language: Language
+    ) -> None:
+        self.fields = fields
+        self.language = language
+        self.classes: dict[tuple[str, str], set[str]] = defaultdict(set)  # by field and nearby word
+        self.values: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        self.roles: dict[str, Counter[str]] = defaultdict(Counter)
+        neighbours: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+        for symbols in (sentence.symbols for template in templates for sentence in template.sentences):
+            for index, quoted in _quotes(symbols):
+                name, value = quoted.cell.field, self._head(quoted)
+                sides = _sides(symbols, index)
+                role = self._role(symbols, index)
+                self.roles[name][role] += 1
+                if plural := self._class_of(quoted):
+                    for near in self._counted_words(symbols, index):
+                        self.classes[name, near].add(plural)
+                for near in ("", *sides, *self._governed(symbols, index), f"as {role}"):
+                    self.values[name, near][value] += 1
+                if value in closed.get(name, ()) and not values.is_number(quoted.cell.tokens):
+                    neighbours[name][value, sides[1] if fields[name].is_list else " ".join(sides)] += 1
+        self.shares = {name: explained_share(counts) for name, counts in neighbours.items()}
+        counted = {near for _, near in self.classes}
+        kinds = [name for name in neighbours if not fields[name].is_list]
+        self.governors = dict(
+            _governors(templates, [*kinds, *sorted(closed.keys() - self.fields.keys())], counted, language)
+        )
 
-    def __post_init__(self) -> None:
-        self._plain = {form: word for word, form in self.before_vowels.items()}
+    @staticmethod
+    def _head(quoted: Quoted) -> str:
+        return quoted.items[-1][0].value
 
-    def plain(self, token: str) -> str:
-        word = bare(token)
-        return token.replace(word, _like(word, self._plain[word.lower()])) if word.lower() in self._plain else token
+    def _class_of(self, quoted: Quoted) -> str | None:
+        field = self.fields[quoted.cell.field]
+        if field.is_list:
+            return "other" if quoted.joints else "one"
+        return values.plural_class(quoted.cell.tokens, field, self.language)
 
-    def agreeing(self, token: str, following: str) -> str:
-        word = bare(token)
-        if word.lower() not in self.before_vowels:
-            return token
-        known = (self.exceptions[sound] for sound in _sounds(form_of(following)) if sound in self.exceptions)
-        is_vowel = next(known, begins_with_vowel(form_of(following)))
-        return token.replace(word, _like(word, self.before_vowels[word.lower()])) if is_vowel else token
+    def _counted_words(self, symbols: Symbols, index: int) -> list[str]:
+        """Those that may change with a list's length or a number."""
+        quoted = symbols[index].quoted
+        assert quoted
+        near = forms_of(symbols[index + 1 : index + 2])
+        if self.fields[quoted.cell.field].is_list:
+            near += forms_of(symbols[max(index - 2, 0) : index])
+        return [
+            form for form in near if is_word(form) and form[LONGEST_UNIT:] and form not in self.language.function_words
+        ]
+
+    def _governed(self, symbols: Symbols, index: int) -> list[str]:
+        """The word before a slot that may depend on the value's gender, or decide its case."""
+        quoted = symbols[index].quoted
+        if not (quoted and quoted.cell.value[:1].isalpha()):
+            return []
+        for place in reversed(range(index)):
+            form = symbols[place].form
+            if form in self.language.agreeing and (place == index - 1 or symbols[place + 1].quoted):
+                return [f"={form}"]
+            if not symbols[place].quoted:
+                break
+        return []
+
+    def _role(self, symbols: Symbols, index: int) -> str:
+        """After an article: whether the value is the noun, as in `a shooter`, or qualifies one."""
+        before = next((each.form for each in reversed(symbols[:index]) if not each.quoted and each.form != ","), "")
+        after = "".join(forms_of(symbols[index + 1 : index + 2]))
+        if before not in self.language.indefinite:
+            return ""
+        is_noun = not is_word(after) or after in self.language.function_words
+        return "attribute" if after[:1] == "{" else "noun" if is_noun else f"before {after}"
+
+    def count(self, symbols: Symbols) -> dict[str, list[str]]:
+        found = {}
+        for index, quoted in _quotes(symbols):
+            name = quoted.cell.field
+            seen = [self.classes[name, near] for near in self._counted_words(symbols, index)]
+            if self._class_of(quoted) and any(seen):
+                classes = set.intersection(*filter(None, seen))
+                if not (self.fields[name].is_list and len(classes) == 2):
+                    found[name] = sorted(classes)
+        return found
+
+    def when(self, symbols: Symbols) -> dict[str, list[str]] | None:
+        """None if a pronoun gives a gender that no column does."""
+        found: dict[str, set[str]] = {}
+
+        def narrow(name: str, allowed: set[str]) -> None:
+            found[name] = found.get(name, allowed) & allowed
+
+        for index, quoted in _quotes(symbols):
+            name, slot = quoted.cell.field, symbols[index].piece
+            overall = self.values[name, ""]
+            for near in self._governed(symbols, index):
+                own = self.values[name, near]
+                has_rival = any(self.values[name, f"={other}"] for other in self.language.agreeing if other != near[1:])
+                if has_rival or len(own) < MANY_VALUES:
+                    narrow(name, set(own))
+            role = self._role(symbols, index)
+            is_labelled = any(is_in_name(form, name) for form in forms_of(symbols[index + 1 : index + 3]))
+            if (
+                role
+                and self.roles[name][role] < max(self.roles[name].values())
+                and name in self.shares
+                and not is_labelled
+            ):
+                narrow(name, set(self.values[name, f"as {role}"]))
+            depends = self.shares.get(name, 0) >= DEPENDS and isinstance(slot, Slot) and not slot.form
+            for own in (
+                self.values[name, near] for near in _sides(symbols, index)[self.fields[name].is_list :] if depends
+            ):
+                if own and sum(overall[value] for value in own) < MOST * overall.total():
+                    narrow(name, set(own))
+        for form in self.governors.keys() & forms_of(symbols):
+            narrow(*self.governors[form])
+        needs = [symbol.needs for symbol in symbols if symbol.needs]
+        for name, allowed in needs:
+            if allowed:
+                narrow(name, set(allowed))
+        filled: dict[str, list[str]] = {name: [] for name, _ in needs}
+        return filled | {name: sorted(allowed) for name, allowed in found.items()} if all(found.values()) else None
 
 
-def learn_agreement(texts: Sequence[Text]) -> Agreement:
-    after: dict[str, Counter[str]] = defaultdict(Counter)
-    before: dict[str, Counter[str]] = defaultdict(Counter)
-    for text in texts:
-        for first, second in itertools.pairwise(["", *text.forms]):
-            if is_word(second):
-                after[first][second] += 1
-                before[second][first] += 1
-
-    def vowel_share(word: str) -> float:
-        following = [other for other in after[word] if other.isalpha()]
-        return sum(1 for other in following if begins_with_vowel(other)) / max(len(following), 1)
-
-    short = [word for word, others in after.items() if word.isalpha() and len(word) <= LONGEST and len(others) > 1]
-    pairs = {}
-    for longer in short:
-        word = longer[:-1]
-        is_split = word in after and vowel_share(longer) >= 0.7 and vowel_share(word) <= 0.3
-        if is_split and after[word].total() >= 10 and _similarity(before[word], before[longer]) >= 0.5:
-            pairs[word] = longer
-
-    votes: dict[str, Counter[bool]] = defaultdict(Counter)
-    for word, longer in pairs.items():
-        for is_vowel, form in ((False, word), (True, longer)):
-            for following, count in after[form].items():
-                for sound in _sounds(following):
-                    votes[sound][is_vowel] += count
-    # Writers forget the longer form far more often than they add it, so it takes less to believe in.
-    exceptions = {}
-    for sound, counts in votes.items():
-        if begins_with_vowel(sound):
-            if counts[False] >= 4 + 10 * counts[True]:
-                exceptions[sound] = False
-        elif counts[True] >= 0.3 * counts.total():
-            exceptions[sound] = True
-    return Agreement(pairs, exceptions)
+def _quotes(symbols: Symbols) -> Iterator[tuple[int, Quoted]]:
+    return ((index, symbol.quoted) for index, symbol in enumerate(symbols) if symbol.quoted)
 
 
-def _similarity(first: Counter[str], second: Counter[str]) -> float:
-    product = sum(count * second[word] for word, count in first.items())
-    return product / (math.hypot(*first.values()) * math.hypot(*second.values()) or 1)
+def _sides(symbols: Symbols, index: int) -> tuple[str, str]:
+    """The words next to a slot. All marks, and a phrase's ends, are alike."""
+    before, after = (forms_of(part) for part in (symbols[max(index - 1, 0) : index], symbols[index + 1 : index + 2]))
+    left, right = (form if is_word(form) or form[:1] == "{" else "" for form in map("".join, (before, after)))
+    return f"<{left}", f">{right}"
+
+
+def _governors(
+    templates: Sequence[Template], closed: list[str], counted: set[str], language: Language
+) -> Iterator[tuple[str, tuple[str, set[str]]]]:
+    """Words such as er and sie, or hecho and hecha, each with the field that chooses between them and its values."""
+    rows: dict[str, set[int]] = defaultdict(set)
+    before: dict[str, set[str]] = defaultdict(set)
+    for row, template in enumerate(templates):
+        for sentence in template.sentences:
+            for first, second in itertools.pairwise(forms_of([*sentence.symbols, *sentence.end])):
+                if first.isalpha() and first not in counted:
+                    rows[first].add(row)
+                    before[second].add(first)
+    for first, second in sorted({pair for own in before.values() for pair in _twins(own, language)}):
+        if rows[first] & rows[second] or len(rows[first] | rows[second]) < MOST * 0.5 * len(templates):
+            continue
+        for name in closed:
+            cells = [(templates[row].cells.get(name), form) for form in (first, second) for row in rows[form]]
+            counts = Counter((cell.value, form) for cell, form in cells if cell)
+            if counts and len(counts) == len({value for value, _ in counts}) and explained_share(counts):
+                for form in (first, second):
+                    yield form, (name, {value for value, own in counts if own == form})
+                break
+        else:
+            yield from ((form, ("", set())) for form in (first, second) if {first, second} <= language.pronouns)
+
+
+def _twins(forms: set[str], language: Language) -> Iterator[tuple[str, str]]:
+    yield from itertools.combinations(sorted(forms & (language.agreeing | language.pronouns)), 2)
+    for first, second in itertools.pairwise(sorted(forms)):
+        if ending_between(first, second):
+            yield first, second

@@ -4,20 +4,19 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from t2t.data.corpus import Record
-from t2t.data.tokens import GLUE
+from t2t.data.tokens import GLUE, is_word
 from t2t.planning.cues import NULL, Cues, field_of, is_in_name, learn_cues
-from t2t.planning.facts import SENTENCE_ENDS, Fact, Quote, Text, assign_quotes, is_word
+from t2t.planning.facts import SENTENCE_ENDS, Fact, Quote, Text, assign_quotes
 from t2t.planning.fields import Fields, learn_fields
 from t2t.planning.wording import AFTER, Worded, Wording, learn_wording
 
 QUOTE = "\n"  # stands for a quote among a text's words
 MOST_ROWS = 3000  # to learn cues from
 NEAR = 4  # words between a quote and a cue that speaks for it
-FEWEST_INTRODUCTIONS = 30  # before a field is taken to need one
 GLUE_SHARE = 0.1  # of the texts; a word that is commoner than this proves no partial quote
 
 Manner = Literal["quoted", "worded", "loose"]  # whole, in other words, or by some of its tokens
@@ -45,6 +44,12 @@ def source_of(fact: Fact, quoted: bool) -> str:
 
 def sources_of(facts: Iterable[Fact], quoted: Collection[Fact]) -> list[str]:
     return [source for fact in facts for source in (fact.field, source_of(fact, fact in quoted))]
+
+
+def _neighbours(fact: Fact, quote: Quote, text: Text) -> Iterator[tuple[str, int, str]]:
+    for distance, place in ((-2, quote.start - 2), (-1, quote.start - 1), (1, quote.stop), (2, quote.stop + 1)):
+        if 0 <= place < len(text.forms):
+            yield fact.field, distance, text.forms[place]
 
 
 class Rest:
@@ -100,17 +105,19 @@ class Aligner:
     cues: Cues
     wording: Wording
     glue: list[str]
+    neighbours: Counter[tuple[str, int, str]] = field(default_factory=Counter)  # a field, a distance and a word
 
     def read(self, facts: list[Fact], text: Text) -> Reading:
         quotes, repeats = self.quotes(facts, text)
         return self.read_around(quotes, facts, text)._replace(repeats=repeats)
 
     def quotes(self, facts: list[Fact], text: Text) -> tuple[dict[Fact, Quote], list[Quote]]:
-        """Longer values choose first. Between equal words, the cues nearby decide."""
+        """Longer values choose first. Between equal words, the cues nearby decide, and then the usual neighbours."""
         found = [(fact, quote) for fact in facts if self.fields.is_quotable(fact) for quote in text.quotes(fact)]
         fits = {pair: self._fit(*pair, text) for pair in found if self.fields.is_closed(pair[0])}
         found = [pair for pair in found if fits.get(pair, 0) > -0.5]
-        found.sort(key=lambda pair: (-len(pair[0].forms), bool(pair[1].ending), -fits.get(pair, 0)))
+        usual = {pair: math.prod(self.neighbours[key] + 1 for key in _neighbours(*pair, text)) for pair in found}
+        found.sort(key=lambda pair: (-len(pair[0].forms), bool(pair[1].ending), -fits.get(pair, 0), -usual[pair]))
         chosen = assign_quotes(found)
         taken = {place for quote in chosen.values() for place in range(quote.start, quote.stop)}
         repeats = []
@@ -133,7 +140,7 @@ class Aligner:
         for place in range(max(quote.start - NEAR, 0), min(quote.stop + NEAR, len(text.forms))) if rivals else ():
             if place != quote.start and (rates := self.cues.rates.get(text.forms[place])):
                 closeness = 1 / (place - quote.start if place > quote.start else quote.start - place + 0.5)
-                rival = max(rates.get(field, 0) for field in rivals)
+                rival = max(rates.get(other, 0) for other in rivals)
                 fit += closeness * (rates.get(fact.field, 0) - rival) / max(rates.values())
         return fit
 
@@ -143,9 +150,7 @@ class Aligner:
         mentions = [Mention(fact, "quoted", *quote) for fact, quote in quotes.items()]
         places = self._partial_quotes([fact for fact in facts if fact not in quotes], rest)
         unplaced = [fact for fact in facts if fact not in quotes and fact not in places and self.fields.is_closed(fact)]
-        if self.fields.selective:
-            unplaced = [fact for fact in unplaced if len(self.fields.closed[fact.field]) == 2]
-        worded = self._wordings(unplaced, rest, set(sources_of(facts, quotes)))
+        worded = self._wordings([] if self.fields.selective else unplaced, rest, set(sources_of(facts, quotes)))
         places |= worded
         for fact, index in places.items():
             place = rest.places[index]
@@ -221,6 +226,12 @@ def learn_aligner(
     stride = math.ceil(len(texts) / MOST_ROWS)
     rows = list(zip(map(fields.facts_of, tables[::stride]), texts[::stride], strict=True))
     aligner = Aligner(fields, Cues({}, []), Wording({}, []), _glue(rows))
+    for facts, text in rows:
+        found = [(fact, quote) for fact in facts for quote in text.quotes(fact)]
+        rivals = Counter(fact.value for fact, _ in found)
+        aligner.neighbours.update(
+            key for pair in found if rivals[pair[0].value] == 1 for key in _neighbours(*pair, text)
+        )
     for _ in range(2):  # the first round's cues settle the second's doubtful quotes
         sources, words = [], []
         for facts, text in rows:
@@ -232,25 +243,7 @@ def learn_aligner(
 
     readings = [aligner.read(*row) for row in rows]
     aligner.wording = learn_wording([worded for reading in readings for worded in reading.wordings])
-    fields.introduced = _introduced_fields([text for _, text in rows], readings)
     return aligner
-
-
-def run_together(quotes: Iterable[tuple[Fact, int, int]], text: Text) -> Iterator[Fact]:
-    """The facts whose quote follows another field's with no word between, as in `Colours: blue, XS`."""
-    for (before, _, end), (fact, start, _) in itertools.pairwise(quotes):
-        if before.field != fact.field and not any(map(is_word, text.forms[end:start])):
-            yield fact
-
-
-def _introduced_fields(texts: list[Text], readings: list[Reading]) -> list[str]:
-    uses = Counter[str]()
-    bare: set[str] = set()
-    for text, reading in zip(texts, readings, strict=True):
-        quotes = [(each.fact, each.start, each.stop) for each in reading.mentions if each.manner == "quoted"]
-        uses.update(dict.fromkeys((fact.field for fact, _, _ in quotes[1:]), 1))
-        bare.update(fact.field for fact in run_together(quotes, text))
-    return [field for field, count in uses.items() if count >= FEWEST_INTRODUCTIONS and field not in bare]
 
 
 def _glue(rows: Sequence[tuple[list[Fact], Text]]) -> list[str]:

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from t2t.data.field_names import name_words
+from t2t.planning.association import attraction
 
 NULL = ""
 MOST_SOURCES, MOST_WORDS = 500, 4000
@@ -49,13 +50,6 @@ class Cues:
                     own, others = (self.rates.get(each, {}).get(source, 0) for each in (word, other))
                     if own < BOUND * others and together >= BOUND * own:
                         yield source, word
-
-    def agreeing_words(self, field: str) -> list[str]:
-        """Those that several of a field's quoted values bring with them, as nouns do their articles."""
-        quoted = f"{field}\n="
-        return [
-            word for word, owners in self.owners.items() if sum(1 for each in owners if each.startswith(quoted)) > 1
-        ]
 
     def rate(self, word: str, sources: set[str]) -> float:
         rates = self.rates[word]
@@ -97,7 +91,7 @@ def learn_cues(sources: Sequence[Collection[str]], words: Sequence[Collection[st
         if source == field_of(source):
             row[:] = [len(word) > 2 and is_in_name(word, source) for word in word_names]
 
-    association = _association(has, says)
+    association = attraction(has, says)
     is_everywhere = has.mean(0)[:, None] > 0.95  # then only its name can tell a field's words from glue
     allowed = (association > SIGNIFICANT) | (named & ((association > 2) | is_everywhere))
     linked = np.flatnonzero(allowed.any(0))
@@ -108,7 +102,7 @@ def learn_cues(sources: Sequence[Collection[str]], words: Sequence[Collection[st
     # A weak source of a word hides behind its strong ones, and shows among the texts that they leave unexplained.
     for column, word_rates in enumerate(rates.T):
         unexplained = has @ word_rates < 0.1
-        hidden = _association(has[unexplained], says[unexplained, column, None])[:, 0] > SIGNIFICANT - 3
+        hidden = attraction(has[unexplained], says[unexplained, column, None])[:, 0] > SIGNIFICANT - 3
         allowed[hidden, column] = True
     null, rates = _maximise(has, says, allowed, named)
 
@@ -160,21 +154,6 @@ def _indicators(groups: Sequence[Collection[str]], names: list[str]) -> np.ndarr
     for row, group in zip(matrix, groups, strict=True):
         row[[columns[name] for name in group if name in columns]] = 1
     return matrix
-
-
-def _association(has: np.ndarray, says: np.ndarray) -> np.ndarray:
-    """The G statistic of each source and word, or 0 where they avoid each other."""
-    total = max(len(has), 1)
-    both = (has.T @ says).astype(float)
-    with_source = has.sum(0)[:, None]
-    with_word = says.sum(0)[None]
-
-    def entropy(*counts: np.ndarray) -> np.ndarray:
-        return -sum(count * np.log(np.maximum(count, 1) / total) for count in counts)  # type: ignore[return-value]
-
-    joint = entropy(both, with_source - both, with_word - both, total - with_source - with_word + both)
-    apart = entropy(with_source, total - with_source) + entropy(with_word, total - with_word)
-    return np.where(both * total > with_source * with_word, 2 * (apart - joint), 0)
 
 
 def _maximise(

@@ -4,16 +4,15 @@ import functools
 import itertools
 import os
 import re
-import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from t2t.data.corpus import Record
 from t2t.data.markup import BLOCK_TAGS
-from t2t.data.tokens import bare
+from t2t.data.tokens import LINE_BREAK, bare, form_of, is_word
 
 SEPARATORS = frozenset(",;|、，；،")
-SENTENCE_ENDS = frozenset(".!?。！？।؟") | BLOCK_TAGS
+SENTENCE_ENDS = frozenset(".!?。！？।؟") | BLOCK_TAGS | {bare(LINE_BREAK)}
 SHORTEST_STEM, MOST_DROPPED, MOST_ADDED = 3, 2, 3  # letters, where a value's last word takes an ending
 
 
@@ -30,18 +29,6 @@ class Quote(NamedTuple):
     start: int
     stop: int
     ending: str = ""  # `o>a` if the last word's o became a
-
-
-@functools.lru_cache(1 << 12)
-def form_of(token: str) -> str:
-    """Without letter case, thousands separators or a price's `.00`. One token is a space, and its form is empty."""
-    form = unicodedata.normalize("NFC", bare(token)).casefold().strip(" ")
-    return re.sub(r"\.(00|0{4,})$", "", form.replace(",", "")) if form[:1].isdigit() else form
-
-
-@functools.lru_cache(1 << 12)
-def is_word(form: str) -> bool:
-    return form[:1].isalnum()
 
 
 def items_of(tokens: Sequence[str]) -> list[tuple[str, ...]]:
@@ -85,7 +72,10 @@ class Text:
 
     def quotes(self, fact: Fact) -> Iterator[Quote]:
         """Letter case, inner punctuation and the last word's ending may differ. Marks at the edges, like £, may not."""
-        before, words, after = _parts(fact.forms)
+        for forms in _groupings(fact.forms):
+            yield from self._quotes(*_parts(forms))
+
+    def _quotes(self, before: list[str], words: list[str], after: list[str]) -> Iterator[Quote]:
         for index in self.by_stem.get(words[0][:SHORTEST_STEM], ()) if words else ():
             found = self.words[index : index + len(words)]
             if len(found) < len(words) or found[:-1] != words[:-1]:
@@ -98,11 +88,6 @@ class Text:
             if self.forms[start : start + len(before)] == before and self.forms[stop - len(after) : stop] == after:
                 yield Quote(start, stop, ending)
 
-    def sentences(self, unbroken: Collection[int] = ()) -> list[range]:
-        """No sentence ends at an `unbroken` place."""
-        ends = [place + 1 for place, form in enumerate(self.forms) if form in SENTENCE_ENDS and place not in unbroken]
-        return [range(*bounds) for bounds in itertools.pairwise(sorted({0, *ends, len(self.forms)}))]
-
 
 @functools.lru_cache(1 << 12)
 def _parts(forms: tuple[str, ...]) -> tuple[list[str], list[str], list[str]]:
@@ -111,6 +96,14 @@ def _parts(forms: tuple[str, ...]) -> tuple[list[str], list[str], list[str]]:
     if not places:
         return [], [], []
     return list(forms[: places[0]]), [forms[place] for place in places], list(forms[places[-1] + 1 :])
+
+
+@functools.lru_cache(1 << 12)
+def _groupings(forms: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """Those of a number that `form_of` cannot know for the same: 1200 may be written `1.200` or `1 200`."""
+    if not (number := re.fullmatch(r"([0-9]{1,3})([0-9]{3}(?:\.[0-9]+)?)", " ".join(forms))):
+        return [forms]
+    return [forms, number.groups(), (form_of(".".join(number.groups())),)]
 
 
 def ending_between(word: str, inflected: str) -> str | None:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from t2t.data.corpus import Record
-from t2t.data.facts import fact_form, supported_forms
-from t2t.data.tokens import GLUE, bare, detokenize
+from t2t.data.facts import supported_forms
+from t2t.data.tokens import GLUE, bare, detokenize, form_of
 from t2t.data.vocabulary import Vocabulary
 from t2t.planning.facts import Text, facts_of
 
@@ -38,7 +38,7 @@ class FactChecker:
         self.ids_of_form: dict[str, list[int]] = {}
         self.fact_ids = vocabulary.word_ids(vocabulary.facts)
         for word, index in zip(vocabulary.facts, self.fact_ids.tolist(), strict=True):
-            self.ids_of_form.setdefault(fact_form(word), []).append(index)
+            self.ids_of_form.setdefault(form_of(word), []).append(index)
 
     def forbidden(self, tables: list[list[Record]]) -> np.ndarray:
         """For each table, a bit for each word: set for the facts that the table lacks."""
@@ -69,7 +69,7 @@ class FactChecker:
 
         if lacking := self.facts.intersection(tokens).difference(places):
             supported = supported_forms(table)
-            lacking = {token for token in lacking if fact_form(token) not in supported}
+            lacking = {token for token in lacking if form_of(token) not in supported}
         return Trace(records, [token in lacking for token in tokens])
 
 

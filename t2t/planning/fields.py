@@ -1,6 +1,5 @@
 """How texts treat each field's cells: which hold lists, which values recur, and which are quoted."""
 
-import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from t2t.planning.facts import Fact, Text, facts_of
 
 MOST_CLOSED_VALUES = 40
 SELECTIVE, MANY_FIELDS = 0.4, 30
-FEWEST_USES = 3  # described rows, before a value can have wording of its own
+FEWEST_USES = 2  # described rows, before a value can have wording of its own
 
 
 @dataclass
@@ -18,8 +17,7 @@ class Fields:
     lists: list[str]
     closed: dict[str, list[str]]  # the values that recur often enough to be known by name
     quotable: list[str]  # where a cell's words in a text are a quote, and not chance as with "no"
-    selective: bool  # texts say few of a row's facts, so only a yes or no is looked for in other words
-    introduced: list[str] = dataclasses.field(default_factory=list)  # texts always put a word before these values
+    selective: bool  # texts say few of a row's facts, so none is looked for in other words
 
     def __post_init__(self) -> None:
         self._lists = set(self.lists)

@@ -1,128 +1,110 @@
-"""Which of a row's facts a text will say, and in what manner. ordering.py then puts them in order."""
+"""A row's plan: all that the search can know of its cells. Rows with the same plan share one search."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+import functools
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
-from t2t.planning.alignment import Manner, Mention, source_of
-from t2t.planning.facts import Fact, is_word
-from t2t.planning.fields import Fields
+from t2t.data.corpus import Record
+from t2t.planning import values
+from t2t.planning.grammar import Condition, Grammar
+from t2t.planning.language import Language
+from t2t.planning.phrasebook import Field
 
-USUALLY = 0.35  # low, because the aligner misses some mentions
-WITHOUT_A_SUBJECT = 0.03  # the share of texts that may lack it
-LAST_ITEM = 3  # a list's later items count as this one
+SIGN = "\n"  # begins the tokens of a plan, since no word does
+LONG = 5  # tokens in a value
+USUALLY = 50  # percent of the texts say a fact, and then a text says it where it can
 
 
-class Step(NamedTuple):
-    fact: Fact
-    manner: Manner
+def marker(name: str) -> str:
+    """The token by which the network reads a cell and writes its slot."""
+    return f"{SIGN}quoted {name} 0"
 
-    @property
-    def sources(self) -> tuple[str, str]:
-        return self.fact.field, source_of(self.fact, self.manner == "quoted")
+
+def record_of(name: str, tokens: values.Tokens, field: Field, language: Language) -> Record:
+    """A cell as the network reads it: with its value only where that bears on the wording."""
+    value = values.value_of(tokens)
+    if value in field.known:
+        return name, [marker(name), f"{SIGN}value {value}"]
+    shape = values.plural_class(tokens, field, language) or ("long" if len(tokens) >= LONG else "short")
+    return name, [marker(name), f"{SIGN}shape {shape}"]
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """What many cells of one field have in common. Equal steps are one object."""
+
+    field: str
+    hint: str
+    met: tuple[int, ...]  # the grammar's conditions
+    is_required: bool
+    is_wanted: bool
+    obstacle: str  # why no line can say it, if none can
+    rank: tuple[bool, bool, bool, int]  # lower for a more important fact
 
 
 Plan = tuple[Step, ...]
 
 
-def value_key(fact: Fact) -> str:
-    return f"{fact.field}\n={fact.value}"
+@dataclass(frozen=True, slots=True)
+class Cell:
+    tokens: values.Tokens
+    step: Step | None
+    written: dict[Any, tuple[str, str]]  # realisation's cache
 
 
-def _item_key(fact: Fact) -> str:
-    return f"{fact.field}\n#{min(fact.item, LAST_ITEM)}" if fact.item else fact.field
-
-
-def _echo_key(fact: Fact) -> str:
-    return f"{fact.field}\necho"
-
-
-def _echoes(fact: Fact, others: Iterable[Fact]) -> bool:
-    """Whether another cell has much the same words, as a name has a full name's."""
-    words = set(filter(is_word, fact.forms))
-    return any(
-        2 * len(words.intersection(other.forms)) > min(len(words), len(other.forms))
-        for other in others
-        if other.record != fact.record
-    )
-
-
-@dataclass
 class Planner:
-    rates: dict[str, float]  # how often texts mention a field, a later item of it, a value, or an echo
-    manners: dict[str, Manner]  # of a field, or of a value
-    longest: dict[str, int]  # tokens in a value that texts would still quote
-    subject: str | None = None  # the field that texts begin with and cannot do without
+    def __init__(self, grammar: Grammar, required: Collection[str]) -> None:
+        """`required` are fields that the user asks for, besides the phrasebook's."""
+        self.book = grammar.book
+        self.language = grammar.language
+        self.required = required
+        self.conditions: dict[str, list[tuple[Condition, int]]] = defaultdict(list)
+        for condition, index in grammar.conditions.items():
+            self.conditions[condition.field].append((condition, index))
+        self.steps: dict[tuple[Any, ...], Step] = {}
+        self.cell = functools.lru_cache(1 << 14)(self._cell)
 
-    def steps(self, facts: list[Fact], required: Collection[str] = ()) -> list[Step]:
-        """The usual facts and the required ones. A row that has none gives its likeliest."""
-        kept: list[Fact] = []
-        for fact in sorted(facts, key=self._rate, reverse=True):
-            if fact.field in required or self._is_usual(fact, kept):
-                kept.append(fact)
-        if not kept and facts and self._rate(likeliest := max(facts, key=self._rate)):
-            kept.append(likeliest)
-        kept.sort(key=lambda fact: (fact.record, fact.item))
-        return [Step(fact, self._manner(fact)) for fact in kept]
+    def _cell(self, name: str, tokens: values.Tokens) -> Cell:
+        is_asked = name in self.required
+        if not (is_asked or name in self.book.fields or name in self.conditions):
+            return Cell(tokens, None, {})
+        field = self.book.fields.get(name) or Field()
+        value = values.value_of(tokens)
+        is_passed_over = values.compared(value) in map(values.compared, field.unsaid) and not is_asked
+        obstacles = [(each, index, self._obstacle(each, tokens, value, field)) for each, index in self.conditions[name]]
+        met = tuple(index for each, index, why in obstacles if not why and not (each.states and is_passed_over))
+        stating = [why for each, _, why in obstacles if each.states]
+        is_required = is_asked or (field.required and not is_passed_over)
+        key = (
+            name,
+            record_of(name, tokens, field, self.language)[1][1],
+            met,
+            is_required,
+            is_required or (field.percent >= USUALLY and not is_passed_over),
+            min(stating, default=f"no wording for {name}") if is_required else "",
+            (name != self.book.subject, not is_asked, not is_required, -field.percent),
+        )
+        return Cell(tokens, self.steps.get(key) or self.steps.setdefault(key, Step(*key)), {})
 
-    def usual_fields(self) -> list[str]:
-        return [key for key, rate in self.rates.items() if "\n" not in key and rate >= USUALLY]
-
-    def _rate(self, fact: Fact) -> float:
-        rates = self.rates
-        return rates.get(value_key(fact)) or rates.get(_item_key(fact)) or rates.get(fact.field, 0)
-
-    def _is_usual(self, fact: Fact, kept: list[Fact]) -> bool:
-        if self._rate(fact) < USUALLY or len(fact.tokens) > self.longest.get(fact.field, len(fact.tokens)):
-            return False
-        return self.rates.get(_echo_key(fact), 1) >= USUALLY or not _echoes(fact, kept)
-
-    def _manner(self, fact: Fact) -> Manner:
-        return self.manners.get(value_key(fact)) or self.manners.get(fact.field, "quoted")
-
-
-def learn_planner(rows: Sequence[tuple[list[Fact], list[Mention]]], fields: Fields) -> Planner:
-    chances: Counter[str] = Counter()
-    uses: Counter[str] = Counter()
-    manners: Counter[tuple[str, Manner]] = Counter()
-    longest: dict[str, int] = {}
-    priors: dict[str, str] = {}  # the wider key that each leans on while it has few examples
-    for facts, mentions in rows:
-        said = {mention.fact: mention.manner for mention in mentions}
-        for fact in facts:
-            keys = [_echo_key(fact)] if _echoes(fact, said) else ["", _item_key(fact)]
-            if fields.is_closed(fact) and not fields.is_list(fact):
-                keys.append(value_key(fact))
-            chances.update(keys)
-            priors |= {key: fact.field for key in keys if "\n" in key}
-            if fact in said:
-                uses.update(keys)
-                manners.update([(fact.field, said[fact]), (value_key(fact), said[fact])])
-                longest[fact.field] = max(longest.get(fact.field, 0), len(fact.tokens))
-
-    overall = uses[""] / max(chances[""], 1)
-    rates = {field: (uses[field] + overall) / (chances[field] + 1 + 2 * (1 - overall)) for field in longest}
-    for key, field in priors.items():
-        if field in longest:
-            rates[key] = (uses[key] + 3 * rates[field]) / (chances[key] + 3)
-
-    chosen: dict[str, Manner] = {}
-    for (key, manner), count in manners.items():
-        # A quote cannot be wrong, so it is used wherever texts quote at all often.
-        fits = manner == ("worded" if "\n" in key else "loose")
-        if fits and count >= max(3 * manners[key, "quoted"], 2):
-            chosen[key] = manner
-    is_choosy = overall < 0.6  # such texts leave a long cell out, where a product's text would give it
-    limits = {field: 2 * size + 2 for field, size in longest.items()} if is_choosy else {}
-    rounded = {key: round(rate, 4) for key, rate in rates.items()}
-    return Planner(rounded, chosen, limits, _subject([mentions for _, mentions in rows]))
+    def _obstacle(self, condition: Condition, tokens: values.Tokens, value: str, field: Field) -> str:
+        """Empty if the cell meets the condition."""
+        name = condition.field
+        head = values.compared(values.value_of(values.items_in(tokens, field)[-1]))
+        if condition.says not in (None, values.compared(value)) or (condition.when and head not in condition.when):
+            return f"no wording for {name} = {value}"
+        plural = condition.plurals is not None and values.plural_class(tokens, field, self.language)
+        if plural and plural not in (condition.plurals or ()):
+            return f"no wording for {name} in the {'singular' if plural == 'one' else 'plural'}"
+        for slot in condition.slots:
+            written = values.spelled(tokens, slot, field)
+            if written is None:
+                return f"no text inflects {name} = {value}" if slot.form else f"{name} is not a number like the texts'"
+            if condition.elides and begins_with_vowel(written[0], self.book.vowel_sounds, self.language) is None:
+                return f"no text shows whether {name} = {value} begins with a vowel sound"
+        return ""
 
 
-def _subject(texts: Sequence[list[Mention]]) -> str | None:
-    openings = Counter(mentions[0].fact.field for mentions in texts if mentions)
-    for field, _ in openings.most_common(1):
-        lacking = sum(1 for mentions in texts if all(mention.fact.field != field for mention in mentions))
-        if lacking <= WITHOUT_A_SUBJECT * len(texts):
-            return field
-    return None
+def begins_with_vowel(words: str, attested: dict[str, bool], language: Language) -> bool | None:
+    return attested.get("".join(words.casefold().split()[:1]), language.begins_with_vowel(words))

@@ -4,15 +4,16 @@ import math
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from t2t.data.corpus import Record
-from t2t.data.tokens import bare
-from t2t.planning.facts import Text, form_of, is_word
-from t2t.planning.fields import FEWEST_USES, MOST_CLOSED_VALUES
+from t2t.data.tokens import bare, form_of, is_word
+from t2t.planning.association import attraction
+from t2t.planning.facts import Text
+from t2t.planning.fields import MOST_CLOSED_VALUES
 
+FEWEST_USES = 3  # of a word, or a value, before it is evidence
 FEWEST_CELLS = 5  # from fewer, nothing can be said against a column
 QUOTED = 0.75  # of a column's words are in their own texts
 PROSE = 12  # words in a cell
@@ -27,11 +28,6 @@ def stems_of(tokens: Iterable[str]) -> set[str]:
 
 def stem_of(form: str) -> str:
     return form[:STEM] if form.isalpha() else form
-
-
-class Relevance(NamedTuple):
-    set_aside: list[str]
-    tied: set[str]  # stems that go with some column's value, as garden may with outdoor: yes
 
 
 class Column:
@@ -64,9 +60,9 @@ def _has_run(text: list[str], value: list[str]) -> bool:
     return "\n".join(map(bare, value)) in "\n".join(map(bare, text))
 
 
-def study_columns(
+def idle_columns(
     tables: Sequence[list[Record]], texts: Sequence[Text], undescribed: Sequence[list[Record]]
-) -> Relevance:
+) -> list[str]:
     by_field: dict[str, dict[int, list[str]]] = defaultdict(dict)
     for row, table in enumerate(tables):
         for field, tokens in table:
@@ -87,13 +83,12 @@ def study_columns(
             kept.append(column)
             for row, stems in column.stems.items():
                 unexplained[row] -= stems
-    ties = _ties(columns, unexplained)
-    used = {column.name for column in kept}.union(*ties.values())
-    return Relevance([column.name for column in columns if column.name not in used], set(ties))
+    used = {column.name for column in kept} | _tied_columns(columns, unexplained)
+    return [column.name for column in columns if column.name not in used]
 
 
-def _ties(columns: list[Column], texts: Sequence[set[str]]) -> dict[str, set[str]]:
-    """Each word that goes with a value, or with a filled cell, and the columns that foretell it best."""
+def _tied_columns(columns: list[Column], texts: Sequence[set[str]]) -> set[str]:
+    """For each word that goes with a value, or with a filled cell, the columns that foretell it best."""
     uses = Counter(stem for stems in texts for stem in sorted(stems))
     words = [stem for stem, count in uses.most_common(MOST_WORDS) if count >= FEWEST_USES]
     signs: list[tuple[str, list[int]]] = []
@@ -104,27 +99,11 @@ def _ties(columns: list[Column], texts: Sequence[set[str]]) -> dict[str, set[str
         groups = [list(column.values), *(rows_of.values() if len(rows_of) <= MOST_CLOSED_VALUES else ())]
         signs += [(column.name, rows) for rows in groups if FEWEST_USES <= len(rows) < len(texts)]
     if not (words and signs):
-        return {}
-    has_word = np.array([[word in stems for word in words] for stems in texts])
-    scores = np.array([_association(has_word, rows) for _, rows in signs])
+        return set()
+    has_sign = np.zeros((len(texts), len(signs)), np.float32)
+    for sign, (_, rows) in enumerate(signs):
+        has_sign[rows, sign] = 1
+    scores = attraction(has_sign, np.array([[word in stems for word in words] for stems in texts], np.float32))
     beyond_chance = 2 * math.log(scores.size) + 2
-    return {
-        word: {signs[sign][0] for sign in np.flatnonzero(own >= 0.9 * own.max()).tolist()}
-        for word, own in zip(words, scores.T, strict=True)
-        if own.max() > beyond_chance
-    }
-
-
-def _association(has_word: np.ndarray, rows: list[int]) -> np.ndarray:
-    """For each word, the likelihood-ratio statistic G that it is commoner in these rows than in the rest."""
-
-    def log_likelihood(hits: np.ndarray, trials: int) -> np.ndarray:
-        rate = (hits / trials).clip(1e-12, 1 - 1e-12)
-        return hits * np.log(rate) + (trials - hits) * np.log1p(-rate)
-
-    total = len(has_word)
-    everywhere = has_word.sum(0)
-    inside = has_word[rows].sum(0)
-    apart = log_likelihood(inside, len(rows)) + log_likelihood(everywhere - inside, total - len(rows))
-    is_commoner = inside * total > everywhere * len(rows)
-    return np.where(is_commoner, 2 * (apart - log_likelihood(everywhere, total)), 0)
+    best = scores.max(0)
+    return {signs[sign][0] for sign in np.flatnonzero(((scores >= 0.9 * best) & (best > beyond_chance)).any(1))}

@@ -1,109 +1,102 @@
-"""How a quoted value is written in a sentence: its letter case, and its last word's ending."""
+"""How the texts write each field's values: their case, their numbers' format, and their lists' joints."""
 
-import unicodedata
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 from t2t.data.tokens import bare
-from t2t.planning.alignment import Mention
-from t2t.planning.facts import SENTENCE_ENDS, Fact, Text, form_of
-from t2t.planning.fields import Fields
+from t2t.planning import values
+from t2t.planning.language import Language
+from t2t.planning.phrasebook import CASES, Field, Slot
+from t2t.planning.templates import FIRST, Symbols, Template, slots_in
 
-PRODUCTIVE = 3  # distinct words, before an ending is put on one that texts never inflected
+FEWEST_LISTS = 3  # in one context, before it has a join of its own
 
-
-def begins_sentence(before: Sequence[str]) -> bool:
-    return not before or form_of(before[-1]) in SENTENCE_ENDS
-
-
-def _is_plain(word: str) -> bool:
-    """Unlike MDF, iPhone or X200, it can change its first letter and stay itself."""
-    return len(word) > 1 and unicodedata.normalize("NFC", word).isalpha() and word[1:].islower()
+Pair = tuple[values.Tokens, values.Tokens]  # as typed and as written
 
 
-def _recased(token: str) -> str:
-    word = bare(token)
-    return token.replace(word, word[0].swapcase() + word[1:])
+def learn_spelling(templates: Sequence[Template], fields: dict[str, Field], language: Language) -> None:
+    """Completes the fields, and gives each slot its case and its join."""
+    sentences = [sentence.symbols for template in templates for sentence in template.sentences]
+    by_position: dict[tuple[str, bool], list[Pair]] = defaultdict(list)
+    joints: dict[tuple[str, str], list[list[str]]] = defaultdict(list)  # by field and context, and by field alone
+    for _, context, quoted in (each for symbols in sentences for each in slots_in(symbols, language)):
+        by_position[quoted.cell.field, context == FIRST] += [(item.tokens, written) for item, written in quoted.items]
+        for key in (context, "") if quoted.joints else ():
+            joints[quoted.cell.field, key].append(quoted.joints)
+    for name in {name for name, _ in by_position}:
+        pairs = [pair for is_first in (True, False) for pair in by_position.get((name, is_first), ())]
+        fields[name] = _with_number_format(fields[name], pairs)
+    has_capitals = any(str(symbols[0].piece)[:1].isupper() for symbols in sentences if not symbols[0].quoted)
+    cases = {key: _case(pairs, fields[key[0]], key[1] and has_capitals) for key, pairs in by_position.items()}
+    joins = {key: join_of(own, language) for key, own in joints.items() if len(own) >= FEWEST_LISTS or not key[1]}
+    for symbols in sentences:
+        for index, context, quoted in slots_in(symbols, language):
+            name = quoted.cell.field
+            join = joins.get((name, context)) or joins.get((name, "")) or language.join
+            if _goes_on(symbols[index + 1 : index + 4], language):
+                join = f"A{language.comma}B{language.comma}C"
+            slot = Slot(name, cases[name, context == FIRST], join if fields[name].is_list else "")
+            symbols[index] = symbols[index]._replace(piece=slot)
 
 
-def _case_key(field: str, word: str, starts: bool = False) -> str:
-    return f"{field}\n{'start' if starts else 'inside'} {'upper' if word[0].isupper() else 'lower'}"
+def _goes_on(following: Symbols, language: Language) -> bool:
+    """Whether a list has further items after the cell's, as in `on {platforms}, Linux and Mac`."""
+    joints = {language.comma.strip(), *language.conjunctions}
+    rest = list(itertools.dropwhile(lambda symbol: symbol.form in joints, following))
+    return len(rest) < len(following) and any(symbol.says and not symbol.quoted for symbol in rest[:1])
 
 
-@dataclass
-class Spelling:
-    recases: dict[str, bool]  # whether texts change the first letter, for a kind of word in a field or for one word
-    inflections: dict[str, list[str]]  # a field and an ending -> the words that took it
+def _case(pairs: list[Pair], field: Field, needs_capital: bool) -> str:
+    """The one that gives the texts' words most often. Words that it would get wrong, such as names, are kept."""
+    counts = Counter((typed, tuple(map(bare, written))) for typed, written in pairs)
 
-    def __post_init__(self) -> None:
-        recased = (key for key, changes in self.recases.items() if changes)
-        self._recased_inside = {key.partition("\n")[0] for key in recased if "\nstart " not in key}
+    def fits(case: str) -> int:
+        recased = {typed: tuple(map(bare, values.recased(typed, case))) for typed, _ in counts}
+        return sum(count for (typed, written), count in counts.items() if recased[typed] == written)
 
-    def spell(self, fact: Fact, ending: str, starts_sentence: bool) -> Sequence[str]:
-        if not (ending or starts_sentence or fact.field in self._recased_inside):
-            return fact.tokens
-        tokens = list(fact.tokens)
-        for index, token in enumerate(tokens):
-            if _is_plain(word := bare(token)):
-                starts = starts_sentence and index == 0
-                usual = self.recases.get(_case_key(fact.field, word, starts), False)
-                if usual if starts else self.recases.get(f"{fact.field}\n{word}", usual):
-                    tokens[index] = _recased(token)
-        if ending:
-            tokens[-1] = self._inflected(fact, tokens[-1], ending)
-        return tokens
-
-    def allows(self, fact: Fact, ending: str) -> bool:
-        dropped, _, added = ending.partition(">")
-        took_it = self.inflections.get(f"{fact.field}\n{ending}", ())
-        word = fact.forms[-1]
-        fits = word.isalpha() and word.endswith(dropped) and not (added and word.endswith(added))
-        return word in took_it or (fits and len(took_it) >= PRODUCTIVE)
-
-    def _inflected(self, fact: Fact, token: str, ending: str) -> str:
-        if not self.allows(fact, ending):
-            return token
-        dropped, _, added = ending.partition(">")
-        word = bare(token)
-        return token.replace(word, word[: len(word) - len(dropped)] + added)
+    case = max(("capital", "", *CASES) if needs_capital else ("", *CASES), key=fits)
+    if case in ("lower", "title"):
+        kept: Counter[str] = Counter()
+        for (typed, written), count in counts.items():
+            for token, changed in zip(map(bare, typed), map(bare, values.recased(typed, case)), strict=True):
+                kept[token] += count * ((token in written) - (changed in written))
+        field.keep_case += [token for token, lead in kept.items() if lead > 0]
+    return case
 
 
-def learn_spelling(rows: Sequence[tuple[Text, list[Mention]]], fields: Fields) -> Spelling:
-    votes: dict[str, Counter[bool]] = defaultdict(Counter)
-    kinds: dict[str, str] = {}  # of each single word
-    endings: dict[str, Counter[str]] = defaultdict(Counter)
-    for text, mentions in rows:
-        for fact, manner, start, stop, ending in mentions:
-            if manner != "quoted":
-                continue
-            if ending:
-                endings[f"{fact.field}\n{ending}"][fact.forms[-1]] += 1
-            if stop - start != len(fact.tokens):
-                continue
-            for index, (word, written) in enumerate(zip(map(bare, fact.tokens), text.tokens[start:], strict=False)):
-                if _is_plain(word) and bare(written):
-                    starts = index == 0 and begins_sentence(text.tokens[:start])
-                    changed = word[0] != bare(written)[0]
-                    votes[_case_key(fact.field, word, starts)][changed] += 1
-                    if not starts and (fields.is_closed(fact) or not changed):
-                        kinds[f"{fact.field}\n{word}"] = _case_key(fact.field, word)
-                    if not starts:
-                        votes[f"{fact.field}\n{word}"][changed] += 1
+def _with_number_format(field: Field, pairs: list[Pair]) -> Field:
+    shapes = sorted({values.shape_of(typed) for typed, _ in pairs})
+    if all("#" in shape and not any(map(str.isalpha, shape)) for shape in shapes):
+        field = replace(field, shapes=shapes)
+    found = ((values.numbers_in(typed), values.numbers_in(written)) for typed, written in pairs)
+    numbers = Counter((typed[0], " ".join(written)) for typed, written in found if len(typed) == 1 and written)
 
-    majority = {key: counts[True] > counts[False] for key, counts in votes.items()}
-    recases = {key: True for key, changed in majority.items() if changed and " " in key.partition("\n")[2]}
-    for key, kind in kinds.items():  # the exceptions
-        if majority[key] != majority[kind] and (votes[key][True] > 1 or majority[kind]):
-            recases[key] = majority[key]
-    # A value that never began a sentence is capitalised there like any word, unless its field holds names.
-    if sum(1 for text, _ in rows if bare(text.tokens[0])[:1].isupper()) > len(rows) / 2:
-        for field in {mention.fact.field for _, mentions in rows for mention in mentions}:
-            upper, lower = _case_key(field, "A"), _case_key(field, "a")
-            opening = _case_key(field, "a", starts=True)
-            names = votes[upper][False] + votes[_case_key(field, "A", starts=True)].total()
-            if opening not in majority and names <= votes[lower].total() + votes[upper][True]:
-                recases[opening] = True
-    return Spelling(
-        dict(sorted(recases.items())), {key: list(words) for key, words in endings.items() if words.total() > 1}
-    )
+    def fits(option: Field) -> int:
+        as_written = (lambda typed: values.formatted(typed, option)) if option.decimals else str
+        return sum(count for (typed, written), count in numbers.items() if as_written(typed) == written)
+
+    options = []
+    for in_cells, mark, thousands in itertools.product(".,", ".,", ("", ",", ".", " ")):
+        digits = filter(None, (values.digits_of(written.replace(" ", ""), mark) for _, written in numbers))
+        decimals = sorted({len(fraction) for _, fraction in digits})
+        marks = {"decimal_mark_in_cells": in_cells, "decimal_mark": mark, "thousands_mark": thousands}
+        options += [replace(field, decimals=decimals, **marks)] if decimals and thousands != mark else []  # type: ignore[arg-type]
+    # Prices that all have two decimals show a format, even where the cells have them too.
+    fixed = [option for option in options if len(option.decimals) == 1 and option.decimals[0] > 1]
+    return max([*fixed, field, *options], key=fits) if 2 * numbers.total() > len(pairs) else field
+
+
+def join_of(lists: list[list[str]], language: Language) -> str:
+    """The commonest last joint decides. Longer lists with that joint show the commas."""
+    for last, _ in Counter(values.for_two(joints[-1]) for joints in lists).most_common(1):
+        longer = Counter(
+            (each[0], each[-1])
+            for each in lists
+            if each[1:] and values.for_two(each[-1]) == last and not each[0].strip().isalpha()
+        )
+        usual = (language.comma if any(map(str.isalpha, last)) else last, last)
+        middle, last = max(longer, key=longer.__getitem__, default=usual)
+        return f"A{middle}B{last}C" if middle and last else ""
+    return ""

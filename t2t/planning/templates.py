@@ -1,212 +1,259 @@
-"""What the model reads and writes when it follows a plan.
-
-Its table is the plan, with a record for each step. Its text is a template, which holds each step's marker once.
-A quoted value is its marker alone, so all of a field's values share their examples, and none can be miscopied.
-A value in other words has its marker after them, and a loose one before its tokens. Those markers are not written out.
-"""
+"""An aligned text as sentences, in which each quoted cell has become a slot."""
 
 import itertools
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from t2t.data.corpus import Record
-from t2t.data.markup import is_tag, well_formed
-from t2t.data.tokens import GLUE
-from t2t.planning.agreement import Agreement, begins_with_vowel
-from t2t.planning.alignment import Reading
-from t2t.planning.facts import SENTENCE_ENDS, Fact, Quote, Text, form_of
-from t2t.planning.planner import Plan, Step
-from t2t.planning.spelling import Spelling, begins_sentence
+from t2t.data.markup import BLOCK_TAGS, EMPTY, is_tag
+from t2t.data.tokens import GLUE, LINE_BREAK, bare, detokenize, form_of, is_word
+from t2t.planning.alignment import Aligner, Mention
+from t2t.planning.facts import Fact, Text, facts_of
+from t2t.planning.language import Language
+from t2t.planning.phrasebook import TOUCHING, Piece, Slot
 
-SIGN = "\n"  # begins each token of planning's own, since no real token has one
-ENDING = SIGN + "ending "
-VALUE = SIGN + "value "
-NEXT = SIGN + "next"
-AGAIN = SIGN + "again"  # a second quote of one fact, which the model may learn and may never write
-APOSTROPHES = f"{GLUE}'{GLUE}", f"{GLUE}’{GLUE}"
-APOSTROPHE = re.compile(f"({'|'.join(APOSTROPHES)})")
-BLANK = "_"
-MARKERS = tuple(f"{SIGN}{manner} " for manner in ("quoted", "worded", "loose"))
-MOST_LOOSE_TOKENS = 20
-
-Template = list[str | Step]
+STOPS = frozenset(".!?。！？।؟")
+QUOTES = frozenset(["``", "''", *'"“”«»'])
+FIRST = "first"
+TABLE_CELLS = ("td", "th", "dt", "dd")  # a label and its value are one sentence
 
 
-def marker(step: Step, following: int = 0) -> str:
-    """`following` counts the items of a list that come straight after, which tells the model where `and` goes."""
-    fact, manner = step
-    if manner == "worded":
-        return f"{SIGN}worded {fact.field} = {fact.value}"
-    return f"{SIGN}{manner} {fact.field} {min(following, 2)}"
+class Quoted(NamedTuple):
+    cell: Fact
+    items: list[tuple[Fact, tuple[str, ...]]]  # each with its tokens in the text
+    joints: list[str]  # between them
+    is_inflected: bool = False
+    elided: str | None = None  # after a word such as `de`: its form before a vowel, or empty if it kept its usual one
 
 
-def markers(plan: Plan) -> list[str]:
-    found = []
-    following = 0
-    for step, after in zip(reversed(plan), [None, *reversed(plan)], strict=False):
-        following = following + 1 if after and after.fact.field == step.fact.field else 0
-        found.append(marker(step, following))
-    return found[::-1]
+class Symbol(NamedTuple):
+    piece: Piece
+    form: str  # by which it is compared
+    says: tuple[Fact, ...] = ()  # cells. A slot that says none only refers to one again.
+    quoted: Quoted | None = None
+    is_wrong: bool = False  # the row does not support it
+    needs: tuple[str, tuple[str, ...]] | None = None  # a field, and the values that support it, or none for any
 
 
-def shape_of(fact: Fact, inflects: bool) -> str:
-    """What the words around an unknown value may depend on."""
-    last = fact.value[-1:]
-    if not inflects or not last.isalpha():
-        last = "letter" if last.isalpha() else "other"
-    return f"{SIGN}shape {'vowel' if begins_with_vowel(fact.value) else 'other'} {last}"
+Symbols = list[Symbol]
 
 
-def table_of(plan: Plan, names: list[str], hints: list[str], announcing: bool) -> list[Record]:
-    """A model that is told what comes next finds those announcements in its table too."""
-    table = [
-        (fact.field, [name, *(fact.tokens[:MOST_LOOSE_TOKENS] if manner == "loose" else [hint])])
-        for (fact, manner), name, hint in zip(plan, names, hints, strict=True)
-    ]
-    if announcing:
-        for _, tokens in table:
-            tokens.insert(0, NEXT + tokens[0])
-        table[-1][1].append(NEXT)
-    return table
+@dataclass
+class Sentence:
+    symbols: Symbols
+    within: str  # as in a phrasebook's Part
+    before: str
+    end: Symbols = field(default_factory=list)  # its stop, and what closes after that
 
 
-def widths_of(plan: Plan, table: list[Record], filled_in: bool) -> list[int]:
-    """What each of the table's markers adds to the length of the template, or of the text. Other tokens have -1."""
-    widths = []
-    for (fact, manner), (_, tokens) in zip(plan, table, strict=True):
-        own = 1 if not filled_in else len(fact.tokens) if manner == "quoted" else 0
-        widths += [own if is_marker(token) else 0 if token.startswith(NEXT) else -1 for token in tokens]
-    return widths
+class Template(NamedTuple):
+    cells: dict[str, Fact]
+    sentences: list[Sentence]
 
 
-def order_in(template: Sequence[str], names: list[str]) -> list[int]:
-    """The indices of a table's markers as a template has them, and then of those that it lacks."""
-    left = list(range(len(names)))
-    order = []
-    for token in filter(is_marker, template):
-        order.append(next(index for index in left if names[index] == token))
-        left.remove(order[-1])
-    return order + left
+def word(token: str) -> Symbol:
+    return Symbol(token, form_of(token))
 
 
-def announced(template: Sequence[str]) -> list[str]:
-    """After each marker, the model is told the next. From few rows it would learn too late to look that up."""
-    coming = iter([*(NEXT + token for token in template if is_marker(token)), NEXT])
-    tokens = [next(coming)]
-    is_due = False
-    for token in template:
-        if is_due and not token.startswith(ENDING):
-            tokens.append(next(coming))
-            is_due = False
-        tokens.append(token)
-        is_due = is_due or is_marker(token)
-    return [*tokens, *coming]
+def said_in(symbols: Iterable[Symbol]) -> list[str]:
+    return [cell.field for symbol in symbols for cell in symbol.says]
 
 
-def is_marker(token: str) -> bool:
-    return token.startswith(MARKERS)
+def forms_of(symbols: Iterable[Symbol]) -> tuple[str, ...]:
+    return tuple(symbol.form for symbol in symbols)
 
 
-def plan_of(template: Template) -> Plan:
-    return tuple(part for part in template if isinstance(part, Step))
+def slots_in(symbols: Symbols, language: Language) -> Iterator[tuple[int, str, Quoted]]:
+    """Each with its index, and its context: the noun that it qualifies, or else the word before it."""
+    before = ""
+    for index, (symbol, following) in enumerate(itertools.pairwise([*symbols, word("")])):
+        if symbol.quoted:
+            qualifies = is_word(following.form) and not (following.form in language.function_words or language.inflects)
+            yield (
+                index,
+                FIRST if not before else f"before {following.form}" if qualifies else f"after {before}",
+                symbol.quoted,
+            )
+        before = symbol.form.strip("{}*") if symbol.quoted or is_word(symbol.form) else before
 
 
-def with_sound_markup(template: Template) -> Template:
-    tokens = [part if isinstance(part, str) else BLANK for part in template]
-    if not any(map(is_tag, tokens)):
-        return template
-    return [token if place is None else template[place] for token, place in well_formed(tokens)]
+def cells_of(table: list[Record]) -> dict[str, Fact]:
+    return {cell.field: cell for cell in reversed(facts_of(table, ()))}
 
 
-def sentences_of(
-    text: Text, reading: Reading, spelling: Spelling, agreement: Agreement
-) -> Iterator[tuple[Template, bool]]:
-    """Each sentence as a template, and whether it is true to its row."""
-    parts: list[Template] = [[agreement.plain(token)] for token in text.tokens]
-    quoted = {place for mention in reading.mentions for place in range(mention.start, mention.stop)}
-    for start, stop, _ in reading.repeats:
-        parts[start:stop] = [[AGAIN], *([] for _ in range(start + 1, stop))]
-        quoted.update(range(start, stop))
-    for fact, manner, start, stop, ending in reversed(reading.mentions):
-        if manner == "quoted":
-            inflection = [ENDING + ending] if ending and spelling.allows(fact, ending) else []
-            parts[start:stop] = [[Step(fact, manner), *inflection], *([] for _ in range(start + 1, stop))]
-        else:
-            parts[start].insert(len(parts[start]) if manner == "worded" else 0, Step(fact, manner))
-    false = {*reading.strays, *(mention.start for mention in reading.misstated)} - quoted
-    for sentence in text.sentences(unbroken=quoted):
-        yield _with_contractions([part for place in sentence for part in parts[place]]), false.isdisjoint(sentence)
+@dataclass
+class Delexicaliser:
+    aligner: Aligner
+    language: Language
+    names: Collection[str]  # the fields by which texts refer to a row, as its name and its kind
+    has_capitals: bool
 
+    def __call__(self, table: list[Record], text: Text) -> Template:
+        reading = self.aligner.read(self.aligner.fields.facts_of(table), text)
+        cells = cells_of(table)
+        symbols: list[Symbol | None] = list(map(word, text.tokens))
+        faults = {mention.start for mention in reading.misstated}
+        by_record = defaultdict(list)
+        for mention in reading.mentions:
+            by_record[mention.fact.record].append(_widened(mention, text) if mention.manner == "loose" else mention)
 
-def _with_contractions(template: Template) -> Template:
-    """Each is one token, so that the model cannot join the start of one to the end of another."""
-    if not any(mark in template for mark in APOSTROPHES):
-        return template
-    joined: Template = []
-    for part in template:
-        match *joined[-2:], part:
-            case str(word), str(mark), str(rest) if mark in APOSTROPHES and word.isalpha() and rest.isalpha():
-                joined[-2:] = [word + mark + rest]
-            case _:
-                joined.append(part)
-    return joined
+        def put(cell: Fact, run: list[Mention], says: tuple[Fact, ...]) -> bool:
+            start, stop = run[0].start, run[-1].stop
+            if any(each is None or each.quoted for each in symbols[start:stop]):
+                return False
+            items = [(each.fact, tuple(text.tokens[each.start : each.stop])) for each in run]
+            joints = [_joint(text.tokens[a.stop - 1 : b.start + 1]) for a, b in itertools.pairwise(run)]
+            quoted = Quoted(cell, items, joints, any(each.ending for each in run))
+            slot = Symbol(Slot(cell.field), f"{{{cell.field}}}", says, quoted)
+            if QUOTES.intersection(text.forms[start:stop]).difference(cell.forms):  # its partner is outside
+                faults.add(start)
+            symbols[start:stop] = [slot, *[None] * (stop - start - 1)]
+            return True
 
+        for own in sorted(by_record.values(), key=lambda own: own[0].manner != "quoted"):
+            cell = cells[own[0].fact.field]
+            run = max(self._runs(own, text), key=len, default=[])
+            is_said = cell.record == own[0].fact.record and bool(run) and put(cell, run, (cell,))
+            cue = symbols[own[0].start]
+            if own[0].manner == "worded" and own[0].fact.value == cell.value and cue and not cue.quoted:
+                symbols[own[0].start] = cue._replace(says=(*cue.says, cell))
+            else:
+                faults.update(each.start for each in own if not (is_said and each in run))
+        for cell in (cells[name] for name in self.names if name in cells):
+            for quote in text.quotes(cell):
+                put(cell, [Mention(cell, "quoted", *quote)], ())
+        marked = [each._replace(is_wrong=place in faults) for place, each in enumerate(symbols) if each]
+        return Template(cells, list(self._sentences(self._without_elision(_with_glue_on_words(marked)))))
 
-class Filled(NamedTuple):
-    tokens: list[str]
-    parts: list[int]  # the template's token that each came from
-    quotes: dict[Fact, Quote]
-    places: dict[Fact, int]  # where each marker stood
+    def _runs(self, mentions: list[Mention], text: Text) -> Iterator[list[Mention]]:
+        """Of a list's items that stand together."""
+        run: list[Mention] = []
+        for mention in (each for each in mentions if each.manner == "quoted"):
+            gap = list(filter(None, text.forms[run[-1].stop : mention.start])) if run else []
+            words = set(filter(is_word, gap)) - self.language.conjunctions
+            if words or len(gap) > 2 or not STOPS.isdisjoint(gap):
+                yield run
+                run = []
+            run.append(mention)
+        yield run
 
+    def _without_elision(self, symbols: Symbols) -> Symbols:
+        """`an` and `d'` before a slot become `a` and `de`. Filling the slot chooses again."""
+        plain: Symbols = []
+        for symbol in symbols:
+            quoted = symbol.quoted
+            for usual, elided in self.language.before_vowels.items() if quoted else ():
+                assert quoted
+                count = 1 + elided.endswith("'")
+                written = "".join(bare(str(each.piece)) for each in plain[-count:])
+                if written.lower().replace("’", "'") == elided:
+                    plain[-count:] = [word(usual.capitalize() if written[0].isupper() else usual)]
+                    symbol = symbol._replace(quoted=quoted._replace(elided=written))
+                    break
+                if forms_of(plain[-1:]) == (usual,):
+                    symbol = symbol._replace(quoted=quoted._replace(elided=""))
+            plain.append(symbol)
+        return plain
 
-def outline(template: Sequence[str], plan: Plan) -> Filled:
-    """With a blank for each quote."""
-    return _filled(template, plan, lambda fact, ending, starts_sentence: (BLANK,))
-
-
-def fill(template: Sequence[str], plan: Plan, spelling: Spelling, agreement: Agreement) -> Filled:
-    filled = _filled(template, plan, spelling.spell)
-    tokens = filled.tokens
-    for place, token in enumerate(tokens[:-1]):
-        # A value's own words stay as they were typed.
-        if token.lower() in agreement.before_vowels and template[filled.parts[place]] == token:
-            following = next(itertools.filterfalse(is_tag, tokens[place + 1 :]), BLANK)
-            tokens[place] = agreement.agreeing(token, following)
-    for start, stop, _ in filled.quotes.values():
-        # A value in a script without spaces still needs them beside the words of a script with them.
-        if start and tokens[start - 1].isalpha():
-            tokens[start] = tokens[start].removeprefix(GLUE)
-        if stop < len(tokens) and tokens[stop].isalpha():
-            tokens[stop - 1] = tokens[stop - 1].removesuffix(GLUE)
-    return filled
-
-
-def _would_stutter(last: str, token: str) -> bool:
-    """As in `light weight weight` and `Acme Inc..`."""
-    form = form_of(token)
-    return form == form_of(last) and (token.isalpha() or form in SENTENCE_ENDS)
-
-
-def _filled(template: Sequence[str], plan: Plan, spell: Callable[[Fact, str, bool], Sequence[str]]) -> Filled:
-    """The plan is in the order of the template's markers."""
-    tokens, parts, quotes, places = filled = Filled([], [], {}, {})
-    steps = iter(plan)
-    quote_end = -1
-    for index, token in enumerate(template):
-        if token[0] != SIGN:
-            if len(tokens) == quote_end and _would_stutter(tokens[-1], token):
+    def _sentences(self, symbols: Symbols) -> Iterator[Sentence]:
+        elements: list[str] = []
+        current: Sentence | None = None
+        breaks = ""
+        fewest_open = 0  # since the last sentence
+        for index, symbol in enumerate(symbols):
+            name = symbol.form.strip("</>")
+            is_block = symbol.form in BLOCK_TAGS and name not in TABLE_CELLS
+            if is_block or symbol.piece == LINE_BREAK:
+                yield from [current] if current else ()
+                current = None
+                if name in EMPTY or not is_block:
+                    breaks += symbol.form
+                elif symbol.form.startswith("</"):
+                    del elements[-1:]
+                    fewest_open = min(fewest_open, len(elements))
+                else:
+                    elements.append(name)
                 continue
-            tokens += APOSTROPHE.split(token) if GLUE in token[1:-1] else (token,)
-        elif is_marker(token):
-            fact, manner = next(steps)
-            start = len(tokens)
-            places[fact] = start - 1 if manner == "worded" else start
-            if manner == "quoted":
-                after = template[index + 1] if index + 1 < len(template) else ""
-                ending = after.removeprefix(ENDING) if after.startswith(ENDING) else ""
-                tokens += spell(fact, ending, begins_sentence(tokens))
-                quote_end = len(tokens)
-                quotes[fact] = Quote(start, quote_end)
-        parts += [index] * (len(tokens) - len(parts))
-    return filled
+            if current and (current.end or current.symbols[-1].form == "</dd>") and not _closes(symbol):
+                yield current
+                current = None
+            if not current and symbol.form:
+                closed = len(elements) - fewest_open
+                before = "\n" * (1 + (closed > 1 and not fewest_open)) if closed else breaks or " "
+                current = Sentence([self._capitalised(symbol)], " ".join(elements), before)
+                breaks, fewest_open = "", len(elements)
+            elif current:
+                (current.end if current.end or self._ends(symbols, index) else current.symbols).append(symbol)
+        yield from [current] if current else ()
+
+    def _ends(self, symbols: Symbols, index: int) -> bool:
+        if symbols[index].form not in STOPS:
+            return False
+        following = next((each for each in symbols[index + 1 :] if each.form and not _closes(each)), None)
+        if following is None or symbols[index].form != "." or following.piece == LINE_BREAK or "<" in following.form:
+            return True
+        first = bare(following.quoted.items[0][1][0] if following.quoted else str(following.piece))
+        is_inside_a_word = str(symbols[index].piece).endswith(GLUE) and len(symbols[index - 1].form) < 3
+        goes_on = self.has_capitals and first[:1].islower() and following.form not in self.language.pronouns
+        return not (goes_on or is_inside_a_word or symbols[index - 1].form in self.language.abbreviations)
+
+    def _capitalised(self, symbol: Symbol) -> Symbol:
+        is_lower = isinstance(symbol.piece, str) and symbol.form in self.language.function_words
+        return symbol._replace(piece=str(symbol.piece).capitalize()) if is_lower and self.has_capitals else symbol
+
+
+def _closes(symbol: Symbol) -> bool:
+    """As a bracket or `</b>` does after a full stop."""
+    token = symbol.piece
+    if not isinstance(token, str) or not symbol.form or is_word(symbol.form) or symbol.piece == LINE_BREAK:
+        return False
+    if is_tag(token):
+        return symbol.form.startswith("</") and (symbol.form not in BLOCK_TAGS or symbol.form[2:-1] in TABLE_CELLS)
+    return token.startswith(GLUE) and (symbol.form in STOPS or symbol.form in ")]\"'”’»」』")
+
+
+def _joint(tokens: list[str]) -> str:
+    """What stands between the first token and the last, with its spaces."""
+    return detokenize(tokens)[len(bare(tokens[0])) : -len(bare(tokens[-1]))]
+
+
+def _widened(mention: Mention, text: Text) -> Mention:
+    """Half of a value in one stretch counts as a quote, as a date does in another order."""
+    own = set(mention.fact.forms)
+    inside = own.union(",", "-", "")
+    start = stop = mention.start
+    while stop < len(text.forms) and text.forms[stop] in inside:
+        stop += 1
+    while stop > start and not is_word(text.forms[stop - 1]):
+        stop -= 1
+    is_most = 2 * len(set(filter(is_word, text.forms[start:stop]))) >= len(set(filter(is_word, own)))
+    return mention._replace(manner="quoted", stop=stop) if is_most and stop > start else mention
+
+
+def _with_glue_on_words(symbols: Symbols) -> Symbols:
+    """A value in a script without spaces brings its glue along, and another value would not."""
+    glued: Symbols = []
+    for before, symbol in itertools.pairwise([word(""), *symbols]):
+        is_touched = before.quoted and before.quoted.items[-1][1][-1].endswith(GLUE)
+        touches = glued and symbol.quoted and symbol.quoted.items[0][1][0].startswith(GLUE)
+        if (is_touched or touches) and before.quoted and symbol.quoted:
+            glued.append(word(TOUCHING))
+        elif is_touched:
+            symbol = symbol._replace(piece=GLUE + str(symbol.piece).removeprefix(GLUE))
+        elif touches:
+            glued[-1] = glued[-1]._replace(piece=str(glued[-1].piece).removesuffix(GLUE) + GLUE)
+        glued.append(symbol)
+    return glued
+
+
+def add_final_stops(templates: Sequence[Template]) -> bool:
+    """Any sentence may come to stand before another, so each needs its stop. Returns whether most texts had it."""
+    ends = Counter(each.end[0] for template in templates for each in template.sentences if each.end)
+    lasts = [template.sentences[-1] for template in templates if template.sentences]
+    lacking = [last for last in lasts if not last.end and last.before == " " and not last.within]
+    for stop, _ in ends.most_common(1):
+        for sentence in lacking:
+            sentence.end.append(stop)
+    return not ends or 2 * len(lacking) < len(lasts)

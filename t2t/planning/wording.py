@@ -6,18 +6,16 @@ weights, so a negation that was learned for one column is read in another.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from t2t.planning.descent import descend
-
 BEFORE, AFTER = 14, 3  # words that count on each side
 FADING = 0.9
 MOST_SIGNS = 3
-PLAIN = 0.8  # the confidence at which a wording leaves no doubt
+STEPS, RATE = 80, 0.5
 MOST_MENTIONS, MOST_FEATURES = 2500, 600
 
 
@@ -51,10 +49,6 @@ class Wording:
 
     def doubts(self, mention: Worded) -> bool:
         return self._confidence(mention) < 0.5
-
-    def is_vague(self, mention: Worded) -> bool:
-        """From few texts, an opposite can pass for barely right."""
-        return 0.5 <= self._confidence(mention) < PLAIN
 
     def _confidence(self, mention: Worded) -> float:
         """That the words state this value. Where there are two values, it is a probability."""
@@ -116,6 +110,15 @@ def _signs_of(value: str, mentions: list[Worded]) -> dict[str, float]:
     return signs
 
 
+def _adagrad(gradient_at: Callable[[np.ndarray], np.ndarray], weights: np.ndarray) -> np.ndarray:
+    squares = np.full_like(weights, 0.1)
+    for _ in range(STEPS):
+        gradient = gradient_at(weights)
+        squares += gradient**2
+        weights = weights - RATE * gradient / np.sqrt(squares)
+    return weights
+
+
 def learn_wording(mentions: Sequence[Worded]) -> Wording:
     links = _links(mentions)
     mentions = [mention for mention in mentions if mention.gap not in links][:MOST_MENTIONS]
@@ -148,7 +151,7 @@ def learn_wording(mentions: Sequence[Worded]) -> Wording:
         errors[np.arange(len(targets)), targets] -= 1
         return inputs.T @ errors @ sharing + 0.5 * parts
 
-    learned = descend(gradient, np.zeros((len(features), len(classes)), np.float32)) @ sharing
+    learned = _adagrad(gradient, np.zeros((len(features), len(classes)), np.float32)) @ sharing
     weights: dict[str, dict[str, dict[str, float]]] = {}
     for (field, value), column in zip(classes, learned.T.tolist(), strict=True):
         kept = {name: round(weight, 3) for name, weight in zip(features, column, strict=True) if abs(weight) > 0.05}

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from t2t.data.corpus import Corpus
 from t2t.data.sources import Input
 from t2t.inference.engine import Engine
-from t2t.inference.generation import write
+from t2t.inference.generation import writer_of
 from t2t.inference.search import Search
-from t2t.review.rows import Explanation, explain, is_flagged
+from t2t.review.rows import Explanation, explain
 
 MOST_FLAGGED = 1000  # beyond the chosen run; each adds some kilobytes to the page
 
@@ -26,21 +26,23 @@ def review(engine: Engine, source: Input, search: Search, chosen: range) -> Revi
     """`chosen` holds row numbers, from 1."""
     found = Review()
     room = MOST_FLAGGED
+    write = writer_of(engine, search, source.fields)
     for window in source.windows():
-        for [text] in write(engine, Corpus.from_examples(window, source.pretokenized, source.fields), search):
+        texts = write(Corpus.from_examples(window, source.pretokenized, source.fields))
+        for (table, _), text in zip(window, texts, strict=True):
             found.total += 1
-            if text.omitted:
+            if text.result.omitted:
                 found.omitting += 1
-            if any(text.trace.unsupported):
+            if text.result.unsupported:
                 found.unsupported += 1
-            if is_flagged(text):
+            if text.result.flagged:
                 found.flagged += 1
             if found.total not in chosen:
-                if not is_flagged(text):
+                if not text.result.flagged:
                     continue
                 if not room:
                     found.left_off += 1
                     continue
                 room -= 1
-            found.rows.append(explain(engine, found.total, text, source.fields))
+            found.rows.append(explain(engine, found.total, table, text, source.fields))
     return found

@@ -4,7 +4,7 @@ const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Sc
 
 const FILTERS = {
   all: () => true,
-  flagged: (row) => row.omitted.length > 0 || row.unsupported.length > 0,
+  flagged: (row) => row.omitted.length > 0 || row.unsupported.length > 0 || row.held_back !== "",
   omitted: (row) => row.omitted.length > 0,
   unsupported: (row) => row.unsupported.length > 0,
 };
@@ -120,6 +120,7 @@ function showRow(row, isFirst) {
   const side = add(article, "div");
   const movePointer = showText(side, row, lines);
   const warn = (what, items) => items.length && add(side, "p", { className: "warning", textContent: `${what}: ${items.join("; ")}` });
+  warn("Held back", row.held_back ? [row.held_back] : []);
   warn("Not in this row", row.unsupported);
   warn("Left out", row.omitted);
 

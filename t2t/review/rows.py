@@ -1,15 +1,19 @@
 """What there is to show about each row: its text, the text's sources and faults, and the attention behind each word."""
 
+import difflib
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from t2t.data.corpus import Corpus, Example, Record, offsets_of
-from t2t.data.tokens import bare, detokenize, spellings
+from t2t.data.tokens import bare, detokenize, spellings, tokenize_lines
+from t2t.data.vocabulary import FIRST_WORD
 from t2t.inference.engine import Engine
-from t2t.inference.generation import Written
-from t2t.planning.faithfulness import unsupported_spans
+from t2t.inference.results import Written
+from t2t.planning.faithfulness import Trace
+from t2t.planning.planner import marker
 
 BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}  # the Penn Treebank's
 
@@ -24,50 +28,71 @@ class Explanation:
     flagged: list[bool]
     unsupported: list[str]
     omitted: list[str]
+    held_back: str
     cells: list[tuple[int, str]]  # the record and spelling of each thing that the model read
     maps: dict[str, list[list[int]]]  # [words, cells] in percent; the last is the one in use
 
 
-def is_flagged(text: Written) -> bool:
-    return bool(text.omitted) or any(text.trace.unsupported)
-
-
-def explain(engine: Engine, number: int, text: Written, columns: Sequence[str]) -> Explanation:
+def explain(engine: Engine, number: int, table: list[Record], text: Written, columns: Sequence[str]) -> Explanation:
     """A model without the papers' attention gets no heat maps."""
 
     def shown(tokens: Iterable[str]) -> list[str]:
         return [BRACKETS.get(token.lower(), token) if engine.vocabulary.pretokenized else token for token in tokens]
 
-    cells, maps = _attention(engine, text) if text.tokens else ([], {})
+    tokens, trace = text.traced or _traced(engine, table, text)
+    cells: list[tuple[int, list[str]]] = []
+    maps = _heat_maps(engine, text) if tokens and text.ids else {}
+    if maps and engine.grammar:  # the network reads whole cells, and writes a value in one step
+        records = {name: record for record, (name, _) in enumerate(table)}
+        starts = offsets_of(np.array([len(own) for _, own in text.read]))[:-1]
+        starts = starts[starts < (engine.settings.max_table_tokens or np.inf)]
+        cells = [(records[name], table[records[name]][1]) for name, _ in text.read[: len(starts)]]
+        steps = _steps(engine, table, tokens, trace, text.ids)
+        maps = {name: np.add.reduceat(weights[steps], starts, 1) for name, weights in maps.items()}
+    elif maps:
+        cells = [(record, [token]) for record, (_, value) in enumerate(table) for token in value]
+        cells = cells[: engine.settings.max_table_tokens]
     return Explanation(
         number=number,
-        records=[(name, detokenize(shown(value))) for name, value in text.table],
-        blanks=[column for column in columns if column not in dict(text.table)],
-        words=spellings(shown(text.tokens)),
-        sources=text.trace.records,
-        flagged=text.trace.unsupported,
-        unsupported=unsupported_spans(shown(text.tokens), text.trace),
-        omitted=text.omitted,
-        cells=[(record, bare(detokenize(shown(tokens)))) for record, tokens in cells],
+        records=[(name, detokenize(shown(value))) for name, value in table],
+        blanks=[column for column in columns if column not in dict(table)],
+        words=spellings(shown(tokens)),
+        sources=trace.records,
+        flagged=trace.unsupported,
+        unsupported=[" ".join(shown(span.split(" "))) for span in text.result.unsupported],
+        omitted=text.result.omitted,
+        held_back=text.result.held_back,
+        cells=[(record, bare(detokenize(shown(own)))) for record, own in cells],
         maps={name: np.rint(100 * weights).astype(int).tolist() for name, weights in maps.items()},
     )
 
 
-def _attention(engine: Engine, text: Written) -> tuple[list[tuple[int, Sequence[str]]], dict[str, np.ndarray]]:
-    """Under a plan the model reads whole facts, and writes a quoted value in one step."""
-    assert text.hypothesis
-    if text.route is None:
-        maps = _heat_maps(engine, text.table, text.hypothesis.ids)
-        tokens = [(record, (token,)) for record, (_, value) in enumerate(text.table) for token in value]
-        return list(tokens[: engine.settings.max_table_tokens]), maps
-    draft, steps, filled = text.route
-    maps = _heat_maps(engine, draft.table, text.hypothesis.ids)
-    starts = offsets_of(np.array([len(tokens) for _, tokens in draft.table]))[:-1]
-    starts = starts[starts < (engine.settings.max_table_tokens or np.inf)]
-    cells: list[tuple[int, Sequence[str]]] = [(fact.record, fact.tokens) for fact, _ in steps[: len(starts)]]
-    return cells, {name: np.add.reduceat(weights[filled.parts], starts, 1) for name, weights in maps.items()}
+def _traced(engine: Engine, table: list[Record], text: Written) -> tuple[list[str], Trace]:
+    """A derived text has only spans, which are places among its characters."""
+    result = text.result
+    tokens = result.text.split() if engine.vocabulary.pretokenized else tokenize_lines(result.text)
+    records = {name: record for record, (name, _) in enumerate(table)}
+    ends = itertools.accumulate(map(len, spellings(tokens)))
+    sources = [
+        next((records[span.field] for span in result.spans if span.start < end <= span.end), None) for end in ends
+    ]
+    return tokens, Trace(sources, [False] * len(tokens))
 
 
-def _heat_maps(engine: Engine, table: list[Record], ids: list[int]) -> dict[str, np.ndarray]:
-    corpus = Corpus.from_examples([Example(table, [])])
-    return engine.heat_maps(engine.batcher(corpus).tables(corpus), ids)
+def _steps(engine: Engine, table: list[Record], tokens: list[str], trace: Trace, ids: list[int]) -> list[int]:
+    """For each token, the network's step that wrote it. Boilerplate, which no step wrote, takes the one before."""
+    own = [
+        token if record is None else marker(table[record][0])
+        for token, record in zip(tokens, trace.records, strict=True)
+    ]
+    words = engine.vocabulary.words
+    written = [words[each - FIRST_WORD] if 0 <= each - FIRST_WORD < len(words) else "" for each in ids]
+    steps = np.zeros(len(tokens), int)
+    for start, step, size in difflib.SequenceMatcher(None, own, written, autojunk=False).get_matching_blocks():
+        steps[start : start + size] = range(step, step + size)
+    return np.maximum.accumulate(steps).tolist()
+
+
+def _heat_maps(engine: Engine, text: Written) -> dict[str, np.ndarray]:
+    corpus = Corpus.from_examples([Example(text.read, [])])
+    return engine.heat_maps(engine.batcher(corpus).tables(corpus), text.ids)

@@ -23,10 +23,9 @@ from t2t.training.data import prepare_data
 from t2t.training.inheritance import take_over_weights
 from t2t.training.learner import Learner
 from t2t.training.ranks import Ranks
-from t2t.training.rehearsal import rehearse
+from t2t.training.report import report
 from t2t.training.run_folder import RunFolder
 from t2t.training.trainer import Progress, Trainer, follow, no_progress
-from t2t.training.verdict import verdict
 
 log = logging.getLogger(__name__)
 
@@ -52,23 +51,23 @@ def fit(
         raise InputError("--precision int8 is for generation. Train without it, and pass it to generate.")
     if start_from and out.exists() and out.samefile(start_from):
         raise InputError("--start-from leaves the old model as it is. Choose another --out.")
-    earlier = read_description(start_from)[1] if start_from else None
+    earlier = read_description(start_from) if start_from else None
     ranks = Ranks.join(placement.device)
     folder = RunFolder(out, resume, overwrite) if ranks.leads else None
     settings = ranks.leaders(settings) if resume else settings  # they may have come from the leader's folder
     backend = placement.describe()
     resumed = ranks.leaders(folder.saved_vocabulary() if folder else None) if resume else None
-    data = prepare_data(source, valid, settings, sheet, resumed, encoding, earlier)
-    if trained_before := resumed or earlier:
+    data = prepare_data(source, valid, settings, sheet, resumed, encoding, earlier.metadata if earlier else None)
+    if trained_before := resumed[1] if resumed else earlier and earlier.metadata:
         warn_if_class_is_missing(start_from or out, trained_before, model_class)
-    data.vocabulary = replace(data.vocabulary, model_class=name_of_class(model_class))
+    data.metadata = replace(data.metadata, model_class=name_of_class(model_class))
     if not ranks.all_equal((data.fingerprint, data.settings, data.vocabulary.words, data.vocabulary.fields)):
         raise InputError("The ranks have different data or settings. Give every machine the same files and flags.")
     torch.manual_seed(data.settings.seed)
     model = build_model(data.settings, data.vocabulary, placement.hardware.backend, model_class)
     model.start_from(data.examples)
     if start_from and earlier:
-        take_over_weights(model, start_from, earlier)
+        take_over_weights(model, start_from, earlier.vocabulary)
     model.to(placement.device)
     learner = Learner(model, data, placement, ranks)
     if folder:
@@ -79,12 +78,10 @@ def fit(
         with closing(Board(tensorboard)) if tensorboard else nullcontext() as board, folder:
             with closing(Trainer(learner, data, folder, started)) as trainer:
                 trainer.run(progress, board)
-            hardware = placement.for_generation().hardware
-            if data.plans:
-                rehearse(load_engine(folder.path, hardware, model_class), data.train, folder.path, bool(earlier))
             folder.publish()
             if data.plans:
-                log.info(verdict(load_engine(out, hardware, model_class), data))
+                engine = load_engine(out, placement.for_generation().hardware, model_class)
+                log.info(report(engine, data.plans.undescribed, data.valid, data.plans.left_out))
         log.info("The model is in %s", out)
     else:
         follow(learner)

@@ -8,18 +8,27 @@ from typing import Any
 
 import filelock
 
-from t2t.config.merging import AS_IN_VERSION_1, CONFIG
-from t2t.config.settings import RESUMABLE, Settings, flag
+from t2t.config.merging import CONFIG
+from t2t.config.migration import FORMAT_VERSION, migrate
+from t2t.config.settings import RESUMABLE, flag
 from t2t.data.vocabulary import Vocabulary
 from t2t.errors import InputError
 from t2t.formats import staging
 from t2t.formats.files import PARTIAL, read_json_object, replacing, write_text
 from t2t.formats.tensors import read_tensors, write_tensors
-from t2t.inference.folder import VOCABULARY, WEIGHTS, files_of_one_model, write_description
+from t2t.inference.folder import (
+    PHRASEBOOK,
+    VOCABULARY,
+    WEIGHTS,
+    Description,
+    Metadata,
+    read_vocabulary,
+    write_description,
+)
 from t2t.training.step import TrainingStep
 
 LAST, LOG, PLOT = "last.safetensors", "metrics.jsonl", "metrics.png"
-FILES = (CONFIG, VOCABULARY, WEIGHTS, LAST, LOG, PLOT)
+FILES = (CONFIG, VOCABULARY, WEIGHTS, PHRASEBOOK, LAST, LOG, PLOT)
 
 
 @dataclass
@@ -70,7 +79,7 @@ class RunFolder:
         self._refuse_to_lose_anything()
         staging.finish(self.out)
         continues = self.resume and staging.latest(self.out, LAST).exists()
-        if not continues and any((self.out / name).exists() for name in (WEIGHTS, LAST, staging.NEXT)):
+        if not continues and any((self.out / name).exists() for name in (WEIGHTS, LAST, PHRASEBOOK, staging.NEXT)):
             staging.begin(self.out)
         self.path = staging.latest(self.out, LAST).parent
         for name in FILES:
@@ -110,11 +119,10 @@ class RunFolder:
             return "position" in read_tensors(staging.current(self.out, LAST)).metadata
         return False
 
-    def saved_vocabulary(self) -> Vocabulary | None:
+    def saved_vocabulary(self) -> tuple[Vocabulary, Metadata] | None:
         if not all(staging.latest(self.out, name).exists() for name in (LAST, VOCABULARY)):
             return None
-        with files_of_one_model(self.out):
-            return Vocabulary(**read_json_object(staging.latest(self.out, VOCABULARY)))
+        return read_vocabulary(staging.latest(self.out, VOCABULARY))
 
     def save_weights(self, step: TrainingStep) -> None:
         write_tensors(self.path / WEIGHTS, step.model.state_dict())
@@ -124,8 +132,8 @@ class RunFolder:
         write_tensors(self.path / LAST, step.state_dict(), {"position": json.dumps(asdict(position))})
         self._write_log(position)
 
-    def describe(self, settings: Settings, vocabulary: Vocabulary, position: Position) -> None:
-        write_description(self.path, settings, vocabulary)
+    def describe(self, description: Description, position: Position) -> None:
+        write_description(self.path, description)
         self._write_log(position)
 
     def _write_log(self, position: Position) -> None:
@@ -139,7 +147,7 @@ class RunFolder:
         position = Position(**json.loads(metadata["position"]))
         if position.fingerprint != fresh.fingerprint:
             raise InputError(f"Cannot resume {self.out}: the data has changed. Use the same data, or --overwrite.")
-        saved = AS_IN_VERSION_1 | position.settings
+        saved = migrate(position.settings, FORMAT_VERSION)
         for name, value in fresh.settings.items():
             if name not in RESUMABLE and value != saved[name]:
                 raise InputError(

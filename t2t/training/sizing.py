@@ -15,7 +15,7 @@ from t2t.data.vocabulary import Vocabulary
 FEWEST_TOKENS, MOST_TOKENS = 600_000, 4_500_000
 EPOCHS, VALIDATIONS = 45, 8
 MANY_WORDS, SAMPLED_WORDS = 10_000, 2000
-SEEN_FOR_100_ROWS = 12_000  # lessons, under planning
+SEEN_FOR_100_ROWS = 7000  # examples, under planning
 GOING_ON = 0.15  # of a fresh run's steps
 
 
@@ -40,18 +40,18 @@ def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, An
         "epochs": most_epochs,
         "validate_every": math.ceil(steps / min(VALIDATIONS, epochs)),
         "patience": VALIDATIONS // 2 * most_epochs // epochs,  # or a long run stops before its rate has decayed
-        "tune_search": not {"beam", "length_penalty", "grounded"} & given.keys(),
+        "tune_search": not {"beam", "length_penalty"} & given.keys(),
         "no_repeat": shortest_unrepeated_run(corpus),
     }
 
 
-def settings_for_plans(lessons: Corpus, real: int, given: Mapping[str, Any]) -> dict[str, Any]:
-    """`real` of the lessons are not multiplied. Longer training would recite their rare turns of phrase, and slips."""
-    tokens = len(lessons.table_symbols) + len(lessons.text_symbols)
-    to_see = SEEN_FOR_100_ROWS * (real / 100) ** 0.75
-    epochs = max(round(min(to_see / len(lessons), MOST_TOKENS * 1.5 / tokens)), 2)
+def settings_for_plans(examples: Corpus, real: int, given: Mapping[str, Any]) -> dict[str, Any]:
+    """`real` of the examples are not repeats. Longer training would recite their rare turns of phrase, and slips."""
+    tokens = len(examples.table_symbols) + len(examples.text_symbols)
+    to_see = SEEN_FOR_100_ROWS * (real / 100) ** 0.55
+    epochs = max(round(min(to_see / len(examples), MOST_TOKENS * 1.5 / tokens)), 2)
     batch_size = given.get("batch_size") or (32 if real < 5000 else 64)
-    steps = (given.get("epochs") or epochs) * math.ceil(len(lessons) / batch_size)
+    steps = (given.get("epochs") or epochs) * math.ceil(len(examples) / batch_size)
     hidden = 64 if real < 1000 else 128 if tokens < 20_000_000 else 256
     return {
         "hidden_size": hidden,
@@ -63,9 +63,9 @@ def settings_for_plans(lessons: Corpus, real: int, given: Mapping[str, Any]) -> 
         "batch_size": batch_size,
         "epochs": epochs,
         "validate_every": math.ceil(min(steps, given.get("max_steps") or steps) / min(VALIDATIONS // 2, epochs)),
-        "tune_search": not {"beam", "length_penalty"} & given.keys(),
-        "beam": 3,
-        "no_repeat": shortest_unrepeated_run(lessons),
+        "tune_search": not {"fact_bonus", "length_penalty"} & given.keys(),
+        "beam": 10,
+        "no_repeat": shortest_unrepeated_run(examples),
     }
 
 

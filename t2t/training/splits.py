@@ -14,17 +14,17 @@ from t2t.data.vocabulary import in_table_order
 from t2t.formats.folders import find_split, require_split
 from t2t.formats.reading import Source
 from t2t.training.cache import read_cached
-from t2t.training.study import Study, study_rows
+from t2t.training.study import columns_to_set_aside
 
 
 @dataclass
 class Splits:
+    described: Corpus  # `train`, and the rows that were held out of it
     train: Corpus
     valid: Corpus | None
     undescribed: Corpus
     text_column: str | None
     layout: Layout
-    study: Study
     held_out: list[int]  # checksums, if `valid` was taken from the training file
 
 
@@ -39,19 +39,18 @@ def read_splits(
     undescribed = rows.select(np.flatnonzero((rows.text_lengths == 0) & (rows.table_lengths > 0)))
     train = usable(rows, name)
 
-    study = study_rows(train, undescribed, bool(layout) and not settings.columns, may_act=settings.tidying)
+    may_choose = settings.tidying and layout and not settings.columns
+    idle = columns_to_set_aside(train, undescribed) if may_choose else []
     layout = layout or Layout()
     if settings.tidying:
         filled = set(np.unique(rows.record_fields).tolist())
         never_filled = [field for index, field in enumerate(rows.fields) if index not in filled]
-        layout = replace(layout, set_aside=study.set_aside + never_filled)
-    if study.set_aside:
-        train = usable(train.without_fields(study.set_aside), name)
-        undescribed = undescribed.without_fields(study.set_aside)
-    if study.trims:
-        train = usable(study.support.factual_part(train), f"The factual part of {name}")
+        layout = replace(layout, set_aside=idle + never_filled)
+    if idle:
+        train = usable(train.without_fields(idle), name)
+        undescribed = undescribed.without_fields(idle)
 
-    splits = Splits(train, None, undescribed, text_column, layout, study, held_out=[])
+    splits = Splits(train, train, None, undescribed, text_column, layout, held_out=[])
     if settings.validate_every == 0:
         return splits
     if valid_source is None:

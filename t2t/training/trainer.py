@@ -19,7 +19,7 @@ from t2t.training.data import TrainingData
 from t2t.training.interruption import deferred_signals
 from t2t.training.learner import Learner
 from t2t.training.run_folder import Position, RunFolder
-from t2t.training.validation import CLEAN_ROWS_WEIGHT, Validator
+from t2t.training.validation import Validator
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,8 @@ class Trainer:
         self.validator = Validator(self.model, data, self.step.placement) if data.valid else None
         self.position = folder.restore(self.step, Position(data.fingerprint, asdict(self.settings)))
         _start_together(learner, self.position.step)
-        folder.describe(self.settings, data.vocabulary, self.position)
+        self.description = data.description
+        folder.describe(self.description, self.position)
         self.started = started - self.position.seconds
         self.saved_at = self.reported_at = time.monotonic()
         self.seconds_to_finish = 0.0  # an estimate, from the last validation
@@ -100,7 +101,8 @@ class Trainer:
                 self._evaluate()
         if self.validator and settings.tune_search and not settings.labeller_only:
             self.model.load_state_dict(read_tensors(self.folder.path / WEIGHTS).tensors)
-            self.folder.describe(settings.updated(self.validator.best_search()), self.model.vocabulary, position)
+            tuned = settings.updated(self.validator.best_search())
+            self.folder.describe(self.description._replace(settings=tuned), position)
         self.folder.plot(position.history)
 
     def close(self) -> None:
@@ -155,7 +157,6 @@ class Trainer:
             # The loss settles ties, such as the zeros of a young model.
             score = (
                 entry["valid_label_accuracy" if self.settings.labeller_only else "valid_bleu_tokens"]
-                + CLEAN_ROWS_WEIGHT * entry.get("valid_clean_rows", 0)
                 + self.validator.benefit_of_the_doubt * self._done()
                 - 1e-6 * entry["valid_loss"]
             )
@@ -169,18 +170,8 @@ class Trainer:
         position.history.append(entry)
         if self.board:
             self.board(entry)
-        shown = [
-            name
-            for name in (
-                "loss",
-                "valid_loss",
-                "valid_bleu",
-                "valid_bleu_tokens",
-                "valid_clean_rows",
-                "valid_label_accuracy",
-            )
-            if name in entry
-        ]
+        names = ("loss", "valid_loss", "valid_bleu", "valid_bleu_tokens", "valid_label_accuracy")
+        shown = [name for name in names if name in entry]
         log.info(
             "step %d  epoch %.1f  %s", position.step, entry["epoch"], "  ".join(f"{n} {entry[n]:.2f}" for n in shown)
         )

@@ -28,9 +28,8 @@ log = logging.getLogger(__name__)
 
 BEAMS, LENGTH_PENALTIES = (1, 5), (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
 LOSS_SAMPLE, BLEU_SAMPLE = 1000, 3000  # examples and tables; more would slow validation and tell little more
-WORTH_A_PENALTY = 0.5  # points of BLEU; with a length penalty, a search cannot stop early
-BLEU_NOISE = 25  # points, over the root of the number of tables
-CLEAN_ROWS_WEIGHT = 0.5  # the points of BLEU that a percent of clean rows is worth
+LONGER = ({"length_penalty": 1.0}, {"fact_bonus": 3.0})
+WORTH_A_CHANGE = 0.5  # points of BLEU, since either takes a longer search
 FEWEST_TABLES_TO_TUNE = 50  # under a plan, whose usual search is good enough that fewer would only add noise
 
 
@@ -40,15 +39,14 @@ class Trial(NamedTuple):
 
 
 def _best(trials: list[Trial]) -> Trial:
-    return max(
-        trials, key=lambda trial: trial.scores["bleu_tokens"] + CLEAN_ROWS_WEIGHT * trial.scores.get("clean_rows", 0)
-    )
+    return max(trials, key=lambda trial: trial.scores["bleu_tokens"])
 
 
 class Validator:
     def __init__(self, model: TextModel, data: TrainingData, placement: Placement) -> None:
         self.model = model
         self.placement = placement.for_generation()
+        self.description = data.description
         self.engine: Engine | None = None
         assert data.valid
         corpus = data.valid
@@ -73,7 +71,7 @@ class Validator:
         self.model.eval()
         if not (self.engine and self.engine.follows_weights):
             self.close()
-            self.engine = engine_of(self.model, self.placement)
+            self.engine = engine_of(self.model, self.placement, self.description)
         return self.engine
 
     def close(self) -> None:
@@ -87,7 +85,7 @@ class Validator:
         engine = self._current_engine()
         scores = self.losses()
         scores |= label_accuracy(engine, self.tables)
-        if engine.knowledge:
+        if engine.grammar:
             scores |= self._whole_trial(engine).scores
         elif not settings.labeller_only:
             scores |= _best(self._trials(engine, BEAMS[-1] if settings.tune_search else 1)).scores
@@ -96,41 +94,31 @@ class Validator:
 
     def best_search(self) -> dict[str, float]:
         engine = self._current_engine()
-        search, scores = self._tune_planned(engine) if engine.knowledge else self._tune_unplanned(engine)
+        search, scores = self._tune_planned(engine) if engine.grammar else self._tune_free(engine)
         chosen = ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in search.items())
         log.info("Best search: %s; %s", chosen, ", ".join(f"{name} {value:.2f}" for name, value in scores.items()))
         return search
 
     def _tune_planned(self, engine: Engine) -> Trial:
-        usual = self._whole_trial(engine, beam=engine.settings.beam, length_penalty=0.0)
+        """A search for likely texts favours short ones, which a length penalty or a bonus for facts may make up for."""
+        usual = self._whole_trial(engine, length_penalty=0.0, fact_bonus=0.0)
         if len(self.tables) < FEWEST_TABLES_TO_TUNE:
             return usual
-        best = _best([usual, self._whole_trial(engine, beam=2, length_penalty=0.0)])
-        longer = self._whole_trial(engine, **usual.search | {"length_penalty": 1.0})
-        is_worth_it = longer.scores["bleu_tokens"] > best.scores["bleu_tokens"] + WORTH_A_PENALTY
-        return _best([best, longer]) if is_worth_it else best
+        longer = _best([self._whole_trial(engine, **usual.search | change) for change in LONGER])
+        return longer if longer.scores["bleu_tokens"] > usual.scores["bleu_tokens"] + WORTH_A_CHANGE else usual
 
-    def _tune_unplanned(self, engine: Engine) -> Trial:
-        """Grounded texts are truer, so they are given up only for a loss of BLEU that is beyond noise."""
-        free = _best([trial for beam in BEAMS for trial in self._trials(engine, beam)])
-        if not engine.settings.grounded:
-            return free
-        grounded = self._whole_trial(engine, beam=engine.settings.beam, length_penalty=0.0, grounded=True)
-        noise = BLEU_NOISE / math.sqrt(len(self.tables))
-        if grounded.scores["bleu_tokens"] >= free.scores["bleu_tokens"] - noise:
-            return grounded
-        return Trial(free.search | {"grounded": False}, free.scores)
+    def _tune_free(self, engine: Engine) -> Trial:
+        return _best([trial for beam in BEAMS for trial in self._trials(engine, beam)])
 
     def _whole_trial(self, engine: Engine, **search: Any) -> Trial:
-        """With the checks and retries that a user gets."""
-        results = generate(engine, self.tables, search_of(engine.settings.updated(search)))
+        results = generate(engine, self.tables, search_of(engine.settings.updated(search), keep_flagged=True))
         clean = 100 * sum(1 for result in results if not result.flagged) / len(results)
         return Trial(search, self._bleu([result.text for result in results]) | {"clean_rows": clean})
 
     def _trials(self, engine: Engine, beam: int) -> list[Trial]:
         """A length penalty only ranks the finished hypotheses, so one search that keeps them all serves every one."""
         penalties = LENGTH_PENALTIES if beam > 1 else (0.0,)
-        plain = engine.settings.updated({"length_penalty": 0.0, "grounded": False})
+        plain = engine.settings.updated({"length_penalty": 0.0})
         search = search_of(plain, beam, n_best=beam, batch_size=128)
         texts = {penalty: [""] * len(self.tables) for penalty in penalties}
         for example, table, hypotheses in engine.search(engine.batcher(self.tables), search):

@@ -28,7 +28,7 @@ def test_training_shows_what_it_understood(t2t, tmp_path):
     printed = t2t("train", sheet, "--out", tmp_path / "m", "--text-column", "Blurb", "--max-steps", 2).err
     assert all(part in printed for part in ("Text column: blurb", "1: size", "size: 0", "It is 0 cm", "25% of the"))
     config = json.loads((tmp_path / "m" / "config.json").read_text())
-    assert f"beam {config['beam']}, length penalty {config['length_penalty']:g}" in printed
+    assert f"length penalty {config['length_penalty']:g}, fact bonus {config['fact_bonus']:g}" in printed
 
 
 def test_unseen_values_are_copied_intact_with_their_fields(people_model):
@@ -50,8 +50,8 @@ def test_a_data_frame_is_read_as_its_rows(people_model):
     assert model.generate(pandas.DataFrame(rows)) == model.generate(rows)
 
 
-def test_more_hypotheses_keep_the_first(people_model):
-    model = api.load(people_model)
+def test_more_hypotheses_keep_the_first(unplanned_model):
+    model = api.load(unplanned_model)
     [one], [three] = (model.generate([ADA], beam=4, n_best=n) for n in (1, 3))
     assert (one.text, one.score) == (three.text, three.score)
     assert len({three.text, *(other.text for other in three.alternatives)}) == 3

@@ -40,7 +40,7 @@ def test_variants_names_are_the_products_but_other_values_are_a_list():
 def test_escaped_line_breaks_are_read_as_such_or_named(caplog):
     rows = [{"name": "a", "text": r"One.\nTwo in C:\new."}]
     [(_, text)] = read_input(rows, Schema(layout=None)).examples
-    assert detokenize(text) == r"One. Two in C:\new."
+    assert detokenize(text) == "One.\n" + r"Two in C:\new."
     assert not caplog.text
     read_input(rows, Schema())
     assert r"has \n in its texts" in caplog.text

@@ -45,7 +45,8 @@ def test_any_cells_come_back(tmp_path, kind, grid, ending, encoding):
             writer.writerows(rows)
         else:
             file.writelines(json.dumps(x, ensure_ascii=False) + ending for x in (rows if kind == "jsonl" else [rows]))
-    assert rows_read(path) == [{k: " ".join(cell.split()) for k, cell in row.items() if cell.strip()} for row in rows]
+    found = [{key: cell.split() for key, cell in row.items()} for row in rows_read(path)]
+    assert found == [{key: cell.split() for key, cell in row.items() if cell.strip()} for row in rows]
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx"])

@@ -29,11 +29,11 @@ def assert_same(found, expected):
     assert [result.score for result in found] == pytest.approx([result.score for result in expected], abs=1e-4)
 
 
-def replayed(model, rows, search):
+def replayed(model, rows, search, description=None):
     """Through simulated graphs."""
     with pytest.MonkeyPatch.context() as patch:
         device = Device().install(patch)
-        results = generate(TorchEngine(model, Placement(Hardware(model.backend, "cpu"))), rows, search)
+        results = generate(TorchEngine(model, Placement(Hardware(model.backend, "cpu")), description), rows, search)
     assert device.replays > device.recorded > 0
     return results
 
@@ -112,7 +112,9 @@ def test_a_trained_models_texts_are_the_references(request, trained_model, faith
     fused, reference = (load_engine(folder, Hardware(backend, "cpu")) for backend in ("cpu", "reference"))
     expected = generate(reference, rows, search)
     assert_same(generate(fused, rows, search), expected)
-    assert_same(replayed(reference.module(), rows, dataclasses.replace(search, batch_size=9)), expected)
+    assert_same(
+        replayed(reference.module(), rows, dataclasses.replace(search, batch_size=9), reference.description), expected
+    )
 
 
 @pytest.mark.parametrize("backend", ["triton", "cuda"])

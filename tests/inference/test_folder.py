@@ -23,7 +23,7 @@ def test_a_truncated_file_is_named(folder, name):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"format_version": 3}, "format_version 3, newer"), ({"hidden_size": 9}, "do not belong")]
+    ("change", "message"), [({"format_version": 99}, "format_version 99, newer"), ({"hidden_size": 9}, "do not belong")]
 )
 def test_a_configuration_that_does_not_fit_is_refused(folder, change, message):
     (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | change))

@@ -52,12 +52,12 @@ def test_a_list_may_be_longer_than_any_in_training(model):
     assert "ochre, teal, pink, mauve or tan" in result.text
 
 
-def test_endings_and_articles_agree_in_spanish(tmp_path):
+def test_endings_and_articles_agree_in_spanish_or_the_row_is_held_back(tmp_path):
     model = api.fit(shop.catalogue(shop.spanish, 100), out=tmp_path)
-    rows = [{"nombre": "Sol", "tipo": kind, "color": "dorado", "precio": "9"} for kind in ("mesa", "banco", "lámpara")]
-    assert [result.text for result in model.generate(rows)] == [
-        f"Sol es {words} que cuesta 9 euros." for words in ("una mesa dorada", "un banco dorado", "una lámpara dorada")
-    ]
+    pairs = [("mesa", "rojo"), ("banco", "rojo"), ("banco", "dorado"), ("mesa", "dorado"), ("lámpara", "rojo")]
+    rows = [{"nombre": "Sol", "tipo": kind, "color": colour, "precio": "9"} for kind, colour in pairs]
+    right = [f"Sol es {words} que cuesta 9 euros." for words in ("una mesa roja", "un banco rojo")]
+    assert [result.text for result in model.generate(rows)] == [*right, "", "", ""]
 
 
 def test_a_script_without_spaces_is_planned_too(tmp_path):
@@ -72,7 +72,7 @@ def test_what_cannot_be_said_is_listed(model):
     assert model.generate([ROW], require="all")[0].omitted == ["folding", "sku"]
     assert model.generate([ROW | {"sku": ""}], require=["sku"])[0].omitted == []
     [result] = model.generate([{"sku": "1"}], require="sku")
-    assert (result.text, result.omitted) == ("", ["sku"])
+    assert (result.text, result.omitted) == ("", ["name", "sku"])
     with pytest.raises(api.InputError, match="'size', which is not a field"):
         model.generate([ROW], require="size")
 
@@ -92,21 +92,37 @@ def test_lengths_count_the_texts_own_tokens(model):
     [short] = model.generate([ROW | {"name": "A B C D E F"}], max_length=12)
     assert len(tokenize(short.text)) <= 12
     assert short.truncated
-    assert "price" in short.omitted
-    [long] = model.generate([ROW], min_length=50)
-    assert len(tokenize(long.text)) >= 50
+    assert short.flagged
+    [long] = model.generate([ROW], min_length=500)
+    assert long.held_back == "its longest text is below --min-length"
 
 
-def test_a_model_that_leans_to_a_falsehood_is_flagged_and_faithful_leaves_it_out(shop_model):
-    module = api.load(shop_model).module
-    module.output.bias.data[module.vocabulary.word_ids(["not"])] = -100
-    model = api.Model(engine_of(module))
-    row = ROW | {"outdoor": "false"}
-    assert model.generate([row])[0].omitted == ["outdoor"]
-    [faithful] = model.generate([row], faithful=True)
-    assert (faithful.unsupported, faithful.omitted) == ([], ["outdoor"])
-    assert "garden" not in faithful.text
+def test_a_network_that_leans_to_a_falsehood_cannot_write_it(shop_model):
+    model = api.load(shop_model)
+    model.module.output.bias.data[model.module.vocabulary.word_ids(["not"])] = -100
+    leaning = api.Model(engine_of(model.module, None, model._engine.description))
+    assert "It can not stay in the garden." in leaning.generate([ROW | {"outdoor": "false"}])[0].text
+
+
+def test_what_cannot_be_derived_is_held_back_left_out_or_attempted(model):
+    row = ROW | {"outdoor": "maybe"}
+    [usual], [faithful], [kept] = (
+        model.generate([row], **flags) for flags in ({}, {"faithful": True}, {"keep_flagged": True})
+    )
+    assert (usual.text, usual.held_back) == ("", "no wording for outdoor = maybe")
+    assert (faithful.omitted, faithful.held_back) == (["outdoor"], "")
     assert row["price"] in faithful.text
+    assert "garden" not in faithful.text
+    assert row["name"] in kept.text
+    assert kept.held_back == usual.held_back
+
+
+@pytest.mark.parametrize("most", [45, 70, 100])
+def test_a_text_is_shortened_by_whole_phrases(model, most):
+    for row, result in zip(ROWS, model.generate(ROWS, max_characters=most, require="price"), strict=True):
+        assert len(result.text) <= most
+        assert result.held_back or (result.text.endswith(".") and row["price"] in result.text)
+        assert most < 70 or not result.flagged
 
 
 def test_alternatives_differ_in_order_or_wording(model):
@@ -139,16 +155,19 @@ def test_omitted_is_the_last_column_and_a_users_own_stays_a_field(t2t, shop_mode
     assert list(json.loads((tmp_path / "out.jsonl").read_text()).items())[-1] == ("omitted", ["omitted"])
 
 
-def test_training_ends_with_a_verdict(t2t, tmp_path):
-    rows = shop.catalogue(shop.spanish, 40)
-    for row in rows[:6]:
-        row |= {"peso": f"{len(row['nombre']) + int(row['precio'])} kg"}
-        row["text"] += f" Pesa {row['peso']}."
-    sheet = write_csv(tmp_path / "in.csv", [*rows, {"nombre": "Sol", "alto": "1 m"}])
-    printed = t2t("train", sheet, "--out", tmp_path / "model", "--fewest-examples", 1000).err
-    assert "Of 4 held-out rows, 4 (100%) came out clean" in printed
-    assert printed.count("    -> ") == 3
-    assert re.search(r"need more described rows: alto \(said in 0\), peso \(said in \d\)\.", printed)
+def test_training_ends_with_what_fill_will_do(t2t, tmp_path):
+    rows = shop.catalogue(shop.english, 40)
+    for row, town in zip(rows, ["Leek", "Otley"] * 5, strict=False):
+        row["text"] += f" It is built in {town}."
+    sheet = write_csv(tmp_path / "in.csv", [*rows, *ROWS[:8], ROW | {"outdoor": "maybe"}, ROW | {"name": ""}])
+    printed = t2t("train", sheet, "--out", tmp_path / "model", "--fewest-examples", 200, "--epochs", 1).err
+    assert 'no column explains it: "It is built in Leek." (5), "It is built in Otley." (5)' in printed
+    assert "Of the 10 rows without a text, --fill will fill 8 (80%)." in printed
+    filled = t2t("generate", tmp_path / "model", sheet, "--fill", "--out", tmp_path / "out.csv").err
+    assert "Filled in 8 texts" in filled
+    for reason in ("1: no wording for outdoor = maybe", "1: name is blank"):
+        assert reason in printed
+        assert reason in filled
 
 
 def test_evaluate_counts_facts_without_the_model(t2t, tmp_path):
@@ -162,16 +181,9 @@ def test_evaluate_counts_facts_without_the_model(t2t, tmp_path):
     assert [scores[name] for name in ("omitted_values", "unsupported_values", "clean_rows")] == [1, 0.5, 96]
 
 
-def test_a_list_past_the_limit_is_cut_and_flagged(model):
-    [result] = model.generate([ROW | {"colours": ", ".join(f"c{n}" for n in range(10_000))}])
-    assert result.omitted == ["colours"]
-    assert "c19" in result.text
-    assert "c20" not in result.text
-
-
 @pytest.mark.parametrize(
     ("change", "written"),
-    [({"name": "坎嘲"}, "The 坎嘲 is "), ({"price": "£5 incl."}, " £5 incl."), ({"kind": "Cafe\u0301"}, " cafe\u0301")],
+    [({"name": "坎嘲"}, "The 坎嘲 is "), ({"colours": "misc."}, " misc."), ({"kind": "Cafe\u0301"}, " cafe\u0301")],
 )
 def test_an_unusual_value_joins_cleanly(model, change, written):
     [result] = model.generate([ROW | change])

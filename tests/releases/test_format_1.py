@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import t2t as api
-from t2t.config.merging import AS_IN_VERSION_1, choose_settings
+from t2t.config.merging import choose_settings
+from t2t.config.migration import LATER_SETTINGS
 from t2t.config.settings import Settings
 from t2t.formats.tensors import read_tensors
 
@@ -50,6 +51,7 @@ def test_a_model_omits_nothing():
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_later_settings_do_not_leak_into_a_configuration(folder, preset):
     saved = json.loads((folder / "config.json").read_text())
-    assert set(asdict(Settings())) - set(saved) == set(AS_IN_VERSION_1)
-    assert AS_IN_VERSION_1.items() <= choose_settings(preset, folder / "config.json", {}, None).items()
-    assert AS_IN_VERSION_1.items() <= choose_settings(preset, None, {}, folder).items()
+    assert set(asdict(Settings())) - set(saved) == set(LATER_SETTINGS)
+    defaults = {name: getattr(Settings, name) for name in LATER_SETTINGS}
+    assert defaults.items() <= choose_settings(preset, folder / "config.json", {}, None).items()
+    assert defaults.items() <= choose_settings(preset, None, {}, folder).items()

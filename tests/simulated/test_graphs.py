@@ -185,10 +185,10 @@ def test_copying_takes_memory_in_proportion_to_the_table():
     torch.testing.assert_close(reply.cell_scores.exp(), mass * (-copier.gate(outputs)).sigmoid())
 
 
-def test_planned_texts_with_their_retries_are_those_of_the_runtime(shop_model, simulated_gpu, monkeypatch):
-    monkeypatch.setattr("t2t.inference.planned.STRANGE", -1)  # so that every row is tried again
+def test_planned_texts_are_those_of_the_runtime(shop_model, simulated_gpu):
     rows = shop.undescribed(shop.catalogue(shop.english, 3, seed=1))
-    expected = api.load(shop_model, device="cpu").generate(rows, beam=2, n_best=2)
-    found = api.load(shop_model, backend="reference", device="cpu").generate(rows, beam=2, n_best=2)
+    rows[0]["outdoor"] = "maybe"  # so that one row gets a free attempt
+    expected = api.load(shop_model, device="cpu").generate(rows, beam=2, n_best=2, keep_flagged=True)
+    found = api.load(shop_model, backend="reference", device="cpu").generate(rows, beam=2, n_best=2, keep_flagged=True)
     assert [(each.text, each.omitted) for each in found] == [(each.text, each.omitted) for each in expected]
     assert simulated_gpu.recorded >= 2

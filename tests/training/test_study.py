@@ -4,7 +4,6 @@ import random
 import pytest
 
 from t2t.config.presets import preset_settings
-from t2t.data.tokens import detokenize
 from t2t.training.data import prepare_data
 from tests import shop
 
@@ -26,7 +25,7 @@ def prose(generator, length):
 @pytest.mark.parametrize("language", [shop.english, shop.spanish, shop.chinese])
 def test_no_column_that_texts_draw_on_is_set_aside(language):
     data = prepare_data(shop.catalogue(language, 60), None, DEFAULT)
-    assert data.vocabulary.layout["set_aside"] == (["sku"] if language is shop.english else [])
+    assert data.metadata.layout["set_aside"] == (["sku"] if language is shop.english else [])
 
 
 def test_clutter_is_set_aside_and_named_unless_columns_are_given(caplog):
@@ -40,23 +39,10 @@ def test_clutter_is_set_aside_and_named_unless_columns_are_given(caplog):
     assert prepare_data(rows, None, DEFAULT | {"columns": "name,stock"}).vocabulary.fields == ["stock", "name"]
 
 
-def test_sentences_that_no_row_supports_are_left_out(caplog):
+def test_sentences_that_no_row_supports_are_left_out():
     generator = random.Random(0)
     plain = shop.catalogue(shop.english, 60)
-    rows = [row | {"text": f"{row['text']} {prose(generator, 25)}."} for row in plain]
-    data = prepare_data(rows, None, DEFAULT | {"validate_every": 0})
-    assert "only be able to write the factual part" in caplog.text
-    assert [detokenize(data.train.text(row)) for row in range(60)] == [row["text"] for row in plain]
-    assert data.plans
-
-
-def test_where_no_sentence_is_factual_every_word_of_content_needs_its_row(caplog):
-    generator = random.Random(0)
-    rows = [
-        row | {"text": f"The {row['name']} {generator.choice(['oak', 'warm', 'cosy'])} {prose(generator, 25)}."}
-        for row in shop.catalogue(shop.english, 60)
-    ]
-    vocabulary = prepare_data(rows, None, DEFAULT).vocabulary
-    assert "expect nearly every text to be flagged" in caplog.text
-    assert {"oak", "warm", "cosy"} <= set(vocabulary.facts)
-    assert "The" not in vocabulary.facts
+    rows = [row | {"text": f"{row['text']} {prose(generator, 25).capitalize()}."} for row in plain]
+    learned, clean = (prepare_data(each, None, DEFAULT).plans for each in (rows, plain))
+    assert list(learned.book.lines()) == list(clean.book.lines())
+    assert (learned.left_out.total(), clean.left_out.total()) == (60, 0)

@@ -11,6 +11,7 @@ from t2t.data.arrays import TableArrays
 from t2t.data.vocabulary import START
 from t2t.errors import InputError
 from t2t.inference.engine import Engine, Named
+from t2t.inference.folder import Description
 from t2t.inference.pytorch.searchers import EagerSearcher, GraphedSearcher
 from t2t.inference.search import Search
 from t2t.model.base import TextModel
@@ -23,14 +24,14 @@ from t2t_kernels import Ragged
 
 
 class TorchEngine(Engine):
-    def __init__(self, model: TextModel, placement: Placement) -> None:
+    def __init__(self, model: TextModel, placement: Placement, description: Description | None = None) -> None:
         if placement.hardware.int8:
             raise InputError("--precision int8 is for the papers' models and default, on the cpu back end. Use fp32.")
         self.model = model
         self.placement = placement
         with torch.no_grad(), placement.threads():
             self.stepper = model.stepper()
-        super().__init__(model.settings, model.vocabulary, self.stepper.copies)
+        super().__init__(description or Description(model.settings, model.vocabulary), self.stepper.copies)
         self.searcher: EagerSearcher | GraphedSearcher = EagerSearcher(self.stepper, model.device)
         if placement.records_graphs and isinstance(model, TableToText):
             self.searcher = GraphedSearcher(self.stepper, model.device, model.backend)
@@ -41,7 +42,7 @@ class TorchEngine(Engine):
             self.searcher.recorder.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TorchEngine, (self.model, self.placement)
+        return TorchEngine, (self.model, self.placement, self.description)
 
     @contextmanager
     def _running(self) -> Iterator[None]:

@@ -10,7 +10,7 @@ from t2t.config.hardware import CPU_PRECISIONS, Hardware
 from t2t.config.settings import Settings
 from t2t.data.vocabulary import Vocabulary
 from t2t.inference.engine import Engine
-from t2t.inference.folder import files_of_one_model, read_description, read_weights
+from t2t.inference.folder import Description, files_of_one_model, read_description, read_weights
 from t2t.inference.pytorch.engine import TorchEngine
 from t2t.inference.runtime import RuntimeEngine
 from t2t.model.base import TextModel
@@ -20,7 +20,7 @@ from t2t.model.table_to_text import TableToText
 
 
 def load_model(folder: Path, backend: str = "auto", model_class: type[TableToText] | None = None) -> TextModel:
-    settings, vocabulary = read_description(folder)
+    settings, vocabulary, _, _ = read_description(folder)
     weights = {name: torch.from_numpy(array) for name, array in read_weights(folder).items()}
     with files_of_one_model(folder):
         model = build_model(settings, vocabulary, backend, model_class)
@@ -28,13 +28,15 @@ def load_model(folder: Path, backend: str = "auto", model_class: type[TableToTex
     return model.eval()
 
 
-def load_on_torch(folder: Path, hardware: Hardware, model_class: type[TableToText] | None) -> Engine:
+def load_on_torch(
+    folder: Path, description: Description, hardware: Hardware, model_class: type[TableToText] | None
+) -> Engine:
     placement = Placement(hardware)
     if placement.has_bfloat16_products:
         hardware.check_precision("cpu", CPU_PRECISIONS)
     placement.describe()  # so that a back end that cannot run is refused before a large model is read
     with placement.threads():
-        return engine_of(load_model(folder, hardware.backend, model_class).to(placement.device), placement)
+        return engine_of(load_model(folder, hardware.backend, model_class).to(placement.device), placement, description)
 
 
 def model_of(settings: Settings, vocabulary: Vocabulary, weights: Mapping[str, np.ndarray], backend: str) -> TextModel:
@@ -43,10 +45,10 @@ def model_of(settings: Settings, vocabulary: Vocabulary, weights: Mapping[str, n
     return model.eval()
 
 
-def engine_of(model: TextModel, placement: Placement | None = None) -> Engine:
+def engine_of(model: TextModel, placement: Placement | None = None, description: Description | None = None) -> Engine:
     """An engine on a model's live weights. Make a new one after they change."""
     placement = placement or Placement(Hardware(model.backend, str(model.device)))
     if type(model) is TableToText and placement.backend_of(model) == "cpu":  # a subclass may have changed the step
         weights = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
-        return RuntimeEngine(model.settings, model.vocabulary, weights, placement.hardware)
-    return TorchEngine(model, placement)
+        return RuntimeEngine(description or Description(model.settings, model.vocabulary), weights, placement.hardware)
+    return TorchEngine(model, placement, description)

@@ -1,0 +1,22 @@
+"""Settings that an earlier format saved, as today's."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from t2t.config.settings import Settings
+
+FORMAT_VERSION = 3
+# Format 2 added the first line, and format 3 the second.
+# A model that lacks one takes its default, whatever a preset says now.
+LATER_SETTINGS = (
+    *("key", "columns", "ignore", "tidying", "sampled_words", "planning", "grounded", "fewest_examples"),
+    *("language", "fact_bonus"),
+)
+
+
+def migrate(saved: Mapping[str, Any], version: int) -> dict[str, Any]:
+    settings = {name: getattr(Settings, name) for name in LATER_SETTINGS} | dict(saved)
+    if version < 3:
+        settings.pop("plainness", None)
+        settings["grounded"] = False  # what format 2 knew of a word's grounds is not read, so the model writes freely
+    return settings

@@ -1,0 +1,177 @@
+"""Counting the frames and phrases of all the sentences, and choosing those that the phrasebook keeps."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from t2t.planning.agreement import Agreement
+from t2t.planning.coordination import NOUNS, PREDICATES
+from t2t.planning.phrasebook import Line, Place, text_of
+from t2t.planning.structure import OPENING
+from t2t.planning.support import Support
+from t2t.planning.templates import Symbols, forms_of
+
+MOST_PARAPHRASES = 12
+RARE = 1 / 4000  # of the texts
+LONGEST_OPTION = 8  # symbols
+
+
+class Counted(NamedTuple):
+    group: Hashable  # a part's key, or a kind
+    symbols: Symbols
+    seen: int
+
+
+def _line_of(symbols: Symbols) -> Line:
+    says = {cell.field: cell.value for symbol in symbols if not symbol.quoted for cell in symbol.says}
+    stated = {cell.field for symbol in symbols for cell in symbol.says}
+    again = [each.quoted.cell.field for each in symbols if each.quoted and each.quoted.cell.field not in stated]
+    return Line(text_of(symbol.piece for symbol in symbols), says=says, again=list(dict.fromkeys(again)))
+
+
+def _trigrams(symbols: Symbols) -> set[tuple[str, ...]]:
+    forms = ("", *forms_of(symbols), "")
+    return set(zip(forms, forms[1:], forms[2:], strict=False))
+
+
+class Collection:
+    def __init__(self, support: Support, agreement: Agreement) -> None:
+        self.support = support
+        self.agreement = agreement
+        self.found: dict[tuple[Hashable, tuple[str, ...]], list[Symbols]] = defaultdict(list)
+        self.left_out: Counter[str] = Counter()
+        self.manners: Counter[tuple[str, str, bool]] = Counter()  # a field, a value, and whether it is quoted
+        self.trigrams: Counter[tuple[str, ...]] = Counter()
+
+    def add(self, group: Hashable, symbols: Symbols, end: Symbols) -> None:
+        self.manners.update((cell.field, cell.value, bool(each.quoted)) for each in symbols for cell in each.says)
+        for is_wrong, run in itertools.groupby(symbols, lambda symbol: symbol.is_wrong and not symbol.quoted):
+            self.left_out.update([text_of(symbol.piece for symbol in run)] if is_wrong else [])
+        kept = self.support.repaired(symbols)
+        if kept and any(
+            symbol.says or isinstance(symbol.piece, Place) or (group == NOUNS and symbol.needs) for symbol in kept
+        ):
+            self.found[group, forms_of(kept + end)].append(kept + end)
+            self.trigrams.update(_trigrams(kept + end))
+
+    def _oddness(self, symbols: Symbols) -> int:
+        """How many runs of three words no other line has. Most slips of grammar are such runs."""
+        return sum(self.trigrams[run] < 2 for run in _trigrams(symbols))
+
+    def lines(self, texts: int, required: set[str]) -> dict[Hashable, list[Line]]:
+        """By group. A line that is rare or odd is kept only where no better one says its required facts."""
+        counted = [each for (group, _), uses in self.found.items() for each in self._readings(group, uses)]
+        # A list's later phrases may share the first one's article. They cannot stand alone.
+        articles = self.support.language.indefinite
+        whole = {
+            (each.group, forms_of(each.symbols[1:])): each.seen for each in counted if each.symbols[0].form in articles
+        }
+        counted = [each for each in counted if each.seen > whole.get((each.group, forms_of(each.symbols)), 0)]
+        counted += _shortened([each for each in counted if each.seen >= RARE * texts])
+        counted.sort(key=lambda each: (-each.seen, self._oddness(each.symbols), len(each.symbols)))
+        lines: dict[Hashable, list[Line]] = defaultdict(list)
+        paraphrases: Counter[str] = Counter()
+        doubtful = []
+        for group, symbols, seen in counted:
+            if (when := self.agreement.when(symbols)) is None:
+                continue
+            line = replace(_line_of(symbols), seen=seen, count=self.agreement.count(symbols), when=when)
+            meaning = repr((group, sorted(line.fields), sorted(line.places), line.says, line.count, line.when))
+            paraphrases[meaning] += 1
+            if seen >= RARE * texts and not self._oddness(symbols) and paraphrases[meaning] <= MOST_PARAPHRASES:
+                lines[group].append(line)
+            else:
+                doubtful.append((group, line))
+        for group, line in sorted(doubtful, key=lambda pair: len(pair[1].fields) + 1.5 * len(pair[1].places)):
+            if required.issuperset(line.fields) and (line.fields or required) and _is_needed(group, line, lines):
+                lines[group].append(line)
+        return _usable(lines)
+
+    def _readings(self, group: Hashable, uses: list[Symbols]) -> Iterator[Counted]:
+        """The same words cannot state different values. Nor are they needed for a value that is usually quoted."""
+        lines = list(map(_line_of, uses))
+        [(usual, count)] = Counter(frozenset(line.says.items()) for line in lines).most_common(1)
+        against = sum(any(line.says.get(field, value) != value for field, value in usual) for line in lines)
+        is_quotable = any(self.manners[*pair, True] > self.manners[*pair, False] for pair in usual)
+        if 4 * against < count and 2 * count > len(uses) and not is_quotable:
+            spellings = Counter(line.text for line in lines)
+            pairs = sorted(zip(lines, uses, strict=True), key=lambda pair: spellings[pair[0].text])
+            own = {tuple(line.again): use for line, use in pairs if line.says == dict(usual)}
+            yield from (Counted(group, symbols, count) for symbols in own.values())
+
+
+def _is_needed(group: Hashable, line: Line, lines: dict[Hashable, list[Line]]) -> bool:
+    """Whether it suits some row that the kept lines do not."""
+
+    def covers(other: Line) -> bool:
+        is_wider = all(
+            set(own.get(field, [""])) <= set(allowed)
+            for own, others in ((line.count, other.count), (line.when, other.when))
+            for field, allowed in others.items()
+        )
+        return is_wider and other.says.items() <= line.says.items() and set(other.fields) <= set(line.fields)
+
+    reached = _reached(lines, [key for key in lines if not isinstance(key, str)] + [OPENING])
+    later = [other for key in reached - {OPENING} for other in lines[key]]
+    said = {field for other in later if covers(other) for field in other.fields}
+    meanings = {(field, other.says.get(field)) for other in later for field in other.fields}
+    inner = (other for key in _reached(lines, line.places) - reached for other in lines[key])
+    if any((field, other.says.get(field)) not in meanings for other in inner for field in other.fields):
+        return True
+    if group != OPENING:
+        return not said >= set(line.fields)
+    openings = (
+        other
+        for other in lines[OPENING]
+        if covers(other) and (line.places or other.fields != line.fields or not other.places)
+    )
+    return not any(said >= set(line.fields) - set(other.fields) for other in openings)
+
+
+def _reached(lines: dict[Hashable, list[Line]], groups: Iterable[Hashable]) -> set[Hashable]:
+    """These groups, and the kinds that their lines lead to."""
+    reached = list(groups)
+    for group in reached:
+        reached += {place for line in lines[group] for place in line.places}.difference(reached)
+    return set(reached)
+
+
+def _shortened(counted: list[Counted]) -> list[Counted]:
+    """If two lines differ by one fact's words, as by `from {brand}`, other lines can do without those too."""
+    known = {forms_of(each.symbols) for each in counted}
+    options = {option for each in counted for option, rest in _without_a_fact(each.symbols) if forms_of(rest) in known}
+    present = {(each.group, forms_of(each.symbols)) for each in counted}
+    added: list[Counted] = []
+    for group, symbols, _ in itertools.chain(counted, added):
+        for option, rest in _without_a_fact(symbols):
+            if option in options and (group, forms_of(rest)) not in present and _line_of(rest).fields:
+                present.add((group, forms_of(rest)))
+                added.append(Counted(group, rest, 0))
+    return added
+
+
+def _without_a_fact(symbols: Symbols) -> Iterator[tuple[tuple[str, ...], Symbols]]:
+    """Each stretch with one slot or place, as its forms and its neighbours', and what is left without it."""
+    forms = (*forms_of(symbols), "")
+    for start in range(1, len(symbols)):
+        for stop in range(start + 1, min(start + LONGEST_OPTION, len(symbols)) + 1):
+            facts = [each for each in symbols[start:stop] if each.says or isinstance(each.piece, Place)]
+            if len(facts) == 1 and not isinstance(facts[0].piece, str):
+                yield forms[start - 1 : stop + 1], symbols[:start] + symbols[stop:]
+
+
+def _usable(lines: dict[Hashable, list[Line]]) -> dict[Hashable, list[Line]]:
+    """Without lines whose places no phrase can fill, and kinds that no line has a place for."""
+    kept: dict[Hashable, list[Line]] = {}
+    for _ in range(len(lines)):
+        usable = {group: [line for line in own if kept.keys() >= set(line.places)] for group, own in lines.items()}
+        kept = {group: own for group, own in usable.items() if own}
+    kinds = {place for own in kept.values() for line in own for place in line.places}
+    for kind in kinds - {NOUNS}:  # only a predicate may be all lead, or a kind could hold itself with no fact said
+        is_predicate = kind.startswith(PREDICATES)
+        kept[kind] = [
+            line for line in kept[kind] if line.fields or (is_predicate and PREDICATES not in "".join(line.places))
+        ]
+    return {group: sorted(own, key=lambda line: -line.seen) for group, own in kept.items()}

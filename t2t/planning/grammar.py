@@ -1,0 +1,162 @@
+"""A phrasebook as a context-free grammar, in the arrays that csrc/runtime/grammar.h searches."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from t2t.data.corpus import offsets_of
+from t2t.data.vocabulary import Vocabulary
+from t2t.planning.language import Language
+from t2t.planning.phrasebook import Line, Phrasebook, Piece, Place, Slot, tokens_of
+from t2t.planning.values import compared, joints_of
+
+WORD, SLOT, PLACE = range(3)
+# Of a line's log-frequency beside the network's log-probability, at 100 texts. From more, the network knows better.
+COUNTS_WEIGHT = 1.5
+COUNTS_ALONE = 100.0  # the network then only orders what the counts have chosen
+
+
+class Condition(NamedTuple):
+    """What a line asks of one cell."""
+
+    field: str
+    slots: tuple[Slot, ...]
+    elides: bool  # a word before one of the slots depends on the value's first sound
+    says: str | None
+    plurals: tuple[str, ...] | None
+    when: tuple[str, ...]
+    states: bool  # the line says the cell's fact
+
+
+class Rule(NamedTuple):
+    head: str
+    pieces: list[Piece]  # a place names a nonterminal
+    line: Line | None = None
+    part: int | None = None  # if it is a sentence
+    cost: float = 0.0
+    scored_as: list[Piece] | None = None
+
+
+def _meaning(line: Line) -> object:
+    return sorted(line.fields), line.places, line.says
+
+
+def _stand_ins(lines: list[Line], learned: list[Line]) -> list[Line]:
+    """For each line, one whose words the network knows: itself, or else the line that it rewords."""
+    known = {line.text for line in learned}
+    present = {line.text for line in lines}
+    gone = [line for line in learned if line.text not in present]
+    found = []
+    for line in lines:
+        others = (each for each in (*gone, *learned) if line.text not in known and _meaning(each) == _meaning(line))
+        found.append(next(others, line))
+        gone = [each for each in gone if each is not found[-1]]
+    return found
+
+
+def _rules_of_lines(head: str, lines: list[Line], learned: list[Line], part: int | None) -> list[Rule]:
+    total = sum(max(line.seen, 1) for line in learned or lines)
+    rules = []
+    for line, stand_in in zip(lines, _stand_ins(lines, learned), strict=True):
+        slots = {piece.field for piece in line.pieces if isinstance(piece, Slot)} | set(line.says)
+        scored = [piece for piece in stand_in.pieces if not isinstance(piece, Slot) or piece.field in slots]
+        cost = max(math.log(total / max(line.seen, 1)), 0)
+        rules.append(Rule(head, line.pieces, line, part, cost, scored))
+    return rules
+
+
+def rules_of(book: Phrasebook, learned: Phrasebook, weight: float) -> list[Rule]:
+    """Nonterminals are numbered as their rules come, and the search for a derivation fills the highest first.
+
+    So a list's phrase is filled, and takes a fact, before the list can grow again.
+    """
+    parts = [index for index, part in enumerate(book.parts) if part.lines]
+    rules = []
+    for index, following in itertools.zip_longest(parts, parts[1:]):
+        rest: list[Piece] = [] if following is None else [Place(f"\nfrom {following}")]
+        sentence = Place(f"\nsentence {index}")
+        head = f"\nfrom {index}"
+        bodies: list[list[Piece]] = [[sentence, *rest]] if index == parts[0] else [[sentence, Place(head)], rest]
+        rules += [Rule(head, body) for body in bodies]
+    for index in parts:
+        texts = {line.text for line in book.parts[index].lines}
+        own = max(learned.parts, key=lambda part: sum(line.text in texts for line in part.lines), default=None)
+        if own is None or len(learned.parts) == len(book.parts):
+            own = (learned.parts or book.parts)[index]
+        rules += _rules_of_lines(f"\nsentence {index}", book.parts[index].lines, own.lines, index)
+    lists = {name: [Place(f"\n{role} {name}") for role in ("phrase", "second", "later")] for name in book.phrases}
+    for name, (phrase, second, later) in lists.items():
+        middle, last, pair = joints_of(book.phrases[name].join or "A B C")
+        more: list[list[Piece]] = [[pair, phrase], [middle, phrase, later]] if book.phrases[name].join else []
+        rules += [Rule(second.kind, body) for body in ([], *more)]
+        rules += [Rule(later.kind, [last, phrase]), Rule(later.kind, [middle, phrase, later])]
+    rules += [Rule(name, [phrase, second]) for name, (phrase, second, _) in lists.items()]
+    for name, kind in book.phrases.items():
+        rules += _rules_of_lines(f"\nphrase {name}", kind.lines, learned.phrases.get(name, kind).lines, None)
+    weight /= math.sqrt(max(sum(line.seen for line in learned.openings) / 100, 1))
+    return [rule._replace(cost=weight * rule.cost) for rule in rules]
+
+
+def _conditions_of(line: Line, language: Language) -> list[Condition]:
+    slots = defaultdict(list)
+    eliding = set()
+    for before, piece in itertools.pairwise(["", *line.pieces]):
+        if isinstance(piece, Slot):
+            slots[piece.field].append(piece)
+            if isinstance(before, str) and "".join(before.lower().split()[-1:]) in language.before_vowels:
+                eliding.add(piece.field)
+    return [
+        Condition(
+            field=name,
+            slots=tuple(slots.get(name, ())),
+            elides=name in eliding,
+            says=compared(line.says[name]) if name in line.says else None,
+            plurals=tuple(line.count[name]) if name in line.count else None,
+            when=tuple(map(compared, line.when.get(name, ()))),
+            states=name in line.fields,
+        )
+        for name in dict.fromkeys([*slots, *line.says, *line.count, *line.when])
+    ]
+
+
+class Grammar:
+    def __init__(self, book: Phrasebook, learned: Phrasebook, vocabulary: Vocabulary, weight: float) -> None:
+        """`learned` is the phrasebook as training wrote it, and `weight` that of its counts."""
+        self.book = book
+        self.language = Language(book.language, vocabulary.pretokenized)
+        self.rules = rules_of(book, learned, weight)
+        self.conditions: dict[Condition, int] = {}
+        heads = {name: index for index, name in enumerate(dict.fromkeys(rule.head for rule in self.rules))}
+        needs: list[list[tuple[int, bool]]] = []
+        symbols: list[list[tuple[int, int]]] = []
+        for rule in self.rules:
+            own = _conditions_of(rule.line, self.language) if rule.line else []
+            ids = {each.field: self.conditions.setdefault(each, len(self.conditions)) for each in own}
+            needs.append([(ids[each.field], each.states) for each in own])
+            pieces = rule.scored_as or [Place(""), *rule.pieces]  # a list's comma is glued to the phrase before
+            symbols.append([])
+            for token in tokens_of(pieces, vocabulary.pretokenized)[not rule.line :]:
+                if isinstance(token, Place):
+                    symbols[-1].append((PLACE, heads.setdefault(token.kind, len(heads))))
+                else:
+                    symbols[-1].append(
+                        (SLOT, ids[token.field]) if isinstance(token, Slot) else (WORD, vocabulary.id_of(token))
+                    )
+        self.arrays: dict[str, Any] = {
+            "nonterminals": len(heads),
+            "conditions": len(self.conditions),
+            "heads": np.array([heads[rule.head] for rule in self.rules], np.int64),
+            "costs": np.array([rule.cost for rule in self.rules], np.float32),
+            **ragged(symbols, "symbol_offsets", "symbol_types", "symbols"),
+            **ragged(needs, "need_offsets", "needs", "need_says"),
+        }
+
+
+def ragged(rows: Sequence[Sequence[tuple[int, ...]]], offsets: str, *names: str) -> dict[str, np.ndarray]:
+    """The rows' offsets, and a flat array for each place in their tuples."""
+    columns = np.array(list(itertools.chain.from_iterable(rows)), np.int64).reshape(-1, len(names)).T.copy()
+    return {offsets: offsets_of(np.array(list(map(len, rows)), np.int64))} | dict(zip(names, columns, strict=True))

@@ -1,0 +1,89 @@
+"""What is known of the texts' language: CLDR's plural classes and list patterns, and languages.toml."""
+
+import functools
+import re
+import tomllib
+from collections.abc import Sequence
+from decimal import Decimal
+from importlib import resources
+from typing import Any
+
+import babel
+
+from t2t.errors import InputError
+
+TELLING_SHARE = 0.25  # of a sample's words are function words, in the language that it is in
+
+
+@functools.cache
+def _descriptions() -> dict[str, dict[str, Any]]:
+    return tomllib.loads(resources.files(__package__).joinpath("languages.toml").read_text("utf-8"))
+
+
+class Language:
+    """languages.toml explains the attributes. Of a language that it lacks, the worst is assumed."""
+
+    PLURAL_CLASSES = frozenset(["zero", "one", "two", "few", "many", "other"])
+
+    def __init__(self, code: str, pretokenized: bool = False) -> None:
+        try:
+            locale = babel.Locale.parse(code.replace("-", "_"))
+        except (ValueError, babel.UnknownLocaleError):
+            raise InputError(
+                f"There is no language with the code {code!r}. Give one such as en, de or pt-BR."
+            ) from None
+        known = _descriptions().get(locale.language, {"inflects": True, "verb_last": True})
+
+        def words(name: str) -> frozenset[str]:
+            return frozenset(map(str.casefold, known.get(name, "").split()))
+
+        self.code = code
+        self.verbs = words("verbs")
+        self.having = words("having")
+        self.negations = words("negations")
+        self.indefinite = words("indefinite")
+        self.articles = words("articles") | self.indefinite
+        self.agreeing = words("agreeing")
+        self.pronouns = words("pronouns")
+        self.relatives = words("relatives")
+        self.agents = words("agents")
+        self.abbreviations = words("abbreviations")
+        self.function_words = words("function_words") | self.verbs | self.articles | self.agreeing
+        self.function_words |= self.pronouns | self.having | words("conjunctions")
+        self.inflects: bool = known.get("inflects", False)
+        self.verb_last: bool = known.get("verb_last", False)
+        self.capital_nouns: bool = known.get("capital_nouns", False)
+        self.before_vowels: dict[str, str] = known.get("before_vowels", {})
+        self._vowel = re.compile(known.get("vowel", "(?!)"))
+        self._doubtful = re.compile(known.get("doubtful", "(?!)"))
+        self._plural_rule = locale.plural_form
+        patterns = locale.list_patterns["standard"]
+        self.comma, self.conjunction = (_joint(patterns.get(name, "{0}, {1}")) for name in ("middle", "2"))
+        self.comma = f" {self.comma}" if pretokenized else self.comma
+        self.join = f"A{self.comma}B{self.conjunction}C"
+        self.conjunctions = words("conjunctions") | {self.conjunction.strip()}
+
+    def plural_class(self, number: str) -> str:
+        return self._plural_rule(Decimal(number))
+
+    def begins_with_vowel(self, words: str) -> bool | None:
+        """By its sound. None if the spelling does not tell."""
+        return None if self._doubtful.match(words) else bool(self._vowel.match(words.lstrip("\"'“‘($£€")))
+
+
+def _joint(pattern: str) -> str:
+    return re.sub(r"\s", " ", pattern.partition("{0}")[2].partition("{1}")[0])
+
+
+def identify_language(words: Sequence[str]) -> str:
+    """From the words of the texts that are no values. Function words tell more surely than letters do in so few."""
+
+    def share(code: str) -> float:
+        return sum(map(Language(code).function_words.__contains__, words)) / max(len(words), 1)
+
+    if share(likeliest := max(_descriptions(), key=share)) >= TELLING_SHARE:
+        return likeliest
+    import py3langid  # it takes most of a second
+
+    ranked = (code for code, _ in py3langid.rank(" ".join(dict.fromkeys(words))))
+    return next(filter(babel.localedata.exists, ranked))

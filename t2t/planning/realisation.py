@@ -1,0 +1,141 @@
+"""From a derivation to its text: the frames filled, the sentences laid out, and the values put in their slots."""
+
+import html
+import itertools
+import operator
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from t2t.data import markup
+from t2t.data.tokens import detokenize
+from t2t.planning import values
+from t2t.planning.faithfulness import Span
+from t2t.planning.grammar import Grammar
+from t2t.planning.phrasebook import Field, Part, Piece, Place, Slot, pieces_of
+from t2t.planning.planner import Cell, begins_with_vowel
+
+_LAST_WORD = re.compile(r"(?<![\w'’-])(\w+) $")
+_FIRST_WORD = re.compile(r" \w+|\.")
+
+
+class Gap(NamedTuple):
+    before: str  # the words since the last slot
+    slot: Slot
+    following: str  # the next word or full stop, which the value may end with too
+
+
+class Form(NamedTuple):
+    """A text but for its values."""
+
+    gaps: list[Gap]
+    end: str
+
+
+class Realiser:
+    def __init__(self, grammar: Grammar, is_html: bool) -> None:
+        self.grammar = grammar
+        self.book = grammar.book
+        self.language = grammar.language
+        self.is_html = is_html
+
+    def form_of_derivation(self, derivation: Sequence[int], said: set[str], filled: set[str]) -> Form:
+        sentences: dict[int, list[list[Piece]]] = {}
+        remaining = iter(derivation)
+
+        def expand() -> list[Piece]:
+            rule = self.grammar.rules[next(remaining)]
+            pieces: list[Piece] = []
+            if rule.part is not None:
+                sentences.setdefault(rule.part, []).append(pieces)
+            for piece in rule.pieces:
+                pieces += expand() if isinstance(piece, Place) else [piece]
+            return pieces
+
+        expand()
+        for index, part in enumerate(self.book.parts):
+            pieces = pieces_of(part.boilerplate)
+            has_cells = all(piece.field in filled for piece in pieces if isinstance(piece, Slot))
+            if pieces and has_cells and (not part.heads or said.intersection(part.heads)):
+                sentences[index] = [pieces]
+        return self.form_of(self._laid_out(sentences))
+
+    def _laid_out(self, sentences: dict[int, list[list[Piece]]]) -> Iterator[Piece]:
+        """A part that is skipped still parts its neighbours, as when it would have begun a paragraph."""
+        within: str | None = None
+        skipped: list[Part] = []
+        for index, part in enumerate(self.book.parts):
+            skipped.append(part)
+            between = max((each.before for each in skipped if each.within == part.within), key=_strength)
+            for pieces in sentences.get(index, ()):
+                yield _parting(within, between, part.within)
+                yield from pieces
+                within, between, skipped = part.within, part.between, []
+        yield _parting(within, "", "")
+
+    def form_of(self, pieces: Iterable[Piece]) -> Form:
+        texts, slots = [""], []
+        for piece in pieces:
+            if isinstance(piece, Slot):
+                slots.append(piece)
+                texts.append("")
+            elif isinstance(piece, str):
+                texts[-1] = self._agreeing(texts[-1], piece) + piece
+        texts[-1] = texts[-1] if self.book.final_stop else texts[-1].removesuffix(".")
+        texts = list(map(markup.escaped, texts)) if self.is_html else texts
+        following = ("".join(_FIRST_WORD.findall(text)[:1]) if _FIRST_WORD.match(text) else "" for text in texts[1:])
+        return Form(list(map(Gap, texts, slots, following)), texts[-1])
+
+    def _agreeing(self, before: str, words: str) -> str:
+        """With `an` for `a`, or `d'` for `de`, if the words need it."""
+        last = _LAST_WORD.search(before[-12:])
+        elided = self.language.before_vowels.get(last[1].lower()) if last else None
+        if not (
+            last and elided and begins_with_vowel(re.sub("<.*?>", "", words), self.book.vowel_sounds, self.language)
+        ):
+            return before
+        elided = elided.replace("'", self.book.apostrophe) if elided.endswith("'") else elided + " "
+        return before[: -len(last[0])] + (elided.capitalize() if last[1][0].isupper() else elided)
+
+    def fill(self, form: Form, cells: Mapping[str, Cell]) -> tuple[str, list[Span]]:
+        text = ""
+        spans = []
+        for gap in form.gaps:
+            name = gap.slot.field
+            cell = cells[name]
+            before, value = cell.written.get(gap) or cell.written.setdefault(gap, self._filled(gap, cell))
+            start = len(text) + len(before)
+            text += before + value
+            spans.append(Span(value, name, start, len(text)))
+        return text + form.end, spans
+
+    def _filled(self, gap: Gap, cell: Cell) -> tuple[str, str]:
+        before, slot, following = gap
+        field = self.book.fields.get(slot.field) or Field()
+        value, *items = values.spelled(cell.tokens, slot, field) or [detokenize(list(cell.tokens))]
+        for joint, item in zip(
+            values.joints_for(len(items) + 1, slot.join or self.language.join) if items else (), items, strict=True
+        ):
+            value += self._agreeing(joint, item) + item
+        # No word is said twice over, as in `the The Mill`, `fast food food` or `Ltd..`.
+        if following and value.lower().endswith(following.lower()) and value[: -len(following)]:
+            value = value[: -len(following)]
+        if (last := _LAST_WORD.search(before[-12:])) and last[1].lower() in self.language.articles:
+            before = before[: -len(last[0])] if value.lower().startswith(last[0].lower()) else before
+        return self._agreeing(before, value), html.escape(value, quote=False) if self.is_html else value
+
+
+def _strength(between: str) -> tuple[int, int]:
+    return between.count("\n"), len(between)
+
+
+def _parting(previous: str | None, between: str, within: str) -> str:
+    """The tags and spaces between two sentences. In HTML a line break begins a new element, and two a new list."""
+    closing, opening = (previous or "").split(), within.split()
+    if previous == within and not (within and "\n" in between):
+        return between
+    is_alike = map(operator.eq, closing, opening[: len(opening) - (closing == opening)])
+    shared = 0 if between == "\n\n" else sum(itertools.takewhile(bool, is_alike))
+    return "".join(
+        [*(f"</{name}>" for name in reversed(closing[shared:])), *(f"<{name}>" for name in opening[shared:])]
+    )

@@ -1,0 +1,43 @@
+"""Which of a row's facts a text must say, as learned from how often the texts do."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+
+from t2t.planning.fields import Fields
+from t2t.planning.phrasebook import Phrasebook
+from t2t.planning.structure import wording_of
+from t2t.planning.templates import Template, said_in
+
+REQUIRED, UNSAID = 0.6, 0.4  # shares of the texts whose row has the fact
+# A text with words that nothing explains may say a fact in them, so it counts this little against the fact.
+DOUBTFUL = 0.3
+
+
+def learn_selection(
+    book: Phrasebook, templates: Sequence[Template], boilerplate: Collection[str], subject: str, fields: Fields
+) -> None:
+    said: dict[str, Counter[str]] = defaultdict(Counter)
+    passed: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for cells, sentences in templates:
+        stated = {field for sentence in sentences for field in said_in(sentence.symbols)}
+        factual = (each for each in sentences if wording_of(each) not in boilerplate)
+        is_doubtful = not fields.selective and any(symbol.is_wrong for each in factual for symbol in each.symbols)
+        for name in cells.keys() & book.fields.keys():
+            value = cells[name].value if fields.is_closed(cells[name]) else ""
+            said[name][value] += name in stated
+            passed[name][value] += 0 if name in stated else DOUBTFUL if is_doubtful else 1
+
+    for name, field in book.fields.items():
+
+        def rate(values: Collection[str], name: str = name) -> float:
+            count = sum(said[name][value] for value in values)
+            return (count + 1) / (count + 1 + sum(passed[name][value] for value in values))
+
+        unsaid = [value for value in said[name] if value and rate([value]) < UNSAID and not field.is_list]
+        others = said[name].keys() - unsaid
+        is_choosy = sum(said[name][value] for value in others) > 2 * sum(said[name][value] for value in unsaid)
+        field.unsaid = sorted(unsaid) if is_choosy and rate(others) >= REQUIRED else []
+        share = rate(said[name].keys() - field.unsaid)
+        field.percent = round(100 * share)
+        field.required = name == subject or (share >= REQUIRED and not fields.selective)
+    book.subject = subject

@@ -1,0 +1,187 @@
+"""What a phrasebook writes for sheets as shops keep them. The network is untrained, so the counts choose."""
+
+import itertools
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.phrasebooks import by_counts, described
+
+STUFFS = ["wool", "silk", "denim", "tweed"]
+
+
+def texts(model, *rows):
+    return [result.text for result in model.generate(rows)]
+
+
+def coat(draw):
+    return {"stuff": draw.choice(STUFFS), "price": str(draw.randint(20, 99))}
+
+
+def test_a_blank_cell_drops_its_phrase_and_a_name_alone_gets_nothing():
+    model = by_counts(described(coat, "The {name} is cut from {stuff} and costs ${price}."))
+    rows = [{"name": "Kit", "price": "7"}, {"name": "Kit", "stuff": "felt"}, {"name": "Kit"}, {"price": "7"}]
+    assert texts(model, *rows) == ["The Kit costs $7.", "The Kit is cut from felt.", "", ""]
+    assert model.generate(rows)[3].held_back == "name is blank"
+
+
+def chest(draw):
+    drawers, depth = draw.randint(1, 4), draw.choice([8, 12, 18, 20])
+    words = f"{drawers} drawer{'s' * (drawers > 1)} and {'an' if depth in (8, 18) else 'a'} {depth} inch shelf"
+    return {"drawers": str(drawers), "depth": str(depth), "_words": words}
+
+
+@pytest.fixture(scope="module")
+def chests():
+    return by_counts(described(chest, "The {name} has {_words}."))
+
+
+@given(drawers=st.integers(1, 10**4), depth=st.integers(2, 999))
+@settings(max_examples=60, derandomize=True, deadline=None)
+def test_plurals_and_articles_follow_the_number(chests, drawers, depth):
+    [text] = texts(chests, {"name": "Kit", "drawers": str(drawers), "depth": str(depth)})
+    article = "an" if str(depth)[0] == "8" or depth in (11, 18) else "a"
+    phrases = [f"{drawers} drawer{'s' * (drawers > 1)}", f"{article} {depth} inch shelf"]
+    assert text in [f"The Kit has {first} and {second}." for first, second in itertools.permutations(phrases)]
+
+
+def test_a_singular_that_no_text_has_holds_the_row_back():
+    model = by_counts(described(lambda draw: {"n": str(draw.randint(2, 9))}, "The {name} has {n} hooks."))
+    [result] = model.generate([{"name": "Kit", "n": "1"}])
+    assert (result.text, result.omitted, result.held_back) == ("", ["name", "n"], "no wording for n in the singular")
+
+
+def test_french_elides_and_holds_back_where_spelling_does_not_tell():
+    def table(draw):
+        wood = draw.choice(["pin", "orme", "noyer", "hêtre", "acacia"])
+        return {"bois": wood, "_de": f"d’{wood}" if wood[0] in "ao" else f"de {wood}"}
+
+    model = by_counts(described(table, "La table {name} est faite {_de} et se monte sans outil."))
+    found = texts(model, *({"name": "Kit", "bois": wood} for wood in ("ébène", "teck", "hêtre", "hévéa")))
+    assert found == [
+        f"La table Kit est faite {de} et se monte sans outil." for de in ("d’ébène", "de teck", "de hêtre")
+    ] + [""]
+
+
+def test_a_czech_value_is_inflected_only_as_the_texts_attest():
+    forms = {"ocel": "oceli", "bavlna": "bavlny", "sklo": "skla"}
+
+    def cup(draw):
+        stuff = draw.choice(list(forms))
+        return {"materiál": stuff, "_z": forms[stuff]}
+
+    model = by_counts(described(cup, "Model {name} je z {_z}."), language="cs")
+    assert texts(model, *({"name": "Kit", "materiál": stuff} for stuff in ("sklo", "vlna"))) == [
+        "Model Kit je z skla.",
+        "",
+    ]
+
+
+def test_a_pronoun_follows_the_cell_that_decides_it():
+    def seat(draw):
+        kind = draw.choice(["Stuhl", "Hocker", "Bank", "Liege"])
+        article, pronoun = ("ein", "Er") if kind in ("Stuhl", "Hocker") else ("eine", "Sie")
+        return {"art": kind, "preis": str(draw.randint(20, 99)), "_ein": article, "_er": pronoun}
+
+    model = by_counts(described(seat, "{name} ist {_ein} {art}. {_er} kostet {preis} Euro."))
+    assert texts(model, *({"name": "Kit", "art": kind, "preis": "5"} for kind in ("Bank", "Stuhl", "Sofa"))) == [
+        "Kit ist eine Bank. Sie kostet 5 Euro.",
+        "Kit ist ein Stuhl. Er kostet 5 Euro.",
+        "",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("style", "whole", "short"),
+    [
+        ("* {name}\n* Cut from {stuff}\n* Only ${price}", "* Kit\n* Cut from felt\n* Only $7", "* Kit\n* Only $7"),
+        ("{name}.\n\nCut from {stuff}. Only ${price}.", "Kit.\n\nCut from felt. Only $7.", "Kit.\n\nOnly $7."),
+        (
+            "<p><b>{name}</b> is here.</p><ul><li>Cut from {stuff}</li><li>Only ${price}</li></ul>",
+            "<p><b>Kit</b> is here.</p><ul><li>Cut from felt</li><li>Only $7</li></ul>",
+            "<p><b>Kit</b> is here.</p><ul><li>Only $7</li></ul>",
+        ),
+        (
+            "<p>{name} costs ${price}.</p><h3>Cloth:</h3><p>Cut from {stuff}.<br>Returns are free.</p>",
+            "<p>Kit costs $7.</p><h3>Cloth:</h3><p>Cut from felt.<br>Returns are free.</p>",
+            "<p>Kit costs $7.</p><p>Returns are free.</p>",
+        ),
+    ],
+)
+def test_line_breaks_markup_and_boilerplate_stay(style, whole, short):
+    model = by_counts(described(coat, style))
+    assert texts(model, {"name": "Kit", "stuff": "felt", "price": "7"}, {"name": "Kit", "price": "7"}) == [whole, short]
+
+
+def test_a_value_stays_text_in_html():
+    model = by_counts(described(coat, "<p>{name} is cut from {stuff}.</p>"))
+    assert texts(model, {"name": "A <5 & B", "stuff": "felt"}) == ["<p>A &lt;5 &amp; B is cut from felt.</p>"]
+
+
+@pytest.mark.parametrize("count", [2, 3, 40])
+def test_a_list_has_every_item_in_the_cells_order(count):
+    def shoe(draw):
+        sizes = list(map(str, sorted(draw.sample(range(30, 50), draw.randint(2, 3)))))
+        return {"sizes": ", ".join(sizes), "_list": f"{', '.join(sizes[:-1])} and {sizes[-1]}"}
+
+    sizes = list(map(str, random.Random(0).sample(range(100), count)))
+    [text] = texts(
+        by_counts(described(shoe, "The {name} comes in sizes {_list}.")), {"name": "Kit", "sizes": ", ".join(sizes)}
+    )
+    assert text == f"The Kit comes in sizes {', '.join(sizes[:-1])} and {sizes[-1]}."
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        "The {name} costs ${price}. It is woven in {_town}.",
+        "The {name} costs ${price} and is woven in {_town}.",
+        "The {name} costs ${price} (in {_town}).",
+        "The {name} costs ${price} from {_town}.",
+    ],
+)
+def test_a_fact_that_no_column_holds_is_not_learned(style):
+    rows = described(lambda draw: coat(draw) | {"_town": draw.choice(["Leek", "Leek", "Otley"])}, style)
+    assert texts(by_counts(rows), {"name": "Kit", "price": "7"}) == ["The Kit costs $7."]
+
+
+def test_an_attribute_that_no_column_holds_is_not_learned():
+    rows = described(
+        lambda draw: coat(draw) | {"_how": draw.choice(["an airy", "a warm"])}, "{name} is {_how} coat of {stuff}."
+    )
+    assert texts(by_counts(rows), {"name": "Kit", "stuff": "felt"}) == ["Kit is a coat of felt."]
+
+
+@pytest.mark.parametrize(
+    ("typed", "written", "cell", "expected"),
+    [
+        ("{:.6f}".format, "{:.2f}".format, "15.500000", "15.50"),
+        ("{:.2f}".format, "{:.2f}".format, "15.5", "15.50"),
+        ("{:g}".format, lambda price: f"{price:.2f}".replace(".", ","), "7", "7,00"),
+        ("{:g}".format, "{:,.2f}".format, "12345.5", "12,345.50"),
+        ("{:.6f}".format, "{:.2f}".format, "15.555000", None),
+        ("{:g}".format, "{:g}".format, "N/A", None),
+    ],
+)
+def test_a_number_takes_the_texts_format_and_is_never_rounded(typed, written, cell, expected):
+    def priced(draw):
+        price = draw.randint(40, 4000) / 2
+        return {"price": typed(price), "_price": written(price)}
+
+    model = by_counts(described(priced, "The {name} costs ${_price}."))
+    assert texts(model, {"name": "Kit", "price": cell}) == [f"The Kit costs ${expected}." if expected else ""]
+
+
+def test_equal_numbers_go_to_their_own_slots():
+    rows = described(
+        lambda draw: {key: str(draw.randint(2, 4)) for key in "ab"}, "{name} weighs {b} kg. It costs ${a}."
+    )
+    assert texts(by_counts(rows), {"name": "Kit", "a": "8", "b": "9"}) == ["Kit weighs 9 kg. It costs $8."]
+
+
+def test_texts_that_ignore_their_rows_give_no_text():
+    rows = described(lambda draw: {"_words": " ".join(draw.choices(STUFFS, k=9))}, "{_words}.")
+    [result] = by_counts(rows).generate([{"name": "Kit"}])
+    assert (result.text, result.held_back) == ("", "no sentence of the texts follows from its row")
