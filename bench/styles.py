@@ -21,9 +21,8 @@ FEMININE = ("lampe", "applique", "suspension")
 def kettles(h: SimpleNamespace) -> object:
     def opening(row: dict[str, str]) -> list[str]:
         maker = f" by {row['maker']}" if "maker" in row else ""
-        return [
-            f"Meet the {row['model']}, {h.with_article(row['finish'] + ' kettle' if 'finish' in row else 'kettle')}{maker}."
-        ]
+        kettle = h.with_article(f"{row['finish']} kettle" if "finish" in row else "kettle")
+        return [f"Meet the {row['model']}, {kettle}{maker}."]
 
     values = {
         "model": h.invented_name,

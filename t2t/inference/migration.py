@@ -18,7 +18,8 @@ from t2t.planning.alignment import Aligner
 from t2t.planning.cues import Cues
 from t2t.planning.facts import Text
 from t2t.planning.fields import Fields
-from t2t.planning.learning import delexicaliser_for, phrasebook_of
+from t2t.planning.language import Language
+from t2t.planning.learning import delexicaliser_for, language_of, phrasebook_of
 from t2t.planning.planner import SIGN, marker
 from t2t.planning.wording import Wording
 
@@ -38,7 +39,8 @@ def with_phrasebook(engine: Engine) -> Description:
     draw = random.Random(0)
     templates = _chained(saved["familiarity"], draw) if saved["familiarity"]["runs"] else _written(engine, saved, draw)
     tables, texts = zip(*(_filled_in(each, saved, aligner, draw) for each in templates), strict=True)
-    delexicaliser = delexicaliser_for(aligner, tables, texts, None, engine.vocabulary.pretokenized)
+    language = Language(language_of(tables, texts), engine.vocabulary.pretokenized)
+    delexicaliser = delexicaliser_for(aligner, tables, texts, language)
     book, _ = phrasebook_of(list(map(delexicaliser, tables, texts)), delexicaliser)
     for name, field in book.fields.items():
         field.shapes = []

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -16,6 +17,7 @@ from t2t.planning.language import Language
 from t2t.planning.phrasebook import Field, Slot
 from t2t.planning.templates import Quoted, Symbols, Template, forms_of
 
+SHUFFLES = 10
 LONGEST_UNIT = 2  # letters; kg and cm have no plural
 MANY_VALUES = 8  # that all take one article, before it is trusted with others
 DEPENDS = 0.25  # of the entropy of a slot's neighbours, which its value explains
@@ -23,7 +25,7 @@ MOST = 0.75  # of a field's mentions; words that suit that many suit any value
 
 
 def explained_share(counts: Counter[tuple[str, str]]) -> float:
-    """How much of the second's entropy the first explains. A shuffle shows what chance does with so few counts."""
+    """How much of the second's entropy the first explains. Shuffles show what chance does with so few counts."""
     firsts, seconds = (np.unique(names, return_inverse=True)[1] for names in zip(*counts.elements(), strict=True))
 
     def statistic(rows: np.ndarray) -> float:
@@ -31,7 +33,8 @@ def explained_share(counts: Counter[tuple[str, str]]) -> float:
         cells = np.bincount(rows * width + seconds, minlength=(rows.max() + 1) * width)
         return float(g_statistic(cells.reshape(-1, width)))
 
-    chance = statistic(np.random.default_rng(0).permutation(firsts))
+    generator = np.random.default_rng(0)
+    chance = statistics.fmean(statistic(generator.permutation(firsts)) for _ in range(SHUFFLES))
     beyond = statistic(firsts) - chance
     return beyond / (statistic(seconds) - chance) if beyond > 3 * math.sqrt(2 * chance + 2) else 0
 
@@ -45,7 +48,7 @@ class Agreement:
         self.classes: dict[tuple[str, str], set[str]] = defaultdict(set)  # by field and nearby word
         self.values: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self.roles: dict[str, Counter[str]] = defaultdict(Counter)
-        neighbours: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+        neighbours: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
         for symbols in (sentence.symbols for template in templates for sentence in template.sentences):
             for index, quoted in _quotes(symbols):
                 name, value = quoted.cell.field, self._head(quoted)
@@ -58,13 +61,15 @@ class Agreement:
                 for near in ("", *sides, *self._governed(symbols, index), f"as {role}"):
                     self.values[name, near][value] += 1
                 if value in closed.get(name, ()) and not values.is_number(quoted.cell.tokens):
-                    neighbours[name][value, sides[1] if fields[name].is_list else " ".join(sides)] += 1
-        self.shares = {name: explained_share(counts) for name, counts in neighbours.items()}
+                    neighbours[name].append((value, "" if fields[name].is_list else sides[0], sides[1]))
+        self.shares = {  # on each side
+            name: [explained_share(Counter((each[0], each[side]) for each in own)) for side in (1, 2)]
+            for name, own in neighbours.items()
+        }
         counted = {near for _, near in self.classes}
         kinds = [name for name in neighbours if not fields[name].is_list]
-        self.governors = dict(
-            _governors(templates, [*kinds, *sorted(closed.keys() - self.fields.keys())], counted, language)
-        )
+        kinds += sorted(closed.keys() - fields.keys())
+        self.governors = dict(_governors(templates, kinds, counted, language))
 
     @staticmethod
     def _head(quoted: Quoted) -> str:
@@ -80,12 +85,14 @@ class Agreement:
         """Those that may change with a list's length or a number."""
         quoted = symbols[index].quoted
         assert quoted
-        near = forms_of(symbols[index + 1 : index + 2])
+
+        def is_content(form: str) -> bool:
+            return form == "-" or (is_word(form) and form not in self.language.function_words)
+
+        near = list(itertools.takewhile(is_content, forms_of(symbols[index + 1 :])))
         if self.fields[quoted.cell.field].is_list:
-            near += forms_of(symbols[max(index - 2, 0) : index])
-        return [
-            form for form in near if is_word(form) and form[LONGEST_UNIT:] and form not in self.language.function_words
-        ]
+            near += filter(is_content, forms_of(symbols[max(index - 2, 0) : index]))
+        return [form for form in near if form[LONGEST_UNIT:]]
 
     def _governed(self, symbols: Symbols, index: int) -> list[str]:
         """The word before a slot that may depend on the value's gender, or decide its case."""
@@ -120,44 +127,36 @@ class Agreement:
                     found[name] = sorted(classes)
         return found
 
+    def _limits(self, symbols: Symbols, index: int, name: str) -> Iterator[Counter[str]]:
+        """The values that were seen in each of this slot's surroundings, where those depend on the value."""
+        for near in self._governed(symbols, index):
+            has_rival = any(self.values[name, f"={other}"] for other in self.language.agreeing if other != near[1:])
+            if has_rival or len(self.values[name, near]) < MANY_VALUES:
+                yield self.values[name, near]
+        if name not in self.shares:
+            return
+        role, roles = self._role(symbols, index), self.roles[name]
+        is_labelled = any(is_in_name(form, name) for form in forms_of(symbols[index + 1 : index + 3]))
+        if role and roles[role] < max(roles.values()) and not is_labelled:
+            yield self.values[name, f"as {role}"]
+        overall, slot = self.values[name, ""], symbols[index].piece
+        for near, share in zip(_sides(symbols, index), self.shares[name], strict=True):
+            own = self.values[name, near]
+            is_choosy = own and sum(overall[value] for value in own) < MOST * overall.total()
+            if share >= DEPENDS and is_choosy and isinstance(slot, Slot) and not slot.form:
+                yield own
+
     def when(self, symbols: Symbols) -> dict[str, list[str]] | None:
-        """None if a pronoun gives a gender that no column does."""
-        found: dict[str, set[str]] = {}
-
-        def narrow(name: str, allowed: set[str]) -> None:
-            found[name] = found.get(name, allowed) & allowed
-
-        for index, quoted in _quotes(symbols):
-            name, slot = quoted.cell.field, symbols[index].piece
-            overall = self.values[name, ""]
-            for near in self._governed(symbols, index):
-                own = self.values[name, near]
-                has_rival = any(self.values[name, f"={other}"] for other in self.language.agreeing if other != near[1:])
-                if has_rival or len(own) < MANY_VALUES:
-                    narrow(name, set(own))
-            role = self._role(symbols, index)
-            is_labelled = any(is_in_name(form, name) for form in forms_of(symbols[index + 1 : index + 3]))
-            if (
-                role
-                and self.roles[name][role] < max(self.roles[name].values())
-                and name in self.shares
-                and not is_labelled
-            ):
-                narrow(name, set(self.values[name, f"as {role}"]))
-            depends = self.shares.get(name, 0) >= DEPENDS and isinstance(slot, Slot) and not slot.form
-            for own in (
-                self.values[name, near] for near in _sides(symbols, index)[self.fields[name].is_list :] if depends
-            ):
-                if own and sum(overall[value] for value in own) < MOST * overall.total():
-                    narrow(name, set(own))
-        for form in self.governors.keys() & forms_of(symbols):
-            narrow(*self.governors[form])
+        """None if it suits no value, as when a pronoun gives a gender that no column does."""
         needs = [symbol.needs for symbol in symbols if symbol.needs]
-        for name, allowed in needs:
-            if allowed:
-                narrow(name, set(allowed))
-        filled: dict[str, list[str]] = {name: [] for name, _ in needs}
-        return filled | {name: sorted(allowed) for name, allowed in found.items()} if all(found.values()) else None
+        limits = [(name, set(allowed)) for name, allowed in needs if allowed]
+        limits += [self.governors[form] for form in sorted(self.governors.keys() & forms_of(symbols))]
+        for index, quoted in _quotes(symbols):
+            limits += [(quoted.cell.field, set(own)) for own in self._limits(symbols, index, quoted.cell.field)]
+        found = {name: set.intersection(*(own for other, own in limits if other == name)) for name, _ in limits}
+        if not all(found.values()):
+            return None
+        return {name: [] for name, _ in needs} | {name: sorted(allowed) for name, allowed in found.items()}
 
 
 def _quotes(symbols: Symbols) -> Iterator[tuple[int, Quoted]]:

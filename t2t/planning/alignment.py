@@ -106,6 +106,7 @@ class Aligner:
     wording: Wording
     glue: list[str]
     neighbours: Counter[tuple[str, int, str]] = field(default_factory=Counter)  # a field, a distance and a word
+    articles: Collection[str] = ()  # which few texts can make look like cues
 
     def read(self, facts: list[Fact], text: Text) -> Reading:
         quotes, repeats = self.quotes(facts, text)
@@ -193,7 +194,7 @@ class Aligner:
         """Each fact goes to its most telling cue. A field's own word says more about the place than a value's."""
         if not facts:
             return {}
-        cues = list(rest.cues())
+        cues = [(index, cue) for index, cue in rest.cues() if rest.words[index] not in self.articles]
         places = {}
         for fact in facts:
             value = source_of(fact, quoted=False)
@@ -220,12 +221,15 @@ class Aligner:
 
 
 def learn_aligner(
-    tables: Sequence[list[Record]], texts: Sequence[Text], undescribed: Sequence[list[Record]]
+    tables: Sequence[list[Record]],
+    texts: Sequence[Text],
+    undescribed: Sequence[list[Record]],
+    articles: Collection[str] = (),
 ) -> Aligner:
     fields = learn_fields(tables, texts, undescribed)
     stride = math.ceil(len(texts) / MOST_ROWS)
     rows = list(zip(map(fields.facts_of, tables[::stride]), texts[::stride], strict=True))
-    aligner = Aligner(fields, Cues({}, []), Wording({}, []), _glue(rows))
+    aligner = Aligner(fields, Cues({}, []), Wording({}, []), _glue(rows), articles=articles)
     for facts, text in rows:
         found = [(fact, quote) for fact in facts for quote in text.quotes(fact)]
         rivals = Counter(fact.value for fact, _ in found)

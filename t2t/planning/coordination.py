@@ -69,11 +69,12 @@ class Coordinations:
         language = self.language
         subjects = language.pronouns | {f"{{{name}}}" for name in self.names}
         conjunction = {language.conjunction.strip()}
-        leads = subjects | conjunction | language.relatives | {","}
+        before_verbs = {first for first, second in self.pairs if second in language.verbs} - conjunction - {","}
+        leads = before_verbs | subjects | conjunction | language.relatives | {","}
         balance: Counter[str] = Counter()
         for (first, second), count in pairs.items():
             balance[second] += count if first in leads else -SELDOM * count
-        found = set(+balance) & self._after(language.pronouns | {f"{{{self.subject}}}"}) & self._after(conjunction)
+        found = set(+balance) & self._after(before_verbs) & self._after(conjunction)
         return found - language.function_words - language.negations
 
     def _learn(self, symbols: Symbols, is_sentence: bool) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from t2t.data.corpus import Corpus, Record
+from t2t.data.tokens import form_of
 from t2t.planning.agreement import Agreement
 from t2t.planning.alignment import Aligner, learn_aligner
 from t2t.planning.collection import Collection
@@ -23,6 +24,7 @@ from t2t.planning.support import Support
 from t2t.planning.templates import Delexicaliser, Template, add_final_stops, said_in
 
 SAMPLE = 8000  # rows; more would add only rare wording
+FEW = 500  # rows, for what shows at once
 COMMON = 0.01  # of the texts say a fact, before a doubtful wording for it is better than none
 NAMING = 0.8  # of the texts quote a field that names the row
 
@@ -44,37 +46,34 @@ def texts_of(corpus: Corpus) -> list[Text]:
 def learn_phrasebook(described: Corpus, undescribed: Corpus, language_code: str | None = None) -> Learned:
     sample = sample_of(described)
     tables, texts = sample.tables(), texts_of(sample)
-    aligner = learn_aligner(tables, texts, sample_of(undescribed).tables())
-    delexicaliser = delexicaliser_for(aligner, tables, texts, language_code, described.pretokenized)
-    templates = list(map(delexicaliser, tables, texts))
-    book, left_out = phrasebook_of(templates, delexicaliser)
+    language = Language(language_code or language_of(tables, texts), described.pretokenized)
+    aligner = learn_aligner(tables, texts, sample_of(undescribed).tables(), language.articles | language.pronouns)
+    delexicaliser = delexicaliser_for(aligner, tables, texts, language)
+    book, left_out = phrasebook_of(list(map(delexicaliser, tables, texts)), delexicaliser)
     return Learned(book, delexicaliser, left_out)
 
 
+def language_of(tables: Sequence[list[Record]], texts: Sequence[Text]) -> str:
+    """By the words that are in no cell, since names are in any language."""
+    words: list[str] = []
+    for table, text in zip(tables[:FEW], texts, strict=False):
+        own = {form_of(token) for _, tokens in table for token in tokens}
+        words += (word for word in text.words if word not in own)
+    return identify_language(words)
+
+
 def delexicaliser_for(
-    aligner: Aligner,
-    tables: Sequence[list[Record]],
-    texts: Sequence[Text],
-    language_code: str | None,
-    pretokenized: bool,
+    aligner: Aligner, tables: Sequence[list[Record]], texts: Sequence[Text], language: Language
 ) -> Delexicaliser:
-    words = []
+    """A row's names are the words that most first sentences quote."""
     quotes: Counter[str] = Counter()
-    for table, text in zip(tables[:500], texts, strict=False):
+    for table, text in zip(tables[:FEW], texts, strict=False):
         found, _ = aligner.quotes(aligner.fields.facts_of(table), text)
-        quoted = {place for start, stop, _ in found.values() for place in range(start, stop)}
-        words += [text.forms[place] for place in text.word_places if place not in quoted]
-        early = (fact for fact, quote in found.items() if _is_in_first_sentence(text, quote.start))
+        early = (fact for fact, quote in found.items() if "." not in text.forms[: quote.start])
         quotes.update({fact.field for fact in early if fact.value[:1].isalpha() and not aligner.fields.is_list(fact)})
-    names = [field for field, count in quotes.most_common() if count >= NAMING * min(len(tables), 500)]
+    names = sorted(field for field, count in quotes.items() if count >= NAMING * len(tables[:FEW]))
     has_capitals = 2 * sum(any(map(str.isupper, "".join(text.tokens))) for text in texts) > len(texts)
-    return Delexicaliser(
-        aligner, Language(language_code or identify_language(words), pretokenized), names, has_capitals
-    )
-
-
-def _is_in_first_sentence(text: Text, place: int) -> bool:
-    return "." not in text.forms[:place]
+    return Delexicaliser(aligner, language, names, has_capitals)
 
 
 def phrasebook_of(templates: Sequence[Template], delexicaliser: Delexicaliser) -> tuple[Phrasebook, Counter[str]]:
@@ -120,7 +119,7 @@ def phrasebook_of(templates: Sequence[Template], delexicaliser: Delexicaliser) -
             book.phrases[kind] = Kind(join_of(listed, language) or language.join, lines[kind])
     worded = {name for line in book.lines() for name in line.says}
     for name in book.fields.keys() & aligner.fields.closed.keys():
-        if name in worded or agreement.shares.get(name):
+        if name in worded or any(agreement.shares.get(name, ())):
             book.fields[name].known = aligner.fields.closed[name]
     return book, left_out
 

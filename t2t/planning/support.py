@@ -54,13 +54,21 @@ class Support:
         self.value_words = set(quoted - self.uses)  # more often in a value than outside one
         self.filled = Counter(field for template in templates for field in template.cells)
         self.together: Counter[tuple[str, str]] = Counter()  # a filled field and a word
-        self.kinds: Counter[str] = Counter()  # the nouns in `is a ...`
+        self.kinds: Counter[str] = Counter()  # the nouns in `is a ...` that no cell explains
+        self.texts = len(templates)
         rare = {field for field, count in self.filled.items() if FEWEST_ROWS <= count < RARELY * len(templates)}
         for template in templates:
             words = {symbol.form for each in template.sentences for symbol in each.symbols if is_word(symbol.form)}
             self.together.update(itertools.product(rare.intersection(template.cells), words))
             for symbols in (sentence.symbols for sentence in template.sentences):
-                self.kinds.update(each.form for index, each in enumerate(symbols) if self._is_kind(symbols, index))
+                nouns = (
+                    each.form
+                    for index, each in enumerate(symbols)
+                    if self._is_kind(symbols, index) and not each.is_wrong
+                )
+                self.kinds.update(
+                    form for form in nouns if form not in self.value_words and form not in self.cues.owners
+                )
                 forms: dict[str, set[str]] = defaultdict(set)
                 for start, stop, sources, _ in self._segments(symbols):
                     for source in sources:
@@ -103,6 +111,7 @@ class Support:
 
     def _implying(self, form: str, filled: Iterable[str], least: float) -> str:
         """The field whose rows have the word most surely, as those with `caps` have `footballer`."""
+        least = max(least, 2 * self.uses[form] / self.texts)
         counts = ((self.together[field, form], self.filled[field], field) for field in filled)
         rates = ((count / (rows + FEWEST_ROWS), field) for count, rows, field in counts if count >= least * (rows + 1))
         return max(rates, default=(0, ""))[1]
