@@ -37,7 +37,6 @@ def explain(
 ) -> None:
     """Write a page for reviewing the texts: what is flagged, and where each word came from."""
     process.prepare_to_generate()
-    from t2t.data.corpus import Corpus
     from t2t.data.sources import read_input
     from t2t.inference.generation import writer_of
     from t2t.inference.loading import load_engine
@@ -65,8 +64,7 @@ def explain(
     log.info(engine.describe())
     if out.suffix.lower() == ".png":
         [chosen] = itertools.islice(source.examples, row - 1, row)
-        write = writer_of(engine, search, source.fields)
-        [text] = write(Corpus.from_examples([chosen], source.pretokenized, source.fields))
+        [text] = writer_of(engine, search, source.fields)([chosen.table])
         render.write_picture(out, rows.explain(engine, row, chosen.table, text, source.fields))
     else:
         shown = range(row, min(row + limit, len(source) + 1))

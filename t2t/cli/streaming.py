@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 
 from t2t.cli.progress import ProgressDisplay
-from t2t.data.corpus import Corpus
 from t2t.data.sources import Input
 from t2t.inference.generation import Writer
 from t2t.inference.results import Concerns, Result
@@ -23,9 +22,9 @@ def _for_each_table(source: Input, write: Writer, only_missing: bool) -> Iterato
     with ProgressDisplay() as show:
         for window in source.windows():
             wanted = [not (only_missing and example.text) for example in window]
-            corpus = Corpus.from_examples(itertools.compress(window, wanted), source.pretokenized, source.fields)
-            results = [text.result for text in write(corpus)]
-            concerns.add(results, int((corpus.table_lengths == 0).sum()))
+            tables = [example.table for example in itertools.compress(window, wanted)]
+            results = [text.result for text in write(tables)]
+            concerns.add(results, tables.count([]))
             written = iter(results)
             yield from (next(written) if flag else Result() for flag in wanted)
             done += len(window)

@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import difflib
+import functools
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -175,8 +176,9 @@ def examples_of(
     several_texts: bool,
 ) -> Iterator[Example]:
     """With `several_texts`, a row whose text is a list gives an example for each."""
+    recurring = functools.lru_cache(1 << 13)(lambda field, cell: (field, split_cell(cell)))
     for row in rows:
-        table = [(field, value) for field, index in fields.items() if (value := split_cell(row[index]))]
+        table = [record for field, index in fields.items() if (record := recurring(field, row[index]))[1]]
         cell = "" if text is None else row[text]
         for each in cell.items if isinstance(cell, Listed) and several_texts else [cell]:
             yield Example(table, split_text(each))

@@ -1,6 +1,7 @@
 """A CSV or TSV file again, with some cells filled in. Every other character stays as it was."""
 
 import codecs
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -49,17 +50,18 @@ def _codec_that_keeps_the_mark(source: Path, encoding: str) -> str:
 
 def _raw_cells(line: str, later_lines: Iterator[str], separator: str) -> tuple[list[str], str]:
     """A row's cells with their quotes, and its line end. The reader has found the row well formed."""
-    cell = re.compile(rf' *+"(?:[^"]|"")*+"|(?! *")[^{re.escape(separator)}\r\n]*')
-    cells = []
-    position = 0
-    while True:
-        while not (match := cell.match(line, position)):
-            line += next(later_lines)
-        cells.append(match[0])
-        position = match.end() + 1
-        if not line.startswith(separator, match.end()):
-            return cells, line[match.end() :]
+    row, cells = _patterns(separator)
+    while not (match := row.fullmatch(line)):
+        line += next(later_lines)
+    return cells.findall(match[1] + separator), match[2]
+
+
+@functools.cache
+def _patterns(separator: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    mark = re.escape(separator)
+    cell = rf'(?: *+"(?:[^"]++|"")*+"|(?! *")[^{mark}\r\n]*+)'
+    return re.compile(rf"({cell}(?:{mark}{cell})*+)([\r\n]*)"), re.compile(rf"({cell}){mark}")
 
 
 def _quoted(text: str, separator: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if set(text) & {separator, '"', "\r", "\n"} else text
+    return '"' + text.replace('"', '""') + '"' if any(map(text.__contains__, f'{separator}"\r\n')) else text

@@ -1,7 +1,8 @@
 """The network's choice among the texts that the phrasebook allows for a plan."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ LONGEST = 4000  # tokens. A derivation ends by itself, long before.
 
 
 class Draft(NamedTuple):
-    form: Form
+    form: Callable[[], Form]  # made when it is first needed, which most never are
     said: list[str]  # fields, in the text's order
     hypothesis: Hypothesis
     read: list[Record]
@@ -62,7 +63,7 @@ class Deriver:
                 lines = (self.grammar.rules[rule].line for rule in hypothesis.rules)
                 said = [field for line in lines if line for field in line.fields]
                 filled = {step.field for step in plans[example]}
-                form = self.realiser.form_of_derivation(hypothesis.rules, set(said), filled)
+                form = cache(partial(self.realiser.form_of_derivation, hypothesis.rules, set(said), filled))
                 drafts[example].append(Draft(form, said, hypothesis, table))
         return drafts
 
@@ -106,7 +107,7 @@ class Deriver:
             for hypothesis in sorted(hypotheses, key=lambda each: (not each.ended, self._cost(each)))[:1]:
                 pieces = pieces_of(text_of(slots.get(each, each) for each in tokens_of(hypothesis, table, vocabulary)))
                 said = [piece.field for piece in pieces if isinstance(piece, Slot)]
-                drafts[example] = Draft(self.realiser.form_of(pieces), said, hypothesis, table)
+                drafts[example] = Draft(cache(partial(self.realiser.form_of, pieces)), said, hypothesis, table)
         return drafts
 
     def _search(self, plans: Sequence[Plan], search: Search, rules_for: RulesFor) -> Iterator[Found]:

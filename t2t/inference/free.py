@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from t2t.data import markup
-from t2t.data.corpus import Corpus, Record
+from t2t.data.corpus import Corpus, Example, Record
 from t2t.data.tokens import detokenize
 from t2t.inference.engine import Engine
 from t2t.inference.results import Result, Written
@@ -17,7 +17,10 @@ class FreeWriter:
         self.search = search
         self.required = set(required)
 
-    def __call__(self, corpus: Corpus) -> list[Written]:
+    def __call__(self, tables: list[list[Record]]) -> list[Written]:
+        return self.of_corpus(Corpus.from_examples(Example(table, []) for table in tables))
+
+    def of_corpus(self, corpus: Corpus) -> list[Written]:
         """Equal tables are searched once."""
         distinct = corpus.distinct_tables
         batcher = self.engine.batcher(corpus.select(distinct))

@@ -1,6 +1,6 @@
 """From a corpus of tables to their texts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from t2t.data.corpus import Corpus
 from t2t.errors import InputError
@@ -8,10 +8,10 @@ from t2t.formats.sheet import field_name
 from t2t.inference.engine import Engine
 from t2t.inference.free import FreeWriter
 from t2t.inference.planned import PlannedWriter
-from t2t.inference.results import Result, Written
+from t2t.inference.results import Result
 from t2t.inference.search import Search
 
-Writer = Callable[[Corpus], list[Written]]  # one for each example, in order
+Writer = FreeWriter | PlannedWriter  # called with tables, it gives one text for each, in order
 
 
 def writer_of(engine: Engine, search: Search, columns: Iterable[str]) -> Writer:
@@ -22,7 +22,9 @@ def writer_of(engine: Engine, search: Search, columns: Iterable[str]) -> Writer:
 
 def generate(engine: Engine, corpus: Corpus, search: Search) -> list[Result]:
     """An empty table gets an empty text."""
-    return [text.result for text in writer_of(engine, search, corpus.fields)(corpus)]
+    write = writer_of(engine, search, corpus.fields)
+    texts = write.of_corpus(corpus) if isinstance(write, FreeWriter) else write(corpus.tables())
+    return [text.result for text in texts]
 
 
 def required_fields(names: tuple[str, ...], fields: list[str]) -> set[str]:

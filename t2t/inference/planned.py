@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from t2t.data.corpus import Corpus
+from t2t.data.corpus import Record
 from t2t.data.markup import split_keeping_tags, well_formed
 from t2t.data.tokens import detokenize, tokenize_lines
 from t2t.inference.derivation import Deriver, Draft
@@ -28,9 +28,9 @@ class PlannedWriter:
         self.deriver = Deriver(engine, search)
         self.outcomes: dict[Plan, tuple[list[Draft], list[str], str]] = {}  # the drafts, what they omit, and why
 
-    def __call__(self, corpus: Corpus) -> list[Written]:
+    def __call__(self, tables: list[list[Record]]) -> list[Written]:
         cell = self.planner.cell
-        rows = [{name: cell(name, tuple(tokens)) for name, tokens in table} for table in corpus.tables()]
+        rows = [{name: cell(name, tuple(tokens)) for name, tokens in table} for table in tables]
         plans = [tuple(each.step for each in cells.values() if each.step) for cells in rows]
         texts = self._write(rows, plans)
         if self.search.max_characters:
@@ -76,7 +76,7 @@ class PlannedWriter:
         return texts[0].with_alternatives(texts[1:])
 
     def _filled(self, cells: Cells, draft: Draft, omitted: Iterable[str], reason: str = "") -> Written:
-        text, spans = self.deriver.realiser.fill(draft.form, cells)
+        text, spans = self.deriver.realiser.fill(draft.form(), cells)
         score = draft.hypothesis.score(self.search.length_penalty)
         return Written(
             Result(text, score, spans, held_back=reason, omitted=list(omitted)), draft.read, draft.hypothesis.ids

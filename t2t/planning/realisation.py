@@ -1,10 +1,12 @@
 """From a derivation to its text: the frames filled, the sentences laid out, and the values put in their slots."""
 
+import functools
 import html
 import itertools
 import operator
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from t2t.data import markup
@@ -19,7 +21,10 @@ _LAST_WORD = re.compile(r"(?<![\w'’-])(\w+) $")
 _FIRST_WORD = re.compile(r" \w+|\.")
 
 
-class Gap(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Gap:
+    """Equal gaps are one object, which is quick to look up."""
+
     before: str  # the words since the last slot
     slot: Slot
     following: str  # the next word or full stop, which the value may end with too
@@ -38,6 +43,7 @@ class Realiser:
         self.book = grammar.book
         self.language = grammar.language
         self.is_html = is_html
+        self.gap = functools.lru_cache(1 << 12)(Gap)
 
     def form_of_derivation(self, derivation: Sequence[int], said: set[str], filled: set[str]) -> Form:
         sentences: dict[int, list[list[Piece]]] = {}
@@ -84,7 +90,7 @@ class Realiser:
         texts[-1] = texts[-1] if self.book.final_stop else texts[-1].removesuffix(".")
         texts = list(map(markup.escaped, texts)) if self.is_html else texts
         following = ("".join(_FIRST_WORD.findall(text)[:1]) if _FIRST_WORD.match(text) else "" for text in texts[1:])
-        return Form(list(map(Gap, texts, slots, following)), texts[-1])
+        return Form(list(map(self.gap, texts, slots, following)), texts[-1])
 
     def _agreeing(self, before: str, words: str) -> str:
         """With `an` for `a`, or `d'` for `de`, if the words need it."""
@@ -110,7 +116,7 @@ class Realiser:
         return text + form.end, spans
 
     def _filled(self, gap: Gap, cell: Cell) -> tuple[str, str]:
-        before, slot, following = gap
+        before, slot, following = gap.before, gap.slot, gap.following
         field = self.book.fields.get(slot.field) or Field()
         value, *items = values.spelled(cell.tokens, slot, field) or [detokenize(list(cell.tokens))]
         for joint, item in zip(

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from t2t.data.corpus import Corpus
 from t2t.data.sources import Input
 from t2t.inference.engine import Engine
 from t2t.inference.generation import writer_of
@@ -28,8 +27,8 @@ def review(engine: Engine, source: Input, search: Search, chosen: range) -> Revi
     room = MOST_FLAGGED
     write = writer_of(engine, search, source.fields)
     for window in source.windows():
-        texts = write(Corpus.from_examples(window, source.pretokenized, source.fields))
-        for (table, _), text in zip(window, texts, strict=True):
+        tables = [example.table for example in window]
+        for table, text in zip(tables, write(tables), strict=True):
             found.total += 1
             if text.result.omitted:
                 found.omitting += 1
