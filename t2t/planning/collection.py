@@ -31,8 +31,10 @@ def _line_of(symbols: Symbols) -> Line:
     return Line(text_of(symbol.piece for symbol in symbols), says=says, again=list(dict.fromkeys(again)))
 
 
-def _trigrams(symbols: Symbols) -> set[tuple[str, ...]]:
-    forms = ("", *forms_of(symbols), "")
+def _trigrams(group: Hashable, symbols: Symbols) -> set[tuple[str, ...]]:
+    """A phrase's ends count as its kind, since what may end a predicate need not end an object."""
+    edge = group if isinstance(group, str) else ""
+    forms = (edge, *forms_of(symbols), edge)
     return set(zip(forms, forms[1:], forms[2:], strict=False))
 
 
@@ -54,11 +56,11 @@ class Collection:
             symbol.says or isinstance(symbol.piece, Place) or (group == NOUNS and symbol.needs) for symbol in kept
         ):
             self.found[group, forms_of(kept + end)].append(kept + end)
-            self.trigrams.update(_trigrams(kept + end))
+            self.trigrams.update(_trigrams(group, kept + end))
 
-    def _oddness(self, symbols: Symbols) -> int:
+    def _oddness(self, group: Hashable, symbols: Symbols) -> int:
         """How many runs of three words no other line has. Most slips of grammar are such runs."""
-        return sum(self.trigrams[run] < 2 for run in _trigrams(symbols))
+        return sum(self.trigrams[run] < 2 for run in _trigrams(group, symbols))
 
     def lines(self, texts: int, required: set[str]) -> dict[Hashable, list[Line]]:
         """By group. A line that is rare or odd is kept only where no better one says its required facts."""
@@ -70,7 +72,7 @@ class Collection:
         }
         counted = [each for each in counted if each.seen > whole.get((each.group, forms_of(each.symbols)), 0)]
         counted += _shortened([each for each in counted if each.seen >= RARE * texts])
-        counted.sort(key=lambda each: (-each.seen, self._oddness(each.symbols), len(each.symbols)))
+        counted.sort(key=lambda each: (-each.seen, self._oddness(each.group, each.symbols), len(each.symbols)))
         lines: dict[Hashable, list[Line]] = defaultdict(list)
         paraphrases: Counter[str] = Counter()
         doubtful = []
@@ -80,7 +82,7 @@ class Collection:
             line = replace(_line_of(symbols), seen=seen, count=self.agreement.count(symbols), when=when)
             meaning = repr((group, sorted(line.fields), sorted(line.places), line.says, line.count, line.when))
             paraphrases[meaning] += 1
-            if seen >= RARE * texts and not self._oddness(symbols) and paraphrases[meaning] <= MOST_PARAPHRASES:
+            if seen >= RARE * texts and not self._oddness(group, symbols) and paraphrases[meaning] <= MOST_PARAPHRASES:
                 lines[group].append(line)
             else:
                 doubtful.append((group, line))

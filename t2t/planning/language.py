@@ -41,6 +41,7 @@ class Language:
         self.verbs = words("verbs")
         self.having = words("having")
         self.negations = words("negations")
+        self.retracting = words("retracting")
         self.indefinite = words("indefinite")
         self.articles = words("articles") | self.indefinite
         self.agreeing = words("agreeing")

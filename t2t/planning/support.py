@@ -18,6 +18,7 @@ from t2t.planning.templates import STOPS, Symbol, Symbols, Template, forms_of, s
 OFTEN, ALWAYS = 0.1, 0.9  # shares of a fact's mentions that have a word
 RARELY, FEWEST_ROWS = 0.3, 5  # a field that so few rows fill tells what kind of thing they are
 IMPLIED, USUAL_KIND = 0.4, 0.75  # shares of such rows, and of all the texts that name a kind
+RETRACTED = 0.16  # of a field's rows, above which its kind is not learned
 DOUBT = 0.6  # mentions without the word, added to those that were seen
 COMMAS = frozenset(",、，")
 OPENING, CLOSING = frozenset(["(", "[", "（", "-lrb-"]), frozenset([")", "]", "）", "-rrb-"])
@@ -54,12 +55,16 @@ class Support:
         self.value_words = set(quoted - self.uses)  # more often in a value than outside one
         self.filled = Counter(field for template in templates for field in template.cells)
         self.together: Counter[tuple[str, str]] = Counter()  # a filled field and a word
+        self.retracted: Counter[str] = Counter()  # rows with a field, whose text has a word such as `former`
         self.kinds: Counter[str] = Counter()  # the nouns in `is a ...` that no cell explains
         self.texts = len(templates)
         rare = {field for field, count in self.filled.items() if FEWEST_ROWS <= count < RARELY * len(templates)}
         for template in templates:
             words = {symbol.form for each in template.sentences for symbol in each.symbols if is_word(symbol.form)}
-            self.together.update(itertools.product(rare.intersection(template.cells), words))
+            if not any(self._retracts(each.symbols) for each in template.sentences):
+                self.together.update(itertools.product(rare.intersection(template.cells), words))
+            else:
+                self.retracted.update({*template.cells})
             for symbols in (sentence.symbols for sentence in template.sentences):
                 nouns = (
                     each.form
@@ -101,6 +106,8 @@ class Support:
         for start, stop, sources, has_facts in self._segments(symbols):
             for index, symbol in enumerate(symbols[start:stop], start):
                 is_free = has_facts and not self._is_telling(symbols[start:stop], index - start, not index)
+                if self._is_kind(symbols, index, quoted=True) and not all(map(self._is_steady, said_in([symbol]))):
+                    marked[index] = symbol._replace(is_wrong=True)
                 if isinstance(symbol.piece, str) and not self._supports(symbols, index, sources, is_free):
                     least = IMPLIED if self._is_kind(symbols, index) else USUAL_KIND
                     field = self._implying(symbol.form, filled, least)
@@ -112,9 +119,17 @@ class Support:
     def _implying(self, form: str, filled: Iterable[str], least: float) -> str:
         """The field whose rows have the word most surely, as those with `caps` have `footballer`."""
         least = max(least, 2 * self.uses[form] / self.texts)
-        counts = ((self.together[field, form], self.filled[field], field) for field in filled)
+        counts = ((self.together[field, form], self.filled[field], field) for field in filter(self._is_steady, filled))
         rates = ((count / (rows + FEWEST_ROWS), field) for count, rows, field in counts if count >= least * (rows + 1))
         return max(rates, default=(0, ""))[1]
+
+    def _retracts(self, symbols: Symbols) -> bool:
+        places = (index for index, each in enumerate(symbols) if each.form in self.language.retracting)
+        return any(self._is_attribute(symbols, index) for index in places)
+
+    def _is_steady(self, field: str) -> bool:
+        """Whether the kind that a field suggests still holds. Many rows with `caps` are of a former footballer."""
+        return self.retracted[field] <= RETRACTED * self.filled[field]
 
     def _is_content(self, symbol: Symbol) -> bool:
         if symbol.quoted:
@@ -130,11 +145,12 @@ class Support:
         is_followed = any(each.quoted or self._is_content(each) for each in symbols[index + 1 : index + 2])
         return is_followed and self._before_phrase(symbols, index)[0] in self.language.indefinite
 
-    def _is_kind(self, symbols: Symbols, index: int) -> bool:
+    def _is_kind(self, symbols: Symbols, index: int, quoted: bool = False) -> bool:
         """As `bag` is in `is a sturdy bag`."""
         symbol, language = symbols[index], self.language
         article, verb = self._before_phrase(symbols, index)
-        is_noun = self._is_content(symbol) and not (symbol.quoted or symbol.says or self._is_attribute(symbols, index))
+        is_sought = bool(symbol.quoted) if quoted else not (symbol.quoted or symbol.says)
+        is_noun = is_sought and self._is_content(symbol) and not self._is_attribute(symbols, index)
         return is_noun and article in language.indefinite and verb in language.verbs - language.having
 
     def _is_telling(self, segment: Symbols, index: int, is_first: bool) -> bool:
@@ -178,7 +194,9 @@ class Support:
         for index, symbol in enumerate(symbols):
             near = symbols[max(index - 1, 0) : index + 2]
             may_be_a_verb = sum(bool(each.quoted) for each in near) == 2
-            is_alone = not (symbol.says or symbol.quoted or may_be_a_verb or "-" in forms_of(near))
+            is_alone = symbol.form not in self.language.retracting and not (
+                symbol.says or symbol.quoted or may_be_a_verb or "-" in forms_of(near)
+            )
             if symbol.is_wrong and is_alone and self._is_attribute(symbols, index):
                 kept[-1] = self._article_before(kept[-1], symbols[index + 1])
             elif not (kept and kept[-1].form in OPENING and symbol.form in COMMAS | {";"}):

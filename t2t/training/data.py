@@ -51,6 +51,7 @@ class TrainingData:
     settings: Settings
     plans: Plans | None = None
     metadata: Metadata = field(default_factory=Metadata)
+    was_trimmed: bool = False  # format 2 cut unsupported sentences out of such texts, and so their fingerprint differs
 
     @property
     def description(self) -> Description:
@@ -110,6 +111,8 @@ def prepare_data(
         data = _unplanned(splits, given, source if isinstance(source, Path) else None)
     if earlier and settings.sized_by_data:
         data.settings = data.settings.updated(settings_for_going_on(data.settings, len(data.examples), given))
+    if data.plans and resumed and resumed[1].planning:
+        data.was_trimmed = data.plans.left_out.total() >= len(splits.described)
     learned = as_toml(data.plans.book) if data.plans else None
     data.metadata = Metadata(asdict(splits.layout), splits.held_out, None, schema.keeps_breaks, learned)
     return data

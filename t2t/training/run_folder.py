@@ -139,12 +139,14 @@ class RunFolder:
     def _write_log(self, position: Position) -> None:
         write_text(self.path / LOG, "".join(json.dumps(entry) + "\n" for entry in position.history))
 
-    def restore(self, step: TrainingStep, fresh: Position) -> Position:
+    def restore(self, step: TrainingStep, fresh: Position, was_trimmed: bool = False) -> Position:
         """Continue from the last checkpoint, or from the start if there is none."""
         if not (self.path / LAST).exists():
             return fresh
         tensors, metadata = read_tensors(self.path / LAST)
         position = Position(**json.loads(metadata["position"]))
+        if was_trimmed:
+            position.fingerprint = fresh.fingerprint
         if position.fingerprint != fresh.fingerprint:
             raise InputError(f"Cannot resume {self.out}: the data has changed. Use the same data, or --overwrite.")
         saved = migrate(position.settings, FORMAT_VERSION)

@@ -62,7 +62,7 @@ class Trainer:
         self.folder = folder
         self.model = self.step.model
         self.validator = Validator(self.model, data, self.step.placement) if data.valid else None
-        self.position = folder.restore(self.step, Position(data.fingerprint, asdict(self.settings)))
+        self.position = folder.restore(self.step, Position(data.fingerprint, asdict(self.settings)), data.was_trimmed)
         _start_together(learner, self.position.step)
         self.description = data.description
         folder.describe(self.description, self.position)

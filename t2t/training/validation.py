@@ -28,8 +28,7 @@ log = logging.getLogger(__name__)
 
 BEAMS, LENGTH_PENALTIES = (1, 5), (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
 LOSS_SAMPLE, BLEU_SAMPLE = 1000, 3000  # examples and tables; more would slow validation and tell little more
-LONGER = ({"length_penalty": 1.0}, {"fact_bonus": 3.0})
-WORTH_A_CHANGE = 0.5  # points of BLEU, since either takes a longer search
+LONGER = ({"length_penalty": 0.5}, {"length_penalty": 1.0}, {"fact_bonus": 3.0})
 FEWEST_TABLES_TO_TUNE = 50  # under a plan, whose usual search is good enough that fewer would only add noise
 
 
@@ -104,8 +103,7 @@ class Validator:
         usual = self._whole_trial(engine, length_penalty=0.0, fact_bonus=0.0)
         if len(self.tables) < FEWEST_TABLES_TO_TUNE:
             return usual
-        longer = _best([self._whole_trial(engine, **usual.search | change) for change in LONGER])
-        return longer if longer.scores["bleu_tokens"] > usual.scores["bleu_tokens"] + WORTH_A_CHANGE else usual
+        return _best([usual, *(self._whole_trial(engine, **usual.search | change) for change in LONGER)])
 
     def _tune_free(self, engine: Engine) -> Trial:
         return _best([trial for beam in BEAMS for trial in self._trials(engine, beam)])
