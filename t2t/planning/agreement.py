@@ -48,6 +48,7 @@ class Agreement:
         self.classes: dict[tuple[str, str], set[str]] = defaultdict(set)  # by field and nearby word
         self.values: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self.roles: dict[str, Counter[str]] = defaultdict(Counter)
+        articles: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
         neighbours: dict[str, list[tuple[str, str, str]]] = defaultdict(list)
         for symbols in (sentence.symbols for template in templates for sentence in template.sentences):
             for index, quoted in _quotes(symbols):
@@ -60,12 +61,15 @@ class Agreement:
                         self.classes[name, near].add(plural)
                 for near in ("", *sides, *self._governed(symbols, index), f"as {role}"):
                     self.values[name, near][value] += 1
+                for near in self._governed(symbols, index):
+                    articles[name][value, near] += 1
                 if value in closed.get(name, ()) and not values.is_number(quoted.cell.tokens):
                     neighbours[name].append((value, "" if fields[name].is_list else sides[0], sides[1]))
         self.shares = {  # on each side
             name: [explained_share(Counter((each[0], each[side]) for each in own)) for side in (1, 2)]
             for name, own in neighbours.items()
         }
+        self.genders = {name: explained_share(counts) for name, counts in articles.items()}  # how far it decides those
         counted = {near for _, near in self.classes}
         kinds = [name for name in neighbours if not fields[name].is_list]
         kinds += sorted(closed.keys() - fields.keys())
@@ -129,7 +133,9 @@ class Agreement:
 
     def _limits(self, symbols: Symbols, index: int, name: str) -> Iterator[Counter[str]]:
         """The values that were seen in each of this slot's surroundings, where those depend on the value."""
-        for near in self._governed(symbols, index):
+        others = (each.quoted.cell.field for each in symbols[max(index - 1, 0) : index + 2] if each.quoted)
+        decides = self.genders.get(name, 0) >= max(self.genders.get(other, 0) for other in others)
+        for near in self._governed(symbols, index) if decides else ():
             has_rival = any(self.values[name, f"={other}"] for other in self.language.agreeing if other != near[1:])
             if has_rival or len(self.values[name, near]) < MANY_VALUES:
                 yield self.values[name, near]

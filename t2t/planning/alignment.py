@@ -115,6 +115,9 @@ class Aligner:
     def quotes(self, facts: list[Fact], text: Text) -> tuple[dict[Fact, Quote], list[Quote]]:
         """Longer values choose first. Between equal words, the cues nearby decide, and then the usual neighbours."""
         found = [(fact, quote) for fact in facts if self.fields.is_quotable(fact) for quote in text.quotes(fact)]
+        found = [
+            (fact, quote) for fact, quote in found if not (quote.ending and text.forms[quote.start] in self.articles)
+        ]
         fits = {pair: self._fit(*pair, text) for pair in found if self.fields.is_closed(pair[0])}
         found = [pair for pair in found if fits.get(pair, 0) > -0.5]
         usual = {pair: math.prod(self.neighbours[key] + 1 for key in _neighbours(*pair, text)) for pair in found}

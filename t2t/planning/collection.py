@@ -91,6 +91,15 @@ class Collection:
                 lines[group].append(line)
         return _usable(lines)
 
+    def misread(self) -> Counter[tuple[str, str]]:
+        """The fields and values that were read into words which usually do not state that field."""
+        found = Counter[tuple[str, str]]()
+        for uses in self.found.values():
+            readings = [_line_of(symbols).says for symbols in uses]
+            fields = Counter(field for says in readings for field in says)
+            found.update(pair for says in readings for pair in says.items() if 2 * fields[pair[0]] <= len(uses))
+        return found
+
     def _readings(self, group: Hashable, uses: list[Symbols]) -> Iterator[Counted]:
         """The same words cannot state different values. Nor are they needed for a value that is usually quoted."""
         lines = list(map(_line_of, uses))

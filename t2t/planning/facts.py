@@ -12,7 +12,8 @@ from t2t.data.markup import BLOCK_TAGS
 from t2t.data.tokens import LINE_BREAK, bare, form_of, is_word
 
 SEPARATORS = frozenset(",;|、，；،")
-SENTENCE_ENDS = frozenset(".!?。！？।؟") | BLOCK_TAGS | {bare(LINE_BREAK)}
+LINE_ENDS = BLOCK_TAGS | {bare(LINE_BREAK)}
+SENTENCE_ENDS = LINE_ENDS.union(".!?。！？।؟")
 SHORTEST_STEM, MOST_DROPPED, MOST_ADDED = 3, 2, 3  # letters, where a value's last word takes an ending
 
 

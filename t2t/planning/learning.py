@@ -91,7 +91,7 @@ def phrasebook_of(templates: Sequence[Template], delexicaliser: Delexicaliser) -
     for template in templates:
         for sentence in template.sentences:
             sentence.symbols = support.marked(sentence.symbols, template.cells)
-    subject = _subject(templates)
+    subject = book.subject = _subject(templates)
     structure = Structure(templates, subject)
     stating = [sentence.symbols for sentence in sentences if said_in(sentence.symbols)]
     coordinations = Coordinations(stating, support, delexicaliser.names, subject)
@@ -104,7 +104,7 @@ def phrasebook_of(templates: Sequence[Template], delexicaliser: Delexicaliser) -
     factless = (wording_of(each) for each in sentences if not said_in(each.symbols))
     left_out = collection.left_out + Counter(each for each in factless if each not in structure.boilerplate)
 
-    learn_selection(book, templates, structure.boilerplate, subject, aligner.fields)
+    learn_selection(book, templates, structure.boilerplate, collection.misread(), aligner.fields)
     common = {name for name, count in Counter(itertools.chain(*said)).items() if count >= COMMON * len(templates)}
     lines = collection.lines(len(templates), {name for name in common if book.fields[name].required})
     for key, part in structure.parts.items():

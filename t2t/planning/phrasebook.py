@@ -84,6 +84,7 @@ class Field:
     required: bool = False  # a text must say it, if its cell is filled
     percent: int = 100  # of the texts say it. Rarer facts are the first to go from a text that is too long.
     unsaid: list[str] = field(default_factory=list)  # values that texts pass over
+    unquoted: list[str] = field(default_factory=list)  # values that texts say only in other words, such as 0
     is_list: bool = False
     known: list[str] = field(default_factory=list)  # values that bear on the wording, which the network is told
     shapes: list[str] = field(default_factory=list)  # all that its cells may be, with # for a number

@@ -92,7 +92,12 @@ class Planner:
         """Empty if the cell meets the condition."""
         name = condition.field
         head = values.compared(values.value_of(values.items_in(tokens, field)[-1]))
-        if condition.says not in (None, values.compared(value)) or (condition.when and head not in condition.when):
+        is_unquoted = condition.slots and values.compared(value) in map(values.compared, field.unquoted)
+        if (
+            is_unquoted
+            or condition.says not in (None, values.compared(value))
+            or (condition.when and head not in condition.when)
+        ):
             return f"no wording for {name} = {value}"
         plural = condition.plurals is not None and values.plural_class(tokens, field, self.language)
         if plural and plural not in (condition.plurals or ()):

@@ -118,17 +118,19 @@ class Realiser:
     def _filled(self, gap: Gap, cell: Cell) -> tuple[str, str]:
         before, slot, following = gap.before, gap.slot, gap.following
         field = self.book.fields.get(slot.field) or Field()
-        value, *items = values.spelled(cell.tokens, slot, field) or [detokenize(list(cell.tokens))]
+        written = values.spelled(cell.tokens, slot, field) or [detokenize(list(cell.tokens))]
+        value, *items = (html.escape(item, quote=False) if self.is_html else item for item in written)
         for joint, item in zip(
             values.joints_for(len(items) + 1, slot.join or self.language.join) if items else (), items, strict=True
         ):
-            value += self._agreeing(joint, item) + item
+            item = item.removeprefix(self.language.conjunction.lstrip())  # as in a cell of `a, b, and c`
+            value += self._agreeing(markup.escaped(joint) if self.is_html else joint, item) + item
         # No word is said twice over, as in `the The Mill`, `fast food food` or `Ltd..`.
         if following and value.lower().endswith(following.lower()) and value[: -len(following)]:
             value = value[: -len(following)]
         if (last := _LAST_WORD.search(before[-12:])) and last[1].lower() in self.language.articles:
             before = before[: -len(last[0])] if value.lower().startswith(last[0].lower()) else before
-        return self._agreeing(before, value), html.escape(value, quote=False) if self.is_html else value
+        return self._agreeing(before, value), value
 
 
 def _strength(between: str) -> tuple[int, int]:

@@ -14,18 +14,28 @@ DOUBTFUL = 0.3
 
 
 def learn_selection(
-    book: Phrasebook, templates: Sequence[Template], boilerplate: Collection[str], subject: str, fields: Fields
+    book: Phrasebook,
+    templates: Sequence[Template],
+    boilerplate: Collection[str],
+    misread: Counter[tuple[str, str]],
+    fields: Fields,
 ) -> None:
     said: dict[str, Counter[str]] = defaultdict(Counter)
     passed: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    quoted: dict[str, set[str]] = defaultdict(set)
     for cells, sentences in templates:
-        stated = {field for sentence in sentences for field in said_in(sentence.symbols)}
-        factual = (each for each in sentences if wording_of(each) not in boilerplate)
-        is_doubtful = not fields.selective and any(symbol.is_wrong for each in factual for symbol in each.symbols)
+        symbols = [symbol for each in sentences if wording_of(each) not in boilerplate for symbol in each.symbols]
+        for item, _ in (pair for symbol in symbols if symbol.quoted for pair in symbol.quoted.items):
+            quoted[item.field].add(item.value)
+        stated = set(said_in(symbols))
+        is_doubtful = not fields.selective and any(symbol.is_wrong for symbol in symbols)
         for name in cells.keys() & book.fields.keys():
             value = cells[name].value if fields.is_closed(cells[name]) else ""
             said[name][value] += name in stated
             passed[name][value] += 0 if name in stated else DOUBTFUL if is_doubtful else 1
+    for (name, value), count in misread.items():
+        said[name][value] -= count
+        passed[name][value] += count
 
     for name, field in book.fields.items():
 
@@ -38,6 +48,6 @@ def learn_selection(
         is_choosy = sum(said[name][value] for value in others) > 2 * sum(said[name][value] for value in unsaid)
         field.unsaid = sorted(unsaid) if is_choosy and rate(others) >= REQUIRED else []
         share = rate(said[name].keys() - field.unsaid)
+        field.unquoted = sorted(set(fields.closed.get(name, ())) - quoted[name]) if name in quoted else []
         field.percent = round(100 * share)
-        field.required = name == subject or (share >= REQUIRED and not fields.selective)
-    book.subject = subject
+        field.required = name == book.subject or (share >= REQUIRED and not fields.selective)

@@ -96,7 +96,7 @@ def join_of(lists: list[list[str]], language: Language) -> str:
             for each in lists
             if each[1:] and values.for_two(each[-1]) == last and not each[0].strip().isalpha()
         )
-        usual = (language.comma if any(map(str.isalpha, last)) else last, last)
+        usual = (language.comma if last.strip().isalpha() else last, last)
         middle, last = max(longer, key=longer.__getitem__, default=usual)
         return f"A{middle}B{last}C" if middle and last else ""
     return ""

@@ -184,8 +184,8 @@ class Support:
         if self._is_kind(symbols, index):
             return self.kinds[form] >= max(USUAL_KIND * self.kinds.total(), 2)
         counted = symbols[index - 1].quoted if index else None
-        if counted and counted.cell.value == "1":  # a singular is as rare as its number
-            return True
+        if counted and counted.cell.value[:1].isdigit() and (share >= OFTEN or counted.cell.value == "1"):
+            return True  # a unit, whose singular is as rare as its number
         return is_free and share >= OFTEN and not self.cues.is_out_of_place(form, sources | fields)
 
     def repaired(self, symbols: Symbols) -> Symbols | None:

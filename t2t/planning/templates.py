@@ -24,7 +24,7 @@ class Quoted(NamedTuple):
     cell: Fact
     items: list[tuple[Fact, tuple[str, ...]]]  # each with its tokens in the text
     joints: list[str]  # between them
-    is_inflected: bool = False
+    ending: str = ""  # as a Quote has it
     elided: str | None = None  # after a word such as `de`: its form before a vowel, or empty if it kept its usual one
 
 
@@ -76,7 +76,7 @@ def slots_in(symbols: Symbols, language: Language) -> Iterator[tuple[int, str, Q
                 FIRST if not before else f"before {following.form}" if qualifies else f"after {before}",
                 symbol.quoted,
             )
-        before = symbol.form.strip("{}*") if symbol.quoted or is_word(symbol.form) else before
+        before = symbol.quoted.cell.field if symbol.quoted else symbol.form if is_word(symbol.form) else before
 
 
 def cells_of(table: list[Record]) -> dict[str, Fact]:
@@ -105,7 +105,7 @@ class Delexicaliser:
                 return False
             items = [(each.fact, tuple(text.tokens[each.start : each.stop])) for each in run]
             joints = [_joint(text.tokens[a.stop - 1 : b.start + 1]) for a, b in itertools.pairwise(run)]
-            quoted = Quoted(cell, items, joints, any(each.ending for each in run))
+            quoted = Quoted(cell, items, joints, max(each.ending for each in run))
             slot = Symbol(Slot(cell.field), f"{{{cell.field}}}", says, quoted)
             if QUOTES.intersection(text.forms[start:stop]).difference(cell.forms):  # its partner is outside
                 faults.add(start)
@@ -123,7 +123,8 @@ class Delexicaliser:
                 faults.update(each.start for each in own if not (is_said and each in run))
         for cell in (cells[name] for name in self.names if name in cells):
             for quote in text.quotes(cell):
-                put(cell, [Mention(cell, "quoted", *quote)], ())
+                if not quote.ending:
+                    put(cell, [Mention(cell, "quoted", *quote)], ())
         marked = [each._replace(is_wrong=place in faults) for place, each in enumerate(symbols) if each]
         return Template(cells, list(self._sentences(self._without_elision(_with_glue_on_words(marked)))))
 
@@ -185,7 +186,10 @@ class Delexicaliser:
                 current = Sentence([self._capitalised(symbol)], " ".join(elements), before)
                 breaks, fewest_open = "", len(elements)
             elif current:
-                (current.end if current.end or self._ends(symbols, index) else current.symbols).append(symbol)
+                # A question about a fact has its answer after it, as in `Tools? None needed.`
+                is_question = symbol.form == "?" and any(each.says and not each.quoted for each in current.symbols)
+                ends = current.end or (self._ends(symbols, index) and not (is_question and symbols[index + 1 :]))
+                (current.end if ends else current.symbols).append(symbol)
         yield from [current] if current else ()
 
     def _ends(self, symbols: Symbols, index: int) -> bool:

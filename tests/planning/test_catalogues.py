@@ -185,3 +185,37 @@ def test_texts_that_ignore_their_rows_give_no_text():
     rows = described(lambda draw: {"_words": " ".join(draw.choices(STUFFS, k=9))}, "{_words}.")
     [result] = by_counts(rows).generate([{"name": "Kit"}])
     assert (result.text, result.held_back) == ("", "no sentence of the texts follows from its row")
+
+
+def test_a_value_with_words_of_its_own_is_never_quoted():
+    def chest(draw):
+        count = draw.choice([0, 0, 2, 3, 4])
+        return {"drawers": str(count), "_words": f"{count} drawers hide inside." if count else "Drawers? None."}
+
+    model = by_counts(described(chest, "{name} is here. {_words}"))
+    found = texts(model, *({"name": "Kit", "drawers": count} for count in "07"))
+    assert found == ["Kit is here. Drawers? None.", "Kit is here. 7 drawers hide inside."]
+
+
+def test_an_adjective_takes_the_ending_that_its_noun_asks_for():
+    endings = {"Tisch": "er", "Stuhl": "er", "Bett": "es", "Regal": "es"}
+
+    def piece(draw):
+        kind, colour = draw.choice(list(endings)), draw.choice(["grün", "blau", "braun"])
+        return {"art": kind, "farbe": colour, "_farbe": colour + endings[kind]}
+
+    model = by_counts(described(piece, "{name} ist ein {_farbe} {art}.", 50))
+    found = texts(model, *({"name": "Kit", "art": kind, "farbe": "blau"} for kind in ("Bett", "Stuhl", "Sofa")))
+    assert found == ["Kit ist ein blaues Bett.", "Kit ist ein blauer Stuhl.", ""]
+
+
+@pytest.mark.parametrize(
+    ("style", "joint"), [("<p>{name}.</p><ul><li>{_items}</li></ul>", "</li><li>"), ("{name}\n- {_items}", "\n- ")]
+)
+def test_a_list_may_have_a_line_for_each_item(style, joint):
+    def kit(draw):
+        items = draw.sample(STUFFS, draw.randint(1, 3))
+        return {"items": ", ".join(items), "_items": joint.join(items)}
+
+    [text] = texts(by_counts(described(kit, style)), {"name": "Kit", "items": "pins, tape, chalk, thread"})
+    assert text == style.format(name="Kit", _items=joint.join(["pins", "tape", "chalk", "thread"]))

@@ -56,8 +56,8 @@ def test_endings_and_articles_agree_in_spanish_or_the_row_is_held_back(tmp_path)
     model = api.fit(shop.catalogue(shop.spanish, 100), out=tmp_path)
     pairs = [("mesa", "rojo"), ("banco", "rojo"), ("banco", "dorado"), ("mesa", "dorado"), ("lámpara", "rojo")]
     rows = [{"nombre": "Sol", "tipo": kind, "color": colour, "precio": "9"} for kind, colour in pairs]
-    right = [f"Sol es {words} que cuesta 9 euros." for words in ("una mesa roja", "un banco rojo")]
-    assert [result.text for result in model.generate(rows)] == [*right, "", "", ""]
+    right = [f"Sol es {words} que cuesta 9 euros." for words in ("una mesa roja", "un banco rojo", "un banco dorado")]
+    assert [result.text for result in model.generate(rows)] == [*right, "", ""]
 
 
 def test_a_script_without_spaces_is_planned_too(tmp_path):
