@@ -12,7 +12,8 @@ def writer(folder: Path) -> Writer:
     prepare_to_generate()
     model = t2t.load(folder, precision=os.environ.get("PRECISION", "fp32"))
     return Writer(
-        lambda rows: [result.text for result in model.generate(rows, beam=BEAM)], folder / "model.safetensors"
+        lambda rows: [result.text for result in model.generate(rows, beam=BEAM, keep_flagged=True)],
+        folder / "model.safetensors",
     )
 
 

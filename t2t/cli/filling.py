@@ -45,11 +45,12 @@ def fill(tables: Path, out: Path, encoding: str, source: Input, results: Iterabl
                 counts["filled"] += 1
                 yield line, result.text.replace("\n", "\\n") if escapes_breaks else result.text
 
-    place = sheet.places[sheet.columns.index(source.text_column)]
+    column = sheet.columns.index(source.text_column)
+    place = sheet.places[column]
     if sheet.part:
         fill_workbook(tables, out, sheet.part, place, texts())
     else:
-        fill_delimited(tables, out, encoding, place, texts())
+        fill_delimited(tables, out, encoding, place, texts(), (cells[column] for cells in sheet.rows()))
     log.info("Filled in %d texts in %s", counts["filled"], out)
     return counts["left out"]
 

@@ -20,7 +20,6 @@ from t2t.formats.sheet import Listed, Sheet, field_name
 log = logging.getLogger(__name__)
 
 TEXT_COLUMNS = ("text", "description", "summary")
-NEAR_NAME = 0.85  # difflib's ratio; colour and color have 0.91, and height and weight 0.83
 
 Splitter = Callable[[str], list[str]]
 
@@ -75,19 +74,6 @@ def _with_known_names(columns: dict[str, int], known: list[str]) -> dict[str, in
     for column, index in columns.items():
         meant = [] if column in known else lacking[field_name(column)]
         renamed[meant[0] if len(meant) == rivals[field_name(column)] == 1 else column] = index
-    return renamed
-
-
-def _with_near_names(fields: dict[str, int], known: list[str]) -> dict[str, int]:
-    """A new column stands for a known one that the sheet lacks, if that one's name is all but the same."""
-    lacking = {field_name(field): field for field in known if field not in fields}
-    renamed = {}
-    for column, index in fields.items():
-        near = [] if column in known else difflib.get_close_matches(field_name(column), lacking, 1, NEAR_NAME)
-        field = lacking.pop(near[0]) if near else column
-        if near:
-            log.warning("The model never saw the column %r. It is read as %r.", column, field)
-        renamed[field] = index
     return renamed
 
 
@@ -147,8 +133,6 @@ def map_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> dict[s
     set_aside = schema.layout.set_aside if schema.layout else []
     fields = _with_known_names(columns, schema.fields + set_aside)
     aside = {field: fields.pop(field) for field in set_aside if field in fields}
-    if schema.plans:
-        fields = _with_near_names(fields, schema.fields)
     unseen = sorted((field for field in fields if field not in order), key=field_name)
     if fields and len(unseen) == len(fields) and not schema.reads_unseen:
         raise InputError(
@@ -178,7 +162,9 @@ def examples_of(
     """With `several_texts`, a row whose text is a list gives an example for each."""
     recurring = functools.lru_cache(1 << 13)(lambda field, cell: (field, split_cell(cell)))
     for row in rows:
-        table = [record for field, index in fields.items() if (record := recurring(field, row[index]))[1]]
+        table = [
+            record for field, index in fields.items() if row[index] and (record := recurring(field, row[index]))[1]
+        ]
         cell = "" if text is None else row[text]
         for each in cell.items if isinstance(cell, Listed) and several_texts else [cell]:
             yield Example(table, split_text(each))

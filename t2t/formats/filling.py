@@ -10,9 +10,17 @@ from t2t.errors import InputError
 from t2t.formats.delimited import inert, separator_of
 from t2t.formats.files import UTF_8, codec_name, replacing
 
+BULLETS = ("- ", "+ ")
 
-def fill_delimited(source: Path, out: Path, encoding: str, place: int, texts: Iterable[tuple[int, str]]) -> None:
-    """`texts` holds ascending numbers of the lines on which rows start, each with the text for its cell at `place`."""
+
+def fill_delimited(
+    source: Path, out: Path, encoding: str, place: int, texts: Iterable[tuple[int, str]], present: Iterable[str] = ()
+) -> None:
+    """`texts` holds ascending numbers of the lines on which rows start, each with the text for its cell at `place`.
+
+    A shop would publish a formula guard, so a bullet gets none where the column's `present` texts have it bare.
+    """
+    bullets = tuple({text[:2] for text in present}.intersection(BULLETS))
     separator = separator_of(source, encoding)
     codec = _codec_that_keeps_the_mark(source, encoding)
     with (
@@ -28,7 +36,7 @@ def fill_delimited(source: Path, out: Path, encoding: str, place: int, texts: It
                 number, line = next(lines)
             cells, ending = _raw_cells(line, (later for _, later in lines), separator)
             cells += [""] * (place + 1 - len(cells))
-            cells[place] = _quoted(inert(text), separator)
+            cells[place] = _quoted(text if text.startswith(bullets) else inert(text), separator)
             try:
                 filled.write(separator.join(cells) + ending)
             except UnicodeEncodeError as error:

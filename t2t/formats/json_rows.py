@@ -107,10 +107,14 @@ def _sheet(source: str, objects: Iterable[tuple[int, Any]]) -> Sheet:
         if len(set(loose)) < len(loose):
             check_names(where, [name for name, _ in cells])
             together.update(name for name, count in Counter(loose).items() if count > 1)
-        row = {places.setdefault(name, len(places)): text for name, text in cells}
-        if len(places) > len(cells):
+        known = len(places)
+        filled = [(places.setdefault(name, len(places)), text) for name, text in cells]
+        if len(places) > known:
             check_limits(source, number, list(places))
-        return [row.get(place, "") for place in range(len(places))]
+        row = [""] * len(places)
+        for place, text in filled:
+            row[place] = text
+        return row
 
     rows = Spool((number, row_of(number, content)) for number, content in objects)
     return _with_one_spelling(Sheet(source, list(places), rows), together)
@@ -123,10 +127,17 @@ def _with_one_spelling(sheet: Sheet, together: set[str]) -> Sheet:
         groups.setdefault(place if field_name(column) in together else field_name(column), []).append(place)
     if len(groups) == len(sheet.columns):
         return sheet
-    merged = ([max((row[place] for place in group), key=len) for group in groups.values()] for row in sheet.rows())
+    firsts = [first for first, *_ in groups.values()]
+    others = [(first, place) for first, *rest in groups.values() for place in rest]
+
+    def merged(row: list[str]) -> list[str]:
+        for first, place in others:
+            row[first] = row[first] or row[place]
+        return [row[first] for first in firsts]
+
     numbers = [number for number, _ in sheet.numbered_rows]
-    columns = [sheet.columns[first] for first, *_ in groups.values()]
-    return Sheet(sheet.source, columns, Spool(zip(numbers, merged, strict=True)))
+    columns = [sheet.columns[first] for first in firsts]
+    return Sheet(sheet.source, columns, Spool(zip(numbers, map(merged, sheet.rows()), strict=True)))
 
 
 def _flatten(content: Any, name: str, depth: int, where: str) -> Iterator[tuple[str, str]]:

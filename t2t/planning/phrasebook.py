@@ -99,7 +99,7 @@ class Field:
 @dataclass
 class Phrasebook:
     language: str
-    parts: list[Part]
+    parts: list[Part] = field(default_factory=list)
     phrases: dict[str, Kind] = field(default_factory=dict)
     fields: dict[str, Field] = field(default_factory=dict)
     subject: str = ""  # the field without which a row gets no text

@@ -124,6 +124,13 @@ def test_filling_keeps_every_other_byte(tmp_path, mark, codec, encoding):
     assert (tmp_path / "out.csv").read_bytes() == page.format('"A ""£""; b"', ";;'=x").encode(codec)
 
 
+@pytest.mark.parametrize(("present", "guard"), [("- Oak", ""), ("'- Oak", "'"), ("Oak", "'")])
+def test_a_bullet_is_guarded_unless_the_columns_own_are_bare(tmp_path, present, guard):
+    (tmp_path / "in.csv").write_text(f"name,text\na,{present}\nb,\nc,\n")
+    fill_delimited(tmp_path / "in.csv", tmp_path / "out.csv", "utf-8", 1, [(3, "- Elm"), (4, "-A1")], [present, "", ""])
+    assert (tmp_path / "out.csv").read_text().splitlines()[2:] == [f"b,{guard}- Elm", "c,'-A1"]
+
+
 def test_a_text_that_the_encoding_cannot_hold_is_refused(tmp_path):
     (tmp_path / "in.csv").write_text("name,text\na,\n")
     with pytest.raises(api.InputError, match="row 2: its text has '坎'"):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 import re
 
 import pytest
@@ -136,11 +137,10 @@ def test_a_rows_text_does_not_depend_on_its_neighbours(model):
     assert [model.generate([row])[0].text for row in ROWS[:12]] == [result.text for result in model.generate(ROWS)[:12]]
 
 
-def test_a_column_of_nearly_the_same_name_stands_in(model, caplog):
-    renamed = {"colors" if field == "colours" else field: value for field, value in ROW.items()}
-    assert model.generate([renamed | {"weight": "3 kg"}]) == model.generate([ROW])
-    assert "It is read as 'colours'" in caplog.text
-    assert "'weight'. Texts leave it out" in caplog.text
+def test_a_column_is_never_taken_for_one_of_nearly_its_name(model, caplog):
+    rest = {field: value for field, value in ROW.items() if field != "colours"}
+    assert model.generate([rest | {"colours 2": ROW["colours"]}]) == model.generate([rest])
+    assert "'colours 2'. Texts leave it out; the closest known one is 'colours'" in caplog.text
 
 
 def test_omitted_is_the_last_column_and_a_users_own_stays_a_field(t2t, shop_model, tmp_path):
@@ -189,3 +189,19 @@ def test_an_unusual_value_joins_cleanly(model, change, written):
     [result] = model.generate([ROW | change])
     assert written in result.text
     assert ".." not in result.text
+
+
+def test_texts_that_no_row_explains_give_a_model_that_writes_none_and_says_why(t2t, tmp_path):
+    draw = random.Random(0)
+    words = [f"{first}{second}ish" for first in "bcdfgklm" for second in ("ar", "el", "im", "on", "ut")]
+    rows = [
+        {
+            "name": f"Kit{n}",
+            "price": n,
+            "text": f"{' '.join(draw.sample(words, 6))} Kit{n} {' '.join(draw.sample(words, 6))}.",
+        }
+        for n in range(40)
+    ]
+    sheet = write_csv(tmp_path / "kits.csv", [*rows, {"name": "Pell", "price": 5}])
+    assert "no sentence of the texts follows" in t2t("train", sheet, "--out", tmp_path / "m", "--max-steps", 2).err
+    assert not t2t("generate", tmp_path / "m", sheet).out.strip()
