@@ -5,7 +5,7 @@ TORCH ?= torch==2.13.0
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal -p no:benchmark
 SOURCES := $(shell find csrc -type f)
 
-.PHONY: install demo test test-slow test-simulated-gpu test-oldest-triton test-sanitized test-aarch64 test-clang test-installs lint format bench bench-release gpu-check
+.PHONY: install demo test test-slow test-simulated-gpu test-oldest-triton test-sanitized test-aarch64 test-clang test-installs lint format bench gpu-check
 
 install: $(VENV)/.built
 
@@ -77,19 +77,10 @@ format:
 
 # DATA names a WikiBio folder. Without it, the batches come from a generated corpus of the same shape.
 # E2E names the data for the default preset. Without it, that trains on the built-in corpus.
+# TRAINED names a structure-aware model to decode with. Without it, the weights are random, which cannot be screened.
 bench: install
-	$(BIN)/python -m pytest -q bench --ignore bench/release --report reports/speed.md $(if $(DATA),--data $(DATA)) $(if $(E2E),--small-data $(E2E))
-
-# Whole commands beside the commit RELEASE, which gets its own environment. It needs both DATA and E2E.
-# FEW names a folder with a small train.jsonl and a valid.jsonl.
-RELEASE ?= d933aab
-build/release-$(RELEASE)/bin/t2t:
-	$(PYTHON) -m venv build/release-$(RELEASE)
-	build/release-$(RELEASE)/bin/pip install -q "$(TORCH)" "git+file://$(CURDIR)@$(RELEASE)"
-
-bench-release: install build/release-$(RELEASE)/bin/t2t
-	$(BIN)/python -m pytest -q bench/release --report reports/release.md --data $(DATA) --small-data $(E2E) \
-		--release $(CURDIR)/build/release-$(RELEASE)/bin/python $(if $(FEW),--few-rows $(FEW))
+	$(BIN)/python -m pytest -q bench --report reports/speed.md $(if $(DATA),--data $(DATA)) \
+		$(if $(E2E),--small-data $(E2E)) $(if $(TRAINED),--trained $(TRAINED))
 
 # Offline: it installs nothing, and uses the virtual environment only if there is one.
 gpu-check:

@@ -16,8 +16,7 @@ from t2t.model.placement import Placement
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="a WikiBio folder; default: a generated corpus of its shape")
     parser.addoption("--small-data", type=Path, help="data for the default preset; default: the built-in corpus")
-    parser.addoption("--few-rows", type=Path, help="a folder with a small train.jsonl, and a valid.jsonl")
-    parser.addoption("--release", type=Path, help="a Python in which an earlier release is installed")
+    parser.addoption("--trained", type=Path, help="a structure-aware model to decode with; default: random weights")
     parser.addoption("--report", type=Path, help="where to write the Markdown report")
     parser.addoption("--backend", default="auto")
     parser.addoption("--device", default="cpu")

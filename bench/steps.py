@@ -45,7 +45,9 @@ def model_of(workload: Workload, preset: str, contender: str) -> TableToText:
     return model
 
 
-def step_of(workload: Workload, model: TableToText, contender: str, batches: list[Batch]) -> Callable[[int], object]:
+def step_of(
+    workload: Workload, model: TableToText, contender: str, batches: list[Batch], autocast: torch.autocast | None = None
+) -> Callable[[int], object]:
     """A function that trains on the batch with a given index."""
     placement, on_gpu = workload.placement, model.device.type == "cuda"
     if contender == "fused":
@@ -59,7 +61,7 @@ def step_of(workload: Workload, model: TableToText, contender: str, batches: lis
 
     def plain(index: int) -> Tensor:
         adam.zero_grad()
-        with placement.autocast():
+        with autocast or placement.autocast():
             losses = model(batches[index])
         loss = sum(weight * losses[name] for name, weight in model.loss_weights.items())
         (loss / (MEAN_TEXT_LENGTH * model.settings.batch_size)).backward()

@@ -60,9 +60,11 @@ class Keys(nn.Module):
     def __init__(self, model: TableToText) -> None:
         super().__init__()
         self.word, self.field = plain(model.attention.word_key), plain(model.attention.field_key)
+        self.scale = model.settings.attention_scale
 
     def forward(self, states: Tensor, tags: Tensor) -> tuple[Tensor]:
-        return (torch.cat([self.word(states), self.field(tags)], -1).tanh(),)
+        keys = torch.cat([self.word(states), self.field(tags)], -1).tanh()
+        return (keys if self.scale == 1 else self.scale * keys,)
 
 
 class Step(nn.Module):
@@ -148,8 +150,8 @@ def dynamic_int8(part: nn.Module) -> Part:
 class OnnxPart:
     """Exported at its first call, whose inputs serve as the example."""
 
-    def __init__(self, part: nn.Module, int8: bool) -> None:
-        self.part, self.int8, self.session = part, int8, None
+    def __init__(self, part: nn.Module, int8: bool, per_channel: bool = True, threads: int | None = None) -> None:
+        self.part, self.int8, self.per_channel, self.threads, self.session = part, int8, per_channel, threads, None
 
     def __call__(self, *inputs: Tensor) -> list[Tensor]:
         names = [f"input{index}" for index in range(len(inputs))]
@@ -164,7 +166,7 @@ class OnnxPart:
 
         free = {name: list(range(x.dim() if x.dim() == 3 else 1)) for name, x in zip(names, inputs, strict=True)}
         options, graph = onnxruntime.SessionOptions(), io.BytesIO()
-        options.intra_op_num_threads = torch.get_num_threads()
+        options.intra_op_num_threads = self.threads or torch.get_num_threads()
         # Each session has its own threads, which must not spin while another contender runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
@@ -173,6 +175,6 @@ class OnnxPart:
                 return onnxruntime.InferenceSession(graph.getvalue(), options)
             path = Path(folder, "int8.onnx")
             # Without reduce_range its 16-bit sums can saturate on processors that lack VNNI.
-            details = {"op_types_to_quantize": ["MatMul"], "per_channel": True, "reduce_range": True}
+            details = {"op_types_to_quantize": ["MatMul"], "per_channel": self.per_channel, "reduce_range": True}
             quantize_dynamic(onnx.load_from_string(graph.getvalue()), path, **details)
             return onnxruntime.InferenceSession(path, options)

@@ -1,4 +1,4 @@
-"""Encoding a table and decoding 26 steps with paper 1's model, on random weights, so that only the machine is timed."""
+"""Encoding a table and decoding 26 steps with paper 1's model. `fused` is the path that `generate` takes by default."""
 
 import functools
 import importlib.util
@@ -12,10 +12,13 @@ from bench.steps import multiply_adds
 from t2t.config.hardware import Hardware
 from t2t.data.arrays import Batcher, TableArrays, similar_length_batches
 from t2t.data.vocabulary import FIRST_WORD
-from t2t.inference.pytorch.loading import engine_of
+from t2t.inference.folder import Description
+from t2t.inference.loading import load_engine
+from t2t.inference.pytorch.loading import load_model
+from t2t.inference.runtime import RuntimeEngine
 from t2t.inference.search import Search
 from t2t.model.batch import Tables
-from t2t.model.placement import Placement
+from t2t_kernels import bfloat16_instructions
 
 STEPS = 26
 
@@ -35,7 +38,23 @@ def rivals(model, size, beam):
     if importlib.util.find_spec("onnxruntime") and importlib.util.find_spec("onnx"):
         ways["ONNX Runtime"] = functools.partial(stock.OnnxPart, int8=False)
         ways["ONNX Runtime int8"] = functools.partial(stock.OnnxPart, int8=True)
+        ways["ONNX Runtime int8, one scale"] = functools.partial(stock.OnnxPart, int8=True, per_channel=False)
+        if size == 1:
+            ways["ONNX Runtime int8, one thread"] = functools.partial(stock.OnnxPart, int8=True, threads=1)
     return {name: list(map(way, stock.parts_of(model, beam))) for name, way in ways.items()}
+
+
+def engines_of(model, trained):
+    """The default path, and each precision without a screen."""
+    description = Description(model.settings, model.vocabulary)
+    weights = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
+    default = load_engine(trained, Hardware("cpu", "cpu")) if trained else None
+    paths = {"fused": (default.precision, default.screen) if default else ("fp32", None)}
+    paths |= {f"fused {name}": (name, None) for name in ["fp32", "int8", *["bf16"] * bool(bfloat16_instructions())]}
+    return {
+        name: RuntimeEngine(description, weights, Hardware("cpu", "cpu", precision), screen)
+        for name, (precision, screen) in paths.items()
+    }
 
 
 def fused(engine, tables, beam):
@@ -54,19 +73,20 @@ def check_agreement(model, engine, contenders, tables, beam):
 
 @pytest.mark.parametrize(("size", "beam"), [(1, 1), (1, 5), (64, 1), (64, 5)])
 @torch.no_grad()
-def test_decoding(race, workload, size, beam):
+def test_decoding(race, workload, pytestconfig, size, beam):
     if workload.placement.device.type != "cpu":
         pytest.skip("these contenders run on a CPU")
-    model = workload.model("structure-aware").eval()
+    trained = pytestconfig.option.trained
+    model = load_model(trained) if trained else workload.model("structure-aware").eval()
     model.output.bias[:FIRST_WORD] = -30  # so that stock, which bans no word, takes the same path
-    batcher = Batcher(*workload.source, model.settings)
+    batcher = Batcher(workload.source[0], model.vocabulary, model.settings)
     rounds = 16 if size == 1 else 4
     lengths = batcher.table_lengths[: rounds * size]
     arrays = [batcher.tables(batcher.corpus.select(batch)) for batch in similar_length_batches(lengths, size)]
     batches = [Batch(tables, Tables.of(tables)) for tables in arrays]
-    engines = {"fused": engine_of(model), "fused int8": engine_of(model, Placement(Hardware("cpu", "cpu", "int8")))}
+    engines = engines_of(model, trained)
     others = rivals(model, size, beam)
-    check_agreement(model, engines["fused"], others, batches[0], beam)
+    check_agreement(model, engines["fused fp32"], others, batches[0], beam)
 
     def run_stock(parts, index):
         return stock.decode(model, parts, batches[index % len(batches)].tensors, beam, STEPS)
@@ -81,6 +101,7 @@ def test_decoding(race, workload, size, beam):
     attention = 3 * model.settings.hidden_size * tokens
     facts = {
         "examples": size,
+        "note": engines["fused"].describe(),
         "flops": 2 * size * (tokens * per_table_token + rows * (per_text_token + attention)),
         "streamed_bytes": 4 * STEPS * per_text_token,
     }

@@ -5,11 +5,18 @@ import statistics
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 
 from bench import steps
+from t2t.config.hardware import Hardware
+from t2t.data.arrays import Batcher
+from t2t.model.placement import Placement
+from t2t.model.table_to_text import TableToText
 from t2t.model.transfer import to_device
+from t2t.training.sampling import WordSampler
+from t2t_kernels import bfloat16_instructions
 
 
 def check_agreement(workload, models, batch):
@@ -48,3 +55,29 @@ def test_training_step(race, workload, preset, pytestconfig):
     largest = max(range(len(batches)), key=lambda index: batches[index].texts.layout.tokens)
     warm_up = range(len(batches)) if on_gpu else [largest]
     race(f"Training step, {preset}", contenders, len(batches), warm_up, **facts)
+
+
+def test_below_the_dense_limit(race, workload):
+    """`fused` is the sampled step, in bf16 where the processor has it."""
+    if workload.placement.device.type != "cpu":
+        pytest.skip("these contenders run on a CPU")
+    preset, batches = "structure-aware", workload.batches("structure-aware")
+    settings = workload.settings(preset).updated({"sampled_words": 8 if workload.toy else 2000})
+    sampler = WordSampler(Batcher(*workload.source, settings), workload.source[1].word_count, settings.sampled_words)
+    random = np.random.default_rng(0)
+    sampled = [dataclasses.replace(batch, sample=sampler(batch.texts.targets.numpy(), random)) for batch in batches]
+
+    def fused(precision, is_sampled):
+        own = dataclasses.replace(workload, placement=Placement(Hardware("cpu", "cpu", precision)))
+        model = TableToText(settings if is_sampled else workload.settings(preset), workload.source[1])
+        return steps.step_of(own, model, "fused", sampled if is_sampled else batches)
+
+    def stock(autocast):
+        return steps.step_of(workload, steps.model_of(workload, preset, "stock"), "stock", batches, autocast)
+
+    contenders = {"stock": stock(None), "exact": fused("fp32", False), "fused": fused("fp32", True)}
+    if bfloat16_instructions():
+        contenders |= {"sampled": contenders["fused"], "fused": fused("bf16", True), "bf16": fused("bf16", False)}
+        contenders["stock under bf16 autocast"] = stock(torch.autocast("cpu", torch.bfloat16))
+    largest = max(range(len(batches)), key=lambda index: batches[index].texts.layout.tokens)
+    race("Below the dense limit", contenders, len(batches), [largest], examples=settings.batch_size)

@@ -24,6 +24,12 @@ struct Argument<T*> {
     static T* from(py::handle address) { return reinterpret_cast<T*>(address.cast<uintptr_t>()); }
 };
 
+// An object that Python holds.
+template <class T>
+struct Argument<const T&> {
+    static const T& from(py::handle object) { return object.cast<const T&>(); }
+};
+
 template <class T>
 struct Argument<std::vector<T>> {
     static std::vector<T> from(py::handle items) {

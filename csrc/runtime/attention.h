@@ -2,10 +2,12 @@
 #pragma once
 
 #include <numeric>
+#include <utility>
 
 #include "../ops/cpu/additive_scores.h"
 #include "../ops/cpu/coarse_to_fine.h"
 #include "../ops/cpu/dual_attention.h"
+#include "byte_matrix.h"
 #include "encoder.h"
 
 namespace t2t {
@@ -13,6 +15,7 @@ namespace t2t {
 struct Keys {
     Matrix words, records;
     Matrix values;
+    std::optional<ByteMatrix> word_bytes, value_bytes;  // in place of `words` and `values`
 };
 
 // Attentions by name, each over one table's tokens.
@@ -24,6 +27,9 @@ class Attention {
 
     // All but the values, which are the decoder's to choose.
     virtual Keys keys_of(int threads, const Encoding& encoding, const Matrix& tags) const = 0;
+
+    // May trade the keys for ones that are quicker to read, and that `maps` cannot take.
+    virtual void narrow(int, const Tables&, Keys&) const {}
 
     // The context of each of the states, which `text` assigns to tables. Its weights are [states, steps].
     virtual Matrix attend(Sweep sweep, const Tables& tables, const Keys& keys, Ragged text, const Matrix& states,
@@ -57,10 +63,30 @@ class ProductAttention : public Attention {
         return {std::move(words)};
     }
 
+    void narrow(int threads, const Tables& tables, Keys& keys) const override {
+        constexpr int64_t NARROWEST = 256;  // a smaller model's keys stay in the cache as they are
+        if (!query.is_int8() || size < NARROWEST) return;
+        keys.word_bytes.emplace(threads, std::exchange(keys.words, {}), tables.tokens);
+        keys.value_bytes.emplace(threads, std::exchange(keys.values, {}), tables.tokens);
+    }
+
     Matrix attend(Sweep sweep, const Tables& tables, const Keys& keys, Ragged text, const Matrix& states,
                   float* weights) const override {
         const Matrix queries = linear_tanh(sweep, query, states);
         Matrix context(states.rows, size);
+        if (keys.word_bytes) {
+            parallel_for(sweep.threads, tables.count(), [&](int64_t table, Worker) {
+                const Span tokens = tables.tokens.span(table);
+                const auto gamma = start_scores(weights, nullptr, tables.tokens.steps, 0, text, table);
+                const auto own = rows_of(context[0], size, text, table);
+                add_dot_products(rows_of(queries[0], queries.width, text, table), keys.word_bytes->slice(tokens),
+                                 scale * keys.word_bytes->step(table), gamma);
+                for (int64_t row = 0; row < gamma.count; ++row) softmax(gamma[row], tokens.size());
+                mix(as_is(gamma), keys.value_bytes->slice(tokens), own);
+                rescale(own.data, own.count * size, keys.value_bytes->step(table));
+            });
+            return context;
+        }
         dual_attention_forward(sweep.threads, text, tables.tokens, queries.width, /*field_width=*/0, size, scale,
                                queries.data, keys.words.data, nullptr, nullptr, keys.values.data, context.data,
                                weights);

@@ -12,8 +12,8 @@ namespace t2t {
 class Copying {
   public:
     // `from_tags` is the part of the decoder's input layer that reads tags.
-    Copying(int threads, const Dense& gate, const PackedLayer& from_tags, const PackedLayer& output,
-            const Tables& tables, const Matrix& tags)
+    Copying(int threads, const Dense& gate, const PackedLayer& from_tags, const Dense& output, const Tables& tables,
+            const Matrix& tags)
         : gate(gate), tables(tables) {
         for (int64_t index = 0; index < tables.count(); ++index) {
             const Table table(tables, index);
@@ -21,7 +21,7 @@ class Copying {
         }
         tag_gates = linear({threads}, from_tags, mean_tags(tags));
         const auto word_of = [&](int64_t token) { return tables.words[token]; };
-        cell_weights = Matrix::gathered(output.exact, output.depth, tags.rows, word_of);
+        cell_weights = Matrix::gathered(output.weight, output.depth, tags.rows, word_of);
         for (int64_t id : tables.ids) cell_biases.push_back(id < output.outputs ? output.bias[id] : -INFINITE);
     }
 
@@ -42,7 +42,7 @@ class Copying {
             const Span rows{text.offsets[index], text.offsets[index + 1]};
             add_dot_products(outputs.slice(rows), cell_weights.slice(tables.tokens.span(index)), 1, logits.slice(rows));
             for (int64_t row = rows.begin; row < rows.end; ++row) {
-                const float logit = dot(outputs[row], gate.weight, gate.depth) + gate.bias[0];
+                const float logit = gate.output(outputs[row], 0);
                 const float log_write = std::min(logit, 0.f) - std::log(1 + std::exp(-std::abs(logit)));
                 for (int64_t at = row * beam; at < (row + 1) * beam; ++at) reply.scores[at] += log_write;
                 float* scores = reply.cell_scores + row * steps;

@@ -1,9 +1,9 @@
 // The decoder's step, which is TableToText._next_words on packed weights.
 #pragma once
 
-#include "../ops/cpu/linear_top_k.h"
 #include "attention.h"
 #include "copying.h"
+#include "output.h"
 
 namespace t2t {
 
@@ -13,7 +13,7 @@ struct DecoderWeights {
     PackedLayer recurrent;
     std::unique_ptr<Attention> attention;
     PackedLayer mix_state, mix_context;  // Wt [s; a] = mix_state s + mix_context a
-    PackedLayer output;
+    Output output;
     std::optional<Dense> copy_gate;
 
     static DecoderWeights load(Weights& weights, const Architecture& model, const float* embeddings) {
@@ -27,16 +27,13 @@ struct DecoderWeights {
             load_attention(weights, model),
             weights.pack(size, size, [&](int64_t unit) { return mix.channel(unit); }),
             weights.pack(size, size, [&](int64_t unit) { return Channel{mix.channel(unit).weights + size}; }),
-            weights.take_packed("output", model.word_count, size),
+            Output(weights, model),
             model.copying ? std::optional(weights.take_dense("copier.gate", 1, size)) : std::nullopt,
         };
     }
 
     // What every step reads.
-    int64_t bytes() const {
-        const auto size = [](const PackedLayer& layer) { return layer.panel_count() * layer.panel_bytes(); };
-        return size(recurrent) + size(output) + 3 * size(mix_state);
-    }
+    int64_t bytes() const { return recurrent.bytes() + output.bytes() + 3 * mix_state.bytes(); }
 };
 
 // For one batch of tables. All of a table's hypotheses share its keys.
@@ -48,21 +45,19 @@ class Decoder {
         keys.values = linear(sweep, weights.mix_context, encoding.states);
         state = std::move(encoding.last);
         if (weights.copy_gate)
-            copying.emplace(threads, *weights.copy_gate, *weights.from_tags, weights.output, tables, tags);
+            copying.emplace(threads, *weights.copy_gate, *weights.from_tags, weights.output.exact, tables, tags);
     }
+
+    void narrow_keys() { weights.attention->narrow(sweep.threads, tables, keys); }
 
     void step(int64_t rows, int64_t beam, const Request& request, const Reply& reply) {
         const Ragged text{request.offsets, tables.count(), beam, rows};
         advance(rows, request);
         const Matrix context = weights.attention->attend(sweep, tables, keys, text, state.hidden, reply.attention);
         const Matrix outputs = mix(context);
-
-        // Vocabularies start with their likeliest words, so going backwards makes the lists work harder. That pays only
-        // while the step waits for memory.
-        const bool backwards = sweep.backwards && rows <= TILE_ROWS;
         const Scratch normalisers(rows);
-        best_words(sweep.threads, weights.output, rows, outputs.data, beam, request.banned, backwards, reply.scores,
-                   reply.words, normalisers);
+        weights.output.best_words(sweep, tables, request, outputs,
+                                  {beam, request.banned, reply.scores, reply.words, normalisers});
         if (copying) copying->mix(sweep.threads, text, outputs, normalisers, reply);
         sweep.backwards = !sweep.backwards;
     }
@@ -70,7 +65,8 @@ class Decoder {
     // s_t = LSTM([the previous word; the mean tag of the tokens that equal it], s_{t-1})
     void advance(int64_t count, const Request& request) {
         Ids words(request.previous, request.previous + count);
-        std::replace_if(words.begin(), words.end(), [&](int64_t id) { return id >= weights.output.outputs; }, UNKNOWN);
+        std::replace_if(
+            words.begin(), words.end(), [&](int64_t id) { return id >= weights.output.exact.outputs; }, UNKNOWN);
         const GateRows gates = weights.from_words(sweep, words);
         State next{Matrix(count, state.hidden.width), Matrix(count, state.hidden.width)};
         std::vector<StepRow> rows(count);
@@ -95,7 +91,9 @@ class Decoder {
     Matrix mix(const Matrix& context) const {
         Matrix outputs(context.rows, context.width);
         const auto state_of = [&](int64_t row) { return state.hidden[row]; };
-        const auto finish = [&](Vec x, int64_t at, int64_t count) { return tanh(x + load(context.data + at, count)); };
+        const auto finish = [&](Vec x, int64_t at, int64_t count) {
+            return squashed(weights.mix_state, x + load(context.data + at, count));
+        };
         packed_rows(sweep.threads, weights.mix_state, context.rows, state_of, sweep.backwards, outputs.data, finish);
         return outputs;
     }

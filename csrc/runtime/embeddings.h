@@ -79,14 +79,17 @@ class WordGates {
         Ids rare;
         std::copy_if(words.begin(), words.end(), std::back_inserter(rare),
                      [&](int64_t word) { return word >= stored.rows; });
+        std::sort(rare.begin(), rare.end());
+        rare.erase(std::unique(rare.begin(), rare.end()), rare.end());
         const Matrix inputs =
             Matrix::gathered(embeddings, layer.depth, rare.size(), [&](int64_t at) { return rare[at]; });
         GateRows gates;
         gates.computed = linear(sweep, layer, inputs);
         gates.rows.reserve(words.size());
-        int64_t next_rare = 0;
-        for (int64_t word : words)
-            gates.rows.push_back(word < stored.rows ? stored[word] : gates.computed[next_rare++]);
+        for (int64_t word : words) {
+            const int64_t place = std::lower_bound(rare.begin(), rare.end(), word) - rare.begin();
+            gates.rows.push_back(word < stored.rows ? stored[word] : gates.computed[place]);
+        }
         return gates;
     }
 

@@ -64,21 +64,29 @@ struct StepRow {
     float *new_hidden, *new_cell;
 };
 
-inline void add_gates(PanelRow& sums, Units units, const float* gates) {
-    for (int gate = 0; gate < 4; ++gate) sums[gate] += units.get(gates, gate);
+// A part of a row's gates, for one vector of units. The rows are too many for the processor's own prefetcher.
+inline Vec part_of(const float* gates, int part, Units units) {
+    __builtin_prefetch(gates + part * units.hidden + units.first + 2 * LANES, 0, 2);
+    return units.get(gates, part);
+}
+
+template <Vec SIGMOID(Vec), Vec TANH(Vec)>
+void update_cell(const StepRow& at, Units units, PanelRow& sums) {
+    for (const float* gates : {at.gates, at.tag_gates})
+        for (int gate = 0; gates && gate < 4; ++gate) sums[gate] += part_of(gates, gate, units);
+    FieldGates<Vec> field{};
+    if (at.field_gates) field = {SIGMOID(part_of(at.field_gates, 0, units)), TANH(part_of(at.field_gates, 1, units))};
+    const Gates<Vec> gates{SIGMOID(sums[0]), SIGMOID(sums[1]), TANH(sums[2]), SIGMOID(sums[3])};
+    const Vec cell = next_cell(gates, field, units.get(at.cell, 0));
+    units.set(at.new_cell, 0, cell);
+    units.set(at.new_hidden, 0, gates.output * TANH(cell));
 }
 
 inline void lstm_step(Sweep sweep, const PackedLayer& recurrent, const std::vector<StepRow>& rows) {
     const auto hidden_of = [&](int64_t row) { return rows[row].hidden; };
+    const auto update_one = recurrent.is_int8() ? update_cell<rough_sigmoid, rough_tanh> : update_cell<sigmoid, tanh>;
     const auto update = [&](Worker, int64_t row, int64_t panel, PanelRow& sums) {
-        const StepRow& at = rows[row];
-        const Units units{panel * LANES, recurrent.depth};
-        add_gates(sums, units, at.gates);
-        if (at.tag_gates) add_gates(sums, units, at.tag_gates);
-        const auto gates = activate(Gates<Vec>{sums[0], sums[1], sums[2], sums[3]});
-        const Vec cell = next_cell(gates, units.activate_field(at.field_gates, 0), units.get(at.cell, 0));
-        units.set(at.new_cell, 0, cell);
-        units.set(at.new_hidden, 0, hidden_state(gates, cell));
+        update_one(rows[row], {panel * LANES, recurrent.depth}, sums);
     };
     packed_product(sweep.threads, recurrent, rows.size(), hidden_of, sweep.backwards, update);
 }

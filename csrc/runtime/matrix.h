@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../ops/cpu/packed.h"
+#include "../ops/cpu/rough.h"
 #include "../ops/cpu/small_products.h"
 
 namespace t2t {
@@ -58,9 +59,14 @@ inline Matrix linear(Sweep sweep, const PackedLayer& layer, const Matrix& inputs
     return out;
 }
 
+// The tanh of a layer's outputs.
+inline Vec squashed(const PackedLayer& layer, Vec x) { return layer.is_int8() ? rough_tanh(x) : tanh(x); }
+
 inline Matrix linear_tanh(Sweep sweep, const PackedLayer& layer, const Matrix& inputs) {
     Matrix out(inputs.rows, layer.outputs);
-    packed_linear(sweep.threads, layer, inputs.rows, inputs.data, true, sweep.backwards, out.data);
+    packed_rows(
+        sweep.threads, layer, inputs.rows, [&](int64_t row) { return inputs[row]; }, sweep.backwards, out.data,
+        [&](Vec x, int64_t, int64_t) { return squashed(layer, x); });
     return out;
 }
 

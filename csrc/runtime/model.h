@@ -26,7 +26,8 @@ class Model {
     // No more than `batch_size` tables are decoded together.
     std::vector<Texts> search(int threads, const Tables& tables, const Rules& rules, int64_t batch_size) const {
         check(tables);
-        if (!is_small()) return search_together(threads, tables, rules);
+        const bool leaves_threads_idle = tables.count() < threads && decoder.bytes() > 1 << 20;
+        if (!is_small() || leaves_threads_idle) return search_together(threads, tables, rules);
 
         // Enough rows to fill the products' tiles, and few enough for their activations to stay in the cache.
         constexpr int64_t BEST_ROWS = 96;
@@ -116,6 +117,7 @@ class Model {
     std::vector<Texts> search_together(int threads, const Tables& tables, const Rules& rules) const {
         const FlushToZero flush;
         Decoder batch = start(threads, tables);
+        batch.narrow_keys();
         const Exchange exchange(tables, rules.beam, rules.words);
         return BeamSearch(rules, tables, exchange.request, exchange.reply).run([&](int64_t rows) {
             batch.step(rows, rules.beam, exchange.request, exchange.reply);

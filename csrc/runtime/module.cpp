@@ -28,15 +28,18 @@ py::list as_python(const std::vector<Texts>& found) {
     return tables;
 }
 
+const std::map<std::string, Precision> PRECISIONS{
+    {"fp32", Precision::FLOAT32}, {"bf16", Precision::BFLOAT16}, {"int8", Precision::INT8}};
+
 // A model, with the arrays that it points into.
 class PythonModel {
   public:
-    PythonModel(const py::dict& architecture, std::map<std::string, Array<float>> tensors, bool int8)
+    PythonModel(const py::dict& architecture, std::map<std::string, Array<float>> tensors, const std::string& precision)
         : arrays(std::move(tensors)) {
         std::map<std::string, Tensor> views;
         for (const auto& [name, array] : arrays)
             views[name] = {array.data(), Shape(array.shape(), array.shape() + array.ndim())};
-        Weights weights(std::move(views), int8 ? Precision::INT8 : Precision::FLOAT32);
+        Weights weights(std::move(views), PRECISIONS.at(precision));
         model.emplace(read_architecture(architecture), weights);
     }
 
@@ -84,12 +87,14 @@ py::list search_with(const std::function<void(int64_t)>& step, const py::dict& g
 
 PYBIND11_MODULE(T2T_MODULE, module) {
     using namespace t2t;
-    module.def("widest_lanes", &widest_lanes);
+    module.def("instruction_set", &instruction_set);
+    module.def("instructions_for",
+               [](const std::string& precision) { return instructions_for(PRECISIONS.at(precision)); });
     module.def("search_with", &search_with, "step"_a, py::kw_only(), "tables"_a, "rules"_a, "request"_a, "reply"_a,
                "steps"_a);
     py::class_<PythonModel>(module, "Model", py::module_local())
-        .def(py::init<const py::dict&, std::map<std::string, Array<float>>, bool>(), py::kw_only(), "architecture"_a,
-             "tensors"_a, "int8"_a)
+        .def(py::init<const py::dict&, std::map<std::string, Array<float>>, const std::string&>(), py::kw_only(),
+             "architecture"_a, "tensors"_a, "precision"_a)
         .def_property_readonly("is_small", &PythonModel::is_small)
         .def("search", &PythonModel::search, py::kw_only(), "tables"_a, "rules"_a, "threads"_a, "batch_size"_a)
         .def("heat_maps", &PythonModel::heat_maps, py::kw_only(), "table"_a, "text"_a)

@@ -41,22 +41,17 @@ struct Tensor {
     Shape shape;
 };
 
-// A layer of fewer inputs gains nothing from int8, which must quantise them and scale each output.
-constexpr int64_t SHALLOWEST_FOR_INT8 = 64;
-
-// A linear layer as PyTorch stores it.
-struct Dense {
-    const float *weight, *bias;
-    int64_t outputs, depth;
-
-    Channel channel(int64_t index) const { return {weight + index * depth, bias[index]}; }
-};
+// A layer of fewer inputs gains nothing from a narrow precision, which must convert them and scale each output.
+constexpr int64_t SHALLOWEST_TO_NARROW = 64;
 
 // Hands tensors out by name, and holds each to the shape that the architecture gives it.
 class Weights {
   public:
     Weights(std::map<std::string, Tensor> tensors, Precision precision)
-        : tensors(std::move(tensors)), precision(precision) {}
+        : precision(precision), tensors(std::move(tensors)) {}
+
+    // Empty if there is no such tensor.
+    Shape shape_of(const std::string& name) const { return tensors.count(name) ? tensors.at(name).shape : Shape(); }
 
     const float* take(const std::string& name, const Shape& shape) {
         const auto found = tensors.find(name);
@@ -73,9 +68,10 @@ class Weights {
     }
 
     PackedLayer take_packed(const std::string& name, int64_t outputs, int64_t depth) {
-        const Dense dense = take_dense(name, outputs, depth);
-        return PackedLayer::of_matrix(dense.weight, dense.bias, outputs, depth, precision_at(depth));
+        return pack(take_dense(name, outputs, depth));
     }
+
+    PackedLayer pack(const Dense& dense) const { return {dense, precision_at(dense.depth)}; }
 
     PackedLayer pack(int64_t outputs, int64_t depth, const std::function<Channel(int64_t)>& channel_at) const {
         return PackedLayer(outputs, depth, precision_at(depth), channel_at);
@@ -87,8 +83,12 @@ class Weights {
                 throw std::invalid_argument("the tensor " + name + " is unknown to this architecture");
     }
 
+    const Precision precision;
+
   private:
-    Precision precision_at(int64_t depth) const { return depth < SHALLOWEST_FOR_INT8 ? Precision::FLOAT32 : precision; }
+    Precision precision_at(int64_t depth) const {
+        return depth < SHALLOWEST_TO_NARROW ? Precision::FLOAT32 : precision;
+    }
 
     static std::string spelled(const Shape& shape) {
         std::string sizes;
@@ -97,7 +97,6 @@ class Weights {
     }
 
     const std::map<std::string, Tensor> tensors;
-    const Precision precision;
     std::set<std::string> taken;
 };
 

@@ -3,7 +3,7 @@
 from t2t_kernels.adam import clipped_adam
 from t2t_kernels.additive_scores.function import additive_scores
 from t2t_kernels.backends import BackendError, choose_backend, describe_backend
-from t2t_kernels.bfloat16 import bfloat16_products
+from t2t_kernels.bfloat16 import bfloat16_instructions, bfloat16_products
 from t2t_kernels.coarse_to_fine.function import coarse_to_fine
 from t2t_kernels.dual_attention.function import dual_attention
 from t2t_kernels.dual_attention.module import DualAttention
@@ -17,6 +17,9 @@ from t2t_kernels.linear_top_k.function import linear_top_k
 from t2t_kernels.lstm import LSTM, fuse_lstms
 from t2t_kernels.packed import PackedLinear
 from t2t_kernels.ragged import Ragged
+from t2t_kernels.screened_top_k.fitting import fit_screen
+from t2t_kernels.screened_top_k.function import ScreenedLinear, screened_top_k
+from t2t_kernels.screened_top_k.reference import Screen
 
 __all__ = [
     "IGNORED",
@@ -27,8 +30,11 @@ __all__ = [
     "Linear",
     "PackedLinear",
     "Ragged",
+    "Screen",
+    "ScreenedLinear",
     "WordSample",
     "additive_scores",
+    "bfloat16_instructions",
     "bfloat16_products",
     "choose_backend",
     "clipped_adam",
@@ -37,7 +43,9 @@ __all__ = [
     "dual_attention",
     "field_gated_cell",
     "field_gated_lstm",
+    "fit_screen",
     "fuse_lstms",
     "linear_cross_entropy",
     "linear_top_k",
+    "screened_top_k",
 ]

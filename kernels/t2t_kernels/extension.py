@@ -1,7 +1,6 @@
 """The compiled CPU kernels, in the best instruction set that this machine runs."""
 
 import functools
-import os
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -9,23 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-# The vector width that each needs of the processor. avx2x16 is AVX-512's code compiled for AVX2, and only tests use it.
-INSTRUCTION_SETS = {"avx512": 16, "avx2": 8, "baseline": 4, "avx2x16": 8}
-
-
-@functools.cache
-def supported_instruction_sets() -> list[str]:
-    widest = import_module("t2t_kernels._cpu_baseline").widest_lanes()
-    return [name for name, lanes in INSTRUCTION_SETS.items() if lanes <= widest]
-
 
 @functools.cache
 def instruction_set() -> str:
-    supported = supported_instruction_sets()
-    name = os.environ.get("T2T_ISA", supported[0])
-    if name not in supported:
-        raise ImportError(f"T2T_ISA is {name}, but this processor runs only {', '.join(supported)}")
-    return name
+    try:
+        return import_module("t2t_kernels._cpu_baseline").instruction_set()
+    except ValueError as error:
+        raise ImportError(str(error).removesuffix(".")) from None
 
 
 @functools.cache

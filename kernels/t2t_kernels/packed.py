@@ -1,10 +1,17 @@
 """A linear layer for inference on the CPU, whose weights are laid out once for the kernels."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from t2t_kernels import extension
 from t2t_kernels.operators import check
+
+
+def dense(weight: Tensor, bias: Tensor) -> dict[str, Any]:
+    """The fields of the C++ `Dense`."""
+    return {"weight": weight, "bias": bias, "outputs": len(weight), "depth": weight.shape[1]}
 
 
 class PackedLinear(nn.Module):
@@ -22,15 +29,14 @@ class PackedLinear(nn.Module):
         self.weight = weight.detach().contiguous()
         self.bias = None if bias is None else bias.detach().contiguous()
         self.library = extension.library()  # the layout belongs to its vector width
-        self._exact = self.weight.detach()  # C++ points into it, whatever becomes of `weight`
-        outputs, depth = weight.shape
-        tensors = extension.addresses({"weight": self._exact, "bias": self.bias})
-        self.packed = self.library.pack_layer(**tensors, outputs=outputs, depth=depth, int8=bool(int8))
+        own_bias = self.weight.new_zeros(len(weight)) if self.bias is None else self.bias.clone()
+        self.exact = dense(self.weight.detach(), own_bias)  # C++ points into these, whatever becomes of `weight`
+        self.packed = self.library.pack_layer(exact=extension.addresses(self.exact), int8=bool(int8))
 
     def forward(self, inputs: Tensor, tanh: bool = False) -> Tensor:
-        outputs, depth = self._exact.shape
+        outputs, depth = self.exact["weight"].shape
         rows = inputs.shape[:-1]
-        check("inputs", inputs, self._exact, *rows, depth)
+        check("inputs", inputs, self.exact["weight"], *rows, depth)
         result = inputs.new_empty(*rows, outputs)
         extension.run(
             "packed_linear",

@@ -206,3 +206,23 @@ class Problems:
 
         inputs = self.linear_cross_entropy(rows, size, words).inputs
         return Problem(call, inputs | {"hidden": inputs["hidden"][:rows]}, max(size, words), differentiable=False)
+
+    def screened_top_k(self, rows: int, size: int, words: int, k: int, tail: int, rank: int) -> Problem:
+        """The screen is random, so which words it picks shows in every score. Half the words are banned."""
+        banned = torch.randint(256, (rows, (words + 7) // 8), generator=self.generator).to(self.device, torch.uint8)
+        chosen = torch.randint(-1, words + 1, (rows, 4), generator=self.generator).to(self.device)
+
+        def call(backend: str, hidden: Tensor, weight: Tensor, bias: Tensor, **screen: Tensor) -> dict[str, Tensor]:
+            layer = kernels.ScreenedLinear(weight, bias, kernels.Screen(**screen))
+            best = kernels.screened_top_k(hidden, layer, k, banned, chosen, backend=backend)
+            results = best._replace(words=best.words.to(hidden.dtype))._asdict()
+            return {name: result.masked_fill(result == -torch.inf, 1) for name, result in results.items()}
+
+        screen = kernels.Screen(
+            self.normal(rank, size, spread=size**-0.5),
+            self.normal(rank),
+            self.normal(tail, rank, spread=rank**-0.5),
+            self.normal(tail, spread=1),
+            self.normal(tail, spread=1).abs(),
+        )
+        return Problem(call, self.linear_top_k(rows, size, words, k).inputs | screen._asdict(), max(size, words), False)

@@ -56,9 +56,7 @@ def with_hardware_flags(command: Command) -> Command:
         option("backend", str, "auto", help="auto, reference, cpu, triton or cuda."),
         option("device", str, "auto", help="auto, cpu, cuda or cuda:N."),
         option("threads", int | None, None, min=1, max=MOST_THREADS, help="Default: the cores that it may use."),
-        option(
-            "precision", str, "auto", help="auto, fp32, bf16 (on a CPU, only to train), or int8 to generate on a CPU."
-        ),
+        option("precision", str, "auto", help="auto, fp32 (exact), bf16, or int8 to generate on a CPU."),
     ]
     return _swap_parameter(gathered, "hardware", options)
 

@@ -53,7 +53,7 @@ def evaluate(
 
     systems = []
     for folder in model or ():
-        engine = load_engine(folder, hardware)
+        engine = load_engine(folder, hardware.exact())
         schema = engine.schema(sheet, text_column, encoding)
         path = split_to_score(data, split, schema)
         log.info("%s\nScoring %s", engine.describe(), path)

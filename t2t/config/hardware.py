@@ -1,20 +1,15 @@
 """Where a user wants a model to run, and what can be known of this machine without importing torch."""
 
-import functools
-import math
+import ctypes
 import os
 import sys
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
-from pathlib import Path
 
 from t2t.errors import InputError
 
 MOST_THREADS = 1024
-GPU_DRIVERS = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")  # NVIDIA's, WSL's and AMD's
-TORCH_GPU_LIBRARIES = ("libtorch_cuda.so", "libtorch_hip.so")
-CPU_PRECISIONS = ("fp32", "int8")
+CPU_PRECISIONS = ("fp32", "bf16", "int8")
 OPENMP_SPINS = 30_000  # a tenth of the default. It still spans the Python between two operators.
 
 _forks_after_torch: list[bool] = []
@@ -44,10 +39,13 @@ class Hardware:
             return self.device == "cpu"
         return self.backend == "cpu" or self.int8 or not may_have_gpu()
 
+    def exact(self) -> "Hardware":
+        """For texts that must not depend on the machine, unless the user has named a precision."""
+        return replace(self, precision="fp32") if self.precision == "auto" else self
+
     def check_precision(self, device: str, available: tuple[str, ...]) -> None:
         if self.precision not in ("auto", *available):
-            action = "only trains" if (self.precision, device) == ("bf16", "cpu") else "does not run"
-            raise InputError(f"--precision {self.precision} {action} on {device}. Use {' or '.join(available)}.")
+            raise InputError(f"--precision {self.precision} does not run on {device}. Use {' or '.join(available)}.")
 
     def thread_count(self) -> int:
         """Asked at each call, since a worker may have been given fewer cores than the process that loaded the model."""
@@ -55,14 +53,13 @@ class Hardware:
 
 
 def may_have_gpu() -> bool:
+    """Importing torch takes a second, so NVIDIA's driver is asked in its place."""
     if torch := sys.modules.get("torch"):
         return torch.cuda.is_available()
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not any(map(os.path.exists, GPU_DRIVERS)):
+    try:
+        return bool(find_spec("torch")) and ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    except OSError:
         return False
-    package = find_spec("torch")
-    if package is None or package.origin is None:
-        return False
-    return any((Path(package.origin).parent / "lib" / name).exists() for name in TORCH_GPU_LIBRARIES)
 
 
 def _threads_asked_for() -> int:
@@ -74,28 +71,9 @@ def _threads_asked_for() -> int:
 
 def usable_cores() -> int:
     """Those of this process's affinity, or as many as its CPU quota pays for."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return math.ceil(min(cores, cpu_quota()))
+    from loky import cpu_count
 
-
-@functools.cache
-def cpu_quota(root: Path = Path("/")) -> float:
-    """In cores: the tightest limit on this process's control group and those above it."""
-    quotas = [math.inf]
-    with suppress(OSError):
-        for line in (root / "proc/self/cgroup").read_text().splitlines():
-            _, controllers, name = line.split(":", 2)
-            group = Path(name.lstrip("/"))
-            quotas += [_quota_of(root / "sys/fs/cgroup" / controllers / each) for each in (group, *group.parents)]
-    return min(quotas)
-
-
-def _quota_of(group: Path) -> float:
-    files = [group / name for name in ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")]  # version 2's, then 1's
-    match [word for file in files if file.exists() for word in file.read_text().split()]:
-        case [quota, period] if quota.isdecimal():
-            return int(quota) / int(period)
-    return math.inf
+    return cpu_count()
 
 
 def forked_after_torch() -> bool:

@@ -143,9 +143,10 @@ class Reproduction:
             resume=True,
             model_class=row.model_class,
             progress=self.progress,
+            tries_fast_paths=False,
         )
         scores = evaluate_model(
-            load_engine(path.parent, self.placement.for_generation().hardware, row.model_class),
+            load_engine(path.parent, self.placement.for_generation().hardware.exact(), row.model_class),
             self.scored,
             settings.beam,
             resamples=0,

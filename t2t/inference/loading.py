@@ -1,11 +1,13 @@
 """From a model folder to the engine that suits it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from t2t.config.hardware import Hardware, let_openmp_sleep
 from t2t.errors import needing_packages
 from t2t.inference.engine import Engine
+from t2t.inference.fast_path import fastest_path
 from t2t.inference.folder import (
     Description,
     files_of_one_model,
@@ -24,14 +26,16 @@ def load_engine(folder: Path, hardware: Hardware, model_class: type[Any] | None 
     if description.metadata.planning:
         with files_of_one_model(folder):
             description = with_phrasebook(_engine(folder, description, Hardware("cpu", "cpu"), model_class))
-    return _engine(folder, description, hardware, model_class)
+    return _engine(folder, description, hardware.exact() if description.book else hardware, model_class)
 
 
 def _engine(folder: Path, description: Description, hardware: Hardware, model_class: type[Any] | None) -> Engine:
     is_plain = description.settings.system == "liu" and model_class is None
     if is_plain and hardware.backend in ("auto", "cpu") and hardware.surely_on_cpu:
         with files_of_one_model(folder):
-            return RuntimeEngine(description, read_weights(folder), hardware)
+            weights = read_weights(folder)
+            precision, screen = fastest_path(folder, weights, hardware.precision)
+            return RuntimeEngine(description, weights, replace(hardware, precision=precision), screen)
     let_openmp_sleep()
     with needing_packages("Generating with a GPU, another back end or a comparison system"):
         from t2t.inference.pytorch.loading import load_on_torch

@@ -1,6 +1,5 @@
 """Generation on the compiled runtime, which needs no torch."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from t2t.data.field_names import NAME_BUCKETS
 from t2t.data.vocabulary import Vocabulary
 from t2t.errors import needing_packages
 from t2t.inference.engine import Engine, Named
+from t2t.inference.fast_path import Tensors
 from t2t.inference.folder import Description
 from t2t.inference.search import Search
 
@@ -38,18 +38,24 @@ def architecture_of(settings: Settings, vocabulary: Vocabulary) -> Named:
 
 
 class RuntimeEngine(Engine):
-    def __init__(self, description: Description, weights: Mapping[str, np.ndarray], hardware: Hardware) -> None:
+    def __init__(
+        self, description: Description, weights: Tensors, hardware: Hardware, screen: Tensors | None = None
+    ) -> None:
         hardware.check_precision("cpu", CPU_PRECISIONS)
         super().__init__(description, description.settings.copying)
         self.weights = weights
         self.hardware = hardware
         architecture = architecture_of(self.settings, self.vocabulary)
-        self.compiled = _runtime.library().Model(architecture=architecture, tensors=weights, int8=hardware.int8)
+        self.screen = screen or {}
+        self.precision = hardware.exact().precision
+        self.instructions = _runtime.instructions_for(self.precision)
+        tensors = {**weights, **self.screen}
+        self.compiled = _runtime.library().Model(architecture=architecture, tensors=tensors, precision=self.precision)
         self._module: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The weights are packed again, since the other process may be on another processor."""
-        return RuntimeEngine, (self.description, self.weights, self.hardware)
+        return RuntimeEngine, (self.description, self.weights, self.hardware, self.screen)
 
     def tables_per_call(self, search: Search) -> int:
         if self.compiled.is_small:
@@ -82,5 +88,6 @@ class RuntimeEngine(Engine):
     def describe(self) -> str:
         threads = self.hardware.thread_count()
         noun = "thread" if threads == 1 else "threads"
-        precision = "int8" if self.hardware.int8 else "float32"
-        return f"Back end: cpu ({_runtime.instruction_set()}, {threads} {noun}), {precision} on cpu"
+        precision = "float32" if self.precision == "fp32" else f"{self.precision} ({self.instructions})"
+        screened = "screened " if self.screen else ""
+        return f"Back end: cpu ({_runtime.instruction_set()}, {threads} {noun}), {screened}{precision} on cpu"

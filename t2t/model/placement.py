@@ -9,9 +9,12 @@ from functools import cached_property
 import torch
 
 from t2t.config.hardware import CPU_PRECISIONS, Hardware, forked_after_torch
+from t2t.config.settings import Settings
 from t2t.errors import InputError
 from t2t.model.base import TextModel
-from t2t_kernels import BackendError, bfloat16_products, choose_backend, describe_backend
+from t2t_kernels import BackendError, bfloat16_instructions, bfloat16_products, choose_backend, describe_backend
+
+NARROWEST_FOR_AMX = 128  # the least hidden size at which its gain has been measured
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Placement:
     @cached_property
     def dtype(self) -> torch.dtype:
         if self.device.type == "cpu":
-            self.hardware.check_precision("cpu", (*CPU_PRECISIONS, "bf16"))
+            self.hardware.check_precision("cpu", CPU_PRECISIONS)
             return torch.float32
         has_bf16 = torch.cuda.get_device_capability(self.device)[0] >= 8
         self.hardware.check_precision(str(self.device), ("fp32", "bf16") if has_bf16 else ("fp32",))
@@ -51,7 +54,17 @@ class Placement:
         return self.device.type == "cpu" and self.hardware.precision == "bf16"
 
     def for_generation(self) -> "Placement":
-        return Placement(replace(self.hardware, precision="fp32")) if self.has_bfloat16_products else self
+        """On a CPU, training in bf16 says nothing of how to generate."""
+        return Placement(replace(self.hardware, precision="auto")) if self.has_bfloat16_products else self
+
+    def for_training(self, settings: Settings) -> "Placement":
+        """`default` multiplies in bfloat16 on AMX, once its products are large enough to fill the tiles."""
+        is_free = self.hardware.precision == "auto" and settings.sized_by_data and settings.system == "liu"
+        if not (is_free and self.device.type == "cpu" and settings.hidden_size >= NARROWEST_FOR_AMX):
+            return self
+        is_fused = choose_backend(self.hardware.backend, self.device, self.dtype) == "cpu"
+        has_amx = is_fused and (bfloat16_instructions() or "").endswith("amx")
+        return Placement(replace(self.hardware, precision="bf16")) if has_amx else self
 
     def backend_of(self, model: TextModel) -> str:
         """The one that its operators will run on."""

@@ -64,6 +64,12 @@ class TableToText(TextModel):
         outputs, attention = self.read(states, batch.texts.layout, memory)  # tanh(Wt [s; a]) and γ
         return {"text": self._text_loss(outputs, attention, batch)} | self._auxiliary_losses(batch, text_words, memory)
 
+    def outputs_for(self, batch: Batch) -> Tensor:
+        """What `forward` gives the output layer: [text tokens, hidden]."""
+        memory = self.encode(batch.tables)
+        states = self._decode(batch, self.words.embed(batch.texts.inputs)[0], memory, memory.encoding.last)
+        return self.read(states, batch.texts.layout, memory)[0]
+
     def encode(self, tables: Tables, words: Words | None = None) -> Memory:
         """The table encoder, and the keys that attention will need."""
         tags = self.tags(tables) if self.tags else None

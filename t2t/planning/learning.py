@@ -78,7 +78,7 @@ def delexicaliser_for(
 
 def phrasebook_of(templates: Sequence[Template], delexicaliser: Delexicaliser) -> tuple[Phrasebook, Counter[str]]:
     aligner, language = delexicaliser.aligner, delexicaliser.language
-    book = Phrasebook(language.code, [], final_stop=add_final_stops(templates))
+    book = Phrasebook(language.code, final_stop=add_final_stops(templates))
     said = [[field for each in template.sentences for field in said_in(each.symbols)] for template in templates]
     book.fields = {field: Field(is_list=field in aligner.fields.lists) for own in said for field in own}
     book.fewest_facts = min(statistics.median_low(map(len, said)), 2) or 1

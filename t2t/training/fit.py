@@ -20,6 +20,7 @@ from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
 from t2t.training.board import Board
 from t2t.training.data import prepare_data
+from t2t.training.fast_path import record_fast_path
 from t2t.training.inheritance import take_over_weights
 from t2t.training.learner import Learner
 from t2t.training.ranks import Ranks
@@ -45,6 +46,7 @@ def fit(
     tensorboard: Path | None = None,
     model_class: type[TableToText] | None = None,
     progress: Progress = no_progress,
+    tries_fast_paths: bool = True,
 ) -> None:
     started = time.monotonic()
     if placement.hardware.int8:
@@ -55,7 +57,7 @@ def fit(
     ranks = Ranks.join(placement.device)
     folder = RunFolder(out, resume, overwrite) if ranks.leads else None
     settings = ranks.leaders(settings) if resume else settings  # they may have come from the leader's folder
-    backend = placement.describe()
+    placement.describe()  # so that a back end that cannot run is refused before the data is read
     resumed = ranks.leaders(folder.saved_vocabulary() if folder else None) if resume else None
     data = prepare_data(source, valid, settings, sheet, resumed, encoding, earlier.metadata if earlier else None)
     if trained_before := resumed[1] if resumed else earlier and earlier.metadata:
@@ -63,6 +65,7 @@ def fit(
     data.metadata = replace(data.metadata, model_class=name_of_class(model_class))
     if not ranks.all_equal((data.fingerprint, data.settings, data.vocabulary.words, data.vocabulary.fields)):
         raise InputError("The ranks have different data or settings. Give every machine the same files and flags.")
+    placement = placement.for_training(data.settings)
     torch.manual_seed(data.settings.seed)
     model = build_model(data.settings, data.vocabulary, placement.hardware.backend, model_class)
     model.start_from(data.examples)
@@ -74,10 +77,13 @@ def fit(
         words = len(data.vocabulary.words)
         size = sum(tensor.numel() for tensor in model.state_dict().values())
         log.info("%s\nModel:       %d words, %.1f million parameters", data.describe(), words, size / 1e6)
-        log.info(f"{backend}, {ranks.count} ranks" if ranks.count > 1 else backend)
+        log.info(placement.describe() + (f", {ranks.count} ranks" if ranks.count > 1 else ""))
         with closing(Board(tensorboard)) if tensorboard else nullcontext() as board, folder:
             with closing(Trainer(learner, data, folder, started)) as trainer:
                 trainer.run(progress, board)
+            writes_freely = type(model) is TableToText and not (data.plans or data.settings.labeller_only)
+            if tries_fast_paths and writes_freely and data.valid:
+                record_fast_path(folder.path, data.train, data.valid, placement.hardware.threads)
             folder.publish()
             if data.plans:
                 engine = load_engine(out, placement.for_generation().hardware, model_class)

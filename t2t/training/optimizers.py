@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from t2t_kernels import clipped_adam
 
@@ -44,13 +45,14 @@ class ClippedAdam:
         values, gradients, means, squares = self._with_gradients()
         norm = torch.nn.utils.get_total_norm(gradients)
         self.diverged.masked_fill_(~(loss + norm).isfinite(), 1)
-        self.steps += torch.where(self.diverged == 0, 1, 0)
+        counts = list(self.steps.float().repeat(len(values)))  # it adds this step to each
         # It divides by grad_scale as it reads the gradient, which saves clipping a pass over it.
-        torch._fused_adam_(
-            values, gradients, means, squares, [], [self.steps.float()] * len(values),
+        adam(
+            values, gradients, means, squares, [], counts, fused=True, capturable=True,
             lr=self.rate, beta1=MEAN_DECAY, beta2=SQUARE_DECAY, weight_decay=0.0, eps=EPSILON, amsgrad=False,
             maximize=False, grad_scale=(norm / self.clip_norm).clamp(min=1), found_inf=self.diverged,
         )  # fmt: skip
+        self.steps += torch.where(self.diverged == 0, 1, 0)
         self._note_dense_updates()
 
 

@@ -16,6 +16,7 @@ from t2t.errors import InputError
 from t2t.formats import staging
 from t2t.formats.files import PARTIAL, read_json_object, replacing, write_text
 from t2t.formats.tensors import read_tensors, write_tensors
+from t2t.inference.fast_path import FAST
 from t2t.inference.folder import (
     PHRASEBOOK,
     VOCABULARY,
@@ -28,7 +29,7 @@ from t2t.inference.folder import (
 from t2t.training.step import TrainingStep
 
 LAST, LOG, PLOT = "last.safetensors", "metrics.jsonl", "metrics.png"
-FILES = (CONFIG, VOCABULARY, WEIGHTS, PHRASEBOOK, LAST, LOG, PLOT)
+FILES = (CONFIG, VOCABULARY, WEIGHTS, PHRASEBOOK, FAST, LAST, LOG, PLOT)
 
 
 @dataclass
@@ -88,7 +89,10 @@ class RunFolder:
 
     def publish(self) -> None:
         if self.path != self.out:
+            has_fast_path = (self.path / FAST).exists()
             staging.commit(self.out)
+            if not has_fast_path:
+                (self.out / FAST).unlink(missing_ok=True)
             self.path = self.out
 
     def _refuse_to_lose_anything(self) -> None:

@@ -19,9 +19,12 @@ from t2t.inference.runtime import RuntimeEngine
 from t2t.inference.search import Search
 from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
+from t2t_kernels import extension
 from tests.gpu import GPU_DEVICE, require
 from tests.simulated.device import Device
 from tests.tiny import each_variant, tiny_model
+
+NARROW = {"int8": ("T2T_INT8", "int8_instructions"), "bf16": ("T2T_BF16", "bfloat16_instructions")}
 
 
 def assert_same(found, expected):
@@ -138,6 +141,22 @@ def test_int8_writes_nearly_the_same_texts(people_model):
     )
     assert sum(a.text == b.text for a, b in zip(exact, rough, strict=True)) >= 45
     assert [result.score for result in exact] != [result.score for result in rough]
+
+
+@pytest.mark.parametrize("preset", ["default", "hierarchical"])
+@pytest.mark.parametrize("precision", ["int8", "bf16"])
+def test_a_narrow_precision_is_near_float32_on_any_instructions(corpus, monkeypatch, preset, precision):
+    exact, _ = twins(corpus, preset=preset, hidden_size=70, word_size=64, attention_scale=0.02)
+    rows, search = corpus.select(range(13)), Search(3, 2)
+    expected, found = [result.score for result in generate(exact, rows, search)], []
+    variable, available = NARROW[precision]
+    for name in getattr(extension.library(), available)():
+        monkeypatch.setenv(variable, name)
+        engine = RuntimeEngine(exact.description, exact.weights, Hardware("cpu", "cpu", precision))
+        assert f"{precision} ({name})" in engine.describe()
+        found.append([result.score for result in generate(engine, rows, search)])
+        assert expected != found[-1] == pytest.approx(expected, rel=0.05)
+        assert found[-1] == (found[0] if precision == "int8" else pytest.approx(found[0], rel=0.005))
 
 
 def test_a_subclass_that_changes_the_step_is_obeyed(corpus):

@@ -32,7 +32,9 @@ class Target:
         return (CudaProblems if self.backend == "cuda" else Problems)(self.device, self.dtype, **options)
 
 
-TARGETS = [Target("cpu", instruction_set=name) for name in extension.supported_instruction_sets()]
+TARGETS = [
+    Target("cpu", instruction_set=name) for name in import_module("t2t_kernels._cpu_baseline").instruction_sets()
+]
 # Without a GPU, Triton's interpreter and the host run the GPU kernels.
 TARGETS += [
     Target(backend, GPU_DEVICE, dtype)

@@ -3,15 +3,15 @@
 import pytest
 import torch
 
-from t2t_kernels import BackendError, bfloat16, bfloat16_products
+from t2t_kernels import BackendError, bfloat16_products, extension
 from t2t_kernels.linear.function import linear
 from t2t_kernels.parity import assert_parity
 from t2t_kernels.problems import Problems, with_bfloat16_products
 
 
-@pytest.fixture(params=["amx", "avx512-bf16", "emulated"])
+@pytest.fixture(params=["amx", "avx512-bf16", "emulated", "emulated-amx"])
 def instructions(request, cpu, monkeypatch):
-    if request.param not in bfloat16.available_instructions():
+    if request.param not in extension.library().bfloat16_instructions():
         pytest.skip("this processor or instruction set lacks them")
     monkeypatch.setenv("T2T_BF16", request.param)
 
@@ -59,6 +59,6 @@ def test_nan_in_gives_nan_out_in_its_own_row(instructions):
 
 def test_a_processor_without_the_instructions_gets_a_message(monkeypatch):
     monkeypatch.delenv("T2T_BF16", raising=False)
-    monkeypatch.setattr(bfloat16, "available_instructions", lambda: ["emulated"])
+    monkeypatch.setattr(extension.library(), "bfloat16_choice", lambda: "emulated")
     with pytest.raises(BackendError, match="needs AVX512-BF16 or AMX"), bfloat16_products():
         pass

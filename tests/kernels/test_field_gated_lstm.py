@@ -1,4 +1,3 @@
-import time
 from importlib import import_module
 
 import pytest
@@ -6,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from t2t_kernels import FieldGatedLSTM, Ragged, field_gated_lstm
+from t2t_kernels import FieldGatedLSTM, Ragged, extension, field_gated_lstm
 from t2t_kernels.parity import assert_parity
 from t2t_kernels.problems import Problems
 
@@ -44,12 +43,15 @@ def test_parity_however_threads_share_the_work(cpu, set_threads, lengths, hidden
     assert_parity(cpu.problems().field_gated_lstm(lengths, hidden), "cpu")
 
 
-def test_another_thread_takes_its_share_on_a_cpu(set_threads):
+@pytest.mark.parametrize("hidden", [32, 256], ids=["by rows", "by units"])
+def test_another_thread_takes_its_share_on_a_cpu(set_threads, monkeypatch, hidden):
     set_threads(2)
-    arguments = torch.zeros(512, 1024), torch.zeros(1024, 256), Ragged.from_lengths([16] * 32)
-    others = time.process_time() - time.thread_time()
-    field_gated_lstm(*arguments, backend="cpu")
-    assert time.process_time() - time.thread_time() - others > 1e-4
+    run, counted = extension.run, []
+    monkeypatch.setattr(extension, "run", lambda *names, **arguments: counted.append(run(*names, **arguments)))
+    layout = Ragged.from_lengths([16] * 8)
+    field_gated_lstm(torch.zeros(128, 4 * hidden), torch.zeros(4 * hidden, hidden), layout, backend="cpu")
+    [(first, second)] = counted
+    assert first == second > 0
 
 
 def test_parity_when_every_sum_of_the_weights_gradient_cancels(cpu):

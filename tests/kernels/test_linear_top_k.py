@@ -1,18 +1,13 @@
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
-from t2t_kernels import PackedLinear, linear_top_k
+from t2t_kernels import PackedLinear, extension, linear_top_k
 from t2t_kernels.parity import assert_parity
 from t2t_kernels.problems import Problems
 
 SIZES = [(1, 1, 1, 1), (7, 21, 37, 5), (2, 7, 300, 200), (20, 500, 700, 5), (0, 5, 9, 2)]
-NO_VNNI = {"T2T_NO_VNNI": "1"}
 
 
 @pytest.mark.parametrize("sizes", SIZES, ids=str)
@@ -70,14 +65,21 @@ def test_int8_sums_are_exact_even_at_their_largest(cpu, rows, depth):
     assert ((layer(inputs) - inputs.double() @ rounded.T).abs() <= rounding).all()
 
 
-def test_int8_gives_the_same_bits_with_and_without_vnni():
-    program = (
-        "import torch, t2t_kernels; torch.manual_seed(0);"
-        "layer = t2t_kernels.PackedLinear(torch.randn(70, 500), int8=True);"
-        "print([layer(torch.randn(rows, 500)).tolist() for rows in range(1, 8)])"
-    )
-    printed = {subprocess.check_output([sys.executable, "-c", program], env=os.environ | x) for x in ({}, NO_VNNI)}
-    assert len(printed) == 1
+@pytest.mark.parametrize("instructions", ["amx", "avx512-vnni", "emulated-amx"])
+@pytest.mark.parametrize("depth", [1, 70, 500])
+def test_int8_gives_the_same_bits_on_any_instructions(cpu, monkeypatch, set_threads, instructions, depth):
+    if instructions not in extension.library().int8_instructions():
+        pytest.skip("this processor or instruction set lacks them")
+    set_threads(2)
+    torch.manual_seed(0)
+    weight, bias = torch.randn(150, depth), torch.randn(150)
+    layers = []
+    for name in ("plain", instructions):
+        monkeypatch.setenv("T2T_INT8", name)
+        layers.append(PackedLinear(weight, bias, int8=True))
+    for rows in (1, 6, 7, 16, 17, 32, 33, 70, 900):
+        inputs = torch.randn(rows, depth)
+        assert torch.equal(layers[0](inputs), layers[1](inputs))
 
 
 def test_int8_is_close_and_rescoring_finds_the_float32_words(cpu):

@@ -35,7 +35,7 @@ def test_a_checkpoint_resumes_where_it_stopped(t2t, tmp_path):
     assert after["valid_loss"] == pytest.approx(before["valid_loss"], rel=0.05)
 
 
-def test_the_public_names_are_all_still_there():
+def test_the_names_that_the_user_docs_show_are_all_still_there():
     import t2t_kernels
 
     released = json.loads((HERE / "names.json").read_text())

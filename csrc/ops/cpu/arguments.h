@@ -5,6 +5,7 @@
 #include "adam.h"
 #include "bfloat16.h"
 #include "linear.h"
+#include "packed_layer.h"
 #include "ragged.h"
 
 namespace t2t {
@@ -30,13 +31,11 @@ struct Argument<Float32> {
 template <>
 struct Argument<BFloat16> {
     static BFloat16 from(py::handle given) {
-        static const std::vector<std::string> available = bfloat16_instructions();
+        static const Names available = bfloat16_instructions();
         const auto name = given.cast<std::string>();
-        if (std::find(available.begin(), available.end(), name) == available.end())
+        if (!std::count(available.begin(), available.end(), name))
             throw std::invalid_argument("this processor does not run " + name);
-        using Instructions = BFloat16::Instructions;
-        if (name == "amx") return {Instructions::AMX};
-        return {name == "avx512-bf16" ? Instructions::AVX512 : Instructions::EMULATED};
+        return {instructions_named(name)};
     }
 };
 
@@ -47,6 +46,18 @@ struct Argument<Operand> {
         read_field(fields, "data", operand.data);
         read_field(fields, "transposed", operand.transposed);
         return operand;
+    }
+};
+
+template <>
+struct Argument<Dense> {
+    static Dense from(py::handle fields) {
+        Dense dense;
+        read_field(fields, "weight", dense.weight);
+        read_field(fields, "bias", dense.bias);
+        read_field(fields, "outputs", dense.outputs);
+        read_field(fields, "depth", dense.depth);
+        return dense;
     }
 };
 

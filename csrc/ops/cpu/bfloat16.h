@@ -2,19 +2,8 @@
 // that are neighbours along the depth, the earlier in its low half, which is what both AVX512-BF16 and AMX take.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "panel.h"
-#include "scratch.h"
-
-// Older tool chains cannot assemble the instructions.
-#if defined(__AVX512F__) && (__GNUC__ >= 11 || __clang_major__ >= 12)
-#define T2T_HAS_BFLOAT16
-#include <cpuid.h>
-
 #include "amx.h"
-#endif
+#include "scratch.h"
 
 namespace t2t {
 
@@ -49,34 +38,28 @@ struct EmulatedPairs {
     }
 };
 
-#ifdef T2T_HAS_BFLOAT16
+#ifdef T2T_HAS_NARROW_PRODUCTS
 struct VectorPairs {
     static void add(Vec& sum, const float* left, Vec right) {
         asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(splat_bits(left)), "v"(right));
     }
 };
+#else
+using VectorPairs = EmulatedPairs;
 #endif
-
-// The names of those that this build can run here, the fastest first.
-inline std::vector<std::string> bfloat16_instructions() {
-    std::vector<std::string> names;
-#ifdef T2T_HAS_BFLOAT16
-    constexpr unsigned AMX_BF16 = 1 << 22, AVX512_BF16 = 1 << 5;
-    unsigned a, b, c, d;
-    if (__get_cpuid_count(7, 0, &a, &b, &c, &d) && d & AMX_BF16 && amx::is_permitted()) names.push_back("amx");
-    if (__get_cpuid_count(7, 1, &a, &b, &c, &d) && a & AVX512_BF16) names.push_back("avx512-bf16");
-#endif
-    names.push_back("emulated");
-    return names;
-}
 
 // It has the members of Float32.
 struct BFloat16 {
-    enum class Instructions { EMULATED, AVX512, AMX } instructions;
+    Instructions instructions;
 
     static constexpr int64_t ROW_UNIT = 32, DEPTH_UNIT = 32;  // AMX's tiles
 
     static int64_t slots(int64_t depth) { return ceil_div(depth, DEPTH_UNIT) * DEPTH_UNIT / 2; }
+
+    static void pack_row(const float* row, int64_t depth, float* pairs) {
+        for (int64_t slot = 0; slot < slots(depth); slot += LANES)
+            store(pairs + slot, pairs_from(row + 2 * slot, depth - 2 * slot));
+    }
 
     static void pack_transposed(const float* rows, int64_t count, int64_t depth, float* columns) {
         for (int64_t slot = 0; slot < slots(depth); slot += LANES) {
@@ -110,24 +93,20 @@ struct BFloat16 {
         template <class RowAt>
         void take(RowAt row_at, int64_t row_count, int64_t depth) {
             count = row_count;
-            for (int64_t row = 0; row < count; ++row) {
-                const float* source = row_at(row);
-                for (int64_t slot = 0; slot < slots(depth); slot += LANES)
-                    store(rows + row * stride + slot, pairs_from(source + 2 * slot, depth - 2 * slot));
-            }
+            for (int64_t row = 0; row < count; ++row) pack_row(row_at(row), depth, rows + row * stride);
         }
 
         void times(const Product& product) const {
             const auto row_at = [&](int64_t row) { return rows + row * stride; };
-#ifdef T2T_HAS_BFLOAT16
-            if (instructions == Instructions::AMX) return amx::multiply(rows, stride, count, product);
+            if (amx::has_tiles(instructions))
+                return amx::with_unit(instructions,
+                                      [&](auto&& unit) { amx::multiply(unit, rows, stride, count, product); });
             if (instructions == Instructions::AVX512) return multiply<VectorPairs>(row_at, count, product);
-#endif
             multiply<EmulatedPairs>(row_at, count, product);
         }
 
       private:
-        [[maybe_unused]] Instructions instructions;
+        Instructions instructions;
         int64_t stride, count = 0;
         Scratch<> rows;
     };

@@ -35,17 +35,19 @@ struct Schedule {
 };
 
 // Sharing out the rows saves the barriers and all traffic between cores, but every thread then reads the whole weight.
-inline bool is_best_by_rows(int threads, const Ragged& layout, int64_t weight_bytes) {
+inline bool is_best_by_rows(int threads, const Ragged& layout, int64_t weight_bytes, int64_t panels) {
     if (layout.rows < threads) return weight_bytes <= 64 << 10;  // too little to repay a barrier
     // With this many rows to a step, a thread's products hide its reads from the shared cache.
     const bool has_many_rows = layout.offsets[layout.rows] / (2 * LANES * threads) >= layout.steps;
-    return weight_bytes <= (has_many_rows ? 4 << 20 : 512 << 10);
+    const bool panels_divide_badly =
+        4 * ceil_div(panels, threads) * threads > 5 * panels && layout.rows >= TILE_ROWS * threads;
+    return weight_bytes <= (has_many_rows || panels_divide_badly ? 4 << 20 : 512 << 10);
 }
 
 // Calls pack on each worker's share of the panels, then run(worker, schedule, its panels, what to do between steps).
 template <class Pack, class Run>
 void share_recurrence(int threads, const Ragged& layout, int64_t packed_slots, int64_t panels, Pack pack, Run run) {
-    const bool by_rows = is_best_by_rows(threads, layout, packed_slots * sizeof(float));
+    const bool by_rows = is_best_by_rows(threads, layout, packed_slots * sizeof(float), panels);
     std::vector<Schedule> schedules;
     for (int part = 0; part < (by_rows ? threads : 1); ++part)
         schedules.emplace_back(layout, part, by_rows ? threads : 1);
@@ -60,16 +62,19 @@ void share_recurrence(int threads, const Ragged& layout, int64_t packed_slots, i
     });
 }
 
+// Returns how many vectors of cells each thread updated.
 template <class Arithmetic>
-void field_gated_lstm_forward(Arithmetic arithmetic, int threads, Ragged layout, int64_t hidden, const float* gates,
-                              const float* field_gates, const float* weight, const float* first_hidden,
-                              const float* first_cell, float* states, float* last_hidden, float* last_cell,
-                              float* cells, float* activations) {
+std::vector<int64_t> field_gated_lstm_forward(Arithmetic arithmetic, int threads, Ragged layout, int64_t hidden,
+                                              const float* gates, const float* field_gates, const float* weight,
+                                              const float* first_hidden, const float* first_cell, float* states,
+                                              float* last_hidden, float* last_cell, float* cells, float* activations) {
     // A panel holds all four gates of one vector of units, so the cell update can be its epilogue.
     const int64_t slots = Arithmetic::slots(hidden);
     const int64_t panels = ceil_div(hidden, LANES), panel_size = slots * PANEL;
     auto sides = left_sides(arithmetic, threads, layout.rows, hidden);
     const Scratch packed(panels * panel_size), products(threads * layout.rows * PANEL);
+
+    std::vector<int64_t> updates(threads);
 
     const auto pack = [&](int64_t panel) {
         for (int gate = 0; gate < 4; ++gate)
@@ -108,6 +113,8 @@ void field_gated_lstm_forward(Arithmetic arithmetic, int threads, Ragged layout,
                 });
                 wait();
             }
+            updates[worker.id] +=
+                mine.size() * std::accumulate(schedule.running.begin(), schedule.running.end(), int64_t{0});
         });
 
     for (int64_t row = 0; row < layout.rows; ++row) {
@@ -119,6 +126,7 @@ void field_gated_lstm_forward(Arithmetic arithmetic, int threads, Ragged layout,
     layout.zero_spare(states, hidden);
     layout.zero_spare(cells, hidden);
     layout.zero_spare(activations, 4 * hidden);
+    return updates;
 }
 
 // grad_hidden and grad_cell arrive as the last state's gradients and leave as the first state's.

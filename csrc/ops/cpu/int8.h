@@ -7,16 +7,15 @@
 #pragma once
 
 #include <cmath>
-#include <cstdlib>
 
 #include "panel.h"
+#include "processor.h"
 
 namespace t2t {
 
 constexpr int QUAD = 4, GROUP = 4 * QUAD, ZERO_POINT = 64;
 
 using ShortVec = int16_t __attribute__((vector_size(4 * LANES)));
-using NarrowVec = uint8_t __attribute__((vector_size(LANES)));
 
 // Four bytes, in every 32-bit lane.
 inline IntVec quad_at(const uint8_t* bytes) {
@@ -65,31 +64,33 @@ inline float finest_scale(const float* weights, int64_t depth) {
     return scale;
 }
 
-// Writes a row as bytes, filled up to whole groups, and returns the value of one step. It is NaN if the row has one.
-inline float quantise(const float* row, int64_t depth, uint8_t* bytes) {
+// The value of one step, if the largest of these numbers is to be `most` steps. It is NaN if one of them is.
+inline float step_for(const float* numbers, int64_t count, int most) {
     Vec largest = splat(1e-30f), poison{};
-    for (int64_t k = 0; k < depth; k += LANES) {
-        const Vec x = load(row + k, depth - k);
+    for (int64_t k = 0; k < count; k += LANES) {
+        const Vec x = load(numbers + k, count - k);
         largest = larger(largest, larger(x, -x));
         poison += x * 0.f;
     }
-    const float step = max_of(largest) / (ZERO_POINT - 1) + sum_of(poison), inverse = 1 / step;
-    for (int64_t k = 0; k < ceil_div(depth, GROUP) * GROUP; k += LANES) {
+    return max_of(largest) / most + sum_of(poison);
+}
+
+// Writes a row as `filled` bytes, and returns the value of one step.
+inline float quantise(const float* row, int64_t depth, int64_t filled, uint8_t* bytes) {
+    const float step = step_for(row, depth, ZERO_POINT - 1), inverse = 1 / step;
+    for (int64_t k = 0; k < filled; k += LANES) {
         const Vec x = (k < depth ? load(row + k, depth - k) : Vec{}) * inverse + (ZERO_POINT + 0.5f);
-        const NarrowVec narrow = __builtin_convertvector(__builtin_convertvector(x, IntVec), NarrowVec);
+        const ByteVec narrow = __builtin_convertvector(__builtin_convertvector(x, IntVec), ByteVec);
         std::memcpy(bytes + k, &narrow, LANES);
     }
     return step;
 }
 
-#ifdef __AVX512BW__
-// VNNI adds four products of bytes straight into 32 bits, which gives the same sums in 4 instructions. It is written in
-// assembly, so that one AVX-512 build serves processors with it and without.
-inline const bool HAS_VNNI = (__builtin_cpu_init(), __builtin_cpu_supports("avx512vnni")) && !getenv("T2T_NO_VNNI");
-
+#ifdef T2T_HAS_NARROW_PRODUCTS
+// VNNI adds four products of bytes straight into 32 bits, which gives the same sums in 4 instructions.
 template <int ROWS>
 __attribute__((noinline)) void multiply_quads(const uint8_t* rows, int64_t depth, const int8_t* panel, Lookahead ahead,
-                                              IntVec (*sums)[4]) {
+                                              PanelRow* sums) {
     IntVec held[ROWS][4] = {};
     for (int64_t k = 0; k < depth; k += QUAD) {
         ahead.fetch();
@@ -109,14 +110,14 @@ __attribute__((noinline)) void multiply_quads(const uint8_t* rows, int64_t depth
 #pragma GCC unroll 6
     for (int r = 0; r < ROWS; ++r)
 #pragma GCC unroll 4
-        for (int v = 0; v < 4; ++v) sums[r][v] = held[r][v];
+        for (int v = 0; v < 4; ++v) sums[r][v] = Vec(held[r][v]);
 }
 #endif
 
 // sums[r][v] += left row r times vector v of the panel's columns. The rows lie `depth` bytes apart.
 template <int ROWS, int VECTORS>
 __attribute__((noinline)) void multiply_bytes(const uint8_t* rows, int64_t depth, const int8_t* panel, Lookahead ahead,
-                                              IntVec (*sums)[4], int first_vector) {
+                                              PanelRow* sums, int first_vector) {
     for (int64_t group = 0; group < depth; group += GROUP) {
         ShortVec partial[ROWS][VECTORS];
 #pragma GCC unroll 4
@@ -141,16 +142,22 @@ __attribute__((noinline)) void multiply_bytes(const uint8_t* rows, int64_t depth
 #pragma GCC unroll 6
         for (int r = 0; r < ROWS; ++r)
 #pragma GCC unroll 4
-            for (int v = 0; v < VECTORS; ++v) sums[r][first_vector + v] += widen(partial[r][v]);
+            for (int v = 0; v < VECTORS; ++v) {
+                Vec& sum = sums[r][first_vector + v];
+                sum = Vec(IntVec(sum) + widen(partial[r][v]));
+            }
     }
 }
 
-// The sums, which start as zeros, of a whole panel.
+// A whole panel's sums, as the bits of integers.
 template <int ROWS>
-void multiply_byte_panel(const uint8_t* rows, int64_t depth, const int8_t* panel, Lookahead ahead, IntVec (*sums)[4]) {
-#ifdef __AVX512BW__
-    if (HAS_VNNI) return multiply_quads<ROWS>(rows, depth, panel, ahead, sums);
+void multiply_byte_panel([[maybe_unused]] Instructions instructions, const uint8_t* rows, int64_t depth,
+                         const int8_t* panel, Lookahead ahead, PanelRow* sums) {
+#ifdef T2T_HAS_NARROW_PRODUCTS
+    if (instructions == Instructions::AVX512 || instructions == Instructions::AMX)
+        return multiply_quads<ROWS>(rows, depth, panel, ahead, sums);
 #endif
+    std::memset(sums, 0, ROWS * sizeof(PanelRow));
     constexpr int VECTORS = ROWS <= 2 ? 4 : TILE_VECTORS;
     for (int v = 0; v < 4; v += VECTORS) multiply_bytes<ROWS, VECTORS>(rows, depth, panel, ahead, sums, v);
 }

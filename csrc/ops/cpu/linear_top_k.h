@@ -10,7 +10,7 @@
 
 namespace t2t {
 
-// In int8, this many more words than were asked for get their exact logits before the best are chosen.
+// In a narrow precision, this many more words than were asked for get their exact logits before the best are chosen.
 constexpr int64_t RESCORED_EXTRA = 3;
 
 // What one thread has seen of one row.
@@ -40,69 +40,114 @@ struct alignas(64) Tally {
     }
 };
 
-inline float exact_logit(const PackedLayer& layer, const float* hidden, int64_t word) {
-    return dot(hidden, layer.exact + word * layer.depth, layer.depth) + layer.bias[word];
-}
+// One row's softmax, as far as it is known.
+struct Summary {
+    Shortlist best;
+    float peak;
+    double total;  // of exp(logit - peak). A sure word's total is just over 1, and its score is that small excess.
 
-// Each row's k best words that are not banned, as log-probabilities, and the log of its softmax's denominator.
-// banned is null, or a bit for each word of each row. Where fewer than k words are left, the rest are -inf and -1.
-inline void best_words(int threads, const PackedLayer& layer, int64_t rows, const float* hidden, int64_t k,
-                       const uint8_t* banned, bool backwards, float* scores, int64_t* words, float* normalisers) {
-    const int64_t room = layer.is_int8() ? k + RESCORED_EXTRA : k;
-    const int64_t blocks = Shortlist::blocks_for(room);
-    const int64_t ban_bytes = bytes_for(layer.outputs);
-    const Scratch<Tally> tallies(threads * rows);
-    const Scratch<Places> lists(threads * rows * blocks);
-    const Scratch<Places> rescored(rows * blocks);
-    for (int64_t at = 0; at < threads * rows; ++at) tallies[at] = {Vec{}, LOWEST, Shortlist(lists + at * blocks, room)};
-
-    const auto row_at = [&](int64_t row) { return hidden + row * layer.depth; };
-    packed_product(
-        threads, layer, rows, row_at, backwards, [&](Worker worker, int64_t row, int64_t panel, PanelRow& x) {
-            // Words past the vocabulary have a bias of -inf, which is under every floor.
-            tallies[worker.id * rows + row].add(x, panel * PANEL, banned ? banned + row * ban_bytes : nullptr);
-        });
-
-    parallel_for(layer.is_int8() ? threads : 1, rows, [&](int64_t row, Worker) {
-        Shortlist& best = tallies[row].best;
-        float peak = LOWEST;
-        double total = 0;  // a sure word's total is just over 1, and its score is that small excess
-        for (int64_t at = row; at < threads * rows; at += rows) peak = std::max(peak, tallies[at].peak);
-        for (int64_t at = row; at < threads * rows; at += rows) {
-            const double scale = std::exp(double{tallies[at].peak} - peak);
-            for (int lane = 0; lane < LANES; ++lane) total += scale * tallies[at].total[lane];
-            for (int64_t rank = 0; at != row && rank < room; ++rank) best.offer(tallies[at].best[rank]);
+    void add(float logit) {
+        if (logit > peak) {
+            total *= std::exp(double{peak} - logit);
+            peak = logit;
         }
-        if (layer.is_int8()) {
-            // The best words hold most of the mass, so correcting them corrects the denominator too.
-            Shortlist exact(rescored + row * blocks, room);
-            for (int64_t rank = 0; rank < room && best[rank].id >= 0; ++rank)
-                exact.offer({exact_logit(layer, row_at(row), best[rank].id), best[rank].id});
-            total = std::max(total - best.mass(peak), 0.0) + exact.mass(peak);
-            best = exact;
-        }
-        const double log_total = std::log(total);
-        normalisers[row] = peak + log_total;
+        total += std::exp(logit - peak);
+    }
+};
+
+// Where each row's k best words go, as log-probabilities, and the log of its softmax's denominator. Where fewer than k
+// words are left, the rest are -inf and -1.
+struct BestWords {
+    int64_t k;
+    const uint8_t* banned;  // null, or a bit for each word of each row
+    float* scores;
+    int64_t* words;
+    float* normalisers;
+
+    const uint8_t* banned_in(int64_t row, const Dense& layer) const {
+        return banned ? banned + row * bytes_for(layer.outputs) : nullptr;
+    }
+
+    void write(int64_t row, const Summary& summary) const {
+        const double log_total = std::log(summary.total);
+        normalisers[row] = summary.peak + log_total;
         for (int64_t rank = 0; rank < k; ++rank) {
-            const Candidate candidate = best[rank];
-            scores[row * k + rank] = candidate.score - peak - log_total;
+            const Candidate candidate = summary.best[rank];
+            scores[row * k + rank] = candidate.score - summary.peak - log_total;
             words[row * k + rank] = candidate.id;
         }
+    }
+};
+
+// Each row's softmax over the words that `packed` holds, which are the first of `exact`.
+class Summaries {
+  public:
+    Summaries(int threads, const Dense& exact, const PackedLayer& packed, int64_t rows, const float* hidden,
+              const BestWords& wanted, bool backwards)
+        : summaries(rows) {
+        const bool rescores = packed.precision != Precision::FLOAT32;
+        const int64_t room = rescores ? wanted.k + RESCORED_EXTRA : wanted.k;
+        const int64_t blocks = Shortlist::blocks_for(room);
+        const Scratch<Tally> tallies(threads * rows);
+        lists = Scratch<Places>((threads + 1) * rows * blocks);
+        const auto list = [&](int64_t at) { return Shortlist(lists + at * blocks, room); };
+        for (int64_t at = 0; at < threads * rows; ++at) tallies[at] = {Vec{}, LOWEST, list(at)};
+
+        const auto row_at = [&](int64_t row) { return hidden + row * exact.depth; };
+        packed_product(threads, packed, rows, row_at, backwards,
+                       [&](Worker worker, int64_t row, int64_t panel, PanelRow& x) {
+                           // Words past the last have a bias of -inf, which is under every floor.
+                           tallies[worker.id * rows + row].add(x, panel * PANEL, wanted.banned_in(row, exact));
+                       });
+
+        parallel_for(rescores && rows > TILE_ROWS ? threads : 1, rows, [&](int64_t row, Worker) {
+            Summary& own = summaries[row] = {tallies[row].best, LOWEST, 0};
+            for (int64_t at = row; at < threads * rows; at += rows) own.peak = std::max(own.peak, tallies[at].peak);
+            for (int64_t at = row; at < threads * rows; at += rows) {
+                const double scale = std::exp(double{tallies[at].peak} - own.peak);
+                for (int lane = 0; lane < LANES; ++lane) own.total += scale * tallies[at].total[lane];
+                for (int64_t rank = 0; at != row && rank < room; ++rank) own.best.offer(tallies[at].best[rank]);
+            }
+            if (!rescores) return;
+            // The best words hold most of the mass, so correcting them corrects the denominator too.
+            Shortlist rescored = list(threads * rows + row);
+            for (int64_t rank = 0; rank < room && own.best[rank].id >= 0; ++rank)
+                rescored.offer({exact.output(row_at(row), own.best[rank].id), own.best[rank].id});
+            own.total = std::max(own.total - own.best.mass(own.peak), 0.0) + rescored.mass(own.peak);
+            own.best = rescored;
+        });
+    }
+
+    Summary& operator[](int64_t row) const { return summaries[row]; }
+
+  private:
+    Scratch<Summary> summaries;
+    Scratch<Places> lists;
+};
+
+inline void best_words(int threads, const Dense& exact, const PackedLayer& packed, int64_t rows, const float* hidden,
+                       const BestWords& wanted, bool backwards) {
+    const Summaries summaries(threads, exact, packed, rows, hidden, wanted, backwards);
+    for (int64_t row = 0; row < rows; ++row) wanted.write(row, summaries[row]);
+}
+
+// Scores `width` chosen words for each row, banned or not. One outside the vocabulary gets -inf.
+inline void score_chosen(int threads, const Dense& exact, int64_t rows, const float* hidden, const float* normalisers,
+                         int64_t width, const int64_t* chosen, float* scores) {
+    parallel_for(threads, rows, [&](int64_t row, Worker) {
+        for (int64_t at = row * width; at < (row + 1) * width; ++at)
+            scores[at] = chosen[at] < 0 || chosen[at] >= exact.outputs
+                             ? -INFINITE
+                             : exact.output(hidden + row * exact.depth, chosen[at]) - normalisers[row];
     });
 }
 
-// Also scores `width` chosen words for each row, banned or not. One outside the vocabulary gets -inf.
-inline void linear_top_k(int threads, const PackedLayer& layer, int64_t rows, const float* hidden, int64_t k,
-                         const uint8_t* banned, int64_t width, const int64_t* chosen, float* scores, int64_t* words,
-                         float* chosen_scores) {
+inline void linear_top_k(int threads, Dense exact, const PackedLayer& packed, int64_t rows, const float* hidden,
+                         int64_t k, const uint8_t* banned, int64_t width, const int64_t* chosen, float* scores,
+                         int64_t* words, float* chosen_scores) {
     const Scratch normalisers(rows);
-    best_words(threads, layer, rows, hidden, k, banned, false, scores, words, normalisers);
-    parallel_for(threads, rows, [&](int64_t row, Worker) {
-        for (int64_t at = row * width; at < (row + 1) * width; ++at)
-            chosen_scores[at] = chosen[at] < 0 || chosen[at] >= layer.outputs
-                                    ? -INFINITE
-                                    : exact_logit(layer, hidden + row * layer.depth, chosen[at]) - normalisers[row];
-    });
+    best_words(threads, exact, packed, rows, hidden, {k, banned, scores, words, normalisers}, false);
+    score_chosen(threads, exact, rows, hidden, normalisers, width, chosen, chosen_scores);
 }
 
 }  // namespace t2t

@@ -8,18 +8,15 @@
 #include "dual_attention.h"
 #include "field_gated_lstm.h"
 #include "linear_cross_entropy.h"
-#include "linear_top_k.h"
 #include "processor.h"
+#include "screened_top_k.h"
 
 namespace t2t {
 
-template <>
-struct Argument<const PackedLayer&> {
-    static const PackedLayer& from(py::handle layer) { return layer.cast<const PackedLayer&>(); }
-};
+PackedLayer pack_layer(Dense exact, bool int8) { return {exact, int8 ? Precision::INT8 : Precision::FLOAT32}; }
 
-PackedLayer pack_layer(const float* weight, const float* bias, int64_t outputs, int64_t depth, bool int8) {
-    return PackedLayer::of_matrix(weight, bias, outputs, depth, int8 ? Precision::INT8 : Precision::FLOAT32);
+ScreenedLayer screen_layer(Dense exact, Dense projection, Dense preview, const float* margins, bool int8) {
+    return {exact, {projection, preview, margins}, int8 ? Precision::INT8 : Precision::FLOAT32};
 }
 
 }  // namespace t2t
@@ -31,7 +28,11 @@ PackedLayer pack_layer(const float* weight, const float* bias, int64_t outputs, 
 
 PYBIND11_MODULE(T2T_MODULE, module) {
     pybind11::class_<t2t::PackedLayer>(module, "PackedLayer", pybind11::module_local());
-    module.def("widest_lanes", &t2t::widest_lanes);
+    pybind11::class_<t2t::ScreenedLayer>(module, "ScreenedLayer", pybind11::module_local());
+    module.def("instruction_sets", &t2t::instruction_sets);
+    module.def("instruction_set", &t2t::instruction_set);
+    module.def("int8_instructions", &t2t::int8_instructions);
+    module.def("bfloat16_choice", &t2t::bfloat16_choice);
     module.def("bfloat16_instructions", &t2t::bfloat16_instructions);
     EXPOSE(field_gated_cell_forward, "threads rows hidden gates field_gates cell new_hidden new_cell");
     EXPOSE(field_gated_cell_backward,
@@ -68,7 +69,9 @@ PYBIND11_MODULE(T2T_MODULE, module) {
     EXPOSE_BOTH(linear_backward,
                 "threads rows depth columns inputs weight squashed upstream grad_inputs grad_weight grad_bias");
     EXPOSE(clipped_adam, "threads parameters most_norm rate mean_decay square_decay epsilon step");
-    EXPOSE(pack_layer, "weight bias outputs depth int8");
+    EXPOSE(pack_layer, "exact int8");
+    EXPOSE(screen_layer, "exact projection preview margins int8");
     EXPOSE(packed_linear, "threads layer rows inputs squash backwards out");
-    EXPOSE(linear_top_k, "threads layer rows hidden k banned width chosen scores words chosen_scores");
+    EXPOSE(linear_top_k, "threads exact layer rows hidden k banned width chosen scores words chosen_scores");
+    EXPOSE(screened_top_k, "threads layer rows hidden k banned width chosen scores words chosen_scores");
 }

@@ -9,108 +9,136 @@
 
 namespace t2t {
 
-using PanelRow = Vec[4];
-
 // Left rows are taken in blocks that share a 1 MB cache with two panels. Below the second size, a product takes less
 // time than waking a thread does.
 constexpr int64_t BLOCK_BYTES = 400 << 10, BYTES_WORTH_A_THREAD = 64 << 10;
 
-// Up to TILE_ROWS left rows: where they lie, and for an int8 layer their bytes and steps.
-struct Tile {
-    int64_t height;
-    const float* rows[TILE_ROWS];
-    const uint8_t* bytes;
-    const float* steps;
+// The left side of a product, in its layer's precision. In float32 it is read where it lies.
+template <class RowAt>
+class LeftSide {
+  public:
+    LeftSide(int threads, const PackedLayer& layer, int64_t rows, RowAt row_at) : row_at(row_at), slots(layer.slots) {
+        if (layer.precision == Precision::FLOAT32) return;
+        narrow = Scratch((rows + amx::SQUARE) * slots);  // AMX reads whole tiles of rows
+        steps = Scratch(rows);
+        in_shares(rows * layer.depth * int64_t(sizeof(float)) < BYTES_WORTH_A_THREAD ? 1 : threads, [&](Worker worker) {
+            for (Span mine = worker.share(rows); mine.size(); ++mine.begin) convert(layer, mine.begin);
+        });
+    }
+
+    const float* operator[](int64_t row) const { return narrow ? narrow + row * slots : row_at(row); }
+
+    Scratch<> steps;  // for int8, the value of one step of each row
+
+  private:
+    void convert(const PackedLayer& layer, int64_t row) {
+        float* target = narrow + row * slots;
+        if (!layer.is_int8()) return BFloat16::pack_row(row_at(row), layer.depth, target);
+        steps[row] = quantise(row_at(row), layer.depth, layer.row_bytes(), reinterpret_cast<uint8_t*>(target));
+    }
+
+    RowAt row_at;
+    int64_t slots;
+    Scratch<> narrow;
 };
 
-template <int ROWS>
-void float_tile(const PackedLayer& layer, int64_t panel, const float* const* rows, Lookahead ahead, PanelRow* tile) {
+template <class Step, int ROWS>
+void float_sums(const PackedLayer& layer, int64_t panel, const float* const* rows, Lookahead ahead, PanelRow* sums) {
     const auto* weights = reinterpret_cast<const float*>(layer.panel(panel));
-    const Product product{weights, layer.depth, reinterpret_cast<float*>(tile)};
+    const Product product{weights, layer.slots, reinterpret_cast<float*>(sums)};
     // One or two rows need all four vectors at once to hide the latency of their sums.
     constexpr int VECTORS = ROWS <= 2 ? 4 : TILE_VECTORS;
     for (int column = 0; column < PANEL; column += VECTORS * LANES)
-        multiply_tile<MultiplyAdd, ROWS, VECTORS>(rows, product, column, ahead, product.out + column);
-    for (int r = 0; r < ROWS; ++r)
-        for (int v = 0; v < 4; ++v) tile[r][v] += load(layer.bias.data() + panel * PANEL + v * LANES);
+        multiply_tile<Step, ROWS, VECTORS>(rows, product, column, ahead, product.out + column);
 }
 
-template <int ROWS>
-void byte_tile(const PackedLayer& layer, int64_t panel, const uint8_t* rows, const float* steps, Lookahead ahead,
-               PanelRow* tile) {
-    IntVec sums[ROWS][4] = {};
-    const auto* weights = reinterpret_cast<const int8_t*>(layer.panel(panel));
-    multiply_byte_panel<ROWS>(rows, layer.row_bytes(), weights, ahead, sums);
-    for (int v = 0; v < 4; ++v) {
-        const int64_t channel = panel * PANEL + v * LANES;
-        const IntVec zero = IntVec(load(reinterpret_cast<const float*>(layer.zeros.data() + channel)));
-        const Vec scale = load(layer.scales.data() + channel), bias = load(layer.bias.data() + channel);
-        for (int r = 0; r < ROWS; ++r)
-            tile[r][v] = __builtin_convertvector(sums[r][v] - zero, Vec) * (scale * steps[r]) + bias;
-    }
-}
-
-inline void compute_tile(const PackedLayer& layer, int64_t panel, const Tile& left, Lookahead ahead, PanelRow* values) {
-    with_constant<TILE_ROWS>(left.height, [&](auto ROWS) {
-        if (layer.is_int8()) return byte_tile<ROWS>(layer, panel, left.bytes, left.steps, ahead, values);
-        float_tile<ROWS>(layer, panel, left.rows, ahead, values);
+// The sums of up to TILE_ROWS rows with a panel. In int8 they are integers, here and below.
+inline void vector_sums(const PackedLayer& layer, int64_t panel, const float* const* rows, int64_t height,
+                        Lookahead ahead, PanelRow* sums) {
+    with_constant<TILE_ROWS>(height, [&](auto ROWS) {
+        if (layer.precision == Precision::FLOAT32)
+            return float_sums<MultiplyAdd, ROWS>(layer, panel, rows, ahead, sums);
+        if (layer.is_int8())
+            return multiply_byte_panel<ROWS>(layer.instructions, reinterpret_cast<const uint8_t*>(rows[0]),
+                                             layer.row_bytes(), reinterpret_cast<const int8_t*>(layer.panel(panel)),
+                                             ahead, sums);
+        if (layer.instructions == Instructions::AVX512)
+            return float_sums<VectorPairs, ROWS>(layer, panel, rows, ahead, sums);
+        float_sums<EmulatedPairs, ROWS>(layer, panel, rows, ahead, sums);
     });
 }
 
-// The left side of an int8 product.
-struct QuantisedRows {
-    Scratch<uint8_t> bytes;
-    Scratch<> steps;
+// The same for up to a square's rows, on AMX.
+template <class Unit>
+void tile_sums(Unit& unit, const PackedLayer& layer, int64_t panel, const float* left, int64_t height, PanelRow* sums) {
+    const auto multiply = layer.is_int8() ? amx::multiply_rows<amx::Operands::BYTES, Unit>
+                                          : amx::multiply_rows<amx::Operands::BFLOAT16, Unit>;
+    const auto* weights = reinterpret_cast<const float*>(layer.panel(panel));
+    for (int column = 0; column < PANEL; column += amx::SQUARE)
+        multiply(unit, height, left, layer.slots, weights + column, layer.slots,
+                 reinterpret_cast<float*>(sums) + column, PANEL);
+}
 
-    QuantisedRows() = default;
-
-    template <class RowAt>
-    QuantisedRows(int threads, const PackedLayer& layer, int64_t rows, RowAt row_at)
-        : bytes(rows * layer.row_bytes()), steps(rows) {
-        in_shares(rows * layer.depth * int64_t(sizeof(float)) < BYTES_WORTH_A_THREAD ? 1 : threads, [&](Worker worker) {
-            const Span mine = worker.share(rows);
-            for (int64_t row = mine.begin; row < mine.end; ++row)
-                steps[row] = quantise(row_at(row), layer.depth, bytes + row * layer.row_bytes());
-        });
+// Turns sums into the layer's outputs.
+inline void scale_and_shift(const PackedLayer& layer, int64_t panel, const float* steps, int64_t height,
+                            PanelRow* sums) {
+    for (int v = 0; v < 4; ++v) {
+        const int64_t channel = panel * PANEL + v * LANES;
+        const Vec bias = load(layer.bias.data() + channel);
+        if (!layer.is_int8()) {
+            for (int64_t r = 0; r < height; ++r) sums[r][v] += bias;
+            continue;
+        }
+        const IntVec zero = IntVec(load(reinterpret_cast<const float*>(layer.zeros.data() + channel)));
+        const Vec scale = load(layer.scales.data() + channel);
+        for (int64_t r = 0; r < height; ++r)
+            sums[r][v] = __builtin_convertvector(IntVec(sums[r][v]) - zero, Vec) * (scale * steps[r]) + bias;
     }
-};
+}
 
 // Calls finish(worker, row, panel, values) for every row and panel of `rows @ weight.T + bias`.
 // Callers alternate `backwards`, so that a step starts on the panels that the last one left in the caches.
 template <class RowAt, class Finish>
 void packed_product(int threads, const PackedLayer& layer, int64_t rows, RowAt row_at, bool backwards, Finish finish) {
     if (!rows) return;
-    const int64_t row_bytes = layer.row_bytes();
     const int64_t panel_bytes = layer.panel_bytes();
-    const int64_t block_rows = ceil_div(rows, ceil_div(rows * row_bytes + 1, BLOCK_BYTES));
-    const QuantisedRows quantised = layer.is_int8() ? QuantisedRows(threads, layer, rows, row_at) : QuantisedRows();
+    const int64_t block_rows = ceil_div(rows, ceil_div(rows * layer.row_bytes() + 1, BLOCK_BYTES));
+    const LeftSide left(threads, layer, rows, row_at);
 
-    const auto run_tile = [&](Worker worker, Span tile, int64_t panel, Lookahead ahead) {
-        Tile left{tile.size()};
-        if (layer.is_int8()) {
-            left.bytes = quantised.bytes + tile.begin * row_bytes;
-            left.steps = quantised.steps + tile.begin;
-        } else {
-            for (int64_t row = tile.begin; row < tile.end; ++row) left.rows[row - tile.begin] = row_at(row);
-        }
-        PanelRow values[TILE_ROWS];
-        compute_tile(layer, panel, left, ahead, values);
-        for (int64_t row = tile.begin; row < tile.end; ++row) finish(worker, row, panel, values[row - tile.begin]);
-    };
-
-    in_shares(rows * layer.panel_count() * panel_bytes < BYTES_WORTH_A_THREAD ? 1 : threads, [&](Worker worker) {
+    // sums_of(tile, panel, lookahead, sums) multiplies up to `tallest` rows.
+    const auto run = [&](Worker worker, int64_t tallest, auto sums_of) {
+        PanelRow values[amx::SQUARE];
         for (int64_t start = 0; start < rows; start += block_rows) {
             const int64_t count = std::min(block_rows, rows - start);
-            const int64_t tiles = ceil_div(count, TILE_ROWS);
+            const int64_t tiles = ceil_div(count, tallest), shortest = count / tiles, taller = count % tiles;
             sweep(worker.share(layer.panel_count()), backwards, [&](int64_t panel, int64_t next) {
-                if (tiles == 1)
-                    return run_tile(worker, {start, start + count}, panel, Lookahead::stream(layer.panel(panel)));
-                for (int64_t tile = 0; tile < tiles; ++tile) {
-                    const Span own{start + count * tile / tiles, start + count * (tile + 1) / tiles};
-                    run_tile(worker, own, panel, Lookahead::share(layer.panel(next), panel_bytes, tile, tiles));
+                Lookahead ahead =
+                    tiles == 1 ? Lookahead::stream(layer.panel(panel)) : Lookahead::share(layer.panel(next), tiles);
+                for (int64_t tile = 0, first = start; tile < tiles; ++tile) {
+                    const Span own{first, first + shortest + (tile < taller)};
+                    sums_of(own, panel, ahead, values);
+                    scale_and_shift(layer, panel, layer.is_int8() ? left.steps + first : nullptr, own.size(), values);
+                    for (; first < own.end; ++first) finish(worker, first, panel, values[first - own.begin]);
+                    ahead.next += ahead.stride * layer.slots;
                 }
             });
         }
+    };
+
+    // A few rows only wait for the weights, and in int8 the vector instructions give the very same sums.
+    const bool on_tiles = amx::has_tiles(layer.instructions) && (rows > TILE_ROWS || !layer.is_int8());
+    in_shares(rows * layer.panel_count() * panel_bytes < BYTES_WORTH_A_THREAD ? 1 : threads, [&](Worker worker) {
+        if (on_tiles)
+            return amx::with_unit(layer.instructions, [&](auto&& unit) {
+                run(worker, amx::SQUARE, [&](Span tile, int64_t panel, Lookahead, PanelRow* sums) {
+                    tile_sums(unit, layer, panel, left[tile.begin], tile.size(), sums);
+                });
+            });
+        run(worker, TILE_ROWS, [&](Span tile, int64_t panel, Lookahead ahead, PanelRow* sums) {
+            const float* own[TILE_ROWS];
+            for (int64_t row = tile.begin; row < tile.end; ++row) own[row - tile.begin] = left[row];
+            vector_sums(layer, panel, own, tile.size(), ahead, sums);
+        });
     });
 }
 

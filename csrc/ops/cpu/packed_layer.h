@@ -1,16 +1,24 @@
-// A linear layer's weights, laid out once for inference as the panels of panel.h or int8.h.
+// A linear layer's weights, laid out once for inference as the panels of panel.h, bfloat16.h or int8.h.
 #pragma once
 
 #include <cmath>
 #include <functional>
 #include <vector>
 
+#include "bfloat16.h"
 #include "int8.h"
 #include "scratch.h"
+#include "softmax.h"
 
 namespace t2t {
 
-enum class Precision { FLOAT32, INT8 };
+enum class Precision { FLOAT32, BFLOAT16, INT8 };
+
+inline std::string instructions_for(Precision precision) {
+    return precision == Precision::INT8       ? int8_choice()
+           : precision == Precision::BFLOAT16 ? bfloat16_choice()
+                                              : "plain";
+}
 
 // One output's weights and bias. Without weights it is filler.
 struct Channel {
@@ -18,21 +26,37 @@ struct Channel {
     float bias = 0;
 };
 
+// A layer as PyTorch stores it.
+struct Dense {
+    const float *weight, *bias;
+    int64_t outputs, depth;
+
+    Channel channel(int64_t index) const { return {weight + index * depth, bias[index]}; }
+    float output(const float* inputs, int64_t index) const {
+        return dot(inputs, weight + index * depth, depth) + bias[index];
+    }
+};
+
 class PackedLayer {
   public:
     int64_t outputs, depth;
     Precision precision;
-    Scratch<char> panels;          // [panels, depth, PANEL] floats, or int8.h's bytes
-    std::vector<float> bias;       // this and the next two are filled up to whole panels
-    std::vector<float> scales;     // for int8, the value of one step of each channel
-    std::vector<int32_t> zeros;    // for int8, each channel's product with a row of ZERO_POINT
-    const float* exact = nullptr;  // [outputs, depth] as it was before packing, if it was one matrix. It is not owned.
+    Instructions instructions;
+    int64_t slots;               // in a channel
+    Scratch<char> panels;        // [panels, slots, PANEL] slots of 32 bits
+    std::vector<float> bias;     // this and the next two are filled up to whole panels
+    std::vector<float> scales;   // for int8, the value of one step of each channel
+    std::vector<int32_t> zeros;  // for int8, each channel's product with a row of ZERO_POINT
 
     PackedLayer(int64_t outputs, int64_t depth, Precision precision, const std::function<Channel(int64_t)>& channel_at)
-        : outputs(outputs), depth(depth), precision(precision) {
+        : outputs(outputs),
+          depth(depth),
+          precision(precision),
+          instructions(instructions_named(instructions_for(precision))),
+          slots(count_slots()) {
         const int64_t channels = panel_count() * PANEL;
-        panels = Scratch<char>::in_huge_pages(panel_count() * panel_bytes());
-        std::memset(panels, 0, panel_count() * panel_bytes());
+        panels = Scratch<char>::in_huge_pages(bytes());
+        std::memset(panels, 0, bytes());
         bias.assign(channels, -INFINITE);  // which keeps the spare channels out of a softmax
         if (is_int8()) {
             scales.resize(channels);
@@ -44,30 +68,39 @@ class PackedLayer {
             if (!channel.weights) continue;
             if (is_int8())
                 pack_bytes(index, channel.weights);
+            else if (precision == Precision::BFLOAT16)
+                pack_pairs(index, channel.weights);
             else
-                pack_floats(index, channel.weights);
+                pack_slots(index, channel.weights);
         }
     }
 
-    // From a row-major [outputs, depth] matrix. The bias may be null.
-    static PackedLayer of_matrix(const float* weight, const float* bias, int64_t outputs, int64_t depth,
-                                 Precision precision) {
-        PackedLayer layer(outputs, depth, precision,
-                          [&](int64_t index) { return Channel{weight + index * depth, bias ? bias[index] : 0}; });
-        layer.exact = weight;
-        return layer;
-    }
+    PackedLayer(const Dense& dense, Precision precision)
+        : PackedLayer(dense.outputs, dense.depth, precision, [&](int64_t index) { return dense.channel(index); }) {}
 
     bool is_int8() const { return precision == Precision::INT8; }
     int64_t panel_count() const { return ceil_div(outputs, PANEL); }
-    int64_t row_bytes() const { return is_int8() ? ceil_div(depth, GROUP) * GROUP : depth * int64_t(sizeof(float)); }
+    int64_t row_bytes() const { return slots * sizeof(float); }
     int64_t panel_bytes() const { return row_bytes() * PANEL; }
+    int64_t bytes() const { return panel_count() * panel_bytes(); }
     char* panel(int64_t index) const { return panels + index * panel_bytes(); }
 
   private:
-    void pack_floats(int64_t index, const float* weights) {
+    int64_t count_slots() const {
+        if (!is_int8()) return precision == Precision::BFLOAT16 ? BFloat16::slots(depth) : depth;
+        const int64_t unit = amx::has_tiles(instructions) ? amx::TILE : GROUP / QUAD;
+        return ceil_div(depth, unit * QUAD) * unit;
+    }
+
+    void pack_slots(int64_t index, const float* weights) {
         float* column = reinterpret_cast<float*>(panel(index / PANEL)) + index % PANEL;
-        for (int64_t k = 0; k < depth; ++k) column[k * PANEL] = weights[k];
+        for (int64_t k = 0; k < slots; ++k) std::memcpy(column + k * PANEL, weights + k, sizeof(float));
+    }
+
+    void pack_pairs(int64_t index, const float* weights) {
+        const Scratch pairs(slots);
+        BFloat16::pack_row(weights, depth, pairs);
+        pack_slots(index, pairs);
     }
 
     void pack_bytes(int64_t index, const float* weights) {

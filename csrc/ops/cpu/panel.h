@@ -9,6 +9,7 @@
 namespace t2t {
 
 constexpr int PANEL = 4 * LANES;
+using PanelRow = Vec[4];
 
 // Six rows by four vectors fills 24 of the 32 AVX-512 or NEON registers; by two, 12 of the 16 AVX2 or SSE ones.
 constexpr int TILE_ROWS = 6;
@@ -71,10 +72,8 @@ struct Lookahead {
     int64_t stride = ROW_BYTES;
     bool whole_rows = false;
 
-    // One tile's share of the next panel, which `tiles` tiles fetch between them.
-    static Lookahead share(const char* panel, int64_t bytes, int64_t tile, int64_t tiles) {
-        return {panel + bytes * tile / tiles, ROW_BYTES / tiles};
-    }
+    // The first tile's share of the next panel, which `tiles` tiles fetch between them.
+    static Lookahead share(const char* panel, int64_t tiles) { return {panel, ceil_div(ROW_BYTES, tiles)}; }
 
     // A lone tile reads each weight once, and does best to keep a page ahead of itself.
     static Lookahead stream(const char* panel) { return {panel + 4096, ROW_BYTES, true}; }

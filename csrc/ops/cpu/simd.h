@@ -18,6 +18,7 @@ constexpr float INFINITE = std::numeric_limits<float>::infinity();
 
 using Vec = float __attribute__((vector_size(4 * LANES)));
 using IntVec = int32_t __attribute__((vector_size(4 * LANES)));
+using ByteVec = int8_t __attribute__((vector_size(LANES)));
 using BitVec = uint32_t __attribute__((vector_size(4 * LANES)));
 
 // Subtracting zero is exact for -0 too, so the compiler reduces it to a broadcast.
@@ -60,6 +61,21 @@ inline void store(float* target, Vec x, int64_t count) {
 #else
     std::memcpy(target, &x, count * sizeof(float));
 #endif
+}
+
+// Signed bytes, of which a whole vector's must be readable.
+inline Vec load(const int8_t* source, int64_t) {
+#if defined(__AVX512F__)
+    const IntVec whole =
+        IntVec(_mm512_maskz_cvtepi8_epi32(-1, _mm_loadu_si128(reinterpret_cast<const __m128i*>(source))));
+#elif defined(__AVX2__) && T2T_LANES == 8
+    const IntVec whole = IntVec(_mm256_cvtepi8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(source))));
+#else
+    ByteVec bytes;
+    std::memcpy(&bytes, source, LANES);
+    const IntVec whole = __builtin_convertvector(bytes, IntVec);
+#endif
+    return __builtin_convertvector(whole, Vec);
 }
 
 // Picks lanes of a, then b, by their index.

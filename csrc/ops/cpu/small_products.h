@@ -1,4 +1,5 @@
-// Products of one table's small matrices, which are used too few times to be worth packing.
+// Products of one table's small matrices, which are used too few times to be worth packing. The right side may be
+// floats or bytes.
 #pragma once
 
 #include "panel.h"
@@ -16,10 +17,10 @@ struct Rows {
 };
 
 // Edge tiles repeat the last right row and drop its copies' results.
-template <int HEIGHT, int WIDTH>
-inline void dot_product_tile(Rows<const float> left, Rows<const float> right, float scale, Rows<float> out, int64_t i,
+template <int HEIGHT, int WIDTH, class T>
+inline void dot_product_tile(Rows<const float> left, Rows<T> right, float scale, Rows<float> out, int64_t i,
                              int64_t j) {
-    const float* b[WIDTH];
+    const T* b[WIDTH];
     for (int c = 0; c < WIDTH; ++c) b[c] = right[std::min(j + c, right.count - 1)];
     Vec sums[HEIGHT][WIDTH] = {};
     const auto add = [&](int64_t k, int64_t count) __attribute__((always_inline)) {
@@ -39,7 +40,8 @@ inline void dot_product_tile(Rows<const float> left, Rows<const float> right, fl
 }
 
 // out[i, j] += scale * left[i] . right[j]
-inline void add_dot_products(Rows<const float> left, Rows<const float> right, float scale, Rows<float> out) {
+template <class T>
+void add_dot_products(Rows<const float> left, Rows<T> right, float scale, Rows<float> out) {
     constexpr int MOST = TILE_VECTORS == 4 ? 5 : 3, WIDTH = TILE_VECTORS == 4 ? 4 : 3;
     for (int64_t i = 0; i < left.count; i += MOST)
         with_constant<MOST>(left.count - i, [&](auto HEIGHT) {
@@ -57,9 +59,8 @@ struct Strided {
 inline Strided as_is(Rows<const float> matrix) { return {matrix.data, matrix.width, 1}; }
 inline Strided transposed(Rows<const float> matrix) { return {matrix.data, 1, matrix.width}; }
 
-template <int HEIGHT, int VECTORS>
-inline void mix_tile(Strided weights, Rows<const float> values, Rows<float> out, int64_t i, int64_t column,
-                     int64_t count) {
+template <int HEIGHT, int VECTORS, class T>
+inline void mix_tile(Strided weights, Rows<T> values, Rows<float> out, int64_t i, int64_t column, int64_t count) {
     Vec sums[HEIGHT][VECTORS] = {};
     for (int64_t j = 0; j < values.count; ++j)
 #pragma GCC unroll 6
@@ -75,7 +76,8 @@ inline void mix_tile(Strided weights, Rows<const float> values, Rows<float> out,
 }
 
 // out[i] = sum over j of weights[i, j] * values[j]
-inline void mix(Strided weights, Rows<const float> values, Rows<float> out) {
+template <class T>
+void mix(Strided weights, Rows<T> values, Rows<float> out) {
     for (int64_t i = 0; i < out.count; i += TILE_ROWS)
         with_constant<TILE_ROWS>(out.count - i, [&](auto HEIGHT) {
             int64_t column = 0;

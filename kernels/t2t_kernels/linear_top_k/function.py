@@ -1,4 +1,6 @@
 from importlib import import_module
+from types import ModuleType
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -33,37 +35,38 @@ def linear_top_k(
     """
     bias = layer.weight.new_zeros(layer.weight.shape[:1]) if layer.bias is None else layer.bias
     hidden, weight, bias = autocast(hidden, layer.weight, bias)
-    check("hidden", hidden, hidden, None, None)
-    check("weight", weight, hidden, None, hidden.shape[1])
+    hidden, banned, chosen = checked_rows(hidden, weight, k, banned, chosen)
     check("bias", bias, hidden, len(weight))
-    chosen = hidden.new_empty(len(hidden), 0, dtype=torch.int64) if chosen is None else chosen
-    check("banned", banned, hidden, len(hidden), (len(weight) + 7) // 8, dtype=torch.uint8)
-    check("chosen", chosen, hidden, len(hidden), None, dtype=torch.int64)
-    if not 1 <= k <= MOST_K or not weight.numel():
-        raise ValueError(f"k must be from 1 to {MOST_K}, and the layer must not be empty")
-    hidden = hidden.contiguous()
-    chosen = chosen.contiguous()
-    banned = None if banned is None else banned.contiguous()
-
     backend = choose_backend(backend, hidden.device, hidden.dtype)
     if backend != "cpu":
         module = import_module("t2t_kernels.linear_top_k.triton") if backend == "triton" else reference
         with torch.autocast(hidden.device.type, enabled=False):
             return module.linear_top_k(hidden, weight.contiguous(), bias.contiguous(), k, banned, chosen)
     packed = layer if isinstance(layer, PackedLinear) else PackedLinear(weight, bias)
-    result = TopK(hidden.new_empty(len(hidden), k), chosen.new_empty(len(hidden), k), hidden.new_empty(chosen.shape))
-    run(
-        "linear_top_k",
-        packed.library,
-        layer=packed.packed,
-        rows=len(hidden),
-        hidden=hidden,
-        k=k,
-        banned=banned,
-        width=chosen.shape[1],
-        chosen=chosen,
-        scores=result.scores,
-        words=result.words,
-        chosen_scores=result.chosen_scores,
+    return run_on_cpu(
+        "linear_top_k", packed.library, hidden, k, banned, chosen, exact=packed.exact, layer=packed.packed
     )
+
+
+def checked_rows(
+    hidden: Tensor, weight: Tensor, k: int, banned: Tensor | None, chosen: Tensor | None
+) -> tuple[Tensor, Tensor | None, Tensor]:
+    """`hidden`, `banned` and `chosen`, contiguous."""
+    check("hidden", hidden, hidden, None, None)
+    check("weight", weight, hidden, None, hidden.shape[1])
+    chosen = hidden.new_empty(len(hidden), 0, dtype=torch.int64) if chosen is None else chosen
+    check("banned", banned, hidden, len(hidden), (len(weight) + 7) // 8, dtype=torch.uint8)
+    check("chosen", chosen, hidden, len(hidden), None, dtype=torch.int64)
+    if not 1 <= k <= MOST_K or not weight.numel():
+        raise ValueError(f"k must be from 1 to {MOST_K}, and the layer must not be empty")
+    return hidden.contiguous(), None if banned is None else banned.contiguous(), chosen.contiguous()
+
+
+def run_on_cpu(
+    kernel: str, build: ModuleType | None, hidden: Tensor, k: int, banned: Tensor | None, chosen: Tensor, **layer: Any
+) -> TopK:
+    rows, width = chosen.shape
+    result = TopK(hidden.new_empty(rows, k), chosen.new_empty(rows, k), hidden.new_empty(rows, width))
+    given = {"rows": rows, "hidden": hidden, "k": k, "banned": banned, "width": width, "chosen": chosen}
+    run(kernel, build, **layer, **given, **result._asdict())
     return result

@@ -22,7 +22,11 @@ def best_of(scores: Tensor, k: int, banned: Tensor | None) -> tuple[Tensor, Tens
     return best, words.masked_fill(best == -torch.inf, -1)
 
 
+def scores_of_chosen(scores: Tensor, chosen: Tensor) -> Tensor:
+    known = (chosen >= 0) & (chosen < scores.shape[1])
+    return scores.gather(1, chosen * known).masked_fill(~known, -torch.inf)
+
+
 def linear_top_k(hidden: Tensor, weight: Tensor, bias: Tensor, k: int, banned: Tensor | None, chosen: Tensor) -> TopK:
     scores = (F.linear(hidden, weight).to(accumulator_dtype(hidden.dtype)) + bias).log_softmax(1)
-    known = (chosen >= 0) & (chosen < len(weight))
-    return TopK(*best_of(scores, k, banned), scores.gather(1, chosen * known).masked_fill(~known, -torch.inf))
+    return TopK(*best_of(scores, k, banned), scores_of_chosen(scores, chosen))

@@ -25,8 +25,11 @@ from t2t_kernels import Ragged
 
 class TorchEngine(Engine):
     def __init__(self, model: TextModel, placement: Placement, description: Description | None = None) -> None:
-        if placement.hardware.int8:
-            raise InputError("--precision int8 is for the papers' models and default, on the cpu back end. Use fp32.")
+        if placement.hardware.int8 or placement.has_bfloat16_products:
+            raise InputError(
+                f"On a CPU, --precision {placement.hardware.precision} generates only with the papers' models and "
+                "default, on the cpu back end. Use fp32."
+            )
         self.model = model
         self.placement = placement
         with torch.no_grad(), placement.threads():

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from t2t.config.hardware import CPU_PRECISIONS, Hardware
+from t2t.config.hardware import Hardware
 from t2t.config.settings import Settings
 from t2t.data.vocabulary import Vocabulary
 from t2t.inference.engine import Engine
@@ -32,14 +32,14 @@ def load_on_torch(
     folder: Path, description: Description, hardware: Hardware, model_class: type[TableToText] | None
 ) -> Engine:
     placement = Placement(hardware)
-    if placement.has_bfloat16_products:
-        hardware.check_precision("cpu", CPU_PRECISIONS)
     placement.describe()  # so that a back end that cannot run is refused before a large model is read
     with placement.threads():
         return engine_of(load_model(folder, hardware.backend, model_class).to(placement.device), placement, description)
 
 
-def model_of(settings: Settings, vocabulary: Vocabulary, weights: Mapping[str, np.ndarray], backend: str) -> TextModel:
+def model_of(
+    settings: Settings, vocabulary: Vocabulary, weights: Mapping[str, np.ndarray], backend: str
+) -> TableToText:
     model = TableToText(settings, vocabulary, backend)
     model.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
     return model.eval()

@@ -1,1 +1,0 @@
-"""Races against an earlier release, each side in its own interpreter."""

@@ -1,0 +1,68 @@
+import pytest
+import torch
+from torch import nn
+
+from t2t_kernels import Screen, ScreenedLinear, fit_screen, linear_top_k, screened_top_k
+from t2t_kernels.parity import assert_parity
+from t2t_kernels.problems import Problems
+
+# rows, size, words, k, tail, rank. In the second, the head has fewer than k words, so every word is picked.
+SIZES = [
+    (1, 1, 2, 1, 1, 1),
+    (7, 21, 37, 5, 34, 3),
+    (20, 500, 900, 5, 700, 32),
+    (40, 64, 600, 1, 472, 7),
+    (0, 5, 9, 2, 4, 2),
+]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("sizes", SIZES, ids=str)
+@pytest.mark.parametrize("options", [{}, {"spread": 50.0, "contiguous": False}], ids=["plain", "saturated"])
+def test_parity(cpu, set_threads, threads, sizes, options):
+    set_threads(threads)
+    assert_parity(Problems(**options).screened_top_k(*sizes), "cpu")
+
+
+def layer_and_states(rank, rows=3000, size=256, words=6000):
+    """The states vary mostly in `rank` directions, as a trained model's do, and the words follow Zipf's law."""
+    torch.manual_seed(0)
+    layer = nn.Linear(size, words)
+    layer.weight.data = 2 * torch.randn(words, size) / size**0.5
+    layer.bias.data = -torch.arange(1.0, words + 1).log()
+    return layer, torch.randn(rows, rank) @ torch.randn(rank, size) / rank**0.5 + 0.05 * torch.randn(rows, size) + 0.1
+
+
+@pytest.mark.parametrize("int8", [False, True])
+def test_a_fitted_screen_finds_the_exact_words_of_unseen_rows(int8):
+    layer, states = layer_and_states(20)
+    screen = fit_screen(layer.weight, layer.bias, states[:2500], torch.empty(2500, 0, dtype=torch.int64))
+    assert len(screen.projection) == 32
+    found = screened_top_k(states[2500:], ScreenedLinear(layer.weight, layer.bias, screen, int8=int8), 5)
+    exact = linear_top_k(states[2500:], layer, 5)
+    assert (exact.words >= len(layer.weight) - len(screen.preview)).sum() > 50
+    assert (found.words == exact.words).float().mean() > 0.995
+    assert (found.scores - exact.scores).abs().mean() < 0.01
+
+
+def test_there_is_no_screen_where_it_would_not_pay():
+    for layer, states in (layer_and_states(256), layer_and_states(5, words=900)):
+        assert fit_screen(layer.weight, layer.bias, states, torch.empty(3000, 0, dtype=torch.int64)) is None
+
+
+@pytest.mark.parametrize("int8", [False, True])
+def test_a_rows_own_word_is_found_whatever_its_preview_and_nan_stays_in_its_row(cpu, int8):
+    bias = torch.zeros(200).index_fill(0, torch.tensor(150), 9)
+    blind = Screen(torch.zeros(1, 3), torch.zeros(1), torch.zeros(100, 1), torch.full((100,), -9.0), torch.zeros(100))
+    hidden = torch.tensor([[1.0, 1, 1], [1, 1, 1], [1, torch.nan, 1]])
+    layer = ScreenedLinear(torch.zeros(200, 3), bias, blind, int8=int8)
+    found = screened_top_k(hidden, layer, 1, chosen=torch.tensor([[150], [151], [150]]))
+    assert found.words[:2, 0].tolist() == [150, 0]
+    assert found.scores[:, 0].isnan().tolist() == [False, False, True]
+
+
+def test_a_screen_of_another_layer_is_refused():
+    screen = Screen(torch.zeros(2, 3), torch.zeros(2), torch.zeros(5, 2), torch.zeros(5), torch.zeros(5))
+    for words, size in ((5, 3), (9, 4)):
+        with pytest.raises(ValueError, match="screen"):
+            ScreenedLinear(torch.zeros(words, size), torch.zeros(words), screen)
