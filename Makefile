@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TORCH ?= torch==2.13.0
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal -p no:benchmark
+# Triton's compiled code cannot share a process with its interpreter. With a GPU there is nothing to simulate.
+PTX_PYTEST := nvidia-smi >/dev/null 2>&1 || T2T_PTX=1 $(PYTEST)
 SOURCES := $(shell find csrc -type f)
 
 .PHONY: install demo test test-slow test-simulated-gpu test-oldest-triton test-sanitized test-aarch64 test-clang test-installs lint format bench gpu-check
@@ -26,6 +28,7 @@ demo: install
 
 test: install
 	$(PYTEST)
+	$(PTX_PYTEST) tests/compiled
 
 # The tests that take minutes, with 50 kills where `make test` has 6.
 test-slow: install
@@ -33,12 +36,14 @@ test-slow: install
 
 # All the checks of the GPU path that need no GPU. `make test` has the quick ones.
 test-simulated-gpu: install
-	$(PYTEST) -m "" -k "simulated or slow_simulation or gpu_path or compile_ahead"
+	$(PYTEST) -m "" -k "(simulated or slow_simulation or gpu_path) and not triton-bfloat16"
+	$(PTX_PYTEST) -m "" tests/compiled tests/kernels -k "compiled or triton-bfloat16"
 
 # The interpreter's tests again, on the oldest Triton that the kernels support.
 test-oldest-triton: install
 	test -d $(VENV)/triton-3.6 || $(BIN)/pip install -q --no-deps --target $(VENV)/triton-3.6 triton==3.6.0
-	PYTHONPATH=$(abspath $(VENV))/triton-3.6 $(PYTEST) -k "triton and (parity or loss_curve or 90-bfloat16)"
+	PYTHONPATH=$(abspath $(VENV))/triton-3.6 $(PYTEST) -k "triton and (parity or loss_curve)"
+	export PYTHONPATH=$(abspath $(VENV))/triton-3.6; $(PTX_PYTEST) tests/compiled -k "bfloat16 or schedule"
 
 # The CPU kernels and the search under AddressSanitizer and UndefinedBehaviorSanitizer. It needs g++.
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -g1
@@ -83,5 +88,7 @@ bench: install
 		$(if $(E2E),--small-data $(E2E)) $(if $(TRAINED),--trained $(TRAINED))
 
 # Offline: it installs nothing, and uses the virtual environment only if there is one.
+# OUT names a folder for the report, and START the first stage.
 gpu-check:
-	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m bench.gpu_check $(if $(DATA),--data $(DATA))
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m bench.gpu_check $(if $(DATA),--data $(DATA)) \
+		$(if $(OUT),--out $(OUT)) $(if $(START),--start $(START))

@@ -1,4 +1,4 @@
-"""Everything that needs a GPU, offline and in under 8 minutes: python -m bench.gpu_check [--rehearse] [--data DIR]
+"""Everything that needs a GPU, offline and within ten minutes: python -m bench.gpu_check [--out DIR] [--start STAGE]
 
 Each stage has its own time limit, and a failure does not stop the later ones. A rehearsal runs them all on the CPU.
 """
@@ -10,12 +10,11 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bench.gpu_stages import PYTHON, ROOT, Stage, Stages
+from bench.gpu_stages import NAMES, PYTHON, ROOT, Stage, Stages
 
 
 def run_command(command: list[str], deadline: float, environment: dict[str, str]) -> tuple[str, str]:
@@ -38,7 +37,7 @@ def run_command(command: list[str], deadline: float, environment: dict[str, str]
 def run_stage(stage: Stage, environment: dict[str, str]) -> tuple[bool, str]:
     start = time.monotonic()
     environment = environment | dict(stage.variables)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(1 if stage.in_turn else os.cpu_count()) as pool:
         results = list(
             pool.map(lambda command: run_command(command, start + stage.seconds, environment), stage.commands)
         )
@@ -55,7 +54,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rehearse", action="store_true")
     parser.add_argument("--data", type=Path, help="a WikiBio folder for the benchmarks")
-    parser.add_argument("--report", type=Path, default=Path("reports/gpu-check.md"))
+    parser.add_argument("--out", type=Path, default=Path("reports/gpu-check"), help="a folder for the report")
+    parser.add_argument("--start", choices=NAMES, default=NAMES[0], help="the first stage to run, after the build")
     options = parser.parse_args()
     if not (options.rehearse or shutil.which("nvidia-smi")):
         parser.error("there is no NVIDIA GPU here. --rehearse runs the stages on the CPU.")
@@ -63,19 +63,20 @@ def main() -> int:
     environment = os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1"}
     if options.rehearse:
         environment |= {"TRITON_INTERPRET": "1", "T2T_CUDA_ON_HOST": "1", "CUDA_VISIBLE_DEVICES": ""}
-    options.report.parent.mkdir(parents=True, exist_ok=True)
-    report = "# GPU check: a rehearsal on the CPU\n\n" if options.rehearse else "# GPU check\n\n"
+    options.out.mkdir(parents=True, exist_ok=True)
+    stages = Stages(options.rehearse, options.out.resolve(), options.data and options.data.resolve()).in_order()
     verdicts = []
-    with tempfile.TemporaryDirectory() as scratch:
-        for stage in Stages(options.rehearse, Path(scratch), options.data and options.data.resolve()).in_order():
-            # The limits are a GPU machine's. A rehearsal may be sharing two cores with a test suite.
-            passed, section = run_stage(stage._replace(seconds=600) if options.rehearse else stage, environment)
-            verdicts.append(passed)
-            report += section
-            options.report.write_text(
-                report + "\n".join(page.read_text() for page in sorted(Path(scratch).glob("*.md")))
-            )
-    print(f"The report is in {options.report}")
+    for number, stage in enumerate(stages):
+        if number and number < NAMES.index(options.start):
+            continue
+        # The limits are a GPU machine's. A rehearsal may be sharing two cores with a test suite.
+        passed, section = run_stage(stage._replace(seconds=900) if options.rehearse else stage, environment)
+        verdicts.append(passed)
+        (options.out / f"{number}-{stage.name}.md").write_text(section)
+        pages = [page.read_text() for page in sorted(options.out.glob("[0-9]-*.md"))]
+        title = "# GPU check: a rehearsal on the CPU\n" if options.rehearse else "# GPU check\n"
+        (options.out / "report.md").write_text("\n".join([title, *pages]))
+    print(f"The report is {options.out / 'report.md'}")
     return int(not all(verdicts))
 
 

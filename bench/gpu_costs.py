@@ -1,14 +1,17 @@
-"""What a WikiBio-shaped epoch costs a GPU, as far as that can be counted without one: python -m bench.gpu_costs"""
+"""What paper 1's model costs a GPU, as far as that can be counted without one: python -m bench.gpu_costs"""
 
 import json
 import statistics
 
-from bench.workload import generated_examples
+from bench.step_counts import step_counts
+from bench.workload import Workload, generated_examples
+from t2t.config.hardware import Hardware
 from t2t.config.settings import Settings
 from t2t.data.corpus import Corpus
 from t2t.data.vocabulary import Vocabulary
 from t2t.model.batch import TensorBatcher
-from t2t.model.ladder import Ladder
+from t2t.model.ladder import Ladder, round_up
+from t2t.model.placement import Placement
 
 EXAMPLES = 100_000
 
@@ -34,5 +37,18 @@ def epoch_costs(examples: int) -> dict[str, float]:
     }
 
 
+def step_costs(persistent: bool = True) -> dict[str, int]:
+    """Of a batch of median size, rounded up to its rung."""
+    workload = Workload(None, Placement(Hardware("triton", "cpu")))
+    model, batch = workload.model("structure-aware"), workload.typical_batch()
+    sizes = workload.ladder(model.settings).sizes_of(batch, model.settings.batch_size)
+    return step_counts(model, round_up(batch, sizes), persistent)
+
+
 if __name__ == "__main__":
-    print(json.dumps({name: round(value, 2) for name, value in epoch_costs(EXAMPLES).items()}))
+    costs = {
+        "an epoch": {name: round(value, 2) for name, value in epoch_costs(EXAMPLES).items()},
+        "a step": step_costs(),
+        "a step, if the persistent recurrence loses its race": step_costs(persistent=False),
+    }
+    print(json.dumps(costs, indent=2))

@@ -10,22 +10,22 @@ ROOT = Path(__file__).parent.parent
 PYTHON = sys.executable
 PYTEST = [PYTHON, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-m", ""]
 OPERATORS = sorted(path.parent.name for path in ROOT.glob("kernels/t2t_kernels/*/triton.py"))
-CUDA_OPERATORS = sorted(path.parent.name for path in ROOT.glob("kernels/t2t_kernels/*/cuda.py"))
-FIRST_USE = "import sys, t2t_kernels as k; print(*(k.describe_backend(name, sys.argv[1]) for name in sys.argv[2:]))"
+NAMES = ["build", "parity", "training", "step", "cudnn", "graphs", "operators", "sanitizer"]
 
 
 class Stage(NamedTuple):
     name: str
     seconds: int
-    commands: list[list[str]]  # they run side by side
+    commands: list[list[str]]
     variables: tuple[tuple[str, str], ...] = ()
     lines: int = 2  # of a command's output, for the report, if it passes
+    in_turn: bool = False  # and not side by side, which would spoil their timings
 
 
 @dataclass
 class Stages:
     rehearse: bool
-    scratch: Path
+    out: Path
     data: Path | None
 
     def __post_init__(self) -> None:
@@ -33,30 +33,36 @@ class Stages:
         self.backends = ["triton", "cuda"] if shutil.which("nvcc") else ["triton"]
 
     def in_order(self) -> list[Stage]:
-        # A rehearsal must not replace the modules under a running test suite, so it only configures the build.
-        build = [PYTHON, "setup.py", "-q", *(["check"] if self.rehearse else ["build_ext", "--inplace"])]
-        machine = [[PYTHON, "-m", "t2t.doctor"], *([] if self.rehearse else [["nvidia-smi"]])]
+        build = [PYTHON, "-m", "bench.gpu_build", *["--rehearse"] * self.rehearse]
+        step = self._bench("test_training_step.py", "3-step-figures.md", "-k", "structure")
+        cudnn = self._bench("test_operators.py", "4-cudnn-figures.md", "-k", "nn_lstm")
+        operators = self._bench("test_operators.py", "6-operators-figures.md", "-k", "not nn_lstm")
         # The sanitizer sees no bounds inside the caching allocator's blocks.
         uncached = (("PYTORCH_NO_CUDA_MEMORY_CACHING", "1"),)
+        # Each limit leaves room for a cold compile. The most valuable questions come first.
         return [
-            Stage("build", 90, [build]),
-            Stage("machine", 10, machine, lines=25),
-            Stage("parity, repeats and graph replay", 115, self._parity() + self._replay()),
-            Stage("end to end", 70, self._end_to_end(), lines=5),
-            Stage("training step", 75, [self._bench("test_training_step.py", "1-step.md", "-k", "structure")]),
-            Stage("a WikiBio-sized epoch", 30, [self._epoch()]),
-            Stage("operators, beside cuDNN too", 50, [self._bench("test_operators.py", "2-operators.md")]),
-            Stage("compute-sanitizer", 35, self._sanitized(), uncached),
+            Stage("build", 90, [build], lines=45),
+            Stage("parity", 90, self._parity()),
+            Stage("training", 80, self._end_to_end(), lines=5),
+            Stage("step", 100, [self._epoch(), step], in_turn=True),
+            Stage("cudnn", 40, [cudnn]),
+            Stage("graphs", 70, self._replay()),
+            Stage("operators", 60, [operators]),
+            Stage("sanitizer", 60, self._sanitized(), uncached),
         ]
 
+    def _kernels(self, backend: str, dtype: str) -> list[str]:
+        return [PYTHON, "-m", "bench.gpu_parity", self.device, backend, dtype, *["--toy"] * self.rehearse]
+
     def _parity(self) -> list[list[str]]:
-        selections = []
-        for backend in self.backends:
-            operators = ["field_gated_cell"] if self.rehearse else CUDA_OPERATORS if backend == "cuda" else OPERATORS
-            for dtype in ["float32"] if self.rehearse else ["float32", "float16", "bfloat16"]:
-                names = (f"({name} or sampled)" if name == "linear_cross_entropy" else name for name in operators)
-                selections += [f"{backend}-{dtype} and {name}" for name in names]
-        return [[*PYTEST, "tests/kernels", "-k", selection] for selection in selections]
+        dtypes = ["float32"] if self.rehearse else ["bfloat16", "float16", "float32"]
+        commands = [self._kernels(backend, dtype) for backend in self.backends for dtype in dtypes]
+        selections = (
+            ["triton-float32 and field_gated_cell"]
+            if self.rehearse
+            else [f"triton-bfloat16 and {name}" for name in OPERATORS]
+        )
+        return commands + [[*PYTEST, "tests/kernels", "-k", selection] for selection in selections]
 
     def _replay(self) -> list[list[str]]:
         selections = {
@@ -97,17 +103,15 @@ class Stages:
             f"bench/{suite}",
             *selection,
             "--report",
-            str(self.scratch / report),
+            str(self.out / report),
         ]
 
     def _epoch(self) -> list[str]:
         return [PYTHON, "-m", "bench.gpu_epoch", "--device", self.device, *(["--toy"] if self.rehearse else [])]
 
     def _sanitized(self) -> list[list[str]]:
-        first_use = [PYTHON, "-c", FIRST_USE, self.device, *self.backends]
+        commands = [self._kernels(backend, "float16") for backend in self.backends]
         if self.rehearse:
-            return [first_use]
-        return [
-            ["compute-sanitizer", "--error-exitcode=1", f"--tool={tool}", *first_use]
-            for tool in ("memcheck", "racecheck")
-        ]
+            return commands[-1:]
+        tools = [["compute-sanitizer", "--error-exitcode=1", f"--tool={tool}"] for tool in ("memcheck", "racecheck")]
+        return [[*tool, *command, "--once"] for tool in tools for command in commands]

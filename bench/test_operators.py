@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from bench import builtin_operators as builtin
 from t2t.model.graphs import Recorder
 from t2t_kernels import FieldGatedLSTM, Ragged
+from t2t_kernels.backends import backend_for
 from t2t_kernels.parity import assert_parity
 from t2t_kernels.problems import Problems
 
@@ -76,17 +77,17 @@ def test_field_gated_lstm(race, shapes):
     )
 
 
-@pytest.mark.parametrize("hidden", [500, 512])
-def test_against_nn_lstm(race, shapes, hidden):
-    """Full rows, which suit nn.LSTM best. Input products are included."""
-    hidden, width, (rows, steps) = shapes.size(hidden), shapes.size(400), shapes.table.real.shape
-    assert_parity(shapes.problems.field_gated_lstm([steps] * rows, hidden, fields=False), shapes.backend)
-    layout, normal = Ragged.from_lengths([steps] * rows, shapes.device), shapes.problems.normal
-    stock = torch.nn.LSTM(width, hidden, device=shapes.device, dtype=shapes.dtype)
-    plain, gated = (
-        FieldGatedLSTM(width, hidden, n, backend=shapes.backend).to(shapes.device, shapes.dtype) for n in (0, 60)
-    )
-    words, tags = normal(rows * steps, width), normal(rows * steps, 60)
+@pytest.mark.parametrize(("hidden", "half"), [(500, False), (512, True)], ids=["500", "512"])
+def test_against_nn_lstm(race, shapes, hidden, half):
+    """Full rows, which suit nn.LSTM best. Input products are included. cuDNN's fastest kernels take only float16."""
+    dtype = torch.float16 if half and shapes.device.type == "cuda" else shapes.dtype
+    problems = Problems(shapes.device, dtype)
+    hidden, width, (rows, steps) = shapes.size(hidden), shapes.size(512 if half else 400), shapes.table.real.shape
+    assert_parity(problems.field_gated_lstm([steps] * rows, hidden, fields=False), shapes.backend)
+    layout, normal = Ragged.from_lengths([steps] * rows, shapes.device), problems.normal
+    stock = torch.nn.LSTM(width, hidden, device=shapes.device, dtype=dtype)
+    plain, gated = (FieldGatedLSTM(width, hidden, n, backend=shapes.backend).to(shapes.device, dtype) for n in (0, 64))
+    words, tags = normal(rows * steps, width), normal(rows * steps, 64)
 
     def timed(module, function, *inputs):
         return shapes.timed(function, *inputs, graphed=True, parameters=list(module.parameters()))
@@ -96,7 +97,9 @@ def test_against_nn_lstm(race, shapes, hidden):
         "fused, with the field gate": timed(gated, lambda x, z: gated(x, z, layout)[0], words, tags),
         "fused": timed(plain, lambda x: plain(x, None, layout)[0], words),
     }
-    race(f"Plain LSTM, hidden size {hidden}", contenders, flops=24 * hidden * (hidden + width) * rows * steps)
+    title = f"Plain LSTM, hidden size {hidden}, {str(dtype).removeprefix('torch.')}"
+    note = backend_for(shapes.backend, words, "field_gated_lstm", -(-hidden // 16) * 16, True)
+    race(title, contenders, note=f"The recurrence runs on {note}.", flops=24 * hidden * (hidden + width) * rows * steps)
 
 
 def test_dual_attention(race, shapes):

@@ -1,4 +1,7 @@
+from importlib import import_module
+
 import pytest
+import torch
 
 from t2t.__main__ import main
 from t2t.data.builtin import invented_people
@@ -53,6 +56,30 @@ def simulated_gpu(monkeypatch):
     device = Device().install(monkeypatch)
     yield device
     assert device.faults == []
+
+
+@pytest.fixture
+def driver(monkeypatch, tmp_path):
+    """Triton's kernels are compiled for a GPU, and their PTX runs on CPU tensors."""
+    if not gpu.RUNS_PTX:
+        pytest.skip("it needs T2T_PTX=1")
+    pytest.importorskip("triton")
+    return import_module("tests.compiled.driver").Driver(monkeypatch, tmp_path).install()
+
+
+@pytest.fixture
+def matmul():
+    """torch's settings for products on a GPU, which are put back afterwards."""
+    settings = torch.backends.cuda.matmul
+    before = settings.fp32_precision
+    yield settings
+    settings.fp32_precision = before
+
+
+@pytest.fixture
+def unchecked(monkeypatch):
+    """A back end is taken as it is named, without the check on first use."""
+    monkeypatch.setattr("t2t_kernels.backends._checking.active", True, raising=False)
 
 
 @pytest.fixture

@@ -8,8 +8,9 @@ import pytest
 import torch
 
 GPU_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+RUNS_PTX = GPU_DEVICE == "cpu" and os.environ.get("T2T_PTX") == "1"  # in place of Triton's interpreter
 if GPU_DEVICE == "cpu":
-    os.environ |= {"TRITON_INTERPRET": "1", "T2T_CUDA_ON_HOST": "1"}
+    os.environ |= {"TRITON_INTERPRET": "0" if RUNS_PTX else "1", "T2T_CUDA_ON_HOST": "1"}
 
 
 def require(backend):

@@ -46,6 +46,9 @@ class BeamSearch {
         return std::move(finished);
     }
 
+    // The bytes of this step's bans that may differ from their table's. They are all that a GPU needs to be sent.
+    const Ids& changed_bytes() const { return changed; }
+
   private:
     struct Hypothesis {
         int64_t table, parent;
@@ -80,6 +83,7 @@ class BeamSearch {
     }
 
     void write_request(int64_t length) {
+        changed.clear();
         std::fill_n(request.offsets, tables.count() + 1, 0);
         for (int64_t row = 0; row < live_count; ++row) {
             const Hypothesis& hypothesis = live[row];
@@ -92,24 +96,28 @@ class BeamSearch {
         for (int64_t table = 0; table < tables.count(); ++table) request.offsets[table + 1] += request.offsets[table];
     }
 
-    void write_bans(const Hypothesis& hypothesis, uint8_t* bits) const {
+    // A row's bans start as its table's, and a few bits are then changed.
+    void write_bans(const Hypothesis& hypothesis, uint8_t* bits) {
         const int64_t bytes = bytes_for(rules.words);
+        const auto change = [&](auto set_or_clear, int64_t id) {
+            if (id >= rules.words) return;
+            set_or_clear(bits, id);
+            changed.push_back(bits + id / 8 - request.banned);
+        };
         if (rules.grammar.rules) {
             std::fill_n(bits, bytes, 0xFF);
-            for (const Item& item : hypothesis.items)
-                if (item.next < rules.words) clear_bit(bits, item.next);
+            for (const Item& item : hypothesis.items) change(clear_bit, item.next);
             return;
         }
         if (rules.forbidden)
             std::copy_n(rules.forbidden + hypothesis.table * bytes, bytes, bits);
         else
             std::fill_n(bits, bytes, 0);
-        set_bit(bits, PAD);
-        set_bit(bits, START);
-        if (int64_t(hypothesis.ids.size()) < rules.min_length) set_bit(bits, END);
-        if (rules.copying) set_bit(bits, UNKNOWN);
-        for (int64_t id : hypothesis.repeats)
-            if (id < rules.words) set_bit(bits, id);
+        change(set_bit, PAD);
+        change(set_bit, START);
+        if (int64_t(hypothesis.ids.size()) < rules.min_length) change(set_bit, END);
+        if (rules.copying) change(set_bit, UNKNOWN);
+        for (int64_t id : hypothesis.repeats) change(set_bit, id);
     }
 
     bool is_barred(int64_t row, int64_t id) const {
@@ -251,6 +259,7 @@ class BeamSearch {
     std::vector<Hypothesis> live = std::vector<Hypothesis>(tables.count() * rules.beam);
     std::vector<Hypothesis> next = live;
     int64_t live_count = 0, next_count = 0;
+    Ids changed;
     std::vector<Derivations> derivations;  // for each table, under a grammar
     std::vector<Texts> finished = std::vector<Texts>(tables.count());
 

@@ -73,14 +73,15 @@ class PythonModel {
 };
 
 // For a model whose step runs in Python. The reply has `steps` columns for the cells.
-py::list search_with(const std::function<void(int64_t)>& step, const py::dict& given_tables,
+py::list search_with(const std::function<void(int64_t, Array<int64_t>)>& step, const py::dict& given_tables,
                      const py::dict& given_rules, const py::dict& request, const py::dict& reply, int64_t steps) {
     Tables tables = read_tables(given_tables);
     require(steps >= tables.tokens.steps, "the reply is narrower than a table");
     tables.tokens.steps = steps;
     const Rules rules = read_rules(given_rules, tables);
     BeamSearch search(rules, tables, read_request(request, tables, rules), read_reply(reply, tables, rules));
-    return as_python(search.run(step));
+    const Ids& changed = search.changed_bytes();
+    return as_python(search.run([&](int64_t rows) { step(rows, Array<int64_t>(changed.size(), changed.data())); }));
 }
 
 }  // namespace t2t

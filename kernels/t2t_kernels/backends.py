@@ -4,9 +4,15 @@ import functools
 import os
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from operator import index
+from types import ModuleType
+from typing import Any
 
 import torch
+from torch import Tensor
 
 from t2t_kernels import cuda_extension, extension
 
@@ -23,10 +29,7 @@ class BackendError(RuntimeError):
     """A back end that was asked for by name cannot run."""
 
 
-def obstacle(backend: str, device: torch.device, dtype: torch.dtype) -> str | None:
-    """Why a back end cannot take such tensors, or None if it can."""
-    if backend == "reference":
-        return None
+def _refusal(backend: str, device: torch.device, dtype: torch.dtype) -> str | None:
     if backend == "cpu":
         if device.type != "cpu" or dtype != torch.float32:
             return f"it takes float32 on the CPU, not {dtype} on {device}"
@@ -36,6 +39,15 @@ def obstacle(backend: str, device: torch.device, dtype: torch.dtype) -> str | No
         return f"it takes float32, float16 or bfloat16, not {dtype}"
     elif (backend, device.type, dtype) == ("triton", "cpu", torch.bfloat16):
         return "Triton's interpreter computes bfloat16 wrongly"
+    return None
+
+
+def obstacle(backend: str, device: torch.device, dtype: torch.dtype, *call: Any) -> str | None:
+    """Why a back end cannot take such tensors, or None if it can. `call` is an operator's name and its widths."""
+    if backend == "reference":
+        return None
+    if cause := _refusal(backend, device, dtype):
+        return cause
     try:
         if backend == "triton":
             import_module("triton")
@@ -44,22 +56,28 @@ def obstacle(backend: str, device: torch.device, dtype: torch.dtype) -> str | No
     except ImportError as error:
         cure = "; install with nvcc on the PATH" if backend == "cuda" else ""
         return f"it did not load ({error}){cure}"
-    if backend == "cpu":
+    if backend == "cpu" or not call:
         return None
+    with _trying_kernels() as first_use:
+        return first_use.failure(backend, device, dtype, *call)
+
+
+@contextmanager
+def _trying_kernels() -> Iterator[ModuleType]:
     _checking.active = True
     try:
-        return import_module("t2t_kernels.first_use").failing_kernel(backend, device, dtype)
+        yield import_module("t2t_kernels.first_use")
     finally:
         _checking.active = False
 
 
 @functools.cache
-def _choose(backend: str, device: torch.device, dtype: torch.dtype) -> str:
+def _choose(backend: str, device: torch.device, dtype: torch.dtype, *call: Any) -> str:
     if backend not in BACKENDS:
         raise BackendError(f"There is no back end named {backend!r}. Choose from {', '.join(BACKENDS)}.")
     causes = []
     for candidate in _AUTO.get(device.type, ["cpu"]) if backend == "auto" else [backend]:
-        cause = obstacle(candidate, device, dtype)
+        cause = obstacle(candidate, device, dtype, *call)
         if cause is None:
             break
         causes.append(f"The {candidate} back end cannot run: {cause}.")
@@ -69,24 +87,36 @@ def _choose(backend: str, device: torch.device, dtype: torch.dtype) -> str:
         candidate = "reference"
     if causes:
         warnings.warn(f"{' '.join(causes)} Using the slower {candidate} back end.", stacklevel=4)
+    if candidate == "triton" and call[:1] == ("field_gated_lstm",):
+        with _trying_kernels() as first_use:
+            return "triton:persistent" if first_use.persistence_pays(device, dtype, *call[1:]) else candidate
     return candidate
 
 
-def choose_backend(backend: str, device: torch.device, dtype: torch.dtype) -> str:
+def choose_backend(backend: str, device: torch.device, dtype: torch.dtype, *call: Any) -> str:
     """The back end that such tensors run on: the one named, or what `auto` stands for."""
     # The first-use check calls the operators, with the very back end that it is deciding on.
-    return backend if getattr(_checking, "active", False) else _choose(backend, device, dtype)
+    return backend if getattr(_checking, "active", False) else _choose(backend, device, dtype, *call)
 
 
 # All that torch.compiler.assume_constant_result does, without the second that it spends importing dynamo.
 choose_backend._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
+def backend_for(backend: str, like: Tensor, operator: str, *widths: int) -> str:
+    """For one call. A GPU kernel is compiled for its widths, so it is checked once for each set of them."""
+    chosen = choose_backend(backend, like.device, like.dtype)
+    if chosen not in _REHEARSAL:
+        return chosen
+    return choose_backend(backend, like.device, like.dtype, operator, *(index(width) for width in widths))
+
+
 def describe_backend(
     backend: str = "auto", device: torch.device | str = "cpu", dtype: torch.dtype = torch.float32
 ) -> str:
     """Name the back end that such tensors would run on, such as `cpu (avx2, 8 threads)`."""
-    chosen = choose_backend(backend, torch.empty(0, device=device).device, dtype)  # with the index that tensors report
+    # One small kernel shows whether the compiler and the driver work.
+    chosen = backend_for(backend, torch.empty(0, device=device, dtype=dtype), "field_gated_cell", 16)
     threads = torch.get_num_threads()
     noun = "thread" if threads == 1 else "threads"
     return f"cpu ({extension.instruction_set()}, {threads} {noun})" if chosen == "cpu" else chosen

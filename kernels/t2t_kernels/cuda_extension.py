@@ -25,3 +25,10 @@ def launch(kernel: str, like: Tensor, /, **arguments: Any) -> None:
     function = getattr(library(), f"{kernel}_{DTYPE_NAMES[like.dtype]}")
     with torch.cuda.device_of(like):
         function(queue={"device": device, "stream": stream}, **addresses(arguments))
+
+
+def float_product(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right` on tensor cores, left in float32, since sums that are rounded to half precision fail parity."""
+    if left.dtype == torch.float32 or not left.is_cuda:
+        return left.float() @ right.float()
+    return (torch.mm if left.dim() == 2 else torch.bmm)(left, right, out_dtype=torch.float32)

@@ -27,9 +27,9 @@ def kernel_op(allocate: Allocate) -> Allocate:
 
     @functools.cache
     def kernel(backend: str) -> Callable[..., None]:
-        module, _, products = backend.partition(":")
+        module, _, variant = backend.partition(":")  # such as cpu:amx, or triton:persistent
         function = getattr(import_module(f"t2t_kernels.{operator}.{module}"), direction)
-        return functools.partial(function, products=products) if products else function
+        return functools.partial(function, variant=variant) if variant else function
 
     def run(backend: str, *arguments: Any) -> Any:
         inputs = [argument.contiguous() if isinstance(argument, Tensor) else argument for argument in arguments]
@@ -77,7 +77,7 @@ def autocast(*tensors: Any) -> tuple[Any, ...]:
     if not is_autocast(tensors[0]):
         return tensors
     device = tensors[0].device.type
-    dtype = torch.float32 if device == "cpu" else torch.get_autocast_dtype(device)
+    dtype = torch.float32 if tensors[0].is_cpu else torch.get_autocast_dtype(device)
     return tuple(None if tensor is None else tensor.to(dtype) for tensor in tensors)
 
 

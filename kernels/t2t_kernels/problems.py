@@ -87,7 +87,13 @@ class Problems:
         return Problem(call, inputs, reduction=max(4 * hidden, tokens))
 
     def dual_attention(
-        self, text_lengths: Sequence[int], table_lengths: Sequence[int], width: int, fields: bool = True
+        self,
+        text_lengths: Sequence[int],
+        table_lengths: Sequence[int],
+        width: int,
+        fields: bool = True,
+        value_width: int | None = None,
+        field_width: int | None = None,
     ) -> Problem:
         (text, queries), (table, tokens) = self.ragged(text_lengths), self.ragged(table_lengths)
 
@@ -99,17 +105,18 @@ class Problems:
             return {"context": context, "gamma": gamma}
 
         odd = int(width < 100)  # small problems vary the widths, to catch one taken for another
+        value_width, field_width = value_width or width + odd, field_width or width + 2 * odd
         inputs = {
             "queries": self.normal(queries, width),
             "keys": self.normal(tokens, width),
-            "values": self.normal(tokens, width + odd),
+            "values": self.normal(tokens, value_width),
         }
         if fields:
             inputs |= {
-                "field_queries": self.normal(queries, width + 2 * odd),
-                "field_keys": self.normal(tokens, width + 2 * odd),
+                "field_queries": self.normal(queries, field_width),
+                "field_keys": self.normal(tokens, field_width),
             }
-        return Problem(call, inputs, reduction=max(2 * (width + odd), text.steps, table.steps))
+        return Problem(call, inputs, reduction=max(width + field_width, value_width, text.steps, table.steps))
 
     def additive_scores(self, text_lengths: Sequence[int], table_lengths: Sequence[int], width: int) -> Problem:
         (text, queries), (table, tokens) = self.ragged(text_lengths), self.ragged(table_lengths)
@@ -190,7 +197,7 @@ class Problems:
 
         return Problem(call, exact.inputs, exact.reduction)
 
-    def linear_top_k(self, rows: int, size: int, words: int, k: int) -> Problem:
+    def linear_top_k(self, rows: int, size: int, words: int, k: int = 3) -> Problem:
         """A fifth of the words are banned. The best are checked through their scores, since near ties may swap."""
         bits = torch.rand(rows, (words + 7) // 8, 8, generator=self.generator) < 0.2
         banned = (bits.long() << torch.arange(8)).sum(2).to(self.device, torch.uint8)

@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from t2t_kernels.triton_support import dot_precision, exp, launch, load_float, span
+from t2t_kernels.triton_support import dot_precision, exp, kernel, launch, load_float, span
 
 QUERIES, KEYS, DEPTH = tl.constexpr(16), tl.constexpr(64), tl.constexpr(64)
 LOWEST = tl.constexpr(-3e38)  # -inf would give NaN when subtracted from itself
@@ -76,7 +76,7 @@ def store_weight_gradients(
         first += KEYS
 
 
-@triton.jit(do_not_specialize=["steps"])
+@kernel("value_offsets", "out_offsets", "steps")
 def mix_kernel(
     weights, values, out, value_offsets, out_offsets, steps,
     WIDTH: tl.constexpr, TRANSPOSED: tl.constexpr, PRECISION: tl.constexpr,

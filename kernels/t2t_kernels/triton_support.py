@@ -12,11 +12,21 @@ from triton.language.extra import libdevice
 INTERPRETED = tl.constexpr(os.environ.get("TRITON_INTERPRET") == "1")
 
 
-def launch(kernel: Any, grid: tuple[int, ...], first: Tensor, *arguments: Any, **constants: Any) -> None:
+def kernel(*varying: str) -> Any:
+    """`triton.jit` for a kernel that is compiled once, whatever these arguments' values and alignments are."""
+    return triton.jit(do_not_specialize=varying)
+
+
+def multiprocessors(device: torch.device) -> int:
+    """The interpreter runs one program at a time, so no barrier between programs can work there."""
+    return torch.cuda.get_device_properties(device).multi_processor_count if device.type == "cuda" else 0
+
+
+def launch(function: Any, grid: tuple[int, ...], first: Tensor, *arguments: Any, **constants: Any) -> None:
     if all(grid):
         with torch.cuda.device_of(first):
             # Unfused, a saturated softmax's gradient cancels to exactly zero, and a GPU rounds as the interpreter does.
-            kernel[grid](first, *arguments, **constants, enable_fp_fusion=False)
+            function[grid](first, *arguments, **constants, enable_fp_fusion=False)
 
 
 def dot_precision() -> str:

@@ -49,7 +49,10 @@ class Hardware:
 
     def thread_count(self) -> int:
         """Asked at each call, since a worker may have been given fewer cores than the process that loaded the model."""
-        return self.threads or min(_threads_asked_for(), usable_cores())
+        if self.threads:
+            return self.threads
+        asked = _threads_asked_for()
+        return min(asked, usable_cores()) if asked > 1 else asked
 
 
 def may_have_gpu() -> bool:

@@ -160,7 +160,7 @@ def examples_of(
     several_texts: bool,
 ) -> Iterator[Example]:
     """With `several_texts`, a row whose text is a list gives an example for each."""
-    recurring = functools.lru_cache(1 << 13)(lambda field, cell: (field, split_cell(cell)))
+    recurring = functools.lru_cache(1 << 12)(lambda field, cell: (field, split_cell(cell)))
     for row in rows:
         table = [
             record for field, index in fields.items() if row[index] and (record := recurring(field, row[index]))[1]

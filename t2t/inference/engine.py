@@ -32,8 +32,6 @@ class Found(NamedTuple):
 class Engine(ABC):
     """One engine can serve several threads, be pickled, and work in a forked child."""
 
-    follows_weights = False  # whether it reads a model's weights where they lie, and so sees them change
-
     def __init__(self, description: Description, copies: bool) -> None:
         self.description = description
         self.settings, self.vocabulary, metadata, book = description
@@ -45,6 +43,10 @@ class Engine(ABC):
         self._is_quoted = np.zeros(self.vocabulary.field_count, bool)
         if self.settings.copying:
             self._is_quoted[self.vocabulary.field_ids(self.vocabulary.quoted_fields)] = True
+
+    def follow_weights(self) -> bool:
+        """Take up its model's weights as they are now, and say whether it could."""
+        return False
 
     def close(self) -> None:  # noqa: B027
         """Free what it holds on a GPU. It can still write, more slowly."""

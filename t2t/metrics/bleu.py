@@ -38,6 +38,12 @@ class Bleu:
     def score(self, predictions: Sequence[str]) -> float:
         return self.from_totals(self.statistics(predictions).sum(0))
 
+    def standard_error(self, first: Sequence[str], second: Sequence[str], resamples: int = 200) -> float:
+        """Of the difference between two systems' scores, by the paired bootstrap."""
+        ones, others = self.statistics(first), self.statistics(second)
+        draws = np.random.default_rng(0).integers(len(ones), size=(resamples, len(ones)))
+        return float(np.std([self.from_totals(ones[x].sum(0)) - self.from_totals(others[x].sum(0)) for x in draws]))
+
     @property
     def signature(self) -> str:
         return str(self.scorer.get_signature())

@@ -4,16 +4,19 @@ import functools
 import re
 from collections.abc import Callable, Sequence
 
-from nltk.stem.porter import PorterStemmer
-
 from t2t.metrics.ngrams import ngrams
 
-_STEMMER = PorterStemmer(PorterStemmer.MARTIN_EXTENSIONS)
+
+@functools.cache
+def _stemmer() -> Callable[[str], str]:
+    from nltk.stem.porter import PorterStemmer  # training imports this module, and needs no stems
+
+    return PorterStemmer(PorterStemmer.MARTIN_EXTENSIONS).stem
 
 
 @functools.lru_cache(1 << 18)
 def _stem(token: str) -> str:
-    return _STEMMER.stem(token.lower()) if len(token) > 3 else token.lower()
+    return _stemmer()(token.lower()) if len(token) > 3 else token.lower()
 
 
 def ascii_stems(text: str) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from t2t.config.groups import ModelSettings
@@ -51,6 +52,7 @@ class TagEmbedding(nn.Module):
     def __init__(self, settings: ModelSettings, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.size = settings.field_size + 2 * settings.position_size
+        self.added = 0  # zeros that align it on a GPU
         self.field = nn.Embedding(vocabulary.field_count, settings.field_size)
         self.names = nn.Embedding(NAME_BUCKETS, settings.field_size, padding_idx=0) if settings.field_names else None
         sides = range(2 if settings.position_size else 0)
@@ -58,7 +60,8 @@ class TagEmbedding(nn.Module):
 
     def forward(self, tables: Tables) -> Tensor:
         positions = zip(self.positions, (tables.from_start, tables.from_end), strict=False)
-        return torch.cat([self._fields(tables), *(embedding(position) for embedding, position in positions)], -1)
+        tags = torch.cat([self._fields(tables), *(embedding(position) for embedding, position in positions)], -1)
+        return F.pad(tags, (0, self.added)) if self.added else tags
 
     def _fields(self, tables: Tables) -> Tensor:
         if not self.names:

@@ -74,6 +74,7 @@ class Recorder:
                 cause = _mismatch(tensors_of(result), tensors_of(eager), before, after)
             except RuntimeError as error:
                 cause = f"the capture failed ({error})"
+                _leave_capture_mode(torch.cuda.default_generators[torch.cuda.current_device()])
             after.restore()
         if cause:
             self._give_up(cause)
@@ -112,6 +113,11 @@ class Recorder:
                 f"The {self.backend} back end cannot use CUDA graphs: {cause}. --backend auto would go on."
             )
         log.warning("Going on without CUDA graphs, which is slower, because %s.", cause)
+
+
+def _leave_capture_mode(generator: torch.Generator) -> None:
+    """After a failed capture, torch 2.11's generator refuses to draw (PyTorch 176752), until its state is replaced."""
+    generator.graphsafe_set_state(generator.clone_state())
 
 
 def _unused_stream(device: torch.device) -> "torch.cuda.Stream | None":

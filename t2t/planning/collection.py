@@ -15,6 +15,7 @@ from t2t.planning.templates import Symbols, forms_of
 
 MOST_PARAPHRASES = 12
 RARE = 1 / 4000  # of the texts
+MOST_ODD = 6  # runs, which is two words out of place. A line with more is one product's own prose.
 LONGEST_OPTION = 8  # symbols
 
 
@@ -82,9 +83,10 @@ class Collection:
             line = replace(_line_of(symbols), seen=seen, count=self.agreement.count(symbols), when=when)
             meaning = repr((group, sorted(line.fields), sorted(line.places), line.says, line.count, line.when))
             paraphrases[meaning] += 1
-            if seen >= RARE * texts and not self._oddness(group, symbols) and paraphrases[meaning] <= MOST_PARAPHRASES:
+            oddness = self._oddness(group, symbols)
+            if seen >= RARE * texts and not oddness and paraphrases[meaning] <= MOST_PARAPHRASES:
                 lines[group].append(line)
-            else:
+            elif oddness <= MOST_ODD:
                 doubtful.append((group, line))
         for group, line in sorted(doubtful, key=lambda pair: len(pair[1].fields) + 1.5 * len(pair[1].places)):
             if required.issuperset(line.fields) and (line.fields or required) and _is_needed(group, line, lines):

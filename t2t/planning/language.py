@@ -8,8 +8,6 @@ from decimal import Decimal
 from importlib import resources
 from typing import Any
 
-import babel
-
 from t2t.errors import InputError
 
 TELLING_SHARE = 0.25  # of a sample's words are function words, in the language that it is in
@@ -26,6 +24,8 @@ class Language:
     PLURAL_CLASSES = frozenset(["zero", "one", "two", "few", "many", "other"])
 
     def __init__(self, code: str, pretokenized: bool = False) -> None:
+        import babel
+
         try:
             locale = babel.Locale.parse(code.replace("-", "_"))
         except (ValueError, babel.UnknownLocaleError):
@@ -84,6 +84,7 @@ def identify_language(words: Sequence[str]) -> str:
 
     if share(likeliest := max(_descriptions(), key=share)) >= TELLING_SHARE:
         return likeliest
+    import babel
     import py3langid  # it takes most of a second
 
     ranked = (code for code, _ in py3langid.rank(" ".join(dict.fromkeys(words))))

@@ -53,7 +53,10 @@ def record_fast_path(folder: Path, train: Corpus, valid: Corpus, threads: int | 
     for precision, screened in PATHS[0 if screen else 1 :]:
         fast = written(precision, {name: tensor.numpy() for name, tensor in screen.items() if screened})
         score, identical = bleu.score(fast), sum(map(str.__eq__, fast, exact)) / len(exact)
-        passed = score >= exact_bleu - MOST_BLEU_LOST and identical >= LEAST_IDENTICAL
+        # On a few hundred tables, the texts that differ move BLEU by about that much in either direction.
+        passed = (
+            exact_bleu - score <= MOST_BLEU_LOST + bleu.standard_error(fast, exact) and identical >= LEAST_IDENTICAL
+        )
         trials.append(Trial(precision, screened, len(exact), score, exact_bleu, identical, passed))
         log.info(_describe(trials[-1]))
         if passed:

@@ -1,6 +1,9 @@
 """The training step as CUDA graphs, one for each rung of the ladder of sizes.
 
 The host never waits for a step, so it cuts, pins and sends the next batches while the GPU works on this one.
+
+Several ranks may be on different rungs, and so record at different steps. Each therefore has a graph for its gradients
+and one for the update, and the sum over the ranks runs between them, outside any graph.
 """
 
 import functools
@@ -13,7 +16,7 @@ from t2t.model.batch import Batch
 from t2t.model.graphs import Recorder
 from t2t.model.ladder import Ladder, Sizes, round_up
 from t2t.model.transfer import map_tensors, tensors_of
-from t2t.training.step import TrainingStep
+from t2t.training.step import Losses, TrainingStep
 
 
 class GraphedStep:
@@ -22,9 +25,10 @@ class GraphedStep:
         self.ladder = ladder
         self.device = step.model.device
         self.recorder = Recorder(self.device, step.model.backend)
-        self.graphs: dict[Sizes, tuple[Tensor, Callable[[], dict[str, Tensor]]]] = {}
+        self.graphs: dict[Sizes, tuple[Tensor, Callable[[], Losses]]] = {}
+        self.replay_update: Callable[[], Tensor] | None = None
 
-    def __call__(self, batch: Batch) -> dict[str, Tensor]:
+    def __call__(self, batch: Batch) -> Losses:
         settings = self.step.model.settings
         sizes = self.ladder.sizes_of(batch, settings.batch_size)
         batch = round_up(batch, sizes, settings.sampled_words)
@@ -40,6 +44,19 @@ class GraphedStep:
             inputs = packed.to(self.device)
             views = iter(inputs.split([len(part) for part in parts]))
             static = map_tensors(lambda part: next(views).view(part.dtype), batch)
-            losses, replay = self.recorder.record(functools.partial(self.step, static), self.step.changed_tensors())
+            losses, replay = self._record(static)
             self.graphs[sizes] = inputs, replay
-        return {name: loss.clone() for name, loss in losses.items()}
+        if self.step.ranks.count == 1:
+            return {name: loss.clone() for name, loss in losses.items()}
+        losses = self.step.sum_over_ranks(losses)
+        if self.replay_update:
+            self.replay_update()
+        else:
+            _, self.replay_update = self.recorder.record(self.step.update, self.step.changed_tensors())
+        return losses
+
+    def _record(self, batch: Batch) -> tuple[Losses, Callable[[], Losses]]:
+        if self.step.ranks.count == 1:
+            return self.recorder.record(functools.partial(self.step, batch), self.step.changed_tensors())
+        changed = [self.step.bucket.zero_(), *self.step.model.buffers()]
+        return self.recorder.record(functools.partial(self.step.backward, batch), [changed])

@@ -44,7 +44,7 @@ class Learner:
         on_gpu = self.device.type == "cuda"
         self.ladder = Ladder.fitted_to(self.batcher) if placement.records_graphs else None
         self.graphed_step = None
-        if self.ladder and isinstance(model, TableToText) and ranks.count == 1:
+        if self.ladder and isinstance(model, TableToText):
             self.graphed_step = GraphedStep(self.step, self.ladder)
         self.generator = torch.cuda.default_generators[self.device.index] if on_gpu else torch.default_generator
         self.steps_per_epoch = math.ceil(len(data.examples) / self.settings.batch_size)
@@ -73,21 +73,20 @@ class Learner:
         ranks = self.ranks
         random = np.random.default_rng([self.settings.seed, number])
         part = self.batcher.corpus.select(examples)
-        share = 1.0
         if self.renamer:
             part = self.renamer(part, random)
         batch = self.batcher.batch_of(part)
         targets = batch.texts.targets.numpy()  # of every rank, so that all draw the same words
         if ranks.count > 1:
-            # A rank that a short batch leaves idle must still join the backward pass, so it repeats one at no weight.
+            # A rank that a short batch leaves idle must still join the sum, so it repeats one at no weight.
             mine = range(ranks.index, len(part), ranks.count)
             batch = self.batcher.batch_of(part.select(mine or [0]))
-            share = len(mine) / len(part)
+            self.step.share.fill_(len(mine) / len(part))
         self.generator.manual_seed(int(random.integers(2**62)) + ranks.index)
         self.step.adam.rate.fill_(self.settings.learning_rate * self._rate_factor(done))
         if self.sampler:
             batch.sample = self.sampler(targets, random)
-        return self.graphed_step(batch) if self.graphed_step else self.step(to_device(batch, self.device), share)
+        return self.graphed_step(batch) if self.graphed_step else self.step(to_device(batch, self.device))
 
     def _rate_factor(self, done: float) -> float:
         if self.settings.schedule == "constant":

@@ -16,8 +16,6 @@ import torch.distributed as dist
 import torch.distributed.nn  # imported after the group exists, its default arguments would keep that alive for ever
 from torch import Tensor
 
-from t2t.model.base import TextModel
-
 Value = TypeVar("Value")
 
 
@@ -51,17 +49,9 @@ class Ranks:
     def leads(self) -> bool:
         return self.index == 0
 
-    def parallel(self, model: TextModel) -> torch.nn.Module:
-        """The model, with a backward pass that averages the ranks' gradients."""
-        if self.count == 1 or not list(model.parameters()):
-            return model
-        return torch.nn.parallel.DistributedDataParallel(
-            model, find_unused_parameters=model.settings.labeller_only, gradient_as_bucket_view=True
-        )
-
-    def mean(self, tensor: Tensor) -> Tensor:
+    def sum(self, tensor: Tensor) -> Tensor:
+        """In place."""
         if self.count > 1:
-            tensor = tensor / self.count
             dist.all_reduce(tensor)
         return tensor
 

@@ -129,7 +129,7 @@ class RunFolder:
         return read_vocabulary(staging.latest(self.out, VOCABULARY))
 
     def save_weights(self, step: TrainingStep) -> None:
-        write_tensors(self.path / WEIGHTS, step.model.state_dict())
+        write_tensors(self.path / WEIGHTS, step.weights())
 
     def save_state(self, step: TrainingStep, position: Position) -> None:
         """One file holds all that resuming needs, so a kill cannot leave its parts at different steps."""

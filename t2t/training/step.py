@@ -1,14 +1,20 @@
 """One training step: forward, backward, clipping and Adam. Nothing in it waits for a GPU."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
 from t2t.model.base import TextModel
 from t2t.model.batch import Batch
+from t2t.model.casting import CastTogether, multiplied_weights
+from t2t.model.padding import Padding
 from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
 from t2t.training.optimizers import ClippedAdam, KernelAdam
 from t2t.training.ranks import Ranks
+
+Losses = dict[str, Tensor]
 
 
 class TrainingStep:
@@ -19,45 +25,89 @@ class TrainingStep:
         self.mean_text_length = mean_text_length
         self.placement = placement
         self.ranks = ranks or Ranks()
-        self.forward = self.ranks.parallel(model)
+        self.padding = Padding(model if placement.records_graphs else None)
         kind = KernelAdam if placement.backend_of(model) == "cpu" else ClippedAdam
         self.adam = kind(list(model.parameters()), model.settings.learning_rate, model.settings.clip_norm, model.device)
+        self.share = torch.ones((), device=model.device)  # the part of the step's examples that this rank has
+        self.loss = torch.zeros((), device=model.device)
+        # What the ranks add up: every gradient, in one buffer.
+        sizes = [parameter.numel() for parameter in self.adam.parameters if self.ranks.count > 1]
+        self.bucket = torch.zeros(sum(sizes), device=model.device)
+        self.bucket_views = [
+            part.view_as(parameter)
+            for part, parameter in zip(self.bucket.split(sizes), self.adam.parameters, strict=False)
+        ]
+        # A subclass may use the weights in ways of its own.
+        is_plain = type(model) is TableToText
+        self.cast_weights = multiplied_weights(model) if is_plain and placement.dtype != torch.float32 else {}
         if model.settings.sampled_words and isinstance(model, TableToText):
             self.adam.keep_last_steps(model.word_matrices())
-            # The ranks average dense gradients, and a subclass may use these matrices in ways of its own.
-            model.words.sparse = kind is KernelAdam and self.ranks.count == 1 and type(model) is TableToText
+            model.words.sparse = kind is KernelAdam and self.ranks.count == 1 and is_plain
+            for name in ("output.weight", "output.bias"):  # only the sampled rows are cast
+                self.cast_weights.pop(name, None)
 
-    def __call__(self, batch: Batch, share: float = 1.0) -> dict[str, Tensor]:
-        """Update the weights, and return each loss per token of an average text.
+    def __call__(self, batch: Batch) -> Losses:
+        """Update the weights, and return each loss per token of an average text."""
+        losses = self.sum_over_ranks(self.backward(batch))
+        self.update()
+        return losses
 
-        `share` is the part of the step's examples that this rank's batch stands for.
-        """
+    def backward(self, batch: Batch) -> Losses:
+        """This rank's part of the gradients and of the losses."""
         for parameter in self.adam.parameters:
             parameter.grad = None
-        scale = share * self.ranks.count / self.mean_text_length / batch.texts.layout.lengths.count_nonzero()
+        scale = self.share / self.mean_text_length / batch.texts.layout.lengths.count_nonzero()
         with self.placement.autocast():
-            losses = {name: total * scale for name, total in self.forward(batch).items()}
+            losses = {name: total * scale for name, total in self._forward(batch).items()}
         loss = torch.stack([weight * losses[name] for name, weight in self.model.loss_weights.items()]).sum()
         loss.backward()
-        means = self.ranks.mean(torch.stack([loss, *losses.values()]).detach())
-        self.adam.update(means[0])
-        return dict(zip(["loss", *losses], means, strict=True))
+        if self.bucket_views:
+            gradients = [torch.zeros_like(each) if each.grad is None else each.grad for each in self.adam.parameters]
+            torch._foreach_copy_(self.bucket_views, gradients)
+        return {name: each.detach() for name, each in ({"loss": loss} | losses).items()}
+
+    def _forward(self, batch: Batch) -> Losses:
+        if not self.cast_weights:
+            return self.model(batch)
+        copies = CastTogether.apply(self.placement.dtype, *self.cast_weights.values())
+        return torch.func.functional_call(self.model, dict(zip(self.cast_weights, copies, strict=True)), (batch,))
+
+    def sum_over_ranks(self, losses: Losses) -> Losses:
+        totals = self.ranks.sum(torch.stack(list(losses.values())))
+        self.ranks.sum(self.bucket)
+        self.loss.copy_(totals[0])
+        return dict(zip(losses, totals, strict=True))
+
+    def update(self) -> Tensor:
+        """It returns the number of updates made."""
+        for parameter, gradient in zip(self.adam.parameters, self.bucket_views, strict=False):
+            parameter.grad = gradient
+        self.adam.update(self.loss)
+        return self.adam.steps
 
     def changed_tensors(self) -> list[list[Tensor]]:
-        """All that a step changes, in groups of one scale."""
+        """All that an update changes, in groups of one scale."""
         adam = self.adam
         counters = [adam.steps, adam.diverged, *adam.last_steps.values()]
         return [[*adam.parameters, *self.model.buffers()], adam.means, adam.squares, counters]
 
-    def state_dict(self) -> dict[str, Tensor]:
-        tensors = {f"model.{name}": tensor for name, tensor in self.model.state_dict().items()}
+    def saved_tensors(self) -> Iterator[tuple[str, str, Tensor]]:
+        """Each tensor of a checkpoint as it lies in memory, after its key and the parameter whose padding it has."""
+        for name, tensor in self.model.state_dict().items():
+            yield f"model.{name}", name, tensor
         for index, (name, parameter) in enumerate(self.model.named_parameters()):
-            tensors[f"adam.mean.{name}"] = self.adam.means[index]
-            tensors[f"adam.square.{name}"] = self.adam.squares[index]
+            yield f"adam.mean.{name}", name, self.adam.means[index]
+            yield f"adam.square.{name}", name, self.adam.squares[index]
             if parameter in self.adam.last_steps:
-                tensors[f"adam.last_steps.{name}"] = self.adam.last_steps[parameter]
-        return tensors | {"adam.steps": self.adam.steps}
+                yield f"adam.last_steps.{name}", "", self.adam.last_steps[parameter]
+        yield "adam.steps", "", self.adam.steps
+
+    def weights(self) -> dict[str, Tensor]:
+        return {name: self.padding.remove(name, tensor) for name, tensor in self.model.state_dict().items()}
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {key: self.padding.remove(name, tensor) for key, name, tensor in self.saved_tensors()}
 
     def load_state_dict(self, tensors: dict[str, Tensor]) -> None:
-        for name, tensor in self.state_dict().items():
-            tensor.copy_(tensors[name])
+        for key, name, tensor in self.saved_tensors():
+            tensor.copy_(self.padding.add(name, tensors[key]))

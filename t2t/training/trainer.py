@@ -36,7 +36,7 @@ def no_progress() -> AbstractContextManager[Report]:
 
 def _start_together(learner: Learner, step: int = 0) -> int:
     """Give every rank the leader's weights and Adam state, and return its step."""
-    learner.ranks.copy_from_leader(learner.step.state_dict().values())
+    learner.ranks.copy_from_leader(tensor for _, _, tensor in learner.step.saved_tensors())
     return learner.ranks.leaders(step)
 
 

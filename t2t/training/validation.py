@@ -68,7 +68,7 @@ class Validator:
     def _current_engine(self) -> Engine:
         """On a GPU one engine serves the whole run, so its graphs are recorded once."""
         self.model.eval()
-        if not (self.engine and self.engine.follows_weights):
+        if not (self.engine and self.engine.follow_weights()):
             self.close()
             self.engine = engine_of(self.model, self.placement, self.description)
         return self.engine

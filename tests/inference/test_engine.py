@@ -143,19 +143,24 @@ def test_int8_writes_nearly_the_same_texts(people_model):
     assert [result.score for result in exact] != [result.score for result in rough]
 
 
-@pytest.mark.parametrize("preset", ["default", "hierarchical"])
+@pytest.mark.parametrize(("preset", "hidden"), [("default", 70), ("hierarchical", 70), ("structure-aware", 260)])
 @pytest.mark.parametrize("precision", ["int8", "bf16"])
-def test_a_narrow_precision_is_near_float32_on_any_instructions(corpus, monkeypatch, preset, precision):
-    exact, _ = twins(corpus, preset=preset, hidden_size=70, word_size=64, attention_scale=0.02)
+def test_a_narrow_precision_is_near_float32_on_any_instructions(corpus, monkeypatch, preset, hidden, precision):
+    exact, _ = twins(corpus, preset=preset, hidden_size=hidden, word_size=64, attention_scale=0.02)
     rows, search = corpus.select(range(13)), Search(3, 2)
-    expected, found = [result.score for result in generate(exact, rows, search)], []
+    expected, found = generate(exact, rows, search), []
     variable, available = NARROW[precision]
     for name in getattr(extension.library(), available)():
         monkeypatch.setenv(variable, name)
         engine = RuntimeEngine(exact.description, exact.weights, Hardware("cpu", "cpu", precision))
         assert f"{precision} ({name})" in engine.describe()
-        found.append([result.score for result in generate(engine, rows, search)])
-        assert expected != found[-1] == pytest.approx(expected, rel=0.05)
+        results = generate(engine, rows, search)
+        # Random weights leave near ties, after which the beam holds other texts.
+        pairs = [(a.score, b.score) for a, b in zip(expected, results, strict=True) if a.text == b.text]
+        exact_scores, scores = zip(*pairs, strict=True)
+        assert len(pairs) >= 10
+        assert exact_scores != scores == pytest.approx(exact_scores, rel=0.05)
+        found.append([result.score for result in results])
         assert found[-1] == (found[0] if precision == "int8" else pytest.approx(found[0], rel=0.005))
 
 

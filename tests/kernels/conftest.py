@@ -41,7 +41,7 @@ TARGETS += [
     for backend in ("triton", "cuda")
     for dtype in (torch.float32, torch.float16, torch.bfloat16)
 ]
-EMULATED = Target("triton", "cpu", torch.bfloat16)
+COMPILED = Target("triton", "cpu", torch.bfloat16)  # which the interpreter computes wrongly
 
 
 def forget_instruction_set():
@@ -56,8 +56,9 @@ def target(request, monkeypatch):
         monkeypatch.setenv("T2T_ISA", name)
     else:
         require(request.param.backend)
-    if request.param == EMULATED:
-        import_module("tests.simulated.interpreter").emulate_bfloat16(monkeypatch)
+        request.getfixturevalue("unchecked")  # or each new width would be tried twice
+    if request.param == COMPILED:
+        request.getfixturevalue("driver").groups = 2
     forget_instruction_set()
     yield request.param
     forget_instruction_set()
@@ -73,7 +74,7 @@ def pytest_generate_tests(metafunc):
     if "target" in metafunc.fixturenames:
         targets = [target for target in TARGETS if target.backend == "cpu" or "cpu" not in metafunc.fixturenames]
         targets = [
-            pytest.param(each, marks=pytest.mark.slow_simulation) if each == EMULATED else each for each in targets
+            pytest.param(each, marks=pytest.mark.slow_simulation) if each == COMPILED else each for each in targets
         ]
         metafunc.parametrize("target", targets, ids=str, indirect=True)
 

@@ -35,9 +35,16 @@ def test_a_gpu_back_end_says_how_to_run_without_a_gpu(monkeypatch):
 def test_a_faulty_kernel_fails_on_first_use_with_its_name(monkeypatch):
     require("triton")
     monkeypatch.setattr(import_module("t2t_kernels.field_gated_cell.triton"), "launch", lambda *arguments: None)
-    cause = backends.obstacle("triton", torch.device(GPU_DEVICE), torch.float32)
+    cause = backends.obstacle("triton", torch.device(GPU_DEVICE), torch.float32, "field_gated_cell", 21)
     assert "field_gated_cell kernel failed" in cause
     assert "try the cuda or reference back end" in cause
+
+
+def test_the_users_choice_of_tf32_is_followed_and_outlasts_the_first_use(matmul):
+    require("triton")
+    matmul.fp32_precision = "tf32"
+    assert backends.obstacle("triton", torch.device(GPU_DEVICE), torch.float32, "linear_top_k", 21, 50) is None
+    assert import_module("t2t_kernels.triton_support").dot_precision() == "tf32"
 
 
 def test_auto_picks_cuda_on_a_gpu_without_triton(monkeypatch):

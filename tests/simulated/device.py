@@ -21,6 +21,24 @@ class Stream:
         pass
 
 
+class Generator:
+    """As in torch 2.11, a capture that fails leaves its state unusable."""
+
+    def __init__(self):
+        self.state = {"capturing": False}
+
+    def clone_state(self):
+        return {"capturing": False}
+
+    def graphsafe_set_state(self, state):
+        self.state = state
+
+    def set_state(self, state, device):
+        if self.state["capturing"]:
+            raise RuntimeError("Offset increment outside graph capture encountered unexpectedly.")
+        torch.set_rng_state(state)
+
+
 class Device:
     """`faults` lists what would have corrupted memory or spoiled a capture."""
 
@@ -31,6 +49,7 @@ class Device:
         self.recorded = self.alive = self.replays = 0
         self.last_calls = []
         self.faults = []
+        self.generator = Generator()
 
     @contextlib.contextmanager
     def capture(self, graph, pool, stream, capture_error_mode="global"):
@@ -41,11 +60,13 @@ class Device:
         self.captures_under_way += 1
         graph.stream = stream
         graph.workspace = self.workspaces[stream]
+        self.generator.state["capturing"] = True
         try:
             with graph.recording.capturing():
                 yield
         finally:
             self.captures_under_way -= 1
+        self.generator.state["capturing"] = False
         self.recorded += 1
         self.last_calls = [call.name for call in graph.recording.calls]
 
@@ -59,7 +80,9 @@ class Device:
             "stream": lambda stream: contextlib.nullcontext(),
             "current_stream": lambda device=None: Stream(-1),
             "get_rng_state": lambda device: torch.get_rng_state(),
-            "set_rng_state": lambda state, device: torch.set_rng_state(state),
+            "set_rng_state": self.generator.set_state,
+            "default_generators": [self.generator],
+            "current_device": lambda: 0,
         }
         for name, replacement in replacements.items():
             monkeypatch.setattr(torch.cuda, name, replacement)

@@ -9,6 +9,8 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from tests.gpu import RUNS_PTX
+
 aten = torch.ops.aten
 
 
@@ -78,7 +80,7 @@ class Recording(TorchDispatchMode):
         keywords = keywords or {}
         if _needs_the_host(op, arguments):
             raise CaptureError(f"{op} waits for the device, which a capture forbids")
-        if op.namespace == "t2t" and arguments[0] == "triton":
+        if op.namespace == "t2t" and arguments[0].startswith("triton"):
             with self:  # down to its launches
                 return op._op_dk(torch._C.DispatchKey.CompositeExplicitAutograd, *arguments, **keywords)
         written = _written(op, arguments, keywords)
@@ -132,10 +134,12 @@ class Recording(TorchDispatchMode):
     def _launches(self):
         try:
             from triton.runtime.interpreter import InterpretedFunction
+            from triton.runtime.jit import JITFunction
         except ImportError:
             return contextlib.nullcontext()
-        run = InterpretedFunction.run
-        return mock.patch.object(InterpretedFunction, "run", lambda *given, **named: self.launch(run, *given, **named))
+        kind = JITFunction if RUNS_PTX else InterpretedFunction
+        run = kind.run
+        return mock.patch.object(kind, "run", lambda *given, **named: self.launch(run, *given, **named))
 
     def replay(self):
         with torch.inference_mode(False), torch.no_grad(), torch.autocast("cpu", enabled=False):

@@ -13,9 +13,11 @@ import t2t as api
 from t2t.errors import InputError
 from t2t.inference.generation import generate
 from t2t.inference.pytorch.loading import engine_of
+from t2t.inference.pytorch.searchers import _Graph
 from t2t.inference.search import Search
 from t2t.model.copying import Copier
 from t2t.model.graphs import Recorder
+from t2t.model.placement import Placement
 from t2t.model.stepping import Reply
 from tests import shop
 from tests.simulated.device import Graph
@@ -31,6 +33,14 @@ def test_a_host_read_in_a_captured_step_is_caught(read):
     values = torch.ones(1)
     with pytest.raises(InputError, match="which a capture forbids"):
         Recorder(CPU, "triton").record(lambda: (read(values), values * 2)[1])
+
+
+def test_random_numbers_can_be_drawn_after_a_capture_has_failed(caplog):
+    values = torch.ones(1)
+    _, replay = Recorder(CPU).record(lambda: torch.rand(3) * float(values))
+    assert "the capture failed" in caplog.text
+    assert len(replay()) == 3
+    assert Recorder(CPU, "triton").record(lambda: torch.rand(3))[1]().shape == (3,)
 
 
 def test_a_python_value_is_frozen_at_capture():
@@ -81,7 +91,7 @@ def train(t2t, box_folder, out, *flags, status=0):
 @pytest.fixture
 def auto_is_the_reference(monkeypatch):
     """The interpreter would take minutes."""
-    monkeypatch.setattr("t2t_kernels.backends._choose", lambda backend, device, dtype: "reference")
+    monkeypatch.setattr("t2t_kernels.backends._choose", lambda *asked: "reference")
 
 
 @pytest.mark.parametrize("lost", ["aten._fused_adam_", "aten.tanh"])
@@ -120,8 +130,17 @@ def test_an_engine_follows_the_weights(corpus):
     rows = corpus.select(range(2))
     generate(engine, rows, Search(1, 2))
     model.output.bias.data[9] = 100
-    assert engine.follows_weights
+    assert engine.follow_weights()
     assert generate(engine, rows, Search(1, 2)) == generate(engine_of(model), rows, Search(1, 2))
+
+
+def test_an_engine_casts_and_pads_a_copy_of_the_weights_once(corpus, simulated_gpu, monkeypatch):
+    monkeypatch.setattr(Placement, "dtype", torch.bfloat16)
+    model = tiny_model(corpus, backend="reference").eval()
+    engine = engine_of(model)
+    assert (engine.decoding.output.weight.dtype, engine.decoding.output.weight.shape[1]) == (torch.bfloat16, 32)
+    assert (engine.module().output.weight.dtype, engine.module().output.weight.shape[1]) == (torch.float32, 20)
+    assert generate(engine, corpus.select([0]), Search(1, 2))[0].text
 
 
 def test_engines_free_their_graphs_at_once_and_never_take_a_live_stream(corpus, simulated_gpu):
@@ -185,10 +204,27 @@ def test_copying_takes_memory_in_proportion_to_the_table():
     torch.testing.assert_close(reply.cell_scores.exp(), mass * (-copier.gate(outputs)).sigmoid())
 
 
+@pytest.mark.parametrize("faithful", [False, True])
+def test_the_bans_that_the_device_builds_are_those_of_the_search(corpus, monkeypatch, faithful):
+    step, sent = _Graph.step, []
+
+    def compared(graph, table_bans, changed):
+        step(graph, table_bans, changed)
+        rows = graph.exchange.request.offsets[-1]
+        assert graph.device_request.banned[:rows].equal(graph.exchange.request.banned[:rows])
+        sent.append(len(changed) / rows)
+
+    monkeypatch.setattr(_Graph, "step", compared)
+    model = tiny_model(corpus, backend="reference", no_repeat=2, max_table_tokens=6).eval()
+    model.vocabulary.facts.extend(model.vocabulary.words[::2])
+    generate(engine_of(model), corpus.select(range(3)), Search(2, 6, min_length=3, faithful=faithful))
+    assert 0 < max(sent) <= 8
+
+
 def test_planned_texts_are_those_of_the_runtime(shop_model, simulated_gpu):
     rows = shop.undescribed(shop.catalogue(shop.english, 3, seed=1))
     rows[0]["outdoor"] = "maybe"  # so that one row gets a free attempt
     expected = api.load(shop_model, device="cpu").generate(rows, beam=2, n_best=2, keep_flagged=True)
     found = api.load(shop_model, backend="reference", device="cpu").generate(rows, beam=2, n_best=2, keep_flagged=True)
     assert [(each.text, each.omitted) for each in found] == [(each.text, each.omitted) for each in expected]
-    assert simulated_gpu.recorded >= 2
+    assert found[0].held_back and found[0].text and simulated_gpu.replays

@@ -18,7 +18,7 @@ from t2t.training import fast_path
 from t2t_kernels import extension
 from tests.tiny import write_csv
 
-SETTINGS = {"preset": "structure-aware", "word_size": 16, "hidden_size": 64, "learning_rate": 0.01, "max_length": 12}
+SETTINGS = {"preset": "structure-aware", "word_size": 16, "hidden_size": 128, "learning_rate": 0.01, "max_length": 12}
 
 
 def rows(count, seed):

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from bench.gpu_costs import epoch_costs
+from bench.gpu_costs import epoch_costs, step_costs
 from t2t.config.hardware import Hardware
 from t2t.data.sources import read_corpus
+from t2t.formats.tensors import read_tensors
 from t2t.model.batch import TensorBatcher
 from t2t.model.ladder import Ladder, best_rungs, round_up, rung
+from t2t.model.padding import Padding
 from t2t.model.placement import Placement
 from t2t.model.transfer import to_device
 from t2t.training.graphed_step import GraphedStep
@@ -38,6 +40,15 @@ def test_an_epoch_of_wikibios_shape_takes_few_graphs_and_few_spare_steps():
     assert costs["steps over the mean lengths"] <= 1.2
 
 
+@pytest.mark.skipif(GPU_DEVICE != "cpu", reason="it counts on a CPU")
+def test_paper_1s_step_has_few_launches_and_casts_and_only_aligned_products():
+    require("triton")
+    costs = step_costs()
+    assert costs["launches of the recurrence"] == 4
+    assert costs["casts"] <= 40
+    assert costs["products"] > costs["misaligned products"] == costs["host synchronisations"] == 0
+
+
 def test_an_epoch_by_rungs_has_every_example_once_and_in_new_company(corpus):
     model = tiny_model(corpus)
     batcher = TensorBatcher(corpus, model.vocabulary, model.settings)
@@ -52,6 +63,42 @@ def test_rounding_a_batch_up_changes_no_loss_or_gradient(corpus, variant):
     batch = batch_of(model, corpus, range(5))
     rounded = round_up(batch, UNFITTED.sizes_of(batch, 8))
     torch.testing.assert_close(gradients(model, rounded), gradients(model, batch), rtol=1e-4, atol=1e-5)
+
+
+@each_variant
+def test_padding_the_widths_changes_no_loss_or_gradient(corpus, variant):
+    model = tiny_model(corpus, **variant).eval()
+    batch = batch_of(model, corpus)
+    expected = gradients(model, batch)
+    padding = Padding(model)
+    assert model.decoder.weight_hh_l0.shape == (4 * 32, 32)
+    padded = gradients(model, batch)
+    found = {name: padding.remove(name, value) for name, value in padded.items()}
+    torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-5)
+    for name, value in found.items():  # so that what was added stays zero
+        assert padding.add(name, value).equal(padded[name])
+
+
+def test_a_run_with_padded_widths_saves_and_resumes_the_models_own(t2t, box_folder, tmp_path, request):
+    flags = (
+        box_folder,
+        *TINY_FLAGS,
+        "--backend",
+        "reference",
+        "--device",
+        "cpu",
+        "--validate-every",
+        0,
+        "--batch-size",
+        48,
+    )
+    t2t("train", *flags, "--out", tmp_path / "plain", "--max-steps", 3)
+    t2t("train", *flags, "--out", tmp_path / "padded", "--max-steps", 1)
+    request.getfixturevalue("simulated_gpu")
+    t2t("train", *flags, "--out", tmp_path / "padded", "--max-steps", 3, "--resume")
+    for name in ("model.safetensors", "last.safetensors"):
+        plain, padded = (read_tensors(tmp_path / run / name).tensors for run in ("plain", "padded"))
+        torch.testing.assert_close(padded, plain, rtol=1e-2, atol=1e-3)
 
 
 def assert_replays_follow_eager_steps(corpus, device, backend, precision="fp32", **changes):

@@ -88,6 +88,29 @@ def test_no_thread_of_the_group_outlives_python(box_folder, tmp_path):
     assert "pt_gloo" not in printed
 
 
+SIMULATED = """
+import atexit, sys, pytest
+from t2t.__main__ import main
+from tests.simulated.device import Device
+device = Device().install(pytest.MonkeyPatch())
+atexit.register(lambda: print("replayed" * (device.replays > 2 * device.recorded), device.faults, file=sys.stderr))
+main(["train", *sys.argv[1:]])
+"""
+
+
+def test_two_ranks_replay_their_steps_as_graphs(t2t, box_folder, tmp_path, simulated_gpu):
+    (tmp_path / "simulated.py").write_text(SIMULATED)
+    flags = [box_folder, *SIZE_FLAGS, "--preset", "structure-aware", "--backend", "reference", "--device", "cpu"]
+    flags += ["--batch-size", 47, "--max-steps", 8, "--validate-every", 0, "--max-table-tokens", 6]
+    command = [*TORCHRUN, "--nproc-per-node", 2, "--master-port", free_port(), tmp_path / "simulated.py", *flags]
+    environment = ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    command += ["--out", tmp_path / "two"]
+    printed = finish(subprocess.Popen(list(map(str, command)), env=environment, stderr=subprocess.PIPE, text=True))
+    assert printed.count("replayed []") == 2
+    t2t("train", *flags, "--out", tmp_path / "one")
+    assert losses(tmp_path / "two") == [pytest.approx(entry, rel=1e-4) for entry in losses(tmp_path / "one")]
+
+
 def test_two_ranks_draw_the_words_that_one_does(t2t, box_folder, tmp_path):
     """For one step, since ranks update every row at once, where one process lets rows catch up later."""
     flags = [box_folder, *SIZE_FLAGS, "--preset", "structure-aware", "--copying", "--sampled-words", 9]

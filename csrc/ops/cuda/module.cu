@@ -8,6 +8,7 @@
 #include "cross_entropy.cuh"
 #include "dual_product.cuh"
 #include "field_gated_cell.cuh"
+#include "field_gated_lstm.cuh"
 
 namespace t2t {
 
@@ -28,6 +29,11 @@ void expose_all(py::module_& module, const std::string& type) {
     expose(
         module, "cell_backward_" + type, &cell_backward<T>,
         "queue rows hidden gates field_gates cell grad_new_hidden grad_new_cell grad_gates grad_field_gates grad_cell");
+    expose(module, "lstm_step_forward_" + type, &lstm_step_forward<T>,
+           "queue rows hidden offsets step gates field_gates sums h c states cells activations");
+    expose(module, "lstm_step_backward_" + type, &lstm_step_backward<T>,
+           "queue rows hidden offsets step field_gates first_h first_c states cells activations grad_states sums "
+           "grad_h grad_c step_grad_gates grad_gates grad_field_gates previous_states");
     expose(module, "cross_entropy_forward_" + type, &cross_entropy_forward<T>,
            "queue tokens stride words logits bias targets losses normalisers");
     expose(module, "cross_entropy_backward_" + type, &cross_entropy_backward<T>,

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from t2t_kernels.additive_scores import reference
-from t2t_kernels.backends import choose_backend
+from t2t_kernels.backends import backend_for
 from t2t_kernels.operators import autocast, check, check_layout, first_order, kernel_op
 from t2t_kernels.ragged import Ragged
 
@@ -23,7 +23,7 @@ def additive_scores(
     check("vector", vector, queries, queries.shape[1])
     check_layout("query_layout", query_layout, queries)
     check_layout("key_layout", key_layout, keys, query_layout.rows)
-    backend = choose_backend(backend, queries.device, queries.dtype)
+    backend = backend_for(backend, queries, "additive_scores", queries.shape[1])
     if backend in ("reference", "cuda"):  # the cuda back end has kernels for paper 1 only
         return reference.additive_scores(queries, keys, vector, query_layout, key_layout)
     layouts = query_layout.offsets, query_layout.steps, key_layout.offsets, key_layout.steps

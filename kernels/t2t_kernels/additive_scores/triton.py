@@ -6,7 +6,7 @@ import triton.language as tl
 from torch import Tensor
 
 from t2t_kernels.triton_attention import QUERIES, block_of, blocks
-from t2t_kernels.triton_support import launch, load_float, span, tanh, zero
+from t2t_kernels.triton_support import kernel, launch, load_float, span, tanh, zero
 
 OTHERS, UNITS = tl.constexpr(8), tl.constexpr(64)
 
@@ -16,7 +16,7 @@ def load_units(array, token, real, unit, WIDTH: tl.constexpr):
     return load_float(array + token * WIDTH + unit, real & (unit < WIDTH))
 
 
-@triton.jit(do_not_specialize=["steps"])
+@kernel("text_offsets", "table_offsets", "steps")
 def additive_forward_kernel(queries, keys, vector, scores, text_offsets, table_offsets, steps, WIDTH: tl.constexpr):
     query, real = block_of(text_offsets)
     start, length = span(table_offsets, tl.program_id(0))
@@ -30,7 +30,7 @@ def additive_forward_kernel(queries, keys, vector, scores, text_offsets, table_o
     tl.store(scores + query * steps + column[None, :], sums, real & (column[None, :] < length))
 
 
-@triton.jit(do_not_specialize=["steps"])
+@kernel("own_offsets", "other_offsets", "steps")
 def additive_backward_kernel(
     own, others, vector, grad_scores, grad_own, vector_shares, own_offsets, other_offsets, steps, WIDTH: tl.constexpr
 ):

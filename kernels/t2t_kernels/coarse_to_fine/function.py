@@ -3,7 +3,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from t2t_kernels.backends import choose_backend
+from t2t_kernels.backends import backend_for
 from t2t_kernels.coarse_to_fine import reference
 from t2t_kernels.operators import accumulator_dtype, autocast, check, check_layout, first_order, kernel_op
 from t2t_kernels.ragged import Ragged
@@ -36,7 +36,7 @@ def coarse_to_fine(
     check_layout("query_layout", query_layout, word_scores)
     check_layout("record_tokens", record_tokens, values)
     check_layout("records", records, record_tokens.offsets[1:], query_layout.rows)
-    backend = choose_backend(backend, values.device, values.dtype)
+    backend = backend_for(backend, values, "coarse_to_fine", values.shape[1], bool(within_records))
     if backend in ("reference", "cuda"):  # the cuda back end has kernels for paper 1 only
         table = Ragged(record_tokens.offsets[records.offsets], word_scores.shape[1], values.shape[0])
         layouts = query_layout, table, records, record_tokens

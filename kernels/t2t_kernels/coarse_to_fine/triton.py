@@ -6,7 +6,7 @@ import triton.language as tl
 from torch import Tensor
 
 from t2t_kernels.triton_attention import KEYS, block_of, blocks, mix, normalisers, store_weight_gradients, weighted_sum
-from t2t_kernels.triton_support import dot_precision, exp, launch, load_float, span, zero
+from t2t_kernels.triton_support import dot_precision, exp, kernel, launch, load_float, span, zero
 
 
 @triton.jit
@@ -26,7 +26,7 @@ def attend_to_record(word_rows, record_rows, real, records, record_tokens, WITHI
     return begin, end, length, gamma, peak, total
 
 
-@triton.jit(do_not_specialize=["steps", "record_steps"])
+@kernel("text", "records", "record_tokens", "steps", "record_steps")
 def coarse_to_fine_forward_kernel(
     word_scores, record_scores, weights, text, records, record_tokens, steps, record_steps, WITHIN: tl.constexpr
 ):
@@ -45,7 +45,7 @@ def coarse_to_fine_forward_kernel(
             first += KEYS
 
 
-@triton.jit(do_not_specialize=["steps"])
+@kernel("text", "table", "steps")
 def weight_gradients_kernel(
     values, grad_context, grad_weights, grad_alphas, text, table, steps, WIDTH: tl.constexpr, PRECISION: tl.constexpr
 ):
@@ -55,7 +55,7 @@ def weight_gradients_kernel(
     store_weight_gradients(grad, upstream, grad_context, query, real, values, start, length, WIDTH, PRECISION)
 
 
-@triton.jit(do_not_specialize=["steps", "record_steps"])
+@kernel("text", "records", "record_tokens", "steps", "record_steps")
 def coarse_to_fine_backward_kernel(
     word_scores, record_scores, weights, grad_alphas, grad_word_scores, grad_record_scores, text, records,
     record_tokens, steps, record_steps, WITHIN: tl.constexpr,

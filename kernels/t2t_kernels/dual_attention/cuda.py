@@ -1,12 +1,9 @@
-"""torch's batched products over padding, around the CUDA kernels for the normalised product of the two attentions.
-
-The products are small, and run in float32: scores in half precision fail parity.
-"""
+"""cuBLAS's batched products over padding, around the CUDA kernels for the normalised product of the two attentions."""
 
 import torch
 from torch import Tensor
 
-from t2t_kernels.cuda_extension import launch
+from t2t_kernels.cuda_extension import float_product, launch
 from t2t_kernels.ragged import Ragged
 
 
@@ -17,17 +14,14 @@ def forward(
 ) -> None:  # fmt: skip
     text = Ragged(text_offsets, text_steps, len(queries))
     table = Ragged(table_offsets, table_steps, len(keys))
-    queries = queries.float()
-    keys = keys.float()
-    values = values.float()
-    word_scores = text.pad(queries) @ table.pad(keys).mT
+    word_scores = float_product(text.pad(queries), table.pad(keys).mT)
     field_scores = None
     if field_queries is not None and field_keys is not None:
-        field_scores = text.pad(field_queries.float()) @ table.pad(field_keys.float()).mT
+        field_scores = float_product(text.pad(field_queries), table.pad(field_keys).mT)
     gamma = weights.new_empty(word_scores.shape)
     launch(
         "dual_product_forward",
-        values,
+        gamma,
         rows=text.rows,
         queries=text_steps,
         steps=table_steps,
@@ -38,7 +32,7 @@ def forward(
         field_scores=field_scores,
     )
     weights.copy_(text.unpad(gamma))
-    context.copy_(text.unpad(gamma @ table.pad(values)))
+    context.copy_(text.unpad(gamma.to(values.dtype) @ table.pad(values)))
 
 
 def backward(
@@ -50,14 +44,13 @@ def backward(
     text = Ragged(text_offsets, text_steps, len(queries))
     table = Ragged(table_offsets, table_steps, len(keys))
     gamma = text.pad(weights)
-    upstream = text.pad(grad_context.float())
-    values = values.float()
-    grad_values.copy_(table.unpad(gamma.mT @ upstream))
-    grad_gamma = text.pad(grad_weights) + upstream @ table.pad(values).mT
+    upstream = text.pad(grad_context)
+    grad_values.copy_(table.unpad(gamma.mT.to(values.dtype) @ upstream))
+    grad_gamma = text.pad(grad_weights) + float_product(upstream, table.pad(values).mT)
     grad_scores = torch.empty_like(gamma)
     launch(
         "dual_product_backward",
-        values,
+        gamma,
         rows=text.rows,
         queries=text_steps,
         steps=table_steps,
@@ -67,8 +60,9 @@ def backward(
         grad_gamma=grad_gamma,
         grad_scores=grad_scores,
     )
+    grad_scores = grad_scores.to(values.dtype)
     pairs = (queries, keys, grad_queries, grad_keys), (field_queries, field_keys, grad_field_queries, grad_field_keys)
     for left, right, grad_left, grad_right in pairs:
         if left is not None and right is not None:
-            grad_left.copy_(text.unpad(grad_scores @ table.pad(right.float())))
-            grad_right.copy_(table.unpad(grad_scores.mT @ text.pad(left.float())))
+            grad_left.copy_(text.unpad(grad_scores @ table.pad(right)))
+            grad_right.copy_(table.unpad(grad_scores.mT @ text.pad(left)))

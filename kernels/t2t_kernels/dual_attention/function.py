@@ -3,7 +3,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from t2t_kernels.backends import choose_backend
+from t2t_kernels.backends import backend_for
 from t2t_kernels.dual_attention import reference
 from t2t_kernels.operators import autocast, check, check_layout, empty_like, first_order, kernel_op
 from t2t_kernels.ragged import Ragged
@@ -38,7 +38,8 @@ def dual_attention(
         check("field_keys", field_keys, queries, keys.shape[0], field_queries.shape[1])
     check_layout("query_layout", query_layout, queries)
     check_layout("key_layout", key_layout, keys, query_layout.rows)
-    backend = choose_backend(backend, queries.device, queries.dtype)
+    widths = keys.shape[1], field_keys is not None, values.shape[1], 0 if field_keys is None else field_keys.shape[1]
+    backend = backend_for(backend, queries, "dual_attention", *widths)
     if backend == "reference":
         return reference.dual_attention(
             queries, keys, values, query_layout, key_layout, field_queries, field_keys, scale

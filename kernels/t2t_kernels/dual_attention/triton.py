@@ -4,7 +4,6 @@ The products with the weights run as kernels of their own, split over the width 
 """
 
 import torch
-import triton
 import triton.language as tl
 from torch import Tensor
 
@@ -19,10 +18,10 @@ from t2t_kernels.triton_attention import (
     store_weight_gradients,
     weighted_sum,
 )
-from t2t_kernels.triton_support import dot_precision, exp, launch, load_float, span
+from t2t_kernels.triton_support import dot_precision, exp, kernel, launch, load_float, span
 
 
-@triton.jit(do_not_specialize=["steps"])
+@kernel("text_offsets", "table_offsets", "steps")
 def dual_weights_kernel(
     queries, keys, field_queries, field_keys, weights, text_offsets, table_offsets, steps, scale,
     WIDTH: tl.constexpr, FIELD_WIDTH: tl.constexpr, PRECISION: tl.constexpr,
@@ -53,7 +52,7 @@ def dual_weights_kernel(
         first += KEYS
 
 
-@triton.jit(do_not_specialize=["steps"])
+@kernel("text_offsets", "table_offsets", "steps")
 def dual_score_gradients_kernel(
     values, weights, grad_context, grad_weights, grad_scores, text_offsets, table_offsets, steps, scale,
     WIDTH: tl.constexpr, PRECISION: tl.constexpr,
@@ -92,7 +91,10 @@ def backward(
 ) -> None:  # fmt: skip
     grad_scores = torch.empty_like(weights)
     arguments = values, weights, grad_context, grad_weights, grad_scores, text, table, table_steps, scale
-    launch(dual_score_gradients_kernel, blocks(text, text_steps), *arguments, values.shape[1], dot_precision())
+    # Without a limit of its own, the assembler spills a register to fit more programs than there are.
+    launch(
+        dual_score_gradients_kernel, blocks(text, text_steps), *arguments, values.shape[1], dot_precision(), maxnreg=255
+    )
     mix(weights, grad_context, text, grad_values, table, table_steps, transposed=True)
     mix(grad_scores, keys, table, grad_queries, text, text_steps)
     mix(grad_scores, queries, text, grad_keys, table, table_steps, transposed=True)

@@ -3,7 +3,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from t2t_kernels.backends import choose_backend
+from t2t_kernels.backends import backend_for
 from t2t_kernels.field_gated_cell import reference
 from t2t_kernels.operators import accumulator_dtype, autocast, check, check_shape, empty_like, first_order, kernel_op
 
@@ -23,7 +23,7 @@ def field_gated_cell(
     check("field_gates", field_gates, gates, batch, 2 * hidden)
     cell = cell.to(accumulator_dtype(cell.dtype))
     check("cell", cell, gates, batch, hidden, dtype=accumulator_dtype(gates.dtype))
-    backend = choose_backend(backend, gates.device, gates.dtype)
+    backend = backend_for(backend, gates, "field_gated_cell", cell.shape[1], field_gates is not None)
     if backend == "reference":
         return reference.field_gated_cell(gates, cell, field_gates)
     return FieldGatedCellFunction.apply(backend, gates, field_gates, cell)

@@ -16,11 +16,11 @@ def forward(
     last_cell: Tensor,
     cells: Tensor,
     activations: Tensor,
-    products: str | None = None,
+    variant: str | None = None,
 ) -> None:
     run_products(
         "field_gated_lstm_forward",
-        products,
+        variant,
         layout=ragged(offsets, steps, gates),
         hidden=weight.shape[1],
         gates=gates,
@@ -54,13 +54,13 @@ def backward(
     grad_hidden: Tensor,
     grad_cell: Tensor,
     previous_states: Tensor,
-    products: str | None = None,
+    variant: str | None = None,
 ) -> None:
     grad_hidden.copy_(grad_last_hidden)
     grad_cell.copy_(grad_last_cell)
     run_products(
         "field_gated_lstm_backward",
-        products,
+        variant,
         layout=ragged(offsets, steps, states),
         hidden=weight.shape[1],
         field_gates=field_gates,

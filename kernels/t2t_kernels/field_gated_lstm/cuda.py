@@ -1,49 +1,21 @@
-"""torch's product and the CUDA cell, step by step over time-major padding.
-
-Rows run on past their ends, so no step needs a mask. Those steps' results are dropped, and their gradients are zero.
-Here `activations` keeps the gates before activation, which is what the cell's backward takes.
-The steps run in float32, since sums of gates that are rounded to half precision fail parity.
-"""
+"""Each step is cuBLAS's product over all the rows, and one kernel for the cells of those that are still running."""
 
 import torch
 from torch import Tensor
 
-from t2t_kernels.field_gated_cell import cuda as cell
-from t2t_kernels.ragged import Ragged
-
-
-def _by_step(layout: Ragged, flat: Tensor, first: Tensor | None = None) -> Tensor:
-    padded = layout.pad(flat.float()).transpose(0, 1)
-    return padded.contiguous() if first is None else torch.cat([first[None].float(), padded])
-
-
-def _by_token(layout: Ragged, *pairs: tuple[Tensor, Tensor]) -> None:
-    for flat, steps in pairs:
-        flat.copy_(layout.unpad(steps.transpose(0, 1)))
-
-
-def _last(layout: Ragged) -> tuple[Tensor, Tensor]:
-    """Where each row's last state is, in an array whose step 0 is the first state."""
-    return layout.lengths, torch.arange(layout.rows, device=layout.offsets.device)
+from t2t_kernels.cuda_extension import float_product, launch
 
 
 def forward(
     offsets: Tensor, steps: int, gates: Tensor, field_gates: Tensor | None, weight: Tensor, h: Tensor, c: Tensor,
     states: Tensor, last_h: Tensor, last_c: Tensor, cells: Tensor, activations: Tensor,
 ) -> None:  # fmt: skip
-    layout = Ragged(offsets, steps, len(gates))
-    sums = _by_step(layout, gates)
-    fields = None if field_gates is None else _by_step(layout, field_gates)
-    hs = h.float().repeat(steps + 1, 1, 1)
-    cs = c.repeat(steps + 1, 1, 1)
-    weight = weight.float()
-    for t in range(steps):
-        cell.forward(
-            sums[t].addmm_(hs[t], weight.T), None if fields is None else fields[t], cs[t], hs[t + 1], cs[t + 1]
-        )
-    _by_token(layout, (states, hs[1:]), (cells, cs[1:]), (activations, sums))
-    last_h.copy_(hs[_last(layout)])
-    last_c.copy_(cs[_last(layout)])
+    inputs = {"rows": len(h), "hidden": h.shape[1], "offsets": offsets, "gates": gates, "field_gates": field_gates}
+    state = {"h": last_h.copy_(h), "c": last_c.copy_(c)}
+    outputs = {"states": states.zero_(), "cells": cells.zero_(), "activations": activations.zero_()}
+    for step in range(steps):
+        sums = float_product(last_h, weight.T)
+        launch("lstm_step_forward", gates, step=step, sums=sums, **inputs, **state, **outputs)
 
 
 def backward(
@@ -51,23 +23,17 @@ def backward(
     h: Tensor, c: Tensor, states: Tensor, cells: Tensor, activations: Tensor, grad_states: Tensor,
     grad_gates: Tensor, grad_field_gates: Tensor, grad_h: Tensor, grad_c: Tensor, previous_states: Tensor,
 ) -> None:  # fmt: skip
-    layout = Ragged(offsets, steps, len(states))
-    sums = _by_step(layout, activations)
-    cs = _by_step(layout, cells, c)
-    weight = weight.float()
-    fields = None if field_gates is None else _by_step(layout, field_gates)
-    grad_hs = _by_step(layout, grad_states, torch.zeros_like(h))
-    grad_cs = torch.zeros_like(cs)
-    grad_hs[_last(layout)] += grad_last_h
-    grad_cs[_last(layout)] = grad_last_c
-    for t in reversed(range(steps)):
-        # Each thread reads its gates before it writes their gradients, so the padded copies can take those.
-        field = None if fields is None else fields[t]
-        cell.backward(sums[t], field, cs[t], grad_hs[t + 1], grad_cs[t + 1], sums[t], field, grad_c)
-        grad_hs[t].addmm_(sums[t], weight)
-        grad_cs[t] += grad_c
-    _by_token(layout, (grad_gates, sums), (previous_states, _by_step(layout, states, h)[:-1]))
-    if fields is not None:
-        _by_token(layout, (grad_field_gates, fields))
-    grad_h.copy_(grad_hs[0])
-    grad_c.copy_(grad_cs[0])
+    step_grad_gates, sums = h.new_zeros(len(h), len(weight)), torch.zeros_like(c)
+    inputs = {"rows": len(h), "hidden": h.shape[1], "offsets": offsets, "field_gates": field_gates}
+    saved = {"first_h": h, "first_c": c, "states": states, "cells": cells, "activations": activations}
+    upstream = {"grad_states": grad_states, "grad_h": grad_last_h, "grad_c": grad_c.copy_(grad_last_c)}
+    outputs = {
+        "step_grad_gates": step_grad_gates,
+        "grad_gates": grad_gates.zero_(),
+        "grad_field_gates": grad_field_gates.zero_(),
+        "previous_states": previous_states.zero_(),
+    }
+    for step in reversed(range(steps)):
+        launch("lstm_step_backward", h, step=step, sums=sums, **inputs, **saved, **upstream, **outputs)
+        sums = float_product(step_grad_gates, weight)
+    grad_h.copy_(sums.where(offsets.diff()[:, None] > 0, grad_last_h))

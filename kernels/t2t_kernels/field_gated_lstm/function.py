@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from t2t_kernels.backends import choose_backend
+from t2t_kernels.backends import backend_for
 from t2t_kernels.bfloat16 import with_products
 from t2t_kernels.field_gated_lstm import reference
 from t2t_kernels.linear.function import weight_gradient
@@ -22,7 +22,7 @@ from t2t_kernels.ragged import Ragged
 
 State = tuple[Tensor, Tensor]
 
-ALIGNED_UNITS = 16  # Triton loads whole vectors, and uses tensor cores in full, only on rows of a multiple of this
+ALIGNED_UNITS = 16  # a GPU loads whole vectors, and uses tensor cores in full, only on rows of a multiple of this
 
 
 def field_gated_lstm(
@@ -52,11 +52,12 @@ def field_gated_lstm(
     check_layout("layout", layout, gates)
     check("h", h, gates, layout.rows, hidden)
     check("c", c, gates, layout.rows, hidden, dtype=accumulator_dtype(gates.dtype))
-    backend = choose_backend(backend, gates.device, gates.dtype)
+    aligned = hidden + -hidden % ALIGNED_UNITS
+    backend = backend_for(backend, gates, "field_gated_lstm", aligned, field_gates is not None)
     if backend == "reference":
         states, h, c = reference.field_gated_lstm(gates, weight, layout, field_gates, h, c)
-    elif backend == "triton" and hidden % ALIGNED_UNITS:
-        return _with_aligned_units(gates, weight, layout, field_gates, h, c)
+    elif hidden != aligned and not backend.startswith("cpu"):
+        return _with_aligned_units(backend, gates, weight, layout, field_gates, h, c)
     else:
         states, h, c = FieldGatedLSTMFunction.apply(
             with_products(backend), layout.offsets, layout.steps, gates, field_gates, weight, h, c
@@ -65,7 +66,7 @@ def field_gated_lstm(
 
 
 def _with_aligned_units(
-    gates: Tensor, weight: Tensor, layout: Ragged, field_gates: Tensor | None, h: Tensor, c: Tensor
+    backend: str, gates: Tensor, weight: Tensor, layout: Ragged, field_gates: Tensor | None, h: Tensor, c: Tensor
 ) -> tuple[Tensor, State]:
     """Hidden size 500 runs as 512. The added units have no weights, so they stay zero and change no other."""
     hidden = weight.shape[1]
@@ -77,7 +78,7 @@ def _with_aligned_units(
     weight = F.pad(weight.unflatten(0, (4, hidden)), (0, added, 0, added)).flatten(0, 1)
     field_gates = None if field_gates is None else widened(field_gates)
     states, h, c = FieldGatedLSTMFunction.apply(
-        "triton", layout.offsets, layout.steps, widened(gates), field_gates, weight, widened(h), widened(c)
+        backend, layout.offsets, layout.steps, widened(gates), field_gates, weight, widened(h), widened(c)
     )
     return states[:, :hidden].contiguous(), (h[:, :hidden].contiguous(), c[:, :hidden].contiguous())
 

@@ -87,7 +87,7 @@ class FieldGatedLSTM(nn.Module):
 
     def step(self, inputs: Tensor, state: State, fields: Tensor | None = None) -> State:
         """Advance `(h, c)` by one token of `[batch, size]`."""
-        check_shape("h", state[0], inputs.shape[0], self.hidden_size)
+        check_shape("h", state[0], inputs.shape[0], self.weight_hh_l0.shape[1])
         gates = self.project(inputs) + F.linear(state[0], self.weight_hh_l0)
         return field_gated_cell(gates, state[1], self._field_gates(fields), backend=self.backend)
 

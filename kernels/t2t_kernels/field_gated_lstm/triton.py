@@ -1,17 +1,23 @@
-"""The recurrent product and the cell update in one kernel, launched once per step.
+"""The recurrent product and the cell update in one kernel, which takes a range of steps.
 
-A program owns a block of rows and of hidden units. The launches order the steps, so there is no barrier to hang on,
-and a CUDA graph takes their cost away. Rows that have ended are masked.
+A program owns a block of rows and of hidden units, and masks the rows that have ended. It is launched in two ways:
+
+- Once for each step. The launches order the steps, and a CUDA graph takes their cost away.
+- Persistently, once for all steps. The program keeps its weights on chip, and meets the other programs of its rows
+  at one barrier a step. If that wait runs out, the results are NaN.
 """
 
 from typing import Any
 
+import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
+from t2t_kernels import triton_barrier
 from t2t_kernels.field_gated_cell.triton import load_gates, next_cell, store_gate_gradients, store_gates
-from t2t_kernels.triton_support import dot_precision, launch, load_float, sigmoid, tanh, zero
+from t2t_kernels.triton_barrier import arrive, wait
+from t2t_kernels.triton_support import dot_precision, kernel, launch, load_float, multiprocessors, sigmoid, tanh, zero
 
 # The smallest tile of a tensor core. At batch 32, hidden size 512 then makes 128 programs for 132 multiprocessors.
 ROWS, UNITS = 16, 8
@@ -24,127 +30,182 @@ def block_of_rows(offsets, rows, ROWS: tl.constexpr):
     return row, start, tl.load(offsets + row + 1, row < rows, other=0) - start
 
 
-@triton.jit(do_not_specialize=["rows", "step"])
+@triton.jit
+def rows_before(first, per_token, row, start, step, HIDDEN: tl.constexpr):
+    """Pointers to the state that a step starts from."""
+    base = first
+    if step != 0:  # a choice between whole blocks of pointers would hide their alignment from the compiler
+        base = per_token
+    return base + tl.where(step == 0, row, start + step - 1) * HIDDEN
+
+
+@triton.jit
+def load_block(operand, first, HIDDEN: tl.constexpr):
+    """An operand is its pointers at depth 0, its mask, a block's range of depths, and the stride along them."""
+    pointers, mask, k, stride = operand
+    return tl.load(pointers + (first + k) * stride, mask & (first + k < HIDDEN), other=0)
+
+
+@triton.jit
+def load_blocks(operand, HIDDEN: tl.constexpr, DEPTH: tl.constexpr):
+    blocks = ()  # type: tuple[Any, ...]
+    for first in tl.static_range(0, HIDDEN, DEPTH):
+        blocks = blocks + (load_block(operand, first, HIDDEN),)  # noqa: RUF005, since Triton cannot unpack here
+    return blocks
+
+
+@triton.jit
+def add_product(
+    sums, left, weights, RESIDENT: tl.constexpr, HIDDEN: tl.constexpr, DEPTH: tl.constexpr, PRECISION: tl.constexpr
+):
+    """`weights` is an operand, or its blocks if they are resident."""
+    if RESIDENT:
+        blocks = load_blocks(left, HIDDEN, DEPTH)  # all at once, so that the step waits for memory once
+        for index in tl.static_range(len(blocks)):
+            sums = tl.dot(blocks[index], weights[index], sums, input_precision=PRECISION)
+    else:
+        for first in range(0, HIDDEN, DEPTH):
+            block, weight = load_block(left, first, HIDDEN), load_block(weights, first, HIDDEN)
+            sums = tl.dot(block, weight, sums, input_precision=PRECISION)
+    return sums
+
+
+@kernel("offsets", "rows", "first_step", "last_step", "patience")
 def lstm_forward_kernel(
-    gates, field_gates, weight, previous_h, previous_c, states, last_h, last_c, cells, activations, offsets, rows, step,
+    gates, field_gates, weight, first_h, first_c, states, last_h, last_c, cells, activations, offsets, rows,
+    first_step, last_step, arrivals, patience,
     HIDDEN: tl.constexpr, ROWS: tl.constexpr, UNITS: tl.constexpr, DEPTH: tl.constexpr, PRECISION: tl.constexpr,
 ):  # fmt: skip
-    """previous_h and previous_c are the first state at step 0, and `states` and `cells` after it."""
+    PERSISTENT: tl.constexpr = arrivals is not None
     row, start, length = block_of_rows(offsets, rows, ROWS)
-    token, running = start + step, step < length
-    previous = tl.where(step == 0, row, token - 1)
+    unit = tl.program_id(0) * UNITS + tl.arange(0, UNITS)[None, :]
+    k = tl.arange(0, DEPTH)
 
     # The product's columns interleave the four gates of each unit, so one dot serves them all.
     column = tl.program_id(0) * 4 * UNITS + tl.arange(0, 4 * UNITS)[None, :]
-    weight_rows = weight + (column % 4 * HIDDEN + column // 4).to(tl.int64) * HIDDEN
-    sums = tl.zeros((ROWS, 4 * UNITS), tl.float32)
-    for first in range(0, HIDDEN, DEPTH):
-        k = first + tl.arange(0, DEPTH)
-        h = tl.load(previous_h + previous * HIDDEN + k[None, :], running & (k[None, :] < HIDDEN), other=0)
-        w = tl.load(weight_rows + k[:, None], (column < 4 * HIDDEN) & (k[:, None] < HIDDEN), other=0)
-        sums = tl.dot(h, w, sums, input_precision=PRECISION)
-    even, odd = tl.split(tl.reshape(sums, (ROWS, UNITS, 2, 2)))
-    sum_i, sum_g = tl.split(even)
-    sum_f, sum_o = tl.split(odd)
+    operand = weight + (column % 4 * HIDDEN + column // 4).to(tl.int64) * HIDDEN, column < 4 * HIDDEN, k[:, None], 1
+    weights = load_blocks(operand, HIDDEN, DEPTH) if PERSISTENT else operand
 
-    unit = tl.program_id(0) * UNITS + tl.arange(0, UNITS)[None, :]
-    mask = running & (unit < HIDDEN)
-    i, f, g, o = load_gates(gates + token * 4 * HIDDEN + unit, mask, HIDDEN)
-    i, f, g, o = sigmoid(i + sum_i), sigmoid(f + sum_f), tanh(g + sum_g), sigmoid(o + sum_o)
-    c = next_cell(
-        i, f, g, load_float(previous_c + previous * HIDDEN + unit, mask), field_gates, token, unit, mask, HIDDEN
-    )
-    new_h = o * tanh(c)
-    store_gates(activations + token * 4 * HIDDEN + unit, i, f, g, o, mask, HIDDEN)
-    tl.store(states + token * HIDDEN + unit, new_h, mask)
-    tl.store(cells + token * HIDDEN + unit, c, mask)
-    tl.store(last_h + row * HIDDEN + unit, new_h, mask & (step == length - 1))
-    tl.store(last_c + row * HIDDEN + unit, c, mask & (step == length - 1))
+    step, last_step = first_step, tl.minimum(last_step, tl.max(length).to(tl.int32) - 1)
+    while step <= last_step:
+        # What does not depend on other programs is asked for first, so that it arrives during the wait.
+        token, running = start + step, step < length
+        mask = running & (unit < HIDDEN)
+        i, f, g, o = load_gates(gates + token * 4 * HIDDEN + unit, mask, HIDDEN)
+        c = load_float(rows_before(first_c, cells, row, start, step, HIDDEN) + unit, mask)
+        if PERSISTENT:
+            patience = tl.where(wait(arrivals + tl.program_id(1), step * tl.num_programs(0), patience), patience, 0)
+            c = tl.where(patience > 0, c, float("nan"))
+
+        h = rows_before(first_h, states, row, start, step, HIDDEN), running, k[None, :], 1
+        sums = add_product(tl.zeros((ROWS, 4 * UNITS), tl.float32), h, weights, PERSISTENT, HIDDEN, DEPTH, PRECISION)
+        even, odd = tl.split(tl.reshape(sums, (ROWS, UNITS, 2, 2)))
+        sum_i, sum_g = tl.split(even)
+        sum_f, sum_o = tl.split(odd)
+
+        i, f, g, o = sigmoid(i + sum_i), sigmoid(f + sum_f), tanh(g + sum_g), sigmoid(o + sum_o)
+        c = next_cell(i, f, g, c, field_gates, token, unit, mask, HIDDEN)
+        new_h = o * tanh(c)
+        tl.store(states + token * HIDDEN + unit, new_h, mask)
+        tl.store(cells + token * HIDDEN + unit, c, mask)
+        if PERSISTENT:
+            arrive(arrivals + tl.program_id(1))
+        store_gates(activations + token * 4 * HIDDEN + unit, i, f, g, o, mask, HIDDEN)
+        tl.store(last_h + row * HIDDEN + unit, new_h, mask & (step == length - 1))
+        tl.store(last_c + row * HIDDEN + unit, c, mask & (step == length - 1))
+        step += 1
 
 
-@triton.jit(do_not_specialize=["rows", "step"])
+@kernel("offsets", "rows", "first_step", "last_step", "patience")
 def lstm_backward_kernel(
-    weight, field_gates, previous_h, previous_c, cells, activations, grad_states, grad_gates, grad_field_gates,
-    grad_h, grad_c, previous_states, offsets, rows, step,
+    weight, field_gates, first_h, first_c, states, cells, activations, grad_states, grad_gates, grad_field_gates,
+    grad_h, grad_c, previous_states, offsets, rows, first_step, last_step, arrivals, patience,
     HIDDEN: tl.constexpr, ROWS: tl.constexpr, UNITS: tl.constexpr, DEPTH: tl.constexpr, PRECISION: tl.constexpr,
 ):  # fmt: skip
     """grad_h and grad_c start as the last state's gradients. Step -1 has no cell, and only finishes grad_h."""
+    PERSISTENT: tl.constexpr = arrivals is not None
     row, start, length = block_of_rows(offsets, rows, ROWS)
-    step = tl.zeros_like(row) + step  # the interpreter cannot join a scalar condition to a mask
-    token, followed = start + step, step + 1 < length
     unit = tl.program_id(0) * UNITS + tl.arange(0, UNITS)[None, :]
     owned, at_row = (row < rows) & (unit < HIDDEN), row * HIDDEN + unit
-
-    # The saved values are asked for first, so that they arrive while the product runs.
-    mask, at_token = owned & (step >= 0) & (step < length), token * HIDDEN + unit
-    before = tl.where(step == 0, row, token - 1) * HIDDEN + unit
-    i, f, g, o = load_gates(activations + token * 4 * HIDDEN + unit, mask, HIDDEN)
-    old_c, c = load_float(previous_c + before, mask), load_float(cells + at_token, mask)
-    upstream, from_c = load_float(grad_states + at_token, mask), load_float(grad_c + at_row, mask)
-    old_h = tl.load(previous_h + before, mask)
-    carried = load_float(grad_h + at_row, owned & (step + 1 == length))
+    k = tl.arange(0, DEPTH)
 
     # So small a tile has work for one warp, so each of the four takes one gate's part of the sum.
     gate = tl.arange(0, 4).to(tl.int64)[:, None, None] * HIDDEN
-    sums = tl.zeros((4, ROWS, UNITS), tl.float32)
-    for first in range(0, HIDDEN, DEPTH):
-        k = first + tl.arange(0, DEPTH)
-        across, down = k[None, None, :], k[None, :, None]
-        later_rows = grad_gates + (token[None, :, :] + 1) * 4 * HIDDEN
-        later = tl.load(later_rows + gate + across, followed[None, :, :] & (across < HIDDEN), other=0)
-        columns = unit[None, :, :]
-        w = tl.load(weight + (gate + down) * HIDDEN + columns, (down < HIDDEN) & (columns < HIDDEN), other=0)
-        sums = tl.dot(later, w, sums, input_precision=PRECISION)
-    carried += tl.sum(sums, 0)
-    tl.store(grad_h + at_row, carried, owned & followed & (step < 0))
+    operand = weight + gate * HIDDEN + unit[None, :, :], unit[None, :, :] < HIDDEN, k[None, :, None], HIDDEN
+    weights = load_blocks(operand, HIDDEN, DEPTH) if PERSISTENT else operand
 
-    from_h = carried + upstream
-    to_c = store_gate_gradients(
-        grad_gates, grad_field_gates, field_gates, i, f, g, o, old_c, c, from_h, from_c, token, unit, mask, HIDDEN
-    )
-    tl.debug_barrier()  # every thread has read grad_c before any overwrites it
-    tl.store(grad_c + at_row, to_c, mask)
-    tl.store(previous_states + at_token, old_h, mask)
+    last_step = tl.minimum(last_step, tl.max(length).to(tl.int32) - 1)
+    done = last_step * 0
+    while last_step - done >= first_step:
+        step = tl.zeros_like(row) + last_step - done  # the interpreter cannot join a scalar condition to a mask
+        token, followed = start + step, step + 1 < length
+        mask, at_token = owned & (step >= 0) & (step < length), token * HIDDEN + unit
+        i, f, g, o = load_gates(activations + token * 4 * HIDDEN + unit, mask, HIDDEN)
+        old_c = load_float(rows_before(first_c, cells, row, start, last_step - done, HIDDEN) + unit, mask)
+        old_h = tl.load(rows_before(first_h, states, row, start, last_step - done, HIDDEN) + unit, mask)
+        c, upstream = load_float(cells + at_token, mask), load_float(grad_states + at_token, mask)
+        from_c, carried = load_float(grad_c + at_row, mask), load_float(grad_h + at_row, owned & (step + 1 == length))
+        if PERSISTENT:
+            patience = tl.where(wait(arrivals + tl.program_id(1), done * tl.num_programs(0), patience), patience, 0)
+            carried = tl.where(patience > 0, carried, float("nan"))
+
+        later = grad_gates + (token[None, :, :] + 1) * 4 * HIDDEN + gate, followed[None, :, :], k[None, None, :], 1
+        sums = add_product(tl.zeros((4, ROWS, UNITS), tl.float32), later, weights, PERSISTENT, HIDDEN, DEPTH, PRECISION)
+        carried += tl.sum(sums, 0)
+        tl.store(grad_h + at_row, carried, owned & followed & (step < 0))
+
+        from_h = carried + upstream
+        to_c = store_gate_gradients(
+            grad_gates, grad_field_gates, field_gates, i, f, g, o, old_c, c, from_h, from_c, token, unit, mask, HIDDEN
+        )
+        tl.debug_barrier()  # every thread has read grad_c before any overwrites it
+        tl.store(grad_c + at_row, to_c, mask)
+        if PERSISTENT:
+            arrive(arrivals + tl.program_id(1))
+        tl.store(previous_states + at_token, old_h, mask)
+        done += 1
 
 
-def _plan(h: Tensor) -> tuple[tuple[int, int], dict[str, Any]]:
+def grid_of(rows: int, hidden: int) -> tuple[int, int]:
+    return triton.cdiv(hidden, UNITS), triton.cdiv(rows, ROWS)
+
+
+def fits_at_once(rows: int, hidden: int, device: torch.device) -> bool:
+    """A program that has not started would keep the others at their barrier."""
+    columns, blocks = grid_of(rows, hidden)
+    return columns * blocks <= multiprocessors(device)
+
+
+def _run(recurrence: Any, tensors: tuple[Any, ...], h: Tensor, steps: range, variant: str | None) -> None:
     rows, hidden = h.shape
-    constants = {"HIDDEN": hidden, "ROWS": ROWS, "UNITS": UNITS, "DEPTH": 128 // h.element_size()}
-    return (triton.cdiv(hidden, UNITS), triton.cdiv(rows, ROWS)), constants | {"PRECISION": dot_precision()}
+    grid = grid_of(rows, hidden)
+    constants: dict[str, Any] = {"HIDDEN": hidden, "ROWS": ROWS, "UNITS": UNITS, "DEPTH": 128 // h.element_size()}
+    constants |= {"PRECISION": dot_precision()}
+    if variant == "persistent" and steps and fits_at_once(rows, hidden, h.device):
+        barrier = h.new_zeros(grid[1], dtype=torch.int32), triton_barrier.PATIENCE
+        span = min(steps), max(steps)
+        launch(recurrence, grid, *tensors, rows, *span, *barrier, **constants, launch_cooperative_grid=True)
+    else:
+        for step in steps:
+            launch(recurrence, grid, *tensors, rows, step, step, None, 0, **constants)
 
 
 def forward(
     offsets: Tensor, steps: int, gates: Tensor, field_gates: Tensor | None, weight: Tensor, h: Tensor, c: Tensor,
-    states: Tensor, last_h: Tensor, last_c: Tensor, cells: Tensor, activations: Tensor,
+    states: Tensor, last_h: Tensor, last_c: Tensor, cells: Tensor, activations: Tensor, variant: str | None = None,
 ) -> None:  # fmt: skip
     zero(states, cells, activations)
-    grid, constants = _plan(h)
     outputs = states, last_h.copy_(h), last_c.copy_(c), cells, activations
-    for step in range(steps):
-        previous = (states, cells) if step else (h, c)
-        launch(
-            lstm_forward_kernel,
-            grid,
-            gates,
-            field_gates,
-            weight,
-            *previous,
-            *outputs,
-            offsets,
-            len(h),
-            step,
-            **constants,
-        )
+    _run(lstm_forward_kernel, (gates, field_gates, weight, h, c, *outputs, offsets), h, range(steps), variant)
 
 
 def backward(
     offsets: Tensor, steps: int, grad_last_h: Tensor, grad_last_c: Tensor, field_gates: Tensor | None, weight: Tensor,
     h: Tensor, c: Tensor, states: Tensor, cells: Tensor, activations: Tensor, grad_states: Tensor,
     grad_gates: Tensor, grad_field_gates: Tensor, grad_h: Tensor, grad_c: Tensor, previous_states: Tensor,
+    variant: str | None = None,
 ) -> None:  # fmt: skip
     zero(grad_gates, grad_field_gates, previous_states)
-    grid, constants = _plan(h)
+    inputs = weight, field_gates, h, c, states, cells, activations, grad_states
     outputs = grad_gates, grad_field_gates, grad_h.copy_(grad_last_h), grad_c.copy_(grad_last_c), previous_states
-    for step in reversed(range(-1, steps)):
-        inputs = weight, field_gates, *((states, cells) if step else (h, c)), cells, activations, grad_states
-        launch(lstm_backward_kernel, grid, *inputs, *outputs, offsets, len(h), step, **constants)
+    _run(lstm_backward_kernel, (*inputs, *outputs, offsets), h, range(-1, steps)[::-1], variant)

@@ -11,11 +11,11 @@ def forward(
     bias: Tensor | None,
     tanh: bool,
     out: Tensor,
-    products: str | None = None,
+    variant: str | None = None,
 ) -> None:
     run_products(
         "linear_forward",
-        products,
+        variant,
         rows=len(out),
         depth=left.shape[0 if flip_left else 1],
         columns=out.shape[1],
@@ -37,11 +37,11 @@ def backward(
     grad_inputs: Tensor,
     grad_weight: Tensor,
     grad_bias: Tensor,
-    products: str | None = None,
+    variant: str | None = None,
 ) -> None:
     run_products(
         "linear_backward",
-        products,
+        variant,
         rows=len(inputs),
         depth=weight.shape[1],
         columns=len(weight),

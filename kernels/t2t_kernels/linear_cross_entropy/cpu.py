@@ -11,11 +11,11 @@ def forward(
     losses: Tensor,
     logits: Tensor,
     normalisers: Tensor,
-    products: str | None = None,
+    variant: str | None = None,
 ) -> None:
     run_products(
         "linear_cross_entropy_forward",
-        products,
+        variant,
         tokens=len(hidden),
         size=hidden.shape[1],
         words=len(weight),
@@ -41,11 +41,11 @@ def backward(
     grad_hidden: Tensor,
     grad_weight: Tensor,
     grad_bias: Tensor,
-    products: str | None = None,
+    variant: str | None = None,
 ) -> None:
     run_products(
         "linear_cross_entropy_backward",
-        products,
+        variant,
         tokens=len(hidden),
         size=hidden.shape[1],
         words=len(weight),

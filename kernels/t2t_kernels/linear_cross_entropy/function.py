@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from t2t_kernels.backends import choose_backend
+from t2t_kernels.backends import backend_for
 from t2t_kernels.bfloat16 import with_products
 from t2t_kernels.linear_cross_entropy import reference
 from t2t_kernels.linear_cross_entropy.sample import IGNORED, WordSample
@@ -57,7 +57,7 @@ def linear_cross_entropy(
     targets = targets.flatten()
     if ignore_index != IGNORED:
         targets = targets.masked_fill(targets == IGNORED, -1).masked_fill(targets == ignore_index, IGNORED)
-    backend = choose_backend(backend, hidden.device, hidden.dtype)
+    backend = backend_for(backend, hidden, "linear_cross_entropy")
     if sample is not None:
         check("sample.words", sample.words, hidden, None, dtype=torch.int64)
         check_shape("sample.log_chances", sample.log_chances, sample.words.shape[0])

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from t2t_kernels.backends import choose_backend
+from t2t_kernels.backends import backend_for
 from t2t_kernels.extension import run
 from t2t_kernels.linear_top_k import reference
 from t2t_kernels.linear_top_k.reference import TopK
@@ -37,7 +37,7 @@ def linear_top_k(
     hidden, weight, bias = autocast(hidden, layer.weight, bias)
     hidden, banned, chosen = checked_rows(hidden, weight, k, banned, chosen)
     check("bias", bias, hidden, len(weight))
-    backend = choose_backend(backend, hidden.device, hidden.dtype)
+    backend = backend_for(backend, hidden, "linear_top_k", weight.shape[1], len(weight))
     if backend != "cpu":
         module = import_module("t2t_kernels.linear_top_k.triton") if backend == "triton" else reference
         with torch.autocast(hidden.device.type, enabled=False):

@@ -5,12 +5,12 @@ import triton.language as tl
 from torch import Tensor
 
 from t2t_kernels.linear_top_k.reference import TopK
-from t2t_kernels.triton_support import dot_precision, exp, launch, load_float
+from t2t_kernels.triton_support import dot_precision, exp, kernel, launch, load_float
 
 TILE_ROWS, TILE_WORDS, TILE_DEPTH = tl.constexpr(16), tl.constexpr(128), tl.constexpr(32)
 
 
-@triton.jit(do_not_specialize=["rows", "k"])
+@kernel("rows", "k")
 def linear_top_k_kernel(
     hidden, weight, bias, banned, best, best_words, normalisers, rows, k,
     SIZE: tl.constexpr, WORDS: tl.constexpr, PRECISION: tl.constexpr,

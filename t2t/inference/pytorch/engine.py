@@ -16,6 +16,7 @@ from t2t.inference.pytorch.searchers import EagerSearcher, GraphedSearcher
 from t2t.inference.search import Search
 from t2t.model.base import TextModel
 from t2t.model.batch import Tables
+from t2t.model.casting import DecodingCopy
 from t2t.model.placement import Placement
 from t2t.model.stepping import Rows
 from t2t.model.table_to_text import TableToText
@@ -32,13 +33,22 @@ class TorchEngine(Engine):
             )
         self.model = model
         self.placement = placement
+        self.copy = None
+        if placement.records_graphs and type(model) is TableToText:  # a subclass may use the weights in ways of its own
+            self.copy = DecodingCopy(model, placement.dtype)
+        self.decoding = self.copy.model if self.copy else model
         with torch.no_grad(), placement.threads():
-            self.stepper = model.stepper()
+            self.stepper = self.decoding.stepper()
         super().__init__(description or Description(model.settings, model.vocabulary), self.stepper.copies)
         self.searcher: EagerSearcher | GraphedSearcher = EagerSearcher(self.stepper, model.device)
         if placement.records_graphs and isinstance(model, TableToText):
             self.searcher = GraphedSearcher(self.stepper, model.device, model.backend)
-            self.follows_weights = type(model).stepper is TableToText.stepper  # a subclass's may copy them
+
+    def follow_weights(self) -> bool:
+        if self.copy:
+            self.copy.refresh()
+        is_graphed = isinstance(self.searcher, GraphedSearcher)
+        return is_graphed and type(self.model).stepper is TableToText.stepper  # a subclass's may copy them
 
     def close(self) -> None:
         if isinstance(self.searcher, GraphedSearcher):
@@ -58,7 +68,7 @@ class TorchEngine(Engine):
 
     def heat_maps(self, table: TableArrays, text: list[int]) -> dict[str, np.ndarray]:
         """Walk the decoder along the text again, since the search keeps no attention."""
-        if not isinstance(self.model, TableToText):
+        if not isinstance(self.decoding, TableToText):
             return {}
         device = self.model.device
         layout = Ragged.from_lengths([1], device)
@@ -71,7 +81,7 @@ class TorchEngine(Engine):
                 state, _ = self.stepper.step(shared, state, rows)
                 states.append(state[0])
             memory, _ = shared
-            maps = self.model.attention.maps(torch.cat(states), memory.keys)
+            maps = self.decoding.attention.maps(torch.cat(states), memory.keys)
             return {name: weights.float().cpu().numpy() for name, weights in maps.items()}
 
     def label_scores(self, tables: TableArrays) -> np.ndarray:

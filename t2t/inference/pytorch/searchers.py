@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -53,7 +54,8 @@ class Exchange:
             attention=zeros(rows, layout.steps, dtype=torch.float32),
         )
 
-    def search(self, step: Callable[[int], None], tables: Named, rules: Named) -> list[list[Named]]:
+    def search(self, step: Callable[[int, np.ndarray], None], tables: Named, rules: Named) -> list[list[Named]]:
+        """`step` gets the number of rows, and the bytes of their bans that may differ from their table's."""
         request, reply = (map_tensors(Tensor.numpy, side)._asdict() for side in (self.request, self.reply))
         return _runtime.library().search_with(
             step, tables=tables, rules=rules, request=request, reply=reply, steps=self.steps
@@ -93,7 +95,7 @@ class EagerSearcher:
         inputs = Inputs(shared, cells, first_state)
         exchange = Exchange(tables.layout, rules)
 
-        def step(rows: int) -> None:
+        def step(rows: int, changed: np.ndarray) -> None:
             nonlocal inputs
             request = to_device(exchange.request.first(rows), self.device)
             state, reply = _step(self.stepper, inputs, request, rules["beam"])
@@ -122,9 +124,18 @@ class _Graph:
         self.work = functools.partial(_step_in_place, stepper, self.inputs, self.device_request, rules["beam"])
         self.replay: Callable[[], Reply] | None = None
 
-    def step(self) -> None:
-        for target, source in zip(self.device_request, self.exchange.request, strict=True):
+    def _send_request(self, table_bans: Tensor, changed: np.ndarray) -> None:
+        """The bans have a bit for each row and word, and are far the largest part. So they are built on the device."""
+        *indices, banned = self.device_request
+        for target, source in zip(indices, self.exchange.request, strict=False):
             target.copy_(source, non_blocking=True)
+        torch.index_select(table_bans, 0, self.device_request.tables, out=banned)
+        values = self.exchange.request.banned.numpy().ravel()[changed]
+        places, values = (torch.from_numpy(part).to(banned.device, non_blocking=True) for part in (changed, values))
+        banned.view(-1).scatter_(0, places, values)
+
+    def step(self, table_bans: Tensor, changed: np.ndarray) -> None:
+        self._send_request(table_bans, changed)
         if self.replay:
             reply = self.replay()
         else:
@@ -152,11 +163,21 @@ class GraphedSearcher:
         with self.lock:
             graph = self._graph_with(self._inputs(tables, named, rules["beam"]), tables, rules)
 
-            def step(rows: int) -> None:
+            table_bans = self._table_bans(tables.layout.rows, rules)
+
+            def step(rows: int, changed: np.ndarray) -> None:
                 graph.exchange.request.offsets[count:] = rows  # the tables that were added have no rows
-                graph.step()
+                graph.step(table_bans, changed)
 
             return graph.exchange.search(step, named, rules)
+
+    def _table_bans(self, tables: int, rules: Named) -> Tensor:
+        """A grammar bans every word that it does not allow."""
+        shape = tables, (rules["words"] + 7) // 8
+        bans = torch.full(shape, 0xFF if rules["grammar"] else 0, dtype=torch.uint8, device=self.device)
+        if not rules["grammar"] and rules["forbidden"] is not None:
+            bans[: len(rules["forbidden"])] = torch.from_numpy(rules["forbidden"])
+        return bans
 
     def _inputs(self, tables: Tables, named: Named, beam: int) -> Inputs:
         layout = tables.layout

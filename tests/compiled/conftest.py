@@ -1,0 +1,3 @@
+from tests.gpu import RUNS_PTX
+
+collect_ignore_glob = [] if RUNS_PTX else ["test_*.py"]
