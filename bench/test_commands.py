@@ -56,7 +56,8 @@ def test_default_generating_on_a_busy_machine(race, people_model):
 @pytest.mark.parametrize("count", [1, 64])
 def test_a_large_model_generating_on_a_busy_machine(race, workload, pytestconfig, count):
     model = t2t.load(pytestconfig.option.trained or pytest.skip("it needs --trained"))
-    rows = rows_of(workload.source[0], 64)
+    known = set(model.module.vocabulary.fields)
+    rows = [row for row in rows_of(workload.source[0], 200) if not known.isdisjoint(row)][:64]
 
     def generate(number):
         for start in range(0, len(rows), count):

@@ -57,8 +57,12 @@ class Model:
         max_characters: int | None = None,
         encoding: str = UTF_8,
         keep_flagged: bool = False,
+        rename: Mapping[str, str] | None = None,
     ) -> list[Result]:
-        """One result per row. `rows` is a list of dictionaries, a pandas DataFrame, or a file."""
+        """One result per row. `rows` is a list of dictionaries, a pandas DataFrame, or a file.
+
+        `rename` gives the model's name for each column that has another.
+        """
         search = search_of(
             self._engine.settings,
             beam,
@@ -74,8 +78,9 @@ class Model:
         source = _source(rows)
         if isinstance(source, Path):
             source = require_split(source, "test")
+        renames = [f"{theirs}={ours}" for theirs, ours in (rename or {}).items()]
         opened = read_input(
-            source, self._engine.schema(sheet, encoding=encoding, requires=bool(require)), with_texts=False
+            source, self._engine.schema(sheet, None, encoding, bool(require), renames), with_texts=False
         )
         corpus = opened.corpus()
         results = generate(self._engine, corpus, search)

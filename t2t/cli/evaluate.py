@@ -36,6 +36,7 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print a JSON object, or a list for several systems.")] = False,
     encoding: cli.Encoding = UTF_8,
     per_example: Annotated[Path | None, Option(help="A .csv, .tsv or .jsonl file for each table's scores.")] = None,
+    rename: cli.Rename = None,
     *,
     hardware: Hardware,
 ) -> None:
@@ -54,7 +55,7 @@ def evaluate(
     systems = []
     for folder in model or ():
         engine = load_engine(folder, hardware.exact())
-        schema = engine.schema(sheet, text_column, encoding)
+        schema = engine.schema(sheet, text_column, encoding, renames=rename or ())
         path = split_to_score(data, split, schema)
         log.info("%s\nScoring %s", engine.describe(), path)
         systems.append(System.of_model(engine, usable(read_corpus(path, schema), path), beam))

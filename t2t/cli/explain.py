@@ -32,6 +32,8 @@ def explain(
     max_length: cli.MaxLength = None,
     max_characters: cli.MaxCharacters = None,
     encoding: cli.Encoding = UTF_8,
+    text_column: cli.TextColumn = None,
+    rename: cli.Rename = None,
     *,
     hardware: Hardware,
 ) -> None:
@@ -56,9 +58,8 @@ def explain(
         max_characters=max_characters,
         keep_flagged=True,
     )
-    source = read_input(
-        tables, engine.schema(sheet, encoding=encoding, requires=bool(require)), with_texts=False
-    ).spooled()
+    schema = engine.schema(sheet, text_column, encoding, bool(require), rename or ())
+    source = read_input(tables, schema, with_texts=False).spooled()
     if row > len(source):
         raise InputError(f"--row is {row}, but {tables} has {len(source)} rows.")
     log.info(engine.describe())

@@ -10,7 +10,7 @@ from t2t.cli import app as cli
 from t2t.cli import process
 from t2t.config.hardware import Hardware
 from t2t.errors import InputError
-from t2t.formats.files import UTF_8, check_output
+from t2t.formats.files import UTF_8, check_output, digest_of
 from t2t.formats.folders import require_split
 
 log = logging.getLogger("t2t.generate")
@@ -36,6 +36,8 @@ def generate(
     fill: Annotated[bool, Option("--fill", help="Write the input again, with a text where it has none.")] = False,
     keep_flagged: Annotated[bool, Option("--keep-flagged", help="Give flagged texts too. Read each of them.")] = False,
     encoding: cli.Encoding = UTF_8,
+    text_column: cli.TextColumn = None,
+    rename: cli.Rename = None,
     *,
     hardware: Hardware,
 ) -> None:
@@ -68,16 +70,16 @@ def generate(
         keep_flagged=keep_flagged,
     )
     with_texts = only_missing and tables.suffix.lower() == ".box" and wikibio.has_texts(tables)
-    source = sources.read_input(
-        tables, engine.schema(sheet, encoding=encoding, requires=bool(require)), with_texts
-    ).spooled()
+    schema = engine.schema(sheet, text_column, encoding, bool(require), rename or ())
+    digest = digest_of(tables) if fill and tables.is_file() else b""
+    source = sources.read_input(tables, schema, with_texts).spooled()
     log.info(engine.describe())
 
     results = streaming.results_of(source, generation.writer_of(engine, search, source.fields), only_missing or fill)
     if out and fill:
-        left_out = filling.fill(tables, out, encoding, source, results, search)
+        left_out = filling.fill(tables, digest, out, schema, source, results, search)
         if left_out:
-            command = filling.explain_command(model, tables, sheet, encoding, search)
+            command = filling.explain_command(model, tables, schema, text_column, search)
             log.warning("%d flagged texts were left out; --keep-flagged keeps them. To see them: %s", left_out, command)
     elif out:
         output.write_results(out, results, source)

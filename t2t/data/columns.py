@@ -11,11 +11,12 @@ from dataclasses import dataclass
 
 from t2t.config.groups import DataSettings
 from t2t.data.corpus import Example
+from t2t.data.exports import PLATFORMS, Platform
 from t2t.data.layout import Layout
 from t2t.errors import InputError
 from t2t.formats.files import UTF_8
 from t2t.formats.outputs import output_columns
-from t2t.formats.sheet import Listed, Sheet, field_name
+from t2t.formats.sheet import Listed, Sheet, check_names, field_name
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,7 @@ class Schema:
     keeps_breaks: bool = True  # in texts
     layout: Layout | None = dataclasses.field(default_factory=Layout)  # None, to learn it from the file
     reads_set_aside: bool = False
+    renames: tuple[str, ...] = ()  # each is a file's column, an equals sign, and the model's
 
     @classmethod
     def of(cls, settings: DataSettings, sheet: str | None = None, encoding: str = UTF_8) -> "Schema":
@@ -53,6 +55,19 @@ class Schema:
             ignore=settings.ignore,
             layout=None if settings.tidying else Layout(),
         )
+
+    @property
+    def known(self) -> list[str]:
+        """The columns that a file is expected to have."""
+        layout = self.layout or Layout()
+        names = [self.text_column, self.key or layout.key, *(self.fields or ()), *layout.set_aside, *layout.packings]
+        return [name for name in names if name]
+
+    @property
+    def header(self) -> list[str]:
+        """The names by which a file's header is found."""
+        texts = [] if self.text_column else [*TEXT_COLUMNS, *(each.text for each in PLATFORMS.values())]
+        return [*self.known, *texts, *(rename.rpartition("=")[0] for rename in self.renames)]
 
 
 def listed(names: list[str], most: int = 30) -> str:
@@ -75,6 +90,30 @@ def _with_known_names(columns: dict[str, int], known: list[str]) -> dict[str, in
         meant = [] if column in known else lacking[field_name(column)]
         renamed[meant[0] if len(meant) == rivals[field_name(column)] == 1 else column] = index
     return renamed
+
+
+def renamed(sheet: Sheet, schema: Schema, platform: Platform) -> Sheet:
+    """With the model's names for the columns that the user has mapped, or that the platform has renamed."""
+    names = {}
+    for rename in schema.renames:
+        theirs, _, ours = (part.strip() for part in rename.rpartition("="))
+        if len(_matching(theirs, sheet.columns)) != 1 or len(_matching(ours, list(dict.fromkeys(schema.known)))) != 1:
+            raise InputError(
+                f"--rename {rename!r} must be a column of {sheet.source}, an equals sign, and one of the model's. "
+                f"The file has {listed(sheet.columns)}, and the model {listed(schema.known)}."
+            )
+        names[_matching(theirs, sheet.columns)[0]] = _matching(ours, schema.known)[0]
+    unknown = (
+        [column for column in sheet.columns if column not in names and not _matching(column, schema.known)]
+        if platform.same
+        else []
+    )
+    for name in schema.known if unknown else ():
+        if not _matching(name, [*sheet.columns, *names.values()]) and (column := platform.find(name, unknown)):
+            names[column] = name
+    columns = [names.get(column, column) for column in sheet.columns]
+    check_names(f"{sheet.source}, under --rename", columns)
+    return dataclasses.replace(sheet, columns=columns)
 
 
 def find_text_column(sheet: Sheet, schema: Schema, required: bool) -> str | None:
@@ -134,17 +173,20 @@ def map_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> dict[s
     fields = _with_known_names(columns, schema.fields + set_aside)
     aside = {field: fields.pop(field) for field in set_aside if field in fields}
     unseen = sorted((field for field in fields if field not in order), key=field_name)
-    if fields and len(unseen) == len(fields) and not schema.reads_unseen:
+    if fields and len(unseen) == len(fields) and (schema.plans or not schema.reads_unseen):
         raise InputError(
             f"{sheet.source} has no column that the model knows. It has {listed(unseen)}, and the model knows "
-            f"{listed(schema.fields)}. Rename the columns."
+            f"{listed(schema.fields)}. Map them, as in --rename {unseen[0] + '=' + schema.fields[0]!r}."
         )
     for column in unseen[:10]:
         closest = known[difflib.get_close_matches(field_name(column), known, 1, 0)[0]]
         outcome = "It is read by its name" if schema.reads_unseen else "It is read as an unknown field"
         if schema.plans:
             outcome = "Texts leave it out"
-        log.warning("The model never saw the column %r. %s; the closest known one is %r.", column, outcome, closest)
+        cure = "" if closest in fields else f" If they mean the same, pass --rename {column + '=' + closest!r}."
+        log.warning(
+            "The model never saw the column %r. %s; the closest known one is %r.%s", column, outcome, closest, cure
+        )
     if unseen[10:]:
         log.warning("Nor did it see %s.", listed(unseen[10:]))
     names = [*sorted(fields.keys() & order.keys(), key=order.__getitem__), *unseen]

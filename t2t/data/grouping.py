@@ -4,13 +4,16 @@ import itertools
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from t2t.data.exports import Link
+from t2t.data.tokens import form_of
 from t2t.formats.sheet import Listed, Sheet
 
 SAMPLE, FEWEST_GROUPS = 2000, 5  # rows, and groups with a text, from which to guess a key
 MOSTLY = 0.8
+ENDS = ("lowest", "highest")  # of a range
 
 Group = dict[int, dict[str, None]]  # each column's distinct values, in order
 
@@ -20,45 +23,76 @@ class Groups(NamedTuple):
     is_first: list[bool]  # for each row
 
 
-def group_rows(rows: Iterable[list[str]], key: int, wanted: list[int]) -> Groups:
-    """A row without a key stands alone."""
+def group_rows(rows: Iterable[list[str]], links: Iterable[Link], fields: list[int], text: int | None) -> Groups:
+    """A product takes its variations' values, but not their texts, in the columns that it leaves blank."""
     groups: dict[object, Group] = {}
+    inherited: dict[object, Group] = defaultdict(dict)
     is_first = []
-    for number, row in enumerate(rows):
-        name = row[key].strip() or number
-        is_first.append(name not in groups)
-        values = groups.setdefault(name, {})
-        for column in wanted:
-            if value := row[column].strip():
-                values.setdefault(column, {})[row[column] if isinstance(row[column], Listed) else value] = None
-    return Groups(list(groups.values()), is_first)
+    for row, (product, parent) in zip(rows, links, strict=False):
+        is_first.append(product is not None and product not in groups)
+        if product is not None:
+            _add(groups.setdefault(product, {}), row, fields if text is None else [*fields, text])
+        if parent is not None:
+            _add(inherited[parent], row, fields)
+    return Groups([inherited[name] | group if name in inherited else group for name, group in groups.items()], is_first)
+
+
+def _add(group: Group, row: list[str], columns: list[int]) -> None:
+    for column in columns:
+        if value := row[column].strip():
+            group.setdefault(column, {})[row[column] if isinstance(row[column], Listed) else value] = None
+
+
+def _in_order(values: Collection[str]) -> list[str]:
+    """The distinct amounts, if all the values are."""
+    amounts = {form_of(re.sub(r"^[^\w-]+|\W+$", "", value)): value for value in values}
+    are_numbers = all(re.fullmatch(r"[0-9]+(\.[0-9]+)?", amount) for amount in amounts)
+    return [amounts[amount] for amount in sorted(amounts, key=float)] if are_numbers else []
+
+
+def columns_with_ranges(groups: list[Group], prices: list[int]) -> list[int]:
+    return [column for column in prices if any(len(_in_order(group.get(column, ()))) > 1 for group in groups)]
 
 
 def merged_rows(
-    groups: list[Group], width: int, key: int, text: int | None, naming_variants: Collection[int]
+    groups: list[Group],
+    width: int,
+    key: int | None,
+    text: int | None,
+    naming_variants: Collection[int],
+    ranges: Mapping[int, list[int]],
 ) -> Iterator[list[str]]:
-    """Values that differ become a list, and the first text counts."""
+    """Values that differ become a list, or the two ends of a range. The first text counts."""
     for group in groups:
         row = [""] * width
         for column, values in group.items():
-            if column == text:
+            if column == text or len(values) == 1:
                 row[column] = next(iter(values))
+            elif column in ranges and len(amounts := _in_order(values)) > 1:
+                lowest, highest = ranges[column]
+                row[lowest], row[highest] = amounts[0], amounts[-1]
             elif column in naming_variants and (stem := _stem(values)):
                 row[column] = stem
             else:
                 row[column] = ", ".join(values)
         # A key such as harlow-desk would be taken for the quote of Harlow Desk.
-        if row[key] and _letters(row[key]) in (_letters(row[column]) for column in group if column not in (key, text)):
+        others = (_letters(row[column]) for column in group if column not in (key, text))
+        if key is not None and row[key] and _letters(row[key]) in others:
             row[key] = ""
         yield row
 
 
-def columns_that_name_variants(rows: Iterable[list[str]], key: int, fields: list[int]) -> list[int]:
+def columns_that_name_variants(groups: list[Group], fields: list[int]) -> list[int]:
     """Those whose values in a group are one name and then other columns' values, as in Hoodie-XS-Black."""
     varying: Counter[int] = Counter()
     naming: Counter[int] = Counter()
-    for group in group_rows(rows, key, fields).groups:
-        words = {column: list(map(_words, values)) for column, values in group.items() if len(values) > 1}
+    wanted = set(fields)
+    for group in groups:
+        words = {
+            column: list(map(_words, values))
+            for column, values in group.items()
+            if len(values) > 1 and column in wanted
+        }
         varying.update(words.keys())
         for column in words:
             stem = _stem(group[column])

@@ -27,7 +27,13 @@ TAGS = BLOCK_TAGS.union(INLINE_TAGS)
 _STAND_INS = {tag: chr(0xFDD0 + index) for index, tag in enumerate(INLINE_TAGS)}
 _AS_TAGS = str.maketrans({mark: tag for tag, mark in _STAND_INS.items()})
 _NOT_TEXT = re.compile(r"[\ufdd0-\ufdef]|(?:https?://|www\.)\S+")
-_MARKUP = re.compile(rf"</?(?:{'|'.join((*BLOCKS, *INLINE, *UNREAD))}|a|span|img|font)(?:\s[^<>]*)?/?>", re.IGNORECASE)
+_OTHERS = "a|span|img|font|tbody|thead|tfoot|section|article|figure|figcaption|center|code|pre|s|strike|meta|o:p"
+_ATTRIBUTE = r"""\s++[\w:-]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s<>]++))?"""
+# A tag has no attributes, or one with a value, so `a<b and c>d` is text.
+_MARKUP = re.compile(
+    rf"</?(?:{'|'.join((*BLOCKS, *INLINE, *UNREAD, _OTHERS))})(?:(?=[^<>=]*+=)(?:{_ATTRIBUTE})++)?\s*+/?>",
+    re.IGNORECASE,
+)
 _TAG = re.compile("|".join(sorted(TAGS)))
 _ENTITY = re.compile(r"&#?\w+;")
 _BLANK = re.compile(r"(?:\s|&nbsp;|</?(?:p|br|div) ?/?>)*+", re.IGNORECASE)
@@ -111,7 +117,8 @@ def split_keeping_tags(line: str) -> list[str]:
 def without_markup(cell: str) -> str:
     """Brackets that are not HTML, as in `<5 kg` or `<Deluxe>`, stay."""
     if "<" in cell and has_markup(cell):
-        return _NOT_TEXT.sub("", " ".join(line for line, _ in _Lines(cell).lines))
+        tags = re.sub("<(?!!--)", lambda start: "<" if _MARKUP.match(cell, start.start()) else "&lt;", cell)
+        return _NOT_TEXT.sub("", " ".join(line for line, _ in _Lines(tags).lines))
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell) if "&" in cell else cell
 
 

@@ -1,4 +1,7 @@
-"""Cells that pack several facts: `material=Cotton|Wool,climate=Cool`, or a path such as `Clothing > Hoodies`."""
+"""Cells that pack several facts: `material=Cotton|Wool,climate=Cool`, or a path such as `Clothing > Hoodies`.
+
+Pairs of columns do the same, when one names an attribute and the other has its value.
+"""
 
 import functools
 import re
@@ -6,11 +9,28 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
+from t2t.data.exports import has_word, words_of
+
 Packing = Literal["pairs", "paths"]
 
 MOST_PARTS = 200  # of one column
 
-_KEY = re.compile(r"(?:^|[,;|\n]) *+([^\W\d][\w \-]{0,39}?) *+(?:=|:(?!//))")
+_KEYS = [re.compile(rf"(?:^|[,;|\n]) *+([^\W\d][\w \-]{{0,39}}?) *+{sign}") for sign in ("=", ":(?!//)")]
+
+
+def attribute_pairs(columns: list[str]) -> list[tuple[int, int]]:
+    """The places of columns such as `Option1 Name` and `Option1 Value`, but not `Product name` and `Product value`."""
+    values = {}
+    for place, words in enumerate(map(words_of, columns)):
+        if "value" in words or "values" in words:
+            values[tuple(word for word in words if word not in ("value", "values", "s"))] = place
+    pairs = []
+    for place, column in enumerate(columns if values else ()):
+        rest = tuple(word for word in words_of(column) if word not in ("name", "label", "key"))
+        is_generic = has_word(column, "attributes") or any(map(str.isdigit, rest))
+        if is_generic and rest in values and values[rest] != place:
+            pairs.append((place, values[rest]))
+    return pairs
 
 
 def packing_of(cells: list[str]) -> Packing | None:
@@ -43,9 +63,8 @@ def unpack(cell: str, packing: Packing) -> dict[str, str]:
 
 
 def _pairs(cell: str) -> list[tuple[str, str]]:
-    before, *rest = _KEY.split(cell.strip())
-    if before:
-        return []
+    """The first pair's sign is every pair's, so a value may have the other."""
+    _, *rest = next((key.split(cell.strip()) for key in _KEYS if key.match(cell.strip())), [""])
     return [(key.casefold(), _unquoted(value.strip(" ,;"))) for key, value in zip(rest[::2], rest[1::2], strict=True)]
 
 

@@ -8,17 +8,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar, cast
 
-from t2t.data.columns import Schema, examples_of, find_columns, find_text_column, map_columns
+from t2t.data.columns import Schema, examples_of, find_columns, find_text_column, map_columns, renamed
 from t2t.data.corpus import Corpus, Example, Record
+from t2t.data.exports import PLATFORMS, Platform, platform_of
 from t2t.data.grouping import group_rows, likely_key, merged_rows
 from t2t.data.layout import Layout, TidySheet, escapes_breaks, learn_layout
 from t2t.data.markup import tokenize_html
-from t2t.data.tokens import plain_tokens, tokenize, tokenize_lines
+from t2t.data.tokens import plain_tokens, tokenize, tokenize_cell, tokenize_lines
 from t2t.errors import InputError
 from t2t.formats import e2e, wikibio
 from t2t.formats.folders import SPLIT_FILES, find_split, require_split
 from t2t.formats.reading import Source, read_sheet
-from t2t.formats.sheet import Listed, Sheet
+from t2t.formats.sheet import Listed, Sheet, field_name
 from t2t.formats.spool import Spool
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 WINDOW = 4096  # tables that are held at once
+MOST_NAMED = 10  # rows, in warnings
 
 
 def split_to_score(path: Path, split: str | None = None, schema: Schema | None = None) -> Path:
@@ -49,6 +51,8 @@ class Input:
     fields: Sequence[str] = ()  # in the model's order, where the input has columns
     sheet: Sheet | None = None  # the rows as they were typed
     text_column: str | None = None
+    has_own_text_column: bool = False  # it is the one that was asked for, and not just a usual name
+    key_column: str | None = None
     is_first: list[bool] | None = None  # under a key: which of the sheet's rows each begin an example
     layout: Layout | None = None  # where the input has columns
 
@@ -66,6 +70,14 @@ class Input:
         if self.is_first is not None:
             yield from (next(remaining) if is_first else empty for is_first in self.is_first)
         yield from remaining
+
+    def lines(self) -> Iterator[int]:
+        """Each row's number in its file."""
+        return (number for number, _ in self.sheet.numbered_rows) if self.sheet else iter(range(1, self.row_count + 1))
+
+    def first_lines(self) -> Iterator[int]:
+        """Those of the rows that begin an example."""
+        return itertools.compress(self.lines(), self.is_first or itertools.repeat(True))
 
     def examples_by_row(self) -> list[int]:
         """How many each row gives, where it has texts and no key."""
@@ -93,30 +105,61 @@ def read_input(source: Source, schema: Schema | None = None, with_texts: bool = 
         raise InputError(f"{source} does not exist.")
     if isinstance(source, Path) and source.suffix.lower() == ".box":
         found = Input(map(Example._make, wikibio.read_box(source, with_texts, schema.encoding)), pretokenized=True)
-    elif e2e.is_e2e(sheet := read_sheet(source, schema.sheet, schema.encoding)):
+    elif e2e.is_e2e(sheet := read_sheet(source, schema.sheet, schema.encoding, schema.header)):
         rows = e2e.read_e2e(sheet, with_texts)
         found = Input((Example(_table_of(items), tokenize(text)) for items, text in rows), sheet=sheet)
     else:
-        found = _input_of_columns(sheet, schema, with_texts)
+        # A program that builds its rows can make each a whole table.
+        found = _input_of_columns(sheet, schema, with_texts, isinstance(source, Path) or hasattr(source, "columns"))
     if schema.fields is None and not found.fields and (schema.key or schema.columns or schema.ignore):
         raise InputError("--key, --columns and --ignore need a sheet with a column for each field, and must leave one.")
     return replace(found, examples=_with_some_table(found.examples, source)) if isinstance(source, Path) else found
 
 
-def _input_of_columns(sheet: Sheet, schema: Schema, with_texts: bool) -> Input:
+def _platform_for(sheet: Sheet, schema: Schema) -> Platform:
+    """A file may have only some of the columns that the model was trained on."""
+    if schema.layout and not schema.layout.reads_exports:
+        return Platform()
+    own = PLATFORMS.get(schema.layout.platform) if schema.layout else None
+    return own or platform_of([*sheet.columns, *schema.known])
+
+
+def _key_of(sheet: Sheet, schema: Schema, platform: Platform, needs_key: bool) -> str | None:
+    named = schema.key or (schema.layout.key if schema.layout else None)
+    if not named:
+        return platform.find(platform.key, sheet.columns) if platform.key else None
+    found = find_columns(sheet, schema, [named], "--key")
+    if not found and needs_key and len(sheet.numbered_rows) > 1:
+        raise InputError(
+            f"{sheet.source} lacks the column {named!r}, by which the model tells which rows are one product. "
+            f"Add it, or map it with --rename {'COLUMN=' + named!r}."
+        )
+    return next(iter(found), None)
+
+
+def _input_of_columns(typed: Sheet, schema: Schema, with_texts: bool, needs_key: bool) -> Input:
+    platform = _platform_for(typed, schema)
+    sheet = renamed(typed, schema, platform)
+    if not schema.text_column and platform.text:
+        schema = replace(schema, text_column=platform.find(platform.text, sheet.columns))
     text_column = find_text_column(sheet, schema, with_texts)
     text = None if text_column is None else sheet.columns.index(text_column)
-    keys = find_columns(sheet, schema, [schema.key], "--key") if schema.key else []
-    key = sheet.columns.index(keys[0]) if keys else None
-    layout = schema.layout or learn_layout(sheet, text, key)
-    tidy = TidySheet(sheet, layout, text)
+    key_column = _key_of(sheet, schema, platform, needs_key)
+    key = sheet.columns.index(key_column) if key_column else None
+    links = platform.links(sheet, key_column)
+    layout = schema.layout or learn_layout(sheet, text, key, platform, links)
+    tidy = TidySheet(sheet, layout, text, platform, links)
+    for number, kind in itertools.islice(tidy.skipped.items(), MOST_NAMED):
+        log.warning("%s, row %d: it is taken for %s, and is no table.", sheet.source, number, kind)
     fields = map_columns(tidy.sheet, schema, text_column)
-    rows = tidy.rows(set(fields.values()))
+    ranges = {place: ends for place, ends in tidy.ranges.items() if not set(fields.values()).isdisjoint([place, *ends])}
+    wanted = [*fields.values(), *ranges]
+    rows = tidy.rows(set(wanted))
     is_first = None
-    if key is not None:
-        groups, is_first = group_rows(rows, key, [*fields.values(), *([] if text is None else [text])])
+    if links is not None:
+        groups, is_first = group_rows(rows, links, wanted, text)
         naming_variants = {fields[name] for name in layout.naming_variants if name in fields}
-        rows = merged_rows(groups, len(tidy.sheet.columns), key, text, naming_variants)
+        rows = merged_rows(groups, len(tidy.sheet.columns), key, text, naming_variants, ranges)
     elif schema.fields is None and text is not None and (name := likely_key(sheet, text)):
         log.warning("%s seems to have several rows for each %s. If so, train with --key %r.", sheet.source, name, name)
     split = plain_tokens if schema.pretokenized else tokenize
@@ -127,13 +170,17 @@ def _input_of_columns(sheet: Sheet, schema: Schema, with_texts: bool) -> Input:
     if with_texts and text is not None and not layout.escapes_breaks and escapes_breaks(sheet, text):
         log.warning(r"%s has \n in its texts, which is read as two characters. Make it a line break.", sheet.source)
     return Input(
-        examples=examples_of(rows, fields, text, split, split_text, several_texts=with_texts),
+        examples=examples_of(
+            rows, fields, text, split if schema.pretokenized else tokenize_cell, split_text, several_texts=with_texts
+        ),
         pretokenized=schema.pretokenized,
         fields=list(fields),
-        sheet=sheet,
-        text_column=text_column,
+        sheet=typed,
+        text_column=None if text is None else typed.columns[text],
+        has_own_text_column=bool(text_column) and field_name(text_column or "") == field_name(schema.text_column or ""),
+        key_column=None if key is None else typed.columns[key],
         is_first=is_first,
-        layout=layout,
+        layout=replace(layout, escapes_breaks=True) if platform.escapes else layout,
     )
 
 

@@ -13,6 +13,7 @@ import regex
 GLUE = "\t"  # white space, so that no token can contain it
 _SPACE = f"{GLUE} {GLUE}"
 LINE_BREAK = f"{GLUE}\n{GLUE}"
+INNER_COMMA = "\ufdee"  # a noncharacter that stands in a cell for a comma which parts no list. Its token has more glue.
 _GAP = "\x1f"  # white space too
 
 # Scripts without spaces, and their punctuation. Each character is a token.
@@ -81,6 +82,11 @@ def _split(chunk: str) -> list[str]:
         pieces.append(piece)
         before = kind
     return pieces
+
+
+def tokenize_cell(cell: str) -> list[str]:
+    tokens = tokenize(cell)
+    return [token.replace(INNER_COMMA, GLUE + ",") for token in tokens] if INNER_COMMA in cell else tokens
 
 
 def plain_tokens(cell: str) -> list[str]:

@@ -6,14 +6,14 @@ import functools
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from t2t.errors import InputError
 from t2t.formats.files import UTF_8, open_text, replacing
 from t2t.formats.outputs import output_columns
-from t2t.formats.sheet import MAX_CELL, ROWS_SEARCHED_FOR_HEADER, NumberedRow, Sheet, sheet_of_grid
+from t2t.formats.sheet import MAX_CELL, ROWS_SEARCHED_FOR_HEADER, NumberedRow, Sheet, count_known, sheet_of_grid
 from t2t.formats.spool import Spool
 
 RARE = 0.05  # short rows that are fewer than this share are mistakes, and not the file's habit
@@ -23,10 +23,11 @@ _SIGNED_NUMBER = re.compile(r"\s*[+-][0-9.,]*%?\s*")
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[\r\n]*', re.IGNORECASE)
 
 
-def read_delimited(path: Path, encoding: str = UTF_8) -> Sheet:
+def read_delimited(path: Path, encoding: str = UTF_8, known: Collection[str] = ()) -> Sheet:
     separator = separator_of(path, encoding)
-    sheet = sheet_of_grid(str(path), _rows(path, separator, encoding), functools.partial(_with_every_cell, path))
-    _refuse_title_with_commas(path, encoding, sheet)
+    sheet = sheet_of_grid(str(path), _rows(path, separator, encoding), known, functools.partial(_with_every_cell, path))
+    if count_known(sheet.columns, known) < 2:
+        _refuse_title_with_commas(path, encoding, sheet)
     if {"generated", "unsupported"} <= set(output_columns(sheet.columns).values()):  # so t2t wrote it
         rows = Spool((number, list(map(_unguarded, cells))) for number, cells in sheet.numbered_rows)
         return replace(sheet, columns=list(map(_unguarded, sheet.columns)), numbered_rows=rows)

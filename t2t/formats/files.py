@@ -1,14 +1,17 @@
 """Reading text files, and replacing files whole."""
 
 import codecs
+import fcntl
+import glob
+import hashlib
 import json
 import os
 import secrets
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
 from t2t.errors import InputError
 
@@ -64,9 +67,12 @@ def replacing(path: Path) -> Iterator[Path]:
     A link stays a link, an old file's mode and group stay, and each of several writers has a file of its own.
     """
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f"{PARTIAL}{secrets.token_hex(8)}-{path.name[-40:]}")  # a name's length is limited
+    name = path.name[-40:]  # a name's length is limited
+    partial = target.with_name(f"{PARTIAL}{secrets.token_hex(8)}-{name}")
+    stack = ExitStack()
     try:
-        partial.touch(exist_ok=False)
+        _clear_partials(target.parent, name)
+        _try_to_lock(stack.enter_context(partial.open("xb")))
         like = (target if target.exists() else partial).stat()
         partial.chmod(0o600)
         yield partial
@@ -80,6 +86,27 @@ def replacing(path: Path) -> Iterator[Path]:
         raise type(error)(f"{path} could not be written: {error.strerror or error}") from None
     finally:
         partial.unlink(missing_ok=True)
+        stack.close()
+
+
+def _try_to_lock(file: IO[bytes]) -> bool:
+    with suppress(OSError):
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
+
+
+def _clear_partials(folder: Path, name: str) -> None:
+    """Those that a killed writer left. A live one holds its file's lock."""
+    for partial in folder.glob(f"{PARTIAL}{'?' * 16}-{glob.escape(name)}"):
+        with suppress(OSError), partial.open("rb") as file:
+            if _try_to_lock(file):
+                partial.unlink()
+
+
+def digest_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from t2t.errors import InputError
 from t2t.formats.delimited import inert, separator_of
-from t2t.formats.files import UTF_8, codec_name, replacing
+from t2t.formats.files import UTF_8, codec_name
 
 BULLETS = ("- ", "+ ")
 
@@ -25,8 +25,7 @@ def fill_delimited(
     codec = _codec_that_keeps_the_mark(source, encoding)
     with (
         source.open(encoding=codec, newline="") as original,
-        replacing(out) as partial,
-        partial.open("w", encoding=codec, newline="") as filled,
+        out.open("w", encoding=codec, newline="") as filled,
     ):
         lines = enumerate(original, 1)
         for start, text in texts:

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -14,7 +15,13 @@ from t2t.formats.files import UTF_8, open_text, read_lines, write_lines
 from t2t.formats.sheet import Listed, Sheet, check_limits, check_names, field_name
 from t2t.formats.spool import Spool
 
-MAX_DEPTH = 32
+MAX_DEPTH, MAX_ITEMS = 32, 10_000
+
+# A long list under a key is found before it is parsed, which would take far more memory than its text does.
+_LONG_LIST = re.compile(
+    rf""""\s*+:\s*+\[(?:\s*+(?:"(?:[^"\\]++|\\.)*+"|[^\[\]{{}},"]++|\[\s*+\]|{{\s*+}})\s*+,){{{MAX_ITEMS}}}"""
+)
+_TOO_MANY = f"a list has over {MAX_ITEMS:,} items, which is the limit for a cell."
 
 
 def read_json_lines(path: Path, encoding: str = UTF_8) -> Sheet:
@@ -79,6 +86,9 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
         check_names(f"{path}, from line {first_line}", [key for key, _ in pairs])
         return dict(pairs)
 
+    if len(text) > MAX_ITEMS and (found := _LONG_LIST.search(text)):
+        line = first_line + text.count("\n", 0, found.start())
+        raise InputError(f"{path}, line {line}: {_TOO_MANY} If it is a whole column, save a list of rows.")
     try:
         # Numbers stay as they are written, so 19.90 keeps its zero.
         return json.loads(text, parse_float=str, parse_int=str, object_pairs_hook=once_each)
@@ -149,6 +159,8 @@ def _flatten(content: Any, name: str, depth: int, where: str) -> Iterator[tuple[
         for key, value in content.items():
             yield from _flatten(value, f"{name}.{key}" if name else str(key), depth + 1, where)
     elif nested:
+        if len(content) > MAX_ITEMS:
+            raise InputError(f"{where}: {_TOO_MANY}")
         joined: dict[str, list[str]] = {} if len(content) else {name: []}
         for item in content:
             for key, text in _flatten(item, name, depth + 1, where):

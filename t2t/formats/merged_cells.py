@@ -2,18 +2,12 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
 
-from t2t.formats.sheet import ROWS_SEARCHED_FOR_HEADER, NumberedRow, count_filled, find_header
-
-
-class Merge(NamedTuple):
-    rows: range  # numbers, from 1
-    columns: range  # places, from 0
+from t2t.formats.sheet import ROWS_SEARCHED_FOR_HEADER, Merge, NumberedRow, count_filled, find_header
 
 
-def unmerged(grid: Iterator[NumberedRow], merges: list[Merge]) -> Iterator[NumberedRow]:
+def unmerged(grid: Iterator[NumberedRow], merges: list[Merge], known: Collection[str]) -> Iterator[NumberedRow]:
     """The header as one row, and the rows under it."""
     top = list(itertools.islice(grid, ROWS_SEARCHED_FOR_HEADER))
     if not (merges and top):
@@ -22,7 +16,7 @@ def unmerged(grid: Iterator[NumberedRow], merges: list[Merge]) -> Iterator[Numbe
     starting: dict[int, list[Merge]] = defaultdict(list)
     for merge in merges:
         starting[merge.rows.start].append(merge)
-    first, last = _header_rows(top, starting)
+    first, last = _header_rows(top, starting, known)
     levels = [cells for _, cells in _spread(iter(top[first : last + 1]), starting, None)]
     columns = itertools.zip_longest(*levels, fillvalue="")
     names = [" ".join(dict.fromkeys(filter(None, map(str.strip, column)))) for column in columns]
@@ -34,9 +28,9 @@ def unmerged(grid: Iterator[NumberedRow], merges: list[Merge]) -> Iterator[Numbe
     yield from _spread(itertools.chain(top[last + 1 :], grid), starting, named)
 
 
-def _header_rows(top: list[NumberedRow], starting: dict[int, list[Merge]]) -> tuple[int, int]:
+def _header_rows(top: list[NumberedRow], starting: dict[int, list[Merge]], known: Collection[str]) -> tuple[int, int]:
     """The indices of the first and the last."""
-    widest = find_header(top)
+    widest = find_header(top, known)
     left_edge = min(place for _, cells in top for place, cell in enumerate(cells) if cell.strip())
 
     def names_groups(index: int) -> bool:

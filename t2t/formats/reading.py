@@ -1,6 +1,6 @@
 """Which reader a spreadsheet needs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,15 @@ from t2t.formats.workbook import read_workbook
 Source = Path | Iterable[Mapping[str, Any]]  # a data frame serves as rows too
 
 
-def read_sheet(source: Source, sheet_name: str | None, encoding: str = UTF_8) -> Sheet:
+def read_sheet(source: Source, sheet_name: str | None, encoding: str = UTF_8, known: Collection[str] = ()) -> Sheet:
+    """`known` are names that the header is expected to have."""
     if not isinstance(source, Path):
         return sheet_of_rows(source)
     match source.suffix.lower():
         case ".csv" | ".tsv":
-            return read_delimited(source, encoding)
+            return read_delimited(source, encoding, known)
         case ".xlsx" | ".xlsm":
-            return read_workbook(source, sheet_name)
+            return read_workbook(source, sheet_name, known)
         case ".jsonl" | ".ndjson":
             return read_json_lines(source, encoding)
         case ".json":

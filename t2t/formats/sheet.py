@@ -6,14 +6,15 @@ import re
 import unicodedata
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from t2t.errors import InputError
 from t2t.formats.spool import Spool
 
 MAX_CELL, MAX_COLUMNS = 100_000, 10_000
-ROWS_SEARCHED_FOR_HEADER = 30
+ROWS_SEARCHED_FOR_HEADER, MOST_HEADERS = 30, 3
 
 NumberedRow = tuple[int, list[str]]
 BodyCheck = Callable[[NumberedRow, Iterator[NumberedRow]], Iterator[NumberedRow]]  # given the header too
@@ -25,6 +26,11 @@ _INDEX = re.compile(r"0|[1-9][0-9]*")
 def field_name(column: str) -> str:
     """The form in which names match: letter case, spaces and underscores make no difference."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", column).casefold())
+
+
+class Merge(NamedTuple):
+    rows: range  # numbers, from 1
+    columns: range  # places, from 0
 
 
 class Listed(str):
@@ -41,6 +47,7 @@ class Sheet:
     places: Sequence[int] = ()  # of the columns in a grid, which may have empty ones too
     header_number: int = 0  # of the row that names them
     part: str = ""  # a workbook's name for the file that holds it
+    merges: Sequence[Merge] = ()
 
     def rows(self) -> Iterator[list[str]]:
         return (cells + [""] * (len(self.columns) - len(cells)) for _, cells in self.numbered_rows)
@@ -57,19 +64,36 @@ def count_filled(cells: list[str]) -> int:
     return sum(map(bool, map(str.strip, cells)))
 
 
-def find_header(top: list[NumberedRow]) -> int:
-    """Among a grid's first rows, the index of the first that is too wide for a title."""
+def count_known(cells: list[str], known: Collection[str]) -> int:
+    return len(set(map(field_name, cells)).intersection(map(field_name, known)))
+
+
+def find_header(top: list[NumberedRow], known: Collection[str] = ()) -> int:
+    """Among a grid's first rows, the index of the one with the most known names, or the first too wide for a title."""
     widths = [count_filled(cells) for _, cells in top]
-    return next(index for index, width in enumerate(widths) if 2 * width > max(widths))
+    first_wide = next(index for index, width in enumerate(widths) if 2 * width > max(widths))
+
+    def evidence(index: int) -> int:
+        """One name may be a value by chance, unless its row is as full as any and has no number."""
+        count, cells = count_known(top[index][1], known), top[index][1]
+        is_like_names = widths[index] == max(widths) and not any(cell.strip()[:1].isdigit() for cell in cells)
+        return count if count > 1 or index == first_wide or (is_like_names and index < MOST_HEADERS) else 0
+
+    return max([first_wide, *range(len(top))], key=evidence)
 
 
-def sheet_of_grid(source: str, grid: Iterable[NumberedRow], checked: BodyCheck = lambda header, body: body) -> Sheet:
+def sheet_of_grid(
+    source: str,
+    grid: Iterable[NumberedRow],
+    known: Collection[str] = (),
+    checked: BodyCheck = lambda header, body: body,
+) -> Sheet:
     """Find the header under any title, and drop the empty rows and columns around the table."""
     rows = trimmed(source, grid)
     top = list(itertools.islice(rows, ROWS_SEARCHED_FOR_HEADER))
     if not top:
         raise InputError(f"{source} has no usable rows: it is empty.")
-    start = find_header(top)
+    start = find_header(top, known)
     number, names = header = top[start]
     columns = [name.strip() for name in names if name.strip()]
     body = Spool(_named_cells(source, header, checked(header, itertools.chain(top[start + 1 :], rows))))

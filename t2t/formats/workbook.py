@@ -4,7 +4,7 @@ import contextlib
 import logging
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,13 +21,13 @@ log = logging.getLogger(__name__)
 _ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")  # UTF-16 code units, of which an emoji takes two
 
 
-def read_workbook(path: Path, sheet_name: str | None) -> Sheet:
+def read_workbook(path: Path, sheet_name: str | None, known: Collection[str] = ()) -> Sheet:
     import openpyxl
 
     with contextlib.ExitStack() as stack, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which do not matter here
         try:
-            file = stack.enter_context(workbook_parts.opened_as_transitional(path))
+            file = stack.enter_context(workbook_parts.opened_for_openpyxl(path))
             workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
             stack.callback(workbook.close)
             worksheet = _choose_sheet(workbook, file, path, sheet_name)
@@ -37,8 +37,8 @@ def read_workbook(path: Path, sheet_name: str | None) -> Sheet:
                     f"{path}, cell {survey.uncomputed}: the formula has no saved result, or only a placeholder. "
                     "Open the file in Excel, and save it."
                 )
-            grid = unmerged(trimmed(str(path), _rows(worksheet, path)), survey.merges)
-            return replace(sheet_of_grid(str(path), grid), part=worksheet._worksheet_path)
+            grid = unmerged(trimmed(str(path), _rows(worksheet, path)), survey.merges, known)
+            return replace(sheet_of_grid(str(path), grid, known), part=worksheet._worksheet_path, merges=survey.merges)
         except (InputError, PermissionError, MemoryError):
             raise
         except Exception as error:  # on a damaged file, zipfile and openpyxl raise nearly every kind

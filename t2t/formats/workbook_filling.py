@@ -9,7 +9,6 @@ from typing import IO, NamedTuple
 from xml.parsers import expat
 
 from t2t.errors import InputError
-from t2t.formats.files import replacing
 from t2t.formats.workbook_writing import for_excel
 
 CHUNK = 1 << 20
@@ -29,7 +28,7 @@ def fill_workbook(source: Path, out: Path, part: str, place: int, texts: Iterabl
             raise InputError(f"{source} is signed, and filling it would lose the signature. Save an unsigned copy.")
         with original.open(part) as sheet:
             edits = _Editor(source, place, dict(texts)).edits_of(sheet)
-        with replacing(out) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as filled:
+        with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as filled:
             for entry in original.infolist():
                 copied = zipfile.ZipInfo(entry.filename, entry.date_time)
                 copied.compress_type = zipfile.ZIP_DEFLATED
@@ -67,7 +66,7 @@ class _Editor:
         return self.edits
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        from openpyxl.utils import coordinate_to_tuple
+        from openpyxl.utils import coordinate_to_tuple, range_boundaries
 
         self.depth += 1
         name = tag.rpartition(":")[2]
@@ -77,6 +76,11 @@ class _Editor:
             self.last_column = 0
             self.old_cell = None
             self.style = ""
+        elif (self.depth, name) == (IN_CELL, "f") and attributes.get("t") in ("array", "dataTable"):
+            left, top, right, bottom = range_boundaries(attributes["ref"])
+            covered = (row for row in self.texts if top <= row <= bottom) if left <= self.column <= right else ()
+            for row in covered:
+                raise self._formula_in(row)
         elif self.row not in self.texts:
             return
         elif self.depth == CELL:
@@ -87,24 +91,27 @@ class _Editor:
                 self.old_cell = self.parser.CurrentByteIndex
                 self.style = f' s="{int(attributes["s"])}"' if "s" in attributes else ""
         elif (self.depth, name) == (IN_CELL, "f") and self.old_cell is not None:
-            raise InputError(
-                f"{self.source}, cell {self._address()}: it holds a formula, which its text would replace. Clear it."
-            )
+            raise self._formula_in(self.row)
+
+    def _formula_in(self, row: int) -> InputError:
+        return InputError(
+            f"{self.source}, cell {self._address(row)}: it holds a formula, which its text would replace. Clear it."
+        )
 
     def _end(self, tag: str) -> None:
         if self.depth == ROW and self.row in self.texts:
             self._put_text()
         self.depth -= 1
 
-    def _address(self) -> str:
+    def _address(self, row: int) -> str:
         from openpyxl.utils import get_column_letter
 
-        return f"{get_column_letter(self.column)}{self.row}"
+        return f"{get_column_letter(self.column)}{row}"
 
     def _put_text(self) -> None:
         [text] = for_excel(0, [self.texts.pop(self.row)])
         x = self.prefix
         content = f'<{x}is><{x}t xml:space="preserve">{html.escape(text, quote=False)}</{x}t></{x}is>'
         here = self.parser.CurrentByteIndex
-        cell = f'<{x}c r="{self._address()}"{self.style} t="inlineStr">{content}</{x}c>'
+        cell = f'<{x}c r="{self._address(self.row)}"{self.style} t="inlineStr">{content}</{x}c>'
         self.edits.append(Edit(here if self.old_cell is None else self.old_cell, here, cell))

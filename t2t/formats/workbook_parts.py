@@ -8,15 +8,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from t2t.formats.merged_cells import Merge
+from t2t.errors import InputError
+from t2t.formats.sheet import Merge
 
 CHUNK = 1 << 20
+MOST_GROWTH, ALWAYS_UNPACKED = 100, 50_000_000  # a real workbook unpacks to about ten times its size
 
+_UNDERSCORE = b"_x005F_"
 _STRICT = b"http://purl.oclc.org/ooxml/"
 _STRICT_FAMILY = re.compile(re.escape(_STRICT) + rb"(\w+)/")
 _MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']""")
 _RECALCULATES = re.compile(rb"""fullCalcOnLoad=["'](?:1|true)""")
-_ROW_END = re.compile(rb"</(?:\w+:)?row>")
+_ROW_END = re.compile(rb"</(?:\w+:)?(?:row|si)>")
 _FORMULA = re.compile(rb"<(?:\w+:)?f[\s>/]")
 _FORMULA_CELL = re.compile(
     rb"""<(?:\w+:)?c\b(?P<attributes>[^>]*)>\s*
@@ -32,10 +35,21 @@ class Survey(NamedTuple):
 
 
 @contextlib.contextmanager
-def opened_as_transitional(path: Path) -> Iterator[IO[bytes]]:
-    """A strict workbook differs from the usual kind in the names of its namespaces, so a copy gets the usual ones."""
+def opened_for_openpyxl(path: Path) -> Iterator[IO[bytes]]:
+    """The file, or a copy without what openpyxl would misread.
+
+    A strict workbook has other names for its namespaces. And of a shared string's escapes, openpyxl undoes just one.
+    """
     with path.open("rb") as file, zipfile.ZipFile(file) as archive:
-        if _STRICT not in archive.read("_rels/.rels"):
+        if sum(entry.file_size for entry in archive.infolist()) > max(
+            MOST_GROWTH * path.stat().st_size, ALWAYS_UNPACKED
+        ):
+            raise InputError(
+                f"{path} unpacks to over {ALWAYS_UNPACKED // 10**6} MB and {MOST_GROWTH} times its size, which is the "
+                "limit. Save it as .csv."
+            )
+        strings = (piece for name in archive.namelist() if "sharedStrings" in name for piece in _pieces(archive, name))
+        if _STRICT not in archive.read("_rels/.rels") and not any(_UNDERSCORE in piece for piece in strings):
             yield file
             return
         with tempfile.TemporaryFile() as copy:
@@ -43,12 +57,13 @@ def opened_as_transitional(path: Path) -> Iterator[IO[bytes]]:
                 for name in filter(lambda name: name.endswith((".xml", ".rels")), archive.namelist()):
                     with converted.open(name, "w", force_zip64=True) as part:
                         for piece in _pieces(archive, name):
-                            part.write(_STRICT_FAMILY.sub(rb"http://schemas.openxmlformats.org/\1/2006/", piece))
+                            usual = _STRICT_FAMILY.sub(rb"http://schemas.openxmlformats.org/\1/2006/", piece)
+                            part.write(usual.replace(_UNDERSCORE, _UNDERSCORE.lower()))
             yield copy
 
 
 def _pieces(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
-    """A part in pieces of whole rows."""
+    """A part in pieces of whole rows or strings."""
     rest = b""
     with archive.open(name) as part:
         while chunk := part.read(CHUNK):

@@ -1,7 +1,7 @@
 """A model made ready to write. The runtime and PyTorch differ only in where its arithmetic is done."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -37,6 +37,8 @@ class Engine(ABC):
         self.settings, self.vocabulary, metadata, book = description
         self.copies = copies
         self.layout = Layout(**metadata.layout)
+        if book and self.settings.tidying:  # also of an earlier format, since a placeholder would be a wrong fact
+            self.layout = replace(self.layout, reads_exports=True)
         self.checker = FactChecker(self.vocabulary)
         weight = COUNTS_ALONE if metadata.planning else COUNTS_WEIGHT  # a network of format 2 learned other plans
         self.grammar = Grammar(book, description.learned_phrasebook(), self.vocabulary, weight) if book else None
@@ -52,7 +54,12 @@ class Engine(ABC):
         """Free what it holds on a GPU. It can still write, more slowly."""
 
     def schema(
-        self, sheet: str | None = None, text_column: str | None = None, encoding: str = UTF_8, requires: bool = False
+        self,
+        sheet: str | None = None,
+        text_column: str | None = None,
+        encoding: str = UTF_8,
+        requires: bool = False,
+        renames: Sequence[str] = (),
     ) -> Schema:
         """How this model's input files are read. A user who `requires` fields may mean some that were set aside."""
         named = {condition.field for condition in self.grammar.conditions} if self.grammar else set()
@@ -64,6 +71,7 @@ class Engine(ABC):
             pretokenized=self.vocabulary.pretokenized,
             plans=self.settings.planning,
             layout=self.layout,
+            renames=tuple(renames),
             reads_set_aside=requires or not named.isdisjoint(self.layout.set_aside),
         )
 

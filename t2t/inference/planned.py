@@ -134,4 +134,7 @@ class PlannedWriter:
             cut = detokenize([token for token, _ in well_formed(kept)] if self.is_html else kept)
             spans = [span for span in result.spans if span.end <= len(cut)]
             result = replace(result, text=cut, spans=spans, truncated=True, held_back=CUT, alternatives=[])
-        return text._replace(result=result)
+        if result.held_back and not self.search.keep_flagged:
+            result = replace(result, text="", spans=[], alternatives=[])
+        fitting = [each for each in result.alternatives if not self._cut(Written(each, [], [])).result.held_back]
+        return text._replace(result=replace(result, alternatives=fitting))

@@ -73,7 +73,7 @@ def search_of(
         if value is not None:
             check_setting(name, value)
     return Search(
-        beam=beam or settings.beam,
+        beam=beam or max(settings.beam, n_best),
         max_length=max(max_length or settings.max_length or 100, min_length),
         min_length=min_length,
         length_penalty=settings.length_penalty,

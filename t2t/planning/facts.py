@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from t2t.data.corpus import Record
 from t2t.data.markup import BLOCK_TAGS
-from t2t.data.tokens import LINE_BREAK, bare, form_of, is_word
+from t2t.data.tokens import GLUE, LINE_BREAK, bare, form_of, is_word
 
 SEPARATORS = frozenset(",;|、，；،")
 LINE_ENDS = BLOCK_TAGS | {bare(LINE_BREAK)}
@@ -38,7 +38,7 @@ def items_of(tokens: Sequence[str]) -> list[tuple[str, ...]]:
 
 
 def _is_separator(token: str) -> bool:
-    return form_of(token) in SEPARATORS
+    return form_of(token) in SEPARATORS and not token.startswith(2 * GLUE)
 
 
 def facts_of(table: list[Record], lists: Collection[str]) -> list[Fact]:

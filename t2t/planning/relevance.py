@@ -39,6 +39,14 @@ class Column:
         self.is_prose = self.size > PROSE * len(values)
         self.as_typed = sum(1 for row, tokens in values.items() if _has_run(texts[row].tokens, tokens))
 
+    @property
+    def is_quoted_as_typed(self) -> bool:
+        return 2 * self.as_typed >= len(self.values)
+
+    @property
+    def recurs(self) -> bool:
+        return 2 * len(set(map(tuple, self.values.values()))) <= len(self.values)
+
     def matches(self, texts: Sequence[set[str]], shift: int = 0) -> int:
         return sum(len(stems & texts[(row + shift) % len(texts)]) for row, stems in self.stems.items())
 
@@ -57,17 +65,19 @@ class Column:
 
 
 def _has_run(text: list[str], value: list[str]) -> bool:
-    return "\n".join(map(bare, value)) in "\n".join(map(bare, text))
+    return "\n".join(["", *map(bare, value), ""]) in "\n".join(["", *map(bare, text), ""])
 
 
-def idle_columns(
-    tables: Sequence[list[Record]], texts: Sequence[Text], undescribed: Sequence[list[Record]]
-) -> list[str]:
+def columns_of(tables: Sequence[list[Record]], texts: Sequence[Text]) -> list[Column]:
     by_field: dict[str, dict[int, list[str]]] = defaultdict(dict)
     for row, table in enumerate(tables):
         for field, tokens in table:
             by_field[field][row] = tokens
-    columns = [Column(name, values, texts) for name, values in by_field.items() if len(values) >= FEWEST_CELLS]
+    return [Column(name, values, texts) for name, values in by_field.items()]
+
+
+def idle_columns(columns: list[Column], texts: Sequence[Text], undescribed: Sequence[list[Record]]) -> list[str]:
+    columns = [column for column in columns if len(column.values) >= FEWEST_CELLS]
     # Prose that only the described rows have was written from the text, and not the text from it.
     later = {field for table in undescribed for field, _ in table}
     derived = [each for each in columns if each.is_prose and len(undescribed) >= 10 and each.name not in later]

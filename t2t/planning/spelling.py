@@ -12,6 +12,7 @@ from t2t.planning.phrasebook import CASES, Field, Slot
 from t2t.planning.templates import FIRST, Symbols, Template, slots_in
 
 FEWEST_LISTS = 3  # in one context, before it has a join of its own
+MOSTLY = 0.8
 
 Pair = tuple[values.Tokens, values.Tokens]  # as typed and as written
 
@@ -67,9 +68,10 @@ def _case(pairs: list[Pair], field: Field, needs_capital: bool) -> str:
 
 
 def _with_number_format(field: Field, pairs: list[Pair]) -> Field:
-    shapes = sorted({values.shape_of(typed) for typed, _ in pairs})
-    if all("#" in shape and not any(map(str.isalpha, shape)) for shape in shapes):
-        field = replace(field, shapes=shapes)
+    shapes = [values.shape_of(typed) for typed, _ in pairs]
+    numeric = [shape for shape in shapes if "#" in shape and not any(map(str.isalpha, shape))]
+    if len(numeric) >= MOSTLY * len(shapes):  # a cell with a unit of its own would not suit the others' lines
+        field = replace(field, shapes=sorted(set(numeric)))
     found = ((values.numbers_in(typed), values.numbers_in(written)) for typed, written in pairs)
     numbers = Counter((typed[0], " ".join(written)) for typed, written in found if len(typed) == 1 and written)
 

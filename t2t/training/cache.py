@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 SMALLEST_CACHED_BYTES = 16 << 20  # a smaller file parses in a second or two
 _ARRAYS = [entry.name for entry in fields(Corpus) if entry.type == "np.ndarray"]
 
-_READERS = sorted(path for part in ("formats", "data") for path in (Path(__file__).parents[1] / part).glob("*.py"))
+_READERS = sorted(path for part in ("formats", "data") for path in (Path(__file__).parents[1] / part).glob("*.*"))
 
 
 class Parsed(NamedTuple):
@@ -80,7 +80,9 @@ def _store(entry: Path, stamp: str, parsed: Parsed) -> None:
     described = {"pretokenized": corpus.pretokenized, "words": corpus.words, "fields": corpus.fields}
     names = json.dumps([described, text_column, layout and asdict(layout)]).encode()
     arrays = {name: getattr(corpus, name) for name in _ARRAYS} | {"names": np.frombuffer(bytearray(names), np.uint8)}
-    write_tensors(entry, {name: torch.from_numpy(array) for name, array in arrays.items()}, {"stamp": stamp})
+    write_tensors(
+        entry, {name: torch.from_numpy(array) for name, array in arrays.items()}, {"stamp": stamp}, checked=False
+    )
 
 
 def _load(entry: Path, stamp: str) -> Parsed | None:

@@ -15,6 +15,7 @@ from t2t.config.settings import Settings
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
 from t2t.data.facts import copyable_share, fact_words, quoted_fields
+from t2t.data.layout import Layout
 from t2t.data.tokens import describe_table, detokenize
 from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words, in_table_order
 from t2t.formats import wikibio
@@ -102,6 +103,8 @@ def prepare_data(
     settings = Settings().updated(given)
     kept_from = resumed[1] if resumed else earlier
     schema = replace(Schema.of(settings, sheet, encoding), keeps_breaks=not resumed or resumed[1].keeps_breaks)
+    if resumed:  # a run goes on reading its rows as it began to
+        schema = replace(schema, layout=Layout(**resumed[1].layout))
     splits = read_splits(source, valid_source, settings, schema, kept_from.held_out if kept_from else [])
     longest = settings.max_length or int(np.percentile(splits.train.text_lengths, 99.9) * 1.2) + 5
     given = dict(given) | {"max_length": longest, "text_column": splits.text_column}

@@ -14,7 +14,7 @@ from t2t.config.settings import RESUMABLE, flag
 from t2t.data.vocabulary import Vocabulary
 from t2t.errors import InputError
 from t2t.formats import staging
-from t2t.formats.files import PARTIAL, read_json_object, replacing, write_text
+from t2t.formats.files import read_json_object, replacing, write_text
 from t2t.formats.tensors import read_tensors, write_tensors
 from t2t.inference.fast_path import FAST
 from t2t.inference.folder import (
@@ -83,9 +83,6 @@ class RunFolder:
         if not continues and any((self.out / name).exists() for name in (WEIGHTS, LAST, PHRASEBOOK, staging.NEXT)):
             staging.begin(self.out)
         self.path = staging.latest(self.out, LAST).parent
-        for name in FILES:
-            for left_by_a_kill in self.path.glob(f"{PARTIAL}*-{name}"):
-                left_by_a_kill.unlink()
 
     def publish(self) -> None:
         if self.path != self.out:

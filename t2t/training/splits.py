@@ -1,5 +1,6 @@
 """The rows that a run trains and validates on, read from their files."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from t2t.config.settings import Settings
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
+from t2t.data.exports import PLATFORMS, Platform
 from t2t.data.layout import Layout
 from t2t.data.splits import checksums, hold_out, usable
 from t2t.data.vocabulary import in_table_order
@@ -15,6 +17,8 @@ from t2t.formats.folders import find_split, require_split
 from t2t.formats.reading import Source
 from t2t.training.cache import read_cached
 from t2t.training.study import columns_to_set_aside
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -39,10 +43,14 @@ def read_splits(
     undescribed = rows.select(np.flatnonzero((rows.text_lengths == 0) & (rows.table_lengths > 0)))
     train = usable(rows, name)
 
-    may_choose = settings.tidying and layout and not settings.columns
-    idle = columns_to_set_aside(train, undescribed) if may_choose else []
+    may_choose = settings.tidying and layout and not (settings.columns or schema.layout)
     layout = layout or Layout()
-    if settings.tidying:
+    if layout.platform:
+        log.info("Export:      %s%s", layout.platform, f", with a product for each {layout.key}" if layout.key else "")
+    idle = [name for name in layout.set_aside if name in rows.fields]
+    if may_choose:
+        idle = columns_to_set_aside(train, undescribed, PLATFORMS.get(layout.platform, Platform()))
+    if settings.tidying and not schema.layout:
         filled = set(np.unique(rows.record_fields).tolist())
         never_filled = [field for index, field in enumerate(rows.fields) if index not in filled]
         layout = replace(layout, set_aside=idle + never_filled)

@@ -44,3 +44,23 @@ def test_escaped_line_breaks_are_read_as_such_or_named(caplog):
     assert not caplog.text
     read_input(rows, Schema())
     assert r"has \n in its texts" in caplog.text
+
+
+def test_escaped_line_breaks_are_undone_in_the_cells_too():
+    assert tables([{"care": r"wash\ndry", "more": r"a=1\nb=2", "text": r"One.\nTwo."}]) == [
+        "care: wash dry | more.a: 1 | more.b: 2"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "read"),
+    [("a<b and c>d", "a<b and c>d"), ("<Deluxe>", "<Deluxe>"), ('<b class="x">The</b> <Deluxe>', "The <Deluxe>")],
+)
+def test_text_that_is_not_markup_stays_in_a_cell(cell, read):
+    assert tables([{"name": cell, "text": "<p>x</p>"}]) == [f"name: {read}"]
+
+
+def test_a_packed_value_may_hold_the_separator_or_a_colon():
+    assert tables([{"more": "care=wash, then dry,fit=slim, note: tight", "text": "x"}]) == [
+        "more.care: wash, then dry | more.fit: slim, note: tight"
+    ]

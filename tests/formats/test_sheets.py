@@ -144,7 +144,7 @@ def nested(depth):
         (CLEAN.encode("cp1252"), ".csv", "--encoding"),
         (CLEAN.encode("utf-16"), ".csv", "--encoding"),
         ("text;width, cm\nElm;1,5\n", ".csv", "either could be the separator"),
-        ("Trees, autumn\nname,text\nElm,x\n", ".csv", "row 1: .* could be a title"),
+        ("Trees, autumn\nname,note\nElm,x\n", ".csv", "row 1: .* could be a title"),
         ('a\ttext\nx\t"Tall\ny\t6"\n', ".tsv", "row 2: a quote is left open"),
         ("a,b,text\n1,2,3\n1,3\n1,2,3\n", ".csv", "row 3: it has fewer"),
         ("a,b,text\n1,two\nlines,3\n1,2,3\n", ".csv", "row 2: it has fewer"),
