@@ -1,6 +1,7 @@
 """The `t2t` script."""
 
 from t2t.cli.app import run
+from t2t.cli.check import check
 from t2t.cli.doctor import doctor
 from t2t.cli.evaluate import evaluate
 from t2t.cli.explain import explain
@@ -10,7 +11,7 @@ from t2t.cli.train import train
 
 
 def main(arguments: list[str] | None = None) -> None:
-    run(train, generate, evaluate, explain, reproduce, doctor, arguments=arguments)
+    run(train, generate, check, evaluate, explain, reproduce, doctor, arguments=arguments)
 
 
 if __name__ == "__main__":

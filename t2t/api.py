@@ -1,5 +1,6 @@
 """Training and generation from Python."""
 
+import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -9,13 +10,16 @@ from t2t.cli.progress import ProgressDisplay
 from t2t.config.hardware import Hardware, let_openmp_sleep
 from t2t.config.merging import choose_settings
 from t2t.config.presets import preset_settings
-from t2t.data.sources import read_input
+from t2t.data.columns import between_commas
+from t2t.data.sources import Input, read_input
 from t2t.errors import needing_packages
 from t2t.formats.files import UTF_8
 from t2t.formats.folders import require_split
 from t2t.formats.reading import Source
+from t2t.inference.checking import Finding, check
 from t2t.inference.engine import Engine
 from t2t.inference.generation import generate
+from t2t.inference.kinds import folders_for
 from t2t.inference.loading import load_engine
 from t2t.inference.results import Concerns, Result
 from t2t.inference.search import search_of
@@ -58,6 +62,7 @@ class Model:
         encoding: str = UTF_8,
         keep_flagged: bool = False,
         rename: Mapping[str, str] | None = None,
+        vary: bool = False,
     ) -> list[Result]:
         """One result per row. `rows` is a list of dictionaries, a pandas DataFrame, or a file.
 
@@ -74,20 +79,30 @@ class Model:
             require=require,
             max_characters=max_characters,
             keep_flagged=keep_flagged,
+            vary=vary,
         )
-        source = _source(rows)
-        if isinstance(source, Path):
-            source = require_split(source, "test")
-        renames = [f"{theirs}={ours}" for theirs, ours in (rename or {}).items()]
-        opened = read_input(
-            source, self._engine.schema(sheet, None, encoding, bool(require), renames), with_texts=False
-        )
+        opened = self._open(rows, sheet, encoding, rename, bool(require))
         corpus = opened.corpus()
-        results = generate(self._engine, corpus, search)
+        results = generate(self._engine, corpus, search, list(itertools.islice(opened.keys(), len(corpus))))
         concerns = Concerns()
         concerns.add(results, int((corpus.table_lengths == 0).sum()))
         concerns.warn()
         return list(opened.by_row(results, Result()))
+
+    def check(
+        self, rows: Data, *, sheet: str | None = None, encoding: str = UTF_8, rename: Mapping[str, str] | None = None
+    ) -> list[Finding]:
+        """For each row, the fields that its text states with another value, and the text put right if that is sure."""
+        return list(check(self._engine, self._open(rows, sheet, encoding, rename)))
+
+    def _open(
+        self, rows: Data, sheet: str | None, encoding: str, rename: Mapping[str, str] | None, requires: bool = False
+    ) -> Input:
+        source = _source(rows)
+        if isinstance(source, Path):
+            source = require_split(source, "test")
+        renames = [f"{theirs}={ours}" for theirs, ours in (rename or {}).items()]
+        return read_input(source, self._engine.schema(sheet, None, encoding, requires, renames), with_texts=False)
 
 
 def load(
@@ -98,9 +113,17 @@ def load(
     precision: str = "auto",
     model_class: "type[TableToText] | None" = None,
     threads: int | None = None,
+    text_column: str | None = None,
 ) -> Model:
-    """Open a model folder. A subclass must be passed again, since a folder never names code to run."""
-    return Model(load_engine(Path(folder), Hardware(backend, device, precision, threads), model_class))
+    """Open a model folder. A subclass must be passed again, since a folder never names code to run.
+
+    `text_column` chooses among several kinds of text.
+    """
+    return Model(
+        load_engine(
+            folders_for(Path(folder), text_column)[0], Hardware(backend, device, precision, threads), model_class
+        )
+    )
 
 
 def fit(
@@ -124,9 +147,9 @@ def fit(
     **settings: Any,
 ) -> Model:
     """Train as `t2t train` does, and return the best model. `settings` are its flags, with underscores."""
-    for name in ("columns", "ignore"):
+    for name in ("columns", "ignore", "more_texts"):
         if isinstance(settings.get(name), list | tuple):
-            settings[name] = ",".join('"' + column.replace('"', '""') + '"' for column in settings[name])
+            settings[name] = between_commas(settings[name])
     let_openmp_sleep()
     with needing_packages("Training"):
         from t2t.model.placement import Placement

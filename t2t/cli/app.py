@@ -25,6 +25,7 @@ SheetName = Annotated[str | None, typer.Option(help="Which sheet of a workbook t
 Encoding = Annotated[str, typer.Option(help="Of text files, such as cp1252 or utf-16. It is never guessed.")]
 TextColumn = Annotated[str | None, typer.Option(help="The texts' column, if it is not the model's.")]
 Rename = Annotated[list[str] | None, typer.Option(help="A renamed column, as 'FILE_COLUMN=MODEL_COLUMN'. Repeatable.")]
+Vary = Annotated[bool, typer.Option("--vary", help="Spread the wordings over the rows, by their keys.")]
 MaxCharacters = Annotated[int | None, typer.Option(min=1, help="Most characters in a text, which says less to fit.")]
 Faithful = Annotated[bool, typer.Option("--faithful", help="Write nothing that the check finds unsupported.")]
 Require = Annotated[list[str] | None, typer.Option(help="Fields that each text must say, between commas, or all.")]

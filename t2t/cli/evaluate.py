@@ -50,11 +50,12 @@ def evaluate(
     from t2t.data.sources import read_corpus, read_input, split_to_score
     from t2t.data.splits import usable
     from t2t.experiments.evaluation import System
+    from t2t.inference.kinds import folders_for
     from t2t.inference.loading import load_engine
 
     systems = []
     for folder in model or ():
-        engine = load_engine(folder, hardware.exact())
+        engine = load_engine(folders_for(folder, text_column)[0], hardware.exact())
         schema = engine.schema(sheet, text_column, encoding, renames=rename or ())
         path = split_to_score(data, split, schema)
         log.info("%s\nScoring %s", engine.describe(), path)

@@ -23,7 +23,7 @@ def explain(
     tables: Annotated[Path, Argument(help="The tables to describe.")],
     out: Annotated[Path, Option(help="An .html page, or a .png of one row's heat maps.")] = Path("explanation.html"),
     row: Annotated[int, Option(min=1, help="The first row to show, counted from 1 below the header.")] = 1,
-    limit: Annotated[int, Option(min=1, help="The most rows on the page, besides up to 1,000 flagged ones.")] = 200,
+    limit: Annotated[int | None, Option(min=1, help="The most rows on the page, besides 1,000 flagged ones.")] = None,
     beam: cli.Beam = None,
     faithful: cli.Faithful = False,
     sheet: cli.SheetName = None,
@@ -31,23 +31,26 @@ def explain(
     min_length: cli.MinLength = 1,
     max_length: cli.MaxLength = None,
     max_characters: cli.MaxCharacters = None,
+    vary: cli.Vary = False,
     encoding: cli.Encoding = UTF_8,
     text_column: cli.TextColumn = None,
     rename: cli.Rename = None,
     *,
     hardware: Hardware,
 ) -> None:
-    """Write a page for reviewing the texts: what is flagged, and where each word came from."""
+    """Write a page for reviewing the texts: their wording, what is flagged, and where each word came from."""
     process.prepare_to_generate()
     from t2t.data.sources import read_input
     from t2t.inference.generation import writer_of
+    from t2t.inference.kinds import folders_for
     from t2t.inference.loading import load_engine
     from t2t.inference.search import search_of
     from t2t.review import batch, render, rows
 
     tables = require_split(tables, "test")
     check_output(out, (".html", ".png"), tables)
-    engine = load_engine(model, hardware)
+    folder = folders_for(model, text_column)[0]
+    engine = load_engine(folder, hardware)
     search = search_of(
         engine.settings,
         beam,
@@ -56,7 +59,8 @@ def explain(
         faithful=faithful,
         require=require,
         max_characters=max_characters,
-        keep_flagged=True,
+        keep_flagged=out.suffix.lower() == ".png",
+        vary=vary,
     )
     schema = engine.schema(sheet, text_column, encoding, bool(require), rename or ())
     source = read_input(tables, schema, with_texts=False).spooled()
@@ -68,8 +72,9 @@ def explain(
         [text] = writer_of(engine, search, source.fields)([chosen.table])
         render.write_picture(out, rows.explain(engine, row, chosen.table, text, source.fields))
     else:
+        limit = limit or (batch.MOST_ROWS if engine.grammar else batch.ROWS_WITH_MAPS)
         shown = range(row, min(row + limit, len(source) + 1))
-        review = batch.review(engine, source, search, shown)
+        review = batch.review(engine, source, search, shown, folder)
         log.info("%d of %d rows are flagged.", review.flagged, review.total)
         if len(shown) < len(source):
             log.info("Showing rows %d to %d, and the flagged ones. --row and --limit choose others.", row, shown[-1])

@@ -1,17 +1,18 @@
-"""generate --fill: the input again, ready to import."""
+"""generate --fill and check --fix: the input again, ready to import."""
 
+import heapq
 import itertools
 import logging
 import shlex
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from t2t.data.columns import Schema
 from t2t.data.sources import Input
 from t2t.errors import InputError
 from t2t.formats.files import UTF_8, digest_of, replacing
-from t2t.formats.filling import fill_delimited
+from t2t.formats.filling import bare_bullets_of, fill_delimited, guarded
 from t2t.formats.sheet import Sheet
 from t2t.formats.workbook_filling import fill_workbook
 from t2t.inference.results import Result
@@ -22,68 +23,76 @@ log = logging.getLogger("t2t.generate")
 KINDS = (".csv", ".tsv", ".xlsx", ".xlsm")
 
 
-def check_flags(tables: Path, out: Path | None, fills: bool) -> None:
+class Column(NamedTuple):
+    """A text column to write into."""
+
+    schema: Schema
+    source: Input
+    texts: Iterable[tuple[int, str]]  # by ascending row number
+
+
+def check_flags(tables: Path, out: Path | None, flag: str) -> None:
+    """`flag` is the one that asks for the input to be written again, if any does."""
     kind = tables.suffix.lower()
-    if fills and kind not in KINDS:
-        raise InputError(f"--fill takes a .csv, .tsv or .xlsx file, and {tables} is none. Export it as one.")
-    if fills and not (out and out.suffix.lower() == kind):
-        raise InputError(f"--fill writes a file like its input. Pass --out FILE{kind}.")
+    if flag and kind not in KINDS:
+        raise InputError(f"{flag} takes a .csv, .tsv or .xlsx file, and {tables} is none. Export it as one.")
+    if flag and not (out and out.suffix.lower() == kind):
+        raise InputError(f"{flag} writes a file like its input. Pass --out FILE{kind}.")
 
 
-def fill(
-    tables: Path, digest: bytes, out: Path, schema: Schema, source: Input, results: Iterable[Result], search: Search
-) -> int:
-    """`results` has one for each row. Returns the number of flagged texts that were left out."""
-    counts = Counter[str]()
-
-    def texts() -> Iterator[tuple[int, str]]:
-        for line, result in zip(source.lines(), results, strict=True):
-            # --faithful writes the rest of a text, unless that lacks a field which the user asked for.
-            is_true = search.faithful and not (search.require or result.unsupported or result.held_back)
-            if result.flagged and not (result.text and (search.keep_flagged or is_true)):
-                counts["left out"] += 1
-            elif result.text:
-                yield line, result.text
-
-    log.info("Filled in %d texts in %s", write_back(tables, digest, out, schema, source, texts()), out)
-    return counts["left out"]
+def fit_to_fill(
+    source: Input, results: Iterable[Result], search: Search, left_out: list[int]
+) -> Iterator[tuple[int, str]]:
+    """`results` has one for each row. The numbers of the rows whose text is flagged are added to `left_out`."""
+    for line, result in zip(source.lines(), results, strict=True):
+        # --faithful writes the rest of a text, unless that lacks a field which the user asked for.
+        is_true = search.faithful and not (search.require or result.unsupported or result.held_back)
+        if result.flagged and not (result.text and (search.keep_flagged or is_true)):
+            left_out.append(line)
+        elif result.text:
+            yield line, result.text
 
 
-def write_back(
-    tables: Path, digest: bytes, out: Path, schema: Schema, source: Input, texts: Iterable[tuple[int, str]]
-) -> int:
-    """The input again, with each text in the row of that number. `digest` is the file's from before it was read."""
+def write_back(tables: Path, digest: bytes, out: Path, columns: list[Column], as_typed: bool = False) -> int:
+    """The input again, with the texts. `digest` is the file's from before it was read. It returns their number.
+
+    Texts that are `as_typed` already have the file's escapes.
+    """
+    written = itertools.count()
+    merged = heapq.merge(*(_cells(tables, column, as_typed) for column in columns))
+    cells = (cell for cell, _ in zip(merged, written, strict=False))
+    schema, source, _ = columns[0]
+    with replacing(out) as partial:
+        try:
+            if source.sheet and source.sheet.part:
+                fill_workbook(tables, partial, source.sheet.part, cells)
+            else:
+                fill_delimited(tables, partial, schema.encoding, cells)
+        finally:
+            if digest_of(tables) != digest:
+                raise InputError(f"{tables} changed while it was being filled, so nothing was written. Run it again.")
+    return next(written)
+
+
+def _cells(tables: Path, column: Column, as_typed: bool) -> Iterator[tuple[int, int, str]]:
+    schema, source, texts = column
     sheet = source.sheet
     if sheet is None or source.text_column is None or not source.has_own_text_column:
         raise InputError(
             f"{tables} lacks the model's text column, {schema.text_column!r}, so there is no cell to fill. "
             "Add it, empty, or choose another with --text-column."
         )
-    column = sheet.columns.index(source.text_column)
-    place, shared = sheet.places[column], _shared_cells(source, sheet, sheet.places[column])
-    written = itertools.count()
-
-    def cells() -> Iterator[tuple[int, str]]:
-        for line, text in texts:
-            if line in shared:
-                log.warning(
-                    "%s, row %d gets no text, since its cell is merged with another's. Unmerge it.", tables, line
-                )
-                continue
-            next(written)
-            yield line, text.replace("\\n", "\\\\n").replace("\n", "\\n") if escapes_breaks else text
-
-    escapes_breaks = source.layout and source.layout.escapes_breaks
-    with replacing(out) as partial:
-        try:
-            if sheet.part:
-                fill_workbook(tables, partial, sheet.part, place, cells())
-            else:
-                fill_delimited(tables, partial, schema.encoding, place, cells(), (row[column] for row in sheet.rows()))
-        finally:
-            if digest_of(tables) != digest:
-                raise InputError(f"{tables} changed while it was being filled, so nothing was written. Run it again.")
-    return next(written)
+    index = sheet.columns.index(source.text_column)
+    place, shared = sheet.places[index], _shared_cells(source, sheet, sheet.places[index])
+    bullets = bare_bullets_of(row[index] for row in sheet.rows())
+    for line, text in texts:
+        if line in shared:
+            log.warning("%s, row %d gets no text, since its cell is merged with another's. Unmerge it.", tables, line)
+            continue
+        if source.layout and source.layout.escapes_breaks and not as_typed:
+            text = text.replace("\\n", "\\\\n").replace("\n", "\\n")
+        # A mended text begins as its owner's did, unless the new value stands first.
+        yield line, place, text if sheet.part or (as_typed and text.startswith("'")) else guarded(text, bullets)
 
 
 def _shared_cells(source: Input, sheet: Sheet, place: int) -> set[int]:
@@ -112,6 +121,8 @@ def explain_command(model: Path, tables: Path, schema: Schema, text_column: str 
         words += ["--min-length", search.min_length, "--max-length", search.max_length]
     if search.max_characters:
         words += ["--max-characters", search.max_characters]
+    if search.vary:
+        words.append("--vary")
     if search.faithful:
         words.append("--faithful")
     for name in search.require:

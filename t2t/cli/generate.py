@@ -12,6 +12,7 @@ from t2t.config.hardware import Hardware
 from t2t.errors import InputError
 from t2t.formats.files import UTF_8, check_output, digest_of
 from t2t.formats.folders import require_split
+from t2t.formats.spool import Spool
 
 log = logging.getLogger("t2t.generate")
 
@@ -35,6 +36,7 @@ def generate(
     max_characters: cli.MaxCharacters = None,
     fill: Annotated[bool, Option("--fill", help="Write the input again, with a text where it has none.")] = False,
     keep_flagged: Annotated[bool, Option("--keep-flagged", help="Give flagged texts too. Read each of them.")] = False,
+    vary: cli.Vary = False,
     encoding: cli.Encoding = UTF_8,
     text_column: cli.TextColumn = None,
     rename: cli.Rename = None,
@@ -47,40 +49,50 @@ def generate(
     from t2t.data import sources
     from t2t.formats import wikibio
     from t2t.inference import generation, output
+    from t2t.inference.kinds import folders_for
     from t2t.inference.loading import load_engine
     from t2t.inference.search import search_of
 
     tables = require_split(tables, "test")
-    filling.check_flags(tables, out, fill)
+    filling.check_flags(tables, out, "--fill" * fill)
     if out:
         check_output(out, filling.KINDS if fill else output.KINDS, tables)
     if n_best > 1 and not (out and out.suffix.lower() == ".jsonl"):
         raise InputError("--n-best needs a file with room for several texts a row. Pass --out FILE.jsonl.")
-    engine = load_engine(model, hardware)
-    search = search_of(
-        engine.settings,
-        beam,
-        min_length=min_length,
-        max_length=max_length,
-        faithful=faithful,
-        n_best=n_best,
-        batch_size=batch_size,
-        require=require,
-        max_characters=max_characters,
-        keep_flagged=keep_flagged,
-    )
-    with_texts = only_missing and tables.suffix.lower() == ".box" and wikibio.has_texts(tables)
-    schema = engine.schema(sheet, text_column, encoding, bool(require), rename or ())
     digest = digest_of(tables) if fill and tables.is_file() else b""
-    source = sources.read_input(tables, schema, with_texts).spooled()
+    with_texts = only_missing and tables.suffix.lower() == ".box" and wikibio.has_texts(tables)
+    columns, left_out = [], list[int]()
+    for folder in folders_for(model, text_column)[: None if fill else 1]:
+        engine = load_engine(folder, hardware)
+        search = search_of(
+            engine.settings,
+            beam,
+            min_length=min_length,
+            max_length=max_length,
+            faithful=faithful,
+            n_best=n_best,
+            batch_size=batch_size,
+            require=require,
+            max_characters=max_characters,
+            keep_flagged=keep_flagged,
+            vary=vary,
+        )
+        schema = engine.schema(sheet, text_column, encoding, bool(require), rename or ())
+        source = sources.read_input(tables, schema, with_texts).spooled()
+        writer = generation.writer_of(engine, search, source.fields)
+        results = streaming.results_of(source, writer, only_missing or fill)
+        columns.append(filling.Column(schema, source, filling.fit_to_fill(source, results, search, left_out)))
     log.info(engine.describe())
 
-    results = streaming.results_of(source, generation.writer_of(engine, search, source.fields), only_missing or fill)
     if out and fill:
-        left_out = filling.fill(tables, digest, out, schema, source, results, search)
+        if columns[1:]:  # one progress bar at a time
+            columns = [column._replace(texts=Spool(column.texts)) for column in columns]
+        log.info("Filled in %d texts in %s", filling.write_back(tables, digest, out, columns), out)
         if left_out:
             command = filling.explain_command(model, tables, schema, text_column, search)
-            log.warning("%d flagged texts were left out; --keep-flagged keeps them. To see them: %s", left_out, command)
+            log.warning(
+                "%d flagged texts were left out; --keep-flagged keeps them. To see them: %s", len(left_out), command
+            )
     elif out:
         output.write_results(out, results, source)
         log.info("Wrote %d rows to %s", source.row_count, out)

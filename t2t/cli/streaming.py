@@ -1,13 +1,17 @@
 """Describing a file of any length in bounded memory: a window of rows at a time, sorted by length within it."""
 
 import itertools
+import logging
 import time
 from collections.abc import Iterator
 
 from t2t.cli.progress import ProgressDisplay
 from t2t.data.sources import Input
-from t2t.inference.generation import Writer
+from t2t.inference.advice import Advice
+from t2t.inference.generation import Writer, name_of
 from t2t.inference.results import Concerns, Result
+
+log = logging.getLogger(__name__)
 
 
 def results_of(source: Input, write: Writer, only_missing: bool) -> Iterator[Result]:
@@ -17,13 +21,19 @@ def results_of(source: Input, write: Writer, only_missing: bool) -> Iterator[Res
 
 def _for_each_table(source: Input, write: Writer, only_missing: bool) -> Iterator[Result]:
     concerns = Concerns()
+    advice, lines, keys = Advice(), source.first_lines(), source.keys()
     done = 0
     started = time.monotonic()
     with ProgressDisplay() as show:
         for window in source.windows():
             wanted = [not (only_missing and example.text) for example in window]
             tables = [example.table for example in itertools.compress(window, wanted)]
-            results = [text.result for text in write(tables)]
+            labels = list(itertools.compress(zip(window, lines, keys, strict=False), wanted))
+            texts = write(tables, [key for _, _, key in labels])
+            results = [text.result for text in texts]
+            for text, (example, line, key) in zip(texts, labels, strict=True):
+                if text.needs:
+                    advice.add(text.needs, line, name_of(example.table, write) or key)
             concerns.add(results, tables.count([]))
             written = iter(results)
             yield from (next(written) if flag else Result() for flag in wanted)
@@ -31,3 +41,5 @@ def _for_each_table(source: Input, write: Writer, only_missing: bool) -> Iterato
             seconds = time.monotonic() - started
             show(f"row {done}  {done / seconds:.0f} rows/s", done / len(source), seconds)
     concerns.warn()
+    if advice.counts:
+        log.info(advice.describe())

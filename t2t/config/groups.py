@@ -49,6 +49,7 @@ class DataSettings:
     """How rows become tokens and ids."""
 
     text_column: str | None = setting(None, "The texts' column. Default: text, description or summary.")
+    more_texts: str | None = setting(None, "Further text columns, between commas. Each gets a model of its own.")
     key: str | None = setting(None, "A column. Rows that share its value are one table.")
     columns: str | None = setting(None, "The only columns to read as fields, between commas.")
     ignore: str | None = setting(None, "Columns not to read as fields, between commas.")

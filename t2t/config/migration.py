@@ -10,7 +10,7 @@ FORMAT_VERSION = 3
 # A model that lacks one takes its default, whatever a preset says now.
 LATER_SETTINGS = (
     *("key", "columns", "ignore", "tidying", "sampled_words", "planning", "grounded", "fewest_examples"),
-    *("language", "fact_bonus"),
+    *("language", "fact_bonus", "more_texts"),
 )
 
 

@@ -52,7 +52,7 @@ class Schema:
             encoding=encoding,
             key=settings.key,
             columns=settings.columns,
-            ignore=settings.ignore,
+            ignore=between_commas(names_in(settings.ignore) + names_in(settings.more_texts)) or None,
             layout=None if settings.tidying else Layout(),
         )
 
@@ -68,6 +68,16 @@ class Schema:
         """The names by which a file's header is found."""
         texts = [] if self.text_column else [*TEXT_COLUMNS, *(each.text for each in PLATFORMS.values())]
         return [*self.known, *texts, *(rename.rpartition("=")[0] for rename in self.renames)]
+
+
+def names_in(names: str | None) -> list[str]:
+    """They stand between commas, and one that has a comma is quoted."""
+    [parts] = csv.reader([" ".join((names or "").split())], skipinitialspace=True)
+    return list(filter(None, parts))
+
+
+def between_commas(names: Iterable[str]) -> str:
+    return ",".join('"' + name.replace('"', '""') + '"' for name in names)
 
 
 def listed(names: list[str], most: int = 30) -> str:
@@ -149,8 +159,7 @@ def find_columns(sheet: Sheet, schema: Schema, names: list[str], flag: str) -> l
 
 def _chosen_columns(sheet: Sheet, schema: Schema) -> set[str]:
     def named(names: str, flag: str) -> list[str]:
-        [parts] = csv.reader([" ".join(names.split())], skipinitialspace=True)  # a name with a comma is quoted
-        found = find_columns(sheet, schema, list(filter(None, parts)), flag)
+        found = find_columns(sheet, schema, names_in(names), flag)
         return found + [column for column in sheet.columns if column.rpartition(".")[0] in found]
 
     if schema.columns:

@@ -122,6 +122,20 @@ def without_markup(cell: str) -> str:
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell) if "&" in cell else cell
 
 
+def visible(text: str, is_html: bool, escapes_breaks: bool = False) -> tuple[str, list[tuple[int, int]]]:
+    """What a reader sees, and where each of its characters lies in the text. A block's tag is a line break."""
+    patterns = [r"<[a-zA-Z/!][^<>]*>|&#?\w+;"] * is_html + [r"(?:\\r)?\\n"] * escapes_breaks
+    shown, places, done = "", [], 0
+    for found in re.finditer("|".join([*patterns, r"\Z"]), text):
+        name = re.match(r"</?(\w*)", found[0])
+        is_break = name[1].lower() in BLOCKS if name else found[0].startswith("\\")
+        inside = "\n" if is_break else "" if name else html.unescape(found[0])
+        shown += text[done : found.start()] + inside
+        places += [(at, at + 1) for at in range(done, found.start())] + [found.span()] * len(inside)
+        done = found.end()
+    return shown, places
+
+
 class Piece(NamedTuple):
     token: str
     place: int | None = None  # among the tokens that were given

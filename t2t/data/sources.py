@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 
 from t2t.data.columns import Schema, examples_of, find_columns, find_text_column, map_columns, renamed
 from t2t.data.corpus import Corpus, Example, Record
-from t2t.data.exports import PLATFORMS, Platform, platform_of
+from t2t.data.exports import PLATFORMS, Link, Platform, platform_of
 from t2t.data.grouping import group_rows, likely_key, merged_rows
 from t2t.data.layout import Layout, TidySheet, escapes_breaks, learn_layout
 from t2t.data.markup import tokenize_html
@@ -54,6 +54,7 @@ class Input:
     has_own_text_column: bool = False  # it is the one that was asked for, and not just a usual name
     key_column: str | None = None
     is_first: list[bool] | None = None  # under a key: which of the sheet's rows each begin an example
+    links: list[Link] | None = None  # and which product each row is of
     layout: Layout | None = None  # where the input has columns
 
     def corpus(self) -> Corpus:
@@ -78,6 +79,20 @@ class Input:
     def first_lines(self) -> Iterator[int]:
         """Those of the rows that begin an example."""
         return itertools.compress(self.lines(), self.is_first or itertools.repeat(True))
+
+    def keys(self) -> Iterator[str]:
+        """Each example's, or nothing."""
+        if not (self.sheet and self.key_column and self.is_first):
+            return itertools.repeat("")
+        column = self.sheet.columns.index(self.key_column)
+        return (row[column].strip() for row in itertools.compress(self.sheet.rows(), self.is_first))
+
+    def examples_of_rows(self) -> Iterator[int | None]:
+        """The index of the example that each row is an own row of, if it is."""
+        if self.links is None:
+            return itertools.count()
+        indices: dict[object, int] = {}
+        return (None if own is None else indices.setdefault(own, len(indices)) for own, _ in self.links)
 
     def examples_by_row(self) -> list[int]:
         """How many each row gives, where it has texts and no key."""
@@ -180,6 +195,7 @@ def _input_of_columns(typed: Sheet, schema: Schema, with_texts: bool, needs_key:
         has_own_text_column=bool(text_column) and field_name(text_column or "") == field_name(schema.text_column or ""),
         key_column=None if key is None else typed.columns[key],
         is_first=is_first,
+        links=links,
         layout=replace(layout, escapes_breaks=True) if platform.escapes else layout,
     )
 

@@ -2,6 +2,7 @@
 
 import codecs
 import functools
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,14 +14,17 @@ from t2t.formats.files import UTF_8, codec_name
 BULLETS = ("- ", "+ ")
 
 
-def fill_delimited(
-    source: Path, out: Path, encoding: str, place: int, texts: Iterable[tuple[int, str]], present: Iterable[str] = ()
-) -> None:
-    """`texts` holds ascending numbers of the lines on which rows start, each with the text for its cell at `place`.
+def guarded(text: str, bare_bullets: tuple[str, ...]) -> str:
+    """A shop would publish a formula guard, so a bullet gets none where the column's own texts have it bare."""
+    return text if text.startswith(bare_bullets) else inert(text)
 
-    A shop would publish a formula guard, so a bullet gets none where the column's `present` texts have it bare.
-    """
-    bullets = tuple({text[:2] for text in present}.intersection(BULLETS))
+
+def bare_bullets_of(present: Iterable[str]) -> tuple[str, ...]:
+    return tuple({text[:2] for text in present}.intersection(BULLETS))
+
+
+def fill_delimited(source: Path, out: Path, encoding: str, texts: Iterable[tuple[int, int, str]]) -> None:
+    """`texts` holds ascending numbers of the lines on which rows start, each with a cell's place and its text."""
     separator = separator_of(source, encoding)
     codec = _codec_that_keeps_the_mark(source, encoding)
     with (
@@ -28,14 +32,15 @@ def fill_delimited(
         out.open("w", encoding=codec, newline="") as filled,
     ):
         lines = enumerate(original, 1)
-        for start, text in texts:
+        for start, own in itertools.groupby(texts, lambda text: text[0]):
             number, line = next(lines)
             while number < start:
                 filled.write(line)
                 number, line = next(lines)
             cells, ending = _raw_cells(line, (later for _, later in lines), separator)
-            cells += [""] * (place + 1 - len(cells))
-            cells[place] = _quoted(text if text.startswith(bullets) else inert(text), separator)
+            for _, place, text in own:
+                cells += [""] * (place + 1 - len(cells))
+                cells[place] = _quoted(text, separator)
             try:
                 filled.write(separator.join(cells) + ending)
             except UnicodeEncodeError as error:

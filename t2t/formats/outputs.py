@@ -7,13 +7,15 @@ OUTPUT_COLUMNS = ("generated", "unsupported", "omitted")
 _AGAIN = re.compile(r"(?: again)*$")
 
 
+def new_name(name: str, columns: list[str]) -> str:
+    return new_name(f"{name} again", columns) if name in columns else name
+
+
 def with_output_columns(columns: list[str]) -> list[str]:
     """An earlier run's are kept."""
     columns = list(columns)
     for name in OUTPUT_COLUMNS:
-        while name in columns:
-            name += " again"
-        columns.append(name)
+        columns.append(new_name(name, columns))
     return columns
 
 

@@ -3,6 +3,7 @@
 import html
 import shutil
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -21,13 +22,19 @@ class Edit(NamedTuple):
     cell: str
 
 
-def fill_workbook(source: Path, out: Path, part: str, place: int, texts: Iterable[tuple[int, str]]) -> None:
-    """`texts` holds row numbers, each with the text for its cell at `place`."""
+def fill_workbook(source: Path, out: Path, part: str, texts: Iterable[tuple[int, int, str]]) -> None:
+    """`texts` holds row numbers, each with a cell's place and its text."""
+    by_place: dict[int, dict[int, str]] = defaultdict(dict)
+    for row, place, text in texts:
+        by_place[place][row] = text
     with zipfile.ZipFile(source) as original:
         if any(name.startswith("_xmlsignatures/") for name in original.namelist()):
             raise InputError(f"{source} is signed, and filling it would lose the signature. Save an unsigned copy.")
-        with original.open(part) as sheet:
-            edits = _Editor(source, place, dict(texts)).edits_of(sheet)
+        edits = []
+        for place, own in sorted(by_place.items()):
+            with original.open(part) as sheet:
+                edits += _Editor(source, place, own).edits_of(sheet)
+        edits.sort(key=lambda edit: edit.start)
         with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as filled:
             for entry in original.infolist():
                 copied = zipfile.ZipInfo(entry.filename, entry.date_time)

@@ -35,6 +35,8 @@ class Metadata:
     keeps_breaks: bool = False  # whether the texts were read with their line breaks
     phrasebook: str | None = None  # as it was learned, which tells a user's edits from it
     planning: dict[str, Any] | None = None  # what format 2 had in place of a phrasebook
+    described: list[int] = field(default_factory=list)  # under a phrasebook, the fingerprints of its texts
+    teachers: dict[str, list[int]] = field(default_factory=dict)  # and of some that taught each line
 
 
 class Description(NamedTuple):

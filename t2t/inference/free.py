@@ -1,14 +1,15 @@
 """Writing freely, as the papers' models do."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from t2t.data import markup
 from t2t.data.corpus import Corpus, Example, Record
 from t2t.data.tokens import detokenize
 from t2t.inference.engine import Engine
 from t2t.inference.results import Result, Written
-from t2t.inference.search import CUT, Hypothesis, Search, tokens_of
+from t2t.inference.search import Hypothesis, Search, tokens_of
 from t2t.planning.faithfulness import copied_spans, unquoted_fields, unsupported_spans
+from t2t.planning.reasons import CUT
 
 
 class FreeWriter:
@@ -17,7 +18,7 @@ class FreeWriter:
         self.search = search
         self.required = set(required)
 
-    def __call__(self, tables: list[list[Record]]) -> list[Written]:
+    def __call__(self, tables: list[list[Record]], keys: Sequence[str] = ()) -> list[Written]:
         return self.of_corpus(Corpus.from_examples(Example(table, []) for table in tables))
 
     def of_corpus(self, corpus: Corpus) -> list[Written]:

@@ -1,8 +1,9 @@
 """From a corpus of tables to their texts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from t2t.data.corpus import Corpus
+from t2t.data.corpus import Corpus, Record
+from t2t.data.tokens import detokenize
 from t2t.errors import InputError
 from t2t.formats.sheet import field_name
 from t2t.inference.engine import Engine
@@ -20,11 +21,17 @@ def writer_of(engine: Engine, search: Search, columns: Iterable[str]) -> Writer:
     return (PlannedWriter if engine.grammar else FreeWriter)(engine, search, required)
 
 
-def generate(engine: Engine, corpus: Corpus, search: Search) -> list[Result]:
+def generate(engine: Engine, corpus: Corpus, search: Search, keys: Sequence[str] = ()) -> list[Result]:
     """An empty table gets an empty text."""
     write = writer_of(engine, search, corpus.fields)
-    texts = write.of_corpus(corpus) if isinstance(write, FreeWriter) else write(corpus.tables())
+    texts = write.of_corpus(corpus) if isinstance(write, FreeWriter) else write(corpus.tables(), keys)
     return [text.result for text in texts]
+
+
+def name_of(table: list[Record], writer: Writer) -> str:
+    """What a row's owner calls it: the cell that its text would open with."""
+    subject = writer.book.subject if isinstance(writer, PlannedWriter) else ""
+    return detokenize(dict(table).get(subject, []))
 
 
 def required_fields(names: tuple[str, ...], fields: list[str]) -> set[str]:

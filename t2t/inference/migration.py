@@ -41,7 +41,7 @@ def with_phrasebook(engine: Engine) -> Description:
     tables, texts = zip(*(_filled_in(each, saved, aligner, draw) for each in templates), strict=True)
     language = Language(language_of(tables, texts), engine.vocabulary.pretokenized)
     delexicaliser = delexicaliser_for(aligner, tables, texts, language)
-    book, _ = phrasebook_of(list(map(delexicaliser, tables, texts)), delexicaliser)
+    book, *_ = phrasebook_of(list(map(delexicaliser, tables, texts)), delexicaliser)
     for name, field in book.fields.items():
         field.shapes = []
         field.required = field.required and rates.get(name, 0) >= USUALLY

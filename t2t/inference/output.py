@@ -10,11 +10,12 @@ from t2t.data.tokens import describe_table
 from t2t.formats.delimited import write_delimited
 from t2t.formats.files import write_lines
 from t2t.formats.json_rows import write_json_lines
-from t2t.formats.outputs import with_output_columns
+from t2t.formats.outputs import new_name, with_output_columns
 from t2t.formats.workbook_writing import check_fits_workbook, write_workbook
 from t2t.inference.results import Result
 
-KINDS = (".txt", ".jsonl", ".csv", ".tsv", ".xlsx")
+SHEETS = (".csv", ".tsv", ".xlsx")
+KINDS = (".txt", ".jsonl", *SHEETS)
 
 
 def as_line(result: Result) -> str:
@@ -33,6 +34,14 @@ def write_results(path: Path, results: Iterable[Result], source: Input) -> None:
             write_workbook(path, _grid(results, source))
         case _:
             write_delimited(path, _grid(results, source))
+
+
+def write_sheet(path: Path, source: Input, name: str, cells: Iterable[str]) -> None:
+    """The input with one more column."""
+    assert source.sheet
+    header = [*source.sheet.columns, new_name(name, source.sheet.columns)]
+    grid = itertools.chain([header], ([*row, cell] for row, cell in zip(source.sheet.rows(), cells, strict=True)))
+    (write_workbook if path.suffix.lower() == ".xlsx" else write_delimited)(path, grid)
 
 
 def _as_object(result: Result) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -25,6 +26,11 @@ class Result:
     omitted: list[str] = field(default_factory=list)  # fields that the text should have said
 
     @property
+    def cure(self) -> str:
+        """What to do about `held_back`."""
+        return getattr(self.held_back, "cure", "")
+
+    @property
     def flagged(self) -> bool:
         return bool(self.unsupported or self.omitted or self.held_back)
 
@@ -36,6 +42,8 @@ class Written(NamedTuple):
     read: list[Record]
     ids: list[int]
     traced: tuple[list[str], Trace] | None = None  # a free text's tokens
+    derivation: Sequence[int] = ()  # a derived text's rules
+    needs: frozenset[str] = frozenset()  # of a row that is held back: what describing it would teach
 
     def with_alternatives(self, others: list["Written"]) -> "Written":
         if not others:
@@ -71,7 +79,8 @@ class Concerns:
     def list_of_reasons(self) -> str:
         common = self.reasons.most_common(MOST_REASONS)
         others = self.reasons.total() - sum(count for _, count in common)
-        return "".join(f"\n  {count}: {why}" for why, count in [*common, ("other reasons", others)] if count)
+        counts = [*common, ("other reasons", others)]
+        return "".join(f"\n  {count}: {why}. {getattr(why, 'cure', '')}".rstrip() for why, count in counts if count)
 
     def warn(self) -> None:
         for what, count in self.counts.items():

@@ -9,8 +9,6 @@ from t2t.data.corpus import Record
 from t2t.data.vocabulary import FIRST_WORD, Vocabulary
 from t2t.errors import InputError
 
-CUT = "its text was cut at --max-length"
-
 
 @dataclass(frozen=True)
 class Search:
@@ -25,6 +23,7 @@ class Search:
     require: tuple[str, ...] = ()  # fields that a text must say, or `all`
     max_characters: int | None = None
     keep_flagged: bool = False  # a row that cannot be derived gets the network's attempt
+    vary: bool = False  # a row's key chooses among its plan's good texts
     has_own_lengths: bool = False  # the user chose them
 
     def __post_init__(self) -> None:
@@ -61,6 +60,7 @@ def search_of(
     require: str | Sequence[str] | None = None,
     max_characters: int | None = None,
     keep_flagged: bool = False,
+    vary: bool = False,
 ) -> Search:
     """A model's own search, with a user's changes."""
     if settings.labeller_only:
@@ -69,6 +69,8 @@ def search_of(
         raise InputError(f"--min-length {min_length} is above --max-length {max_length}. Lower it.")
     if max_characters is not None and not (settings.planning and max_characters > 0):
         raise InputError("--max-characters must be positive, and needs a model that plans. Or use --max-length.")
+    if vary and not settings.planning:
+        raise InputError("--vary chooses among a phrasebook's wordings, and this model has none.")
     for name, value in {"beam": beam, "max_length": max_length}.items():
         if value is not None:
             check_setting(name, value)
@@ -84,6 +86,7 @@ def search_of(
         require=(require,) if isinstance(require, str) else tuple(require or ()),
         max_characters=max_characters,
         keep_flagged=keep_flagged,
+        vary=vary,
         has_own_lengths=max_length is not None or min_length > 1,
     )
 

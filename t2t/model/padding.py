@@ -34,9 +34,11 @@ class Padding:
         if model.tags:
             model.tags.added = -model.tags.size % ALIGNMENT
         shapes = _shapes(model)
-        for name, parameter in model.named_parameters():
+        for name, parameter in list(model.named_parameters()):
             if parameter.shape == shapes[name]:  # or it is a copy of a padded model's
-                parameter.data = self.add(name, parameter.data)
+                owner, _, own_name = name.rpartition(".")
+                padded = nn.Parameter(self.add(name, parameter.detach()), parameter.requires_grad)
+                model.get_submodule(owner).register_parameter(own_name, padded)
 
     def add(self, name: str, tensor: Tensor) -> Tensor:
         for axis in self.axes.get(name, ()):

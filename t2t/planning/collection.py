@@ -44,11 +44,13 @@ class Collection:
         self.support = support
         self.agreement = agreement
         self.found: dict[tuple[Hashable, tuple[str, ...]], list[Symbols]] = defaultdict(list)
+        self.texts: dict[tuple[Hashable, tuple[str, ...]], list[int]] = defaultdict(list)
+        self.teachers: dict[str, list[int]] = {}  # of each line that was weighed, the texts that have it
         self.left_out: Counter[str] = Counter()
         self.manners: Counter[tuple[str, str, bool]] = Counter()  # a field, a value, and whether it is quoted
         self.trigrams: Counter[tuple[str, ...]] = Counter()
 
-    def add(self, group: Hashable, symbols: Symbols, end: Symbols) -> None:
+    def add(self, group: Hashable, symbols: Symbols, end: Symbols, text: int) -> None:
         self.manners.update((cell.field, cell.value, bool(each.quoted)) for each in symbols for cell in each.says)
         for is_wrong, run in itertools.groupby(symbols, lambda symbol: symbol.is_wrong and not symbol.quoted):
             self.left_out.update([text_of(symbol.piece for symbol in run)] if is_wrong else [])
@@ -57,6 +59,7 @@ class Collection:
             symbol.says or isinstance(symbol.piece, Place) or (group == NOUNS and symbol.needs) for symbol in kept
         ):
             self.found[group, forms_of(kept + end)].append(kept + end)
+            self.texts[group, forms_of(kept + end)].append(text)
             self.trigrams.update(_trigrams(group, kept + end))
 
     def _oddness(self, group: Hashable, symbols: Symbols) -> int:
@@ -81,6 +84,7 @@ class Collection:
             if (when := self.agreement.when(symbols)) is None:
                 continue
             line = replace(_line_of(symbols), seen=seen, count=self.agreement.count(symbols), when=when)
+            self.teachers.setdefault(line.text, []).extend(self.texts.get((group, forms_of(symbols)), ()))
             meaning = repr((group, sorted(line.fields), sorted(line.places), line.says, line.count, line.when))
             paraphrases[meaning] += 1
             oddness = self._oddness(group, symbols)

@@ -17,6 +17,7 @@ from t2t.planning.values import compared, joints_of
 WORD, SLOT, PLACE = range(3)
 # Of a line's log-frequency beside the network's log-probability, at 100 texts. From more, the network knows better.
 COUNTS_WEIGHT = 1.5
+SPARE = 50.0  # added to a spare line's cost. It outweighs any difference between two texts of other lines.
 COUNTS_ALONE = 100.0  # the network then only orders what the counts have chosen
 
 
@@ -47,6 +48,7 @@ def _meaning(line: Line) -> object:
 
 def _stand_ins(lines: list[Line], learned: list[Line]) -> list[Line]:
     """For each line, one whose words the network knows: itself, or else the line that it rewords."""
+    learned = [line for line in learned if not line.spare]
     known = {line.text for line in learned}
     present = {line.text for line in lines}
     gone = [line for line in learned if line.text not in present]
@@ -59,12 +61,12 @@ def _stand_ins(lines: list[Line], learned: list[Line]) -> list[Line]:
 
 
 def _rules_of_lines(head: str, lines: list[Line], learned: list[Line], part: int | None) -> list[Rule]:
-    total = sum(max(line.seen, 1) for line in learned or lines)
+    total = sum(max(line.seen, 1) for line in learned or lines if not line.spare) or 1
     rules = []
     for line, stand_in in zip(lines, _stand_ins(lines, learned), strict=True):
         slots = {piece.field for piece in line.pieces if isinstance(piece, Slot)} | set(line.says)
         scored = [piece for piece in stand_in.pieces if not isinstance(piece, Slot) or piece.field in slots]
-        cost = max(math.log(total / max(line.seen, 1)), 0)
+        cost = max(math.log(total / max(line.seen, 1)), 0) + SPARE * line.spare
         rules.append(Rule(head, line.pieces, line, part, cost, scored))
     return rules
 
@@ -97,11 +99,11 @@ def rules_of(book: Phrasebook, learned: Phrasebook, weight: float) -> list[Rule]
     rules += [Rule(name, [phrase, second]) for name, (phrase, second, _) in lists.items()]
     for name, kind in book.phrases.items():
         rules += _rules_of_lines(f"\nphrase {name}", kind.lines, learned.phrases.get(name, kind).lines, None)
-    weight /= math.sqrt(max(sum(line.seen for line in learned.openings) / 100, 1))
+    weight /= math.sqrt(max(sum(line.seen for line in learned.openings if not line.spare) / 100, 1))
     return [rule._replace(cost=weight * rule.cost) for rule in rules]
 
 
-def _conditions_of(line: Line, language: Language) -> list[Condition]:
+def conditions_of(line: Line, language: Language) -> list[Condition]:
     slots = defaultdict(list)
     eliding = set()
     for before, piece in itertools.pairwise(["", *line.pieces]):
@@ -134,7 +136,7 @@ class Grammar:
         needs: list[list[tuple[int, bool]]] = []
         symbols: list[list[tuple[int, int]]] = []
         for rule in self.rules:
-            own = _conditions_of(rule.line, self.language) if rule.line else []
+            own = conditions_of(rule.line, self.language) if rule.line else []
             ids = {each.field: self.conditions.setdefault(each, len(self.conditions)) for each in own}
             needs.append([(ids[each.field], each.states) for each in own])
             pieces = rule.scored_as or [Place(""), *rule.pieces]  # a list's comma is glued to the phrase before

@@ -3,12 +3,13 @@
 import itertools
 import math
 import statistics
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from t2t.data.corpus import Corpus, Record
-from t2t.data.tokens import form_of
+from t2t.data.tokens import form_of, is_word
 from t2t.planning.agreement import Agreement
 from t2t.planning.alignment import Aligner, learn_aligner
 from t2t.planning.collection import Collection
@@ -27,12 +28,19 @@ SAMPLE = 8000  # rows; more would add only rare wording
 FEW = 500  # rows, for what shows at once
 COMMON = 0.01  # of the texts say a fact, before a doubtful wording for it is better than none
 NAMING = 0.8  # of the texts quote a field that names the row
+TEACHERS = 3  # texts that are remembered for a line
 
 
 class Learned(NamedTuple):
     book: Phrasebook
     delexicaliser: Delexicaliser
     left_out: Counter[str]  # wording that may state hidden facts
+    teachers: dict[str, list[int]]  # for each line, the fingerprints of some texts that have it
+
+
+def fingerprint_of(text: Sequence[str]) -> int:
+    """By which a text is known again, without keeping it."""
+    return zlib.crc32(" ".join(filter(is_word, map(form_of, text))).encode())
 
 
 def sample_of(corpus: Corpus, most: int = SAMPLE) -> Corpus:
@@ -49,8 +57,10 @@ def learn_phrasebook(described: Corpus, undescribed: Corpus, language_code: str 
     language = Language(language_code or language_of(tables, texts), described.pretokenized)
     aligner = learn_aligner(tables, texts, sample_of(undescribed).tables(), language.articles | language.pronouns)
     delexicaliser = delexicaliser_for(aligner, tables, texts, language)
-    book, left_out = phrasebook_of(list(map(delexicaliser, tables, texts)), delexicaliser)
-    return Learned(book, delexicaliser, left_out)
+    book, left_out, uses = phrasebook_of(list(map(delexicaliser, tables, texts)), delexicaliser)
+    teachers = {line.text: list(dict.fromkeys(uses.get(line.text, ())))[:TEACHERS] for line in book.lines()}
+    marks = {line: [fingerprint_of(texts[index].tokens) for index in own] for line, own in teachers.items()}
+    return Learned(book, delexicaliser, left_out, marks)
 
 
 def language_of(tables: Sequence[list[Record]], texts: Sequence[Text]) -> str:
@@ -76,7 +86,10 @@ def delexicaliser_for(
     return Delexicaliser(aligner, language, names, has_capitals)
 
 
-def phrasebook_of(templates: Sequence[Template], delexicaliser: Delexicaliser) -> tuple[Phrasebook, Counter[str]]:
+def phrasebook_of(
+    templates: Sequence[Template], delexicaliser: Delexicaliser
+) -> tuple[Phrasebook, Counter[str], dict[str, list[int]]]:
+    """With the wording that was left out, and for each line the indices of the templates that have it."""
     aligner, language = delexicaliser.aligner, delexicaliser.language
     book = Phrasebook(language.code, final_stop=add_final_stops(templates))
     said = [[field for each in template.sentences for field in said_in(each.symbols)] for template in templates]
@@ -97,10 +110,10 @@ def phrasebook_of(templates: Sequence[Template], delexicaliser: Delexicaliser) -
     coordinations = Coordinations(stating, support, delexicaliser.names, subject)
     agreement = Agreement(templates, book.fields, aligner.fields.closed, language)
     collection = Collection(support, agreement)
-    for template in templates:
+    for index, template in enumerate(templates):
         for key, sentence in structure.keys(template):
             for kind, symbols in coordinations.pieces(sentence.symbols) if said_in(sentence.symbols) else ():
-                collection.add(kind or key, symbols, [] if kind else sentence.end)
+                collection.add(kind or key, symbols, [] if kind else sentence.end, index)
     factless = (wording_of(each) for each in sentences if not said_in(each.symbols))
     left_out = collection.left_out + Counter(each for each in factless if each not in structure.boilerplate)
 
@@ -121,7 +134,7 @@ def phrasebook_of(templates: Sequence[Template], delexicaliser: Delexicaliser) -
     for name in book.fields.keys() & aligner.fields.closed.keys():
         if name in worded or any(agreement.shares.get(name, ())):
             book.fields[name].known = aligner.fields.closed[name]
-    return book, left_out
+    return book, left_out, collection.teachers
 
 
 def _subject(templates: Sequence[Template]) -> str:

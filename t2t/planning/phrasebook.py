@@ -43,6 +43,7 @@ class Line:
     again: list[str] = field(default_factory=list)  # slots that only refer to what the opening has said
     count: dict[str, list[str]] = field(default_factory=dict)  # the plural classes that it suits, by field
     when: dict[str, list[str]] = field(default_factory=dict)  # the values that it suits, or [] for any filled cell
+    spare: bool = False  # it is used only where the other lines cannot say a row
 
     @cached_property
     def pieces(self) -> list[Piece]:
@@ -108,9 +109,12 @@ class Phrasebook:
     final_stop: bool = True  # whether a text's last sentence keeps its full stop
     fewest_facts: int = 2  # in a text, so that a name alone is no description
 
+    @property
+    def groups(self) -> list[Part | Kind]:
+        return [*self.parts, *self.phrases.values()]
+
     def lines(self) -> Iterator[Line]:
-        groups: list[Part | Kind] = [*self.parts, *self.phrases.values()]
-        for group in groups:
+        for group in self.groups:
             yield from group.lines
 
     @property

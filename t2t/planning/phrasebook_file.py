@@ -45,13 +45,13 @@ def _entries(record: Any, skipped: Collection[str] = ()) -> dict[str, Any]:
 
 
 def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_value(name)
 
 
-def _value(value: Any) -> str:
+def toml_value(value: Any) -> str:
     """TOML's writers spread a table in an array over many lines."""
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_key(name)} = {_value(each)}" for name, each in value.items()) + " }"
+        return "{ " + ", ".join(f"{_key(name)} = {toml_value(each)}" for name, each in value.items()) + " }"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
 
 
@@ -59,9 +59,9 @@ def _table(title: str, record: Any, skipped: Collection[str] = ()) -> Iterator[s
     yield title
     for name, value in _entries(record, skipped).items():
         if name == "lines":
-            yield from ("lines = [", *(f"  {_value(_entries(line))}," for line in value), "]")
+            yield from ("lines = [", *(f"  {toml_value(_entries(line))}," for line in value), "]")
         else:
-            yield f"{name} = {_value(value)}"
+            yield f"{name} = {toml_value(value)}"
 
 
 def as_toml(book: Phrasebook) -> str:
@@ -96,7 +96,9 @@ def _built(kind: Any, value: Any, path: Path) -> Any:
     expected = dict if dataclasses.is_dataclass(kind) else typing.get_origin(kind) or kind
     if type(value) is not expected:
         names = {dict: "a table", list: "a list", str: "a text in quotes", int: "a whole number", bool: "true or false"}
-        raise _Mistake(path, f"{_value(value) if isinstance(value, str | int) else 'this'} should be {names[expected]}")
+        raise _Mistake(
+            path, f"{toml_value(value) if isinstance(value, str | int) else 'this'} should be {names[expected]}"
+        )
     if expected is list:
         return [_built(typing.get_args(kind)[0], each, (*path, index)) for index, each in enumerate(value)]
     if typing.get_origin(kind) is dict:

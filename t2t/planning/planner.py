@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from t2t.data.corpus import Record
-from t2t.planning import values
+from t2t.planning import reasons, values
 from t2t.planning.grammar import Condition, Grammar
 from t2t.planning.language import Language
 from t2t.planning.phrasebook import Field
@@ -83,7 +83,7 @@ class Planner:
             met,
             is_required,
             is_required or (field.percent >= USUALLY and not is_passed_over),
-            min(stating, default=f"no wording for {name}") if is_required else "",
+            min(stating, default=reasons.unworded(name)) if is_required else "",
             (name != self.book.subject, not is_asked, not is_required, -field.percent),
         )
         return Cell(tokens, self.steps.get(key) or self.steps.setdefault(key, Step(*key)), {})
@@ -98,16 +98,16 @@ class Planner:
             or condition.says not in (None, values.compared(value))
             or (condition.when and head not in condition.when)
         ):
-            return f"no wording for {name} = {value}"
+            return reasons.unworded(f"{name} = {value}")
         plural = condition.plurals is not None and values.plural_class(tokens, field, self.language)
         if plural and plural not in (condition.plurals or ()):
-            return f"no wording for {name} in the {'singular' if plural == 'one' else 'plural'}"
+            return reasons.unworded(f"{name} in the {'singular' if plural == 'one' else 'plural'}")
         for slot in condition.slots:
             written = values.spelled(tokens, slot, field)
             if written is None:
-                return f"no text inflects {name} = {value}" if slot.form else f"{name} is not a number like the texts'"
+                return reasons.unshown(f"how to inflect {name} = {value}") if slot.form else reasons.misshapen(name)
             if condition.elides and begins_with_vowel(written[0], self.book.vowel_sounds, self.language) is None:
-                return f"no text shows whether {name} = {value} begins with a vowel sound"
+                return reasons.unshown(f"whether {name} = {value} begins with a vowel sound")
         return ""
 
 

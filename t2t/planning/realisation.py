@@ -14,11 +14,13 @@ from t2t.data.tokens import detokenize
 from t2t.planning import values
 from t2t.planning.faithfulness import Span
 from t2t.planning.grammar import Grammar
-from t2t.planning.phrasebook import Field, Part, Piece, Place, Slot, pieces_of
+from t2t.planning.phrasebook import Field, Line, Part, Piece, Place, Slot, pieces_of
 from t2t.planning.planner import Cell, begins_with_vowel
 
 _LAST_WORD = re.compile(r"(?<![\w'’-])(\w+) $")
 _FIRST_WORD = re.compile(r" \w+|\.")
+
+Owned = tuple[Piece, int | None]  # with the use that it belongs to
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,13 @@ class Form(NamedTuple):
     end: str
 
 
+class Use(NamedTuple):
+    """A line in a text, or the phrases that fill one of its places."""
+
+    of: Line | Part | Place  # a part is its boilerplate
+    parent: int | None  # among the text's uses
+
+
 class Realiser:
     def __init__(self, grammar: Grammar, is_html: bool) -> None:
         self.grammar = grammar
@@ -46,27 +55,42 @@ class Realiser:
         self.gap = functools.lru_cache(1 << 12)(Gap)
 
     def form_of_derivation(self, derivation: Sequence[int], said: set[str], filled: set[str]) -> Form:
-        sentences: dict[int, list[list[Piece]]] = {}
-        remaining = iter(derivation)
+        pieces, _ = self.pieces_of_derivation(derivation, said, filled)
+        return self.form_of(piece for piece, _ in pieces)
 
-        def expand() -> list[Piece]:
+    def pieces_of_derivation(
+        self, derivation: Sequence[int], said: set[str], filled: set[str]
+    ) -> tuple[list[Owned], list[Use]]:
+        sentences: dict[int, list[list[Owned]]] = {}
+        remaining = iter(derivation)
+        uses: list[Use] = []
+
+        def begin(of: Line | Part | Place, parent: int | None) -> int:
+            uses.append(Use(of, parent))
+            return len(uses) - 1
+
+        def expand(owner: int | None) -> list[Owned]:
             rule = self.grammar.rules[next(remaining)]
-            pieces: list[Piece] = []
+            owner = begin(rule.line, owner) if rule.line else owner
+            pieces: list[Owned] = []
             if rule.part is not None:
                 sentences.setdefault(rule.part, []).append(pieces)
             for piece in rule.pieces:
-                pieces += expand() if isinstance(piece, Place) else [piece]
+                if isinstance(piece, Place):
+                    pieces += expand(begin(piece, owner) if rule.line else owner)
+                else:
+                    pieces.append((piece, owner))
             return pieces
 
-        expand()
+        expand(None)
         for index, part in enumerate(self.book.parts):
             pieces = pieces_of(part.boilerplate)
             has_cells = all(piece.field in filled for piece in pieces if isinstance(piece, Slot))
             if pieces and has_cells and (not part.heads or said.intersection(part.heads)):
-                sentences[index] = [pieces]
-        return self.form_of(self._laid_out(sentences))
+                sentences[index] = [list(zip(pieces, itertools.repeat(begin(part, None))))]
+        return list(self._laid_out(sentences)), uses
 
-    def _laid_out(self, sentences: dict[int, list[list[Piece]]]) -> Iterator[Piece]:
+    def _laid_out(self, sentences: dict[int, list[list[Owned]]]) -> Iterator[Owned]:
         """A part that is skipped still parts its neighbours, as when it would have begun a paragraph."""
         within: str | None = None
         skipped: list[Part] = []
@@ -74,10 +98,10 @@ class Realiser:
             skipped.append(part)
             between = max((each.before for each in skipped if each.within == part.within), key=_strength)
             for pieces in sentences.get(index, ()):
-                yield _parting(within, between, part.within)
+                yield _parting(within, between, part.within), None
                 yield from pieces
                 within, between, skipped = part.within, part.between, []
-        yield _parting(within, "", "")
+        yield _parting(within, "", ""), None
 
     def form_of(self, pieces: Iterable[Piece]) -> Form:
         texts, slots = [""], []

@@ -1,185 +1,139 @@
-const review = JSON.parse(document.getElementById("data").textContent);
-const element = (id) => document.getElementById(id);
-const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Script=Thaana}\p{Script=Nko}]/gu;
+// What is shown, and moving about in it. The address holds the state, so the browser's Back restores it.
 
-const FILTERS = {
-  all: () => true,
-  flagged: (row) => row.omitted.length > 0 || row.unsupported.length > 0 || row.held_back !== "",
-  omitted: (row) => row.omitted.length > 0,
-  unsupported: (row) => row.unsupported.length > 0,
-};
+const element = (id) => document.getElementById(id);
+const review = JSON.parse(element("data").textContent);
+const main = document.querySelector("main");
+const AT_ONCE = 40; // rows that are added to the page
+const EMPTY = { records: [], blanks: [], words: [], sources: [], owners: [], flagged: [], unsupported: [], omitted: [], maps: {} };
+review.rows = review.rows.map((row) => ({ ...EMPTY, ...row }));
+
+const isFlagged = (row) => Boolean(row.omitted.length || row.unsupported.length || row.held_back);
+const VIEWS = { all: () => true, filled: (row) => row.words.length && !isFlagged(row), flagged: isFlagged, changed: (row) => isChanged(row) };
+
+let state = {};
+let items = []; // the lines' numbers or the rows of this view
+let isSaved = true;
 
 function add(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
-// A browser goes by the first letter, which may be that of a Latin name in an Arabic sentence.
-function direction(row) {
-  const own = row.words.filter((_, index) => row.sources[index] === null).join("");
-  const letters = (/\p{L}/u.test(own) ? own : row.words.join("")).match(/\p{L}/gu) ?? [];
-  return 2 * (letters.join("").match(RIGHT_TO_LEFT) ?? []).length > letters.length ? "rtl" : "ltr";
-}
-
-function mostAttendedRecord(row, index) {
-  const totals = row.records.map(() => 0);
-  Object.values(row.maps).at(-1)?.[index].forEach((weight, cell) => (totals[row.cells[cell][0]] += weight));
-  return totals.some(Boolean) ? totals.indexOf(Math.max(...totals)) : -1;
-}
-
-function drawMap(canvas, row, weights) {
-  const step = 26, left = 190, top = 90;
-  const width = left + step * row.words.length;
-  const height = top + step * row.cells.length;
-  const scale = Math.min(2, 16000 / Math.max(width, height));
-  Object.assign(canvas, { width: width * scale, height: height * scale }).style.width = `${width}px`;
-  const pen = canvas.getContext("2d");
-  pen.scale(scale, scale);
-  Object.assign(pen, { fillStyle: "white", font: "11px system-ui, sans-serif", textBaseline: "middle", textAlign: "center" });
-  pen.fillRect(0, 0, width, height);
-  weights.forEach((column, x) => column.forEach((percent, y) => {
-    pen.fillStyle = `rgba(23, 78, 166, ${0.04 + 0.0096 * percent})`;
-    pen.fillRect(left + x * step, top + y * step, step - 1, step - 1);
-    pen.fillStyle = percent > 55 ? "white" : "#1c2430";
-    if (percent >= 5) pen.fillText(percent, left + (x + 0.5) * step - 0.5, top + (y + 0.5) * step);
-  }));
-  const cut = (label, most) => (label.length > most ? `${label.slice(0, most - 1)}…` : label);
-  Object.assign(pen, { fillStyle: "#1c2430", textAlign: "right" });
-  row.cells.forEach(([record, token], y) => {
-    const label = `${cut(row.records[record][0], 17)}: ${cut(token, 15)}`;
-    pen.fillText(label, left - 4, top + (y + 0.5) * step, left - 6);
-  });
-  pen.rotate(-Math.PI / 2);
-  pen.textAlign = "left";
-  row.words.forEach((word, x) => pen.fillText(cut(word.trim(), 15), 4 - top, left + (x + 0.5) * step, top - 6));
-}
-
-// The map that the model uses comes first.
-function showMaps(parent, row) {
-  const scale = add(parent, "p", { className: "scale", textContent: "Weight: 0" });
-  add(scale, "span");
-  scale.append("100%");
-  for (const [name, weights] of Object.entries(row.maps).reverse()) {
-    const figure = add(parent, "figure");
-    const caption = add(figure, "figcaption", { textContent: `${name} attention` });
-    const canvas = add(add(figure, "div", { tabIndex: -1 }), "canvas");
-    drawMap(canvas, row, weights);
-    const download = `row-${row.number}-${name}.png`;
-    add(caption, "button", { textContent: "Save PNG", tabIndex: -1 }).onclick = () =>
-      Object.assign(document.createElement("a"), { href: canvas.toDataURL(), download }).click();
-  }
-}
-
-function showCells(article, row) {
-  const table = add(article, "table");
-  const addLine = (field, value) => {
-    const line = add(table, "tr");
-    const name = add(line, "th", { textContent: field });
-    add(line, "td", { textContent: value, dir: "auto" });
-    if (row.omitted.includes(field)) {
-      line.classList.add("omitted");
-      add(name, "span", { className: "badge", textContent: "omitted" });
-    }
-    return line;
-  };
-  const lines = row.records.map(([field, value]) => addLine(field, value));
-  row.blanks.forEach((field) => addLine(field, "blank").classList.add("blank"));
-  return lines;
-}
-
-// Returns a function that moves the pointer by some words.
-function showText(parent, row, lines) {
-  const text = add(parent, "p", { className: "text", dir: direction(row) });
-  let pointed = -1;
-  const point = (index) => {
-    words[pointed]?.classList.remove("pointed");
-    lines.forEach((line) => line.classList.remove("source", "attended"));
-    pointed = index;
-    if (index < 0) return;
-    words[index].classList.add("pointed");
-    const source = row.sources[index];
-    lines[source ?? mostAttendedRecord(row, index)]?.classList.add(source === null ? "attended" : "source");
-  };
-  const words = row.words.map((spelling, index) => {
-    if (spelling.startsWith(" ")) text.append(" ");
-    const word = add(text, "span", { textContent: spelling.trim(), className: "word" });
-    word.classList.toggle("copied", row.sources[index] !== null);
-    word.classList.toggle("unsupported", row.flagged[index]);
-    word.onmouseenter = word.onclick = () => point(index);
-    word.onmouseleave = () => point(-1);
-    return word;
-  });
-  return (by) => point(Math.min(Math.max(pointed + (text.dir === "rtl" ? -by : by), 0), words.length - 1));
-}
-
-function showRow(row, isFirst) {
-  const article = add(document.querySelector("main"), "article", { tabIndex: 0, id: `row-${row.number}` });
-  article.classList.toggle("flagged", FILTERS.flagged(row));
-  add(article, "h2", { textContent: `Row ${row.number}${row.records.length ? "" : " is empty"}` });
-  if (!row.records.length) return article;
-  const lines = showCells(article, row);
-  const side = add(article, "div");
-  const movePointer = showText(side, row, lines);
-  const warn = (what, items) => items.length && add(side, "p", { className: "warning", textContent: `${what}: ${items.join("; ")}` });
-  warn("Held back", row.held_back ? [row.held_back] : []);
-  warn("Not in this row", row.unsupported);
-  warn("Left out", row.omitted);
-
-  const actions = { ArrowLeft: () => movePointer(-1), ArrowRight: () => movePointer(1) };
-  if (Object.keys(row.maps).length) {
-    const details = add(article, "details");
-    add(details, "summary", { textContent: "Attention heat maps", tabIndex: -1 });
-    const maps = add(details, "div");
-    details.ontoggle = () => maps.firstChild || showMaps(maps, row);
-    actions.m = () => (details.open = !details.open);
-    if (isFirst) {
-      details.open = true;
-      details.ontoggle();
-    }
-  }
-  article.onkeydown = (event) => act(event, actions);
-  return article;
-}
+const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const download = (name, href) => Object.assign(document.createElement("a"), { download: name, href }).click();
+const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 
 function act(event, actions) {
   if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
+  if (event.target.matches?.("input, textarea, select")) return;
   event.preventDefault();
   actions[event.key]();
 }
 
-const articles = review.rows.map((row, index) => showRow(row, index === 0));
-let current = -1;
-articles.forEach((article, index) => article.addEventListener("focusin", () => (current = index)));
+function visit(wanted, replaces = false) {
+  history[replaces ? "replaceState" : "pushState"](null, "", `#${new URLSearchParams(wanted)}`);
+  show();
+}
 
-// Among the visible rows. With no flagged one among them, any will do.
+function showUpTo(count) {
+  for (const item of items.slice(main.children.length, count)) (state.view === "wording" ? showLine : showRow)(main, item);
+  element("more").hidden = main.children.length === items.length;
+}
+
+function matchingRows() {
+  const terms = folded(state.find).split(/\s+/).filter(Boolean);
+  const textOf = (row) => (row.text ??= folded([titleOf(row), ...row.records.map(([, value]) => value)].join(" ")));
+  const usesLine = (row) => state.line < 0 || linesOf(row).includes(state.line);
+  const rows = review.rows.filter((row) => VIEWS[state.view](row) && usesLine(row) && terms.every((term) => textOf(row).includes(term)));
+  const isNamed = (row) => terms.length > 0 && folded(titleOf(row)).includes(terms.join(" "));
+  return [...rows.filter(isNamed), ...rows.filter((row) => !isNamed(row))];
+}
+
+function show() {
+  const asked = new URLSearchParams(location.hash.slice(1));
+  const view = asked.get("view");
+  state = {
+    view: Object.hasOwn(VIEWS, view) ? view : lines.some((line) => line.count) ? "wording" : "all",
+    find: asked.get("find") ?? "",
+    line: Object.hasOwn(lines, asked.get("line")) ? Number(asked.get("line")) : -1,
+  };
+  element("view").value = state.view;
+  if (element("search").value !== state.find) element("search").value = state.find;
+  const isWording = state.view === "wording";
+  items = isWording ? usedLines() : matchingRows();
+  element("about").textContent = isWording
+    ? `Every word of the new texts comes from a cell or from these ${plural(items.length, "line")}. Reword or strike out any.`
+    : plural(items.length, "row") + (state.line < 0 ? "" : ` with “${lines[state.line].text}”`);
+  element("advice").hidden = !review.suggestions.length || !(isWording || state.view === "flagged");
+  main.replaceChildren();
+  showUpTo(isWording ? items.length : AT_ONCE);
+  if (isWording && state.line >= 0) focusOn(items.indexOf(state.line));
+  else scrollTo(0, Math.min(scrollY, element("about").offsetTop - document.querySelector("header").offsetHeight));
+}
+
+function focusOn(index) {
+  showUpTo(index + 1);
+  main.children[index]?.focus({ preventScroll: true });
+  main.children[index]?.scrollIntoView();
+}
+
+// From the item that has the focus if it is in sight, and otherwise from where the reader has scrolled to.
 function go(by, onlyFlagged) {
-  const visible = [...articles.keys()].filter((index) => !articles[index].hidden);
-  const flagged = visible.filter((index) => FILTERS.flagged(review.rows[index]));
-  const stops = onlyFlagged && flagged.length ? flagged : visible;
-  if (!stops.length) return;
-  current = by > 0 ? stops.find((index) => index > current) ?? stops[0] : stops.findLast((index) => index < current) ?? stops.at(-1);
-  articles[current].focus({ preventScroll: true });
-  articles[current].scrollIntoView();
-  element("position").textContent = `${stops.indexOf(current) + 1} of ${stops.length}${stops === flagged ? " flagged" : ""}`;
+  if (onlyFlagged && !items.some((item) => state.view !== "wording" && isFlagged(item))) {
+    if (!review.flagged) return;
+    visit({ view: "flagged" });
+  }
+  const top = document.querySelector("header").getBoundingClientRect().bottom;
+  const articles = [...main.children];
+  const isInSight = (article) => article.getBoundingClientRect().bottom > top && article.getBoundingClientRect().top < innerHeight;
+  const focused = articles.findIndex((article) => article.contains(document.activeElement) && isInSight(article));
+  const here = focused >= 0 ? focused : Math.max(articles.findIndex(isInSight), 0) - 0.5;
+  const stops = [...items.keys()].filter((index) => !onlyFlagged || isFlagged(items[index]));
+  focusOn(by > 0 ? stops.find((index) => index > here) ?? stops[0] : stops.findLast((index) => index < here) ?? stops.at(-1));
 }
 
-function filter(name) {
-  element("filter").value = name;
-  articles.forEach((article, index) => (article.hidden = !FILTERS[name](review.rows[index])));
-  element("none").hidden = articles.some((article) => !article.hidden);
-  element("position").textContent = "";
+function showEdits() {
+  isSaved = !edits.size;
+  element("save").hidden = false;
+  element("about").textContent = `Your edits change ${plural(review.rows.filter(isChanged).length, "text")} on this page.`;
 }
 
-element("filter").onchange = (event) => filter(event.target.value);
-element("next").onclick = () => go(1, true);
-element("previous").onclick = () => go(-1, true);
-document.onkeydown = (event) => act(event, {
-  n: () => go(1, true),
-  p: () => go(-1, true),
-  j: () => go(1, false),
-  k: () => go(-1, false),
-  f: () => filter(element("filter").value === "all" ? "flagged" : "all"),
-});
-element("summary").textContent =
-  `${review.flagged} of ${review.total} rows flagged: ${review.omitting} omitted, ${review.unsupported} unsupported.` +
-  (review.rows.length < review.total ? ` ${review.rows.length} rows are on this page.` : "") +
-  (review.left_off ? ` ${review.left_off} flagged rows did not fit.` : "");
+function save() {
+  download("phrasebook.toml", URL.createObjectURL(new Blob([editedFile()], { type: "application/toml" })));
+  isSaved = true;
+  element("about").textContent = "Put the saved phrasebook.toml in the model's folder, in place of the old one, and generate again.";
+}
+
+function start() {
+  const filled = review.total - review.described - review.flagged;
+  element("summary").textContent =
+    `Of ${plural(review.total, "row")}, ${review.described} have a text and ${review.flagged} are flagged. The other ${filled} get one, unless empty.` +
+    (review.rows.length < review.total ? ` ${review.rows.length} are on this page.` : "") +
+    (review.left_off ? ` ${review.left_off} flagged rows did not fit.` : "");
+  for (const { line, name, frees } of review.suggestions) {
+    add(element("advice").lastChild, "li", { textContent: `${name} (row ${line}), which may free ${frees} more` });
+  }
+  if (!review.wording) for (const option of document.querySelectorAll("[value=wording], [value=changed]")) option.remove();
+  element("view").onchange = ({ target }) => visit({ view: target.value });
+  element("search").oninput = ({ target }) =>
+    visit({ view: state.view === "wording" ? "all" : state.view, find: target.value }, Boolean(state.find));
+  element("next").hidden = !review.flagged;
+  element("next").onclick = () => go(1, true);
+  element("more").onclick = () => showUpTo(main.children.length + AT_ONCE);
+  element("save").onclick = save;
+  new IntersectionObserver(([more]) => more.isIntersecting && more.target.click()).observe(element("more"));
+  document.onkeydown = (event) => {
+    if (event.key === "Escape") (event.target.closest?.("article") ?? main.firstChild)?.focus();
+    act(event, {
+      n: () => go(1, true),
+      p: () => go(-1, true),
+      j: () => go(1, false),
+      k: () => go(-1, false),
+      f: () => visit({ view: state.view === "flagged" ? "all" : "flagged" }),
+      w: () => visit({ view: "wording" }),
+      "/": () => element("search").focus(),
+    });
+  };
+  onpopstate = show;
+  onbeforeunload = (event) => isSaved || event.preventDefault();
+  show();
+}

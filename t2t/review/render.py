@@ -11,12 +11,14 @@ from t2t.review.rows import Explanation
 
 
 def write_page(path: Path, review: Review) -> None:
-    content = vars(review) | {"rows": list(map(vars, review.rows))}
+    # A row's entries that are empty are left out, since a page may have ten thousand rows.
+    rows = [{name: value for name, value in vars(row).items() if value or value == 0} for row in review.rows]
+    content = vars(review) | {"rows": rows}
     # Without a "<", nothing in the data can close its script element. The page inserts it only as text.
     data = json.dumps(content, separators=(",", ":")).replace("<", "\\u003c")
-    page, style, script = (
-        resources.files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-    )
+    names = "page.html", "page.css", "page.js", "maps.js", "wording.js", "rows.js"
+    page, style, *scripts = (resources.files(__package__).joinpath(name).read_text("utf-8") for name in names)
+    script = "\n".join(scripts)
     write_text(path, page.replace("/* page.css */", style).replace("/* page.js */", script).replace("__DATA__", data))
 
 

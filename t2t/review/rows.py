@@ -1,13 +1,13 @@
 """What there is to show about each row: its text, the text's sources and faults, and the attention behind each word."""
 
 import difflib
-import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from t2t.data.corpus import Corpus, Example, Record, offsets_of
+from t2t.data.markup import is_tag, visible
 from t2t.data.tokens import bare, detokenize, spellings, tokenize_lines
 from t2t.data.vocabulary import FIRST_WORD
 from t2t.inference.engine import Engine
@@ -25,15 +25,24 @@ class Explanation:
     blanks: list[str]  # the columns that the row leaves empty
     words: list[str]  # each with the space before it
     sources: list[int | None]  # the record that each word was copied from
-    flagged: list[bool]
+    flagged: list[int]  # the words that are unsupported
     unsupported: list[str]
     omitted: list[str]
     held_back: str
+    cure: str
     cells: list[tuple[int, str]]  # the record and spelling of each thing that the model read
     maps: dict[str, list[list[int]]]  # [words, cells] in percent; the last is the one in use
+    line: int = 0  # in the sheet
+    key: str = ""
+    name: str = ""
+    present: str = ""  # the text that the row already has
+    uses: int | None = None  # which of the wording's lists of uses the text has
+    owners: list[int | None] = field(default_factory=list)  # the use that wrote each word
 
 
-def explain(engine: Engine, number: int, table: list[Record], text: Written, columns: Sequence[str]) -> Explanation:
+def explain(
+    engine: Engine, number: int, table: list[Record], text: Written, columns: Sequence[str], with_maps: bool = True
+) -> Explanation:
     """A model without the papers' attention gets no heat maps."""
 
     def shown(tokens: Iterable[str]) -> list[str]:
@@ -41,7 +50,7 @@ def explain(engine: Engine, number: int, table: list[Record], text: Written, col
 
     tokens, trace = text.traced or _traced(engine, table, text)
     cells: list[tuple[int, list[str]]] = []
-    maps = _heat_maps(engine, text) if tokens and text.ids else {}
+    maps = _heat_maps(engine, text) if tokens and text.ids and with_maps else {}
     if maps and engine.grammar:  # the network reads whole cells, and writes a value in one step
         records = {name: record for record, (name, _) in enumerate(table)}
         starts = offsets_of(np.array([len(own) for _, own in text.read]))[:-1]
@@ -56,27 +65,40 @@ def explain(engine: Engine, number: int, table: list[Record], text: Written, col
         number=number,
         records=[(name, detokenize(shown(value))) for name, value in table],
         blanks=[column for column in columns if column not in dict(table)],
-        words=spellings(shown(tokens)),
+        words=[_without_tag(word) if engine.layout.is_html else word for word in spellings(shown(tokens))],
         sources=trace.records,
-        flagged=trace.unsupported,
+        flagged=[index for index, is_wrong in enumerate(trace.unsupported) if is_wrong],
         unsupported=[" ".join(shown(span.split(" "))) for span in text.result.unsupported],
         omitted=text.result.omitted,
         held_back=text.result.held_back,
+        cure=text.result.cure,
         cells=[(record, bare(detokenize(shown(own)))) for record, own in cells],
         maps={name: np.rint(100 * weights).astype(int).tolist() for name, weights in maps.items()},
     )
 
 
+def _without_tag(word: str) -> str:
+    """A free text's tag is a token of its own."""
+    return visible(word, is_html=True)[0] if is_tag(word.strip()) else word
+
+
+def words_of(engine: Engine, text: str) -> tuple[list[str], list[int]]:
+    """The tokens that a reader sees, and the place in the text of each one's last character."""
+    shown, places = visible(text, engine.layout.is_html)
+    tokens = shown.split() if engine.vocabulary.pretokenized else tokenize_lines(shown)
+    lasts, stop = [], 0
+    for word in map(bare, tokens):
+        stop = shown.index(word, stop) + len(word) if word.strip() else stop
+        lasts.append(places[stop - 1][0] if word.strip() else -1)
+    return tokens, lasts
+
+
 def _traced(engine: Engine, table: list[Record], text: Written) -> tuple[list[str], Trace]:
     """A derived text has only spans, which are places among its characters."""
-    result = text.result
-    tokens = result.text.split() if engine.vocabulary.pretokenized else tokenize_lines(result.text)
+    tokens, lasts = words_of(engine, text.result.text)
     records = {name: record for record, (name, _) in enumerate(table)}
-    ends = itertools.accumulate(map(len, spellings(tokens)))
-    sources = [
-        next((records[span.field] for span in result.spans if span.start < end <= span.end), None) for end in ends
-    ]
-    return tokens, Trace(sources, [False] * len(tokens))
+    by_place = {at: records[span.field] for span in text.result.spans for at in range(span.start, span.end)}
+    return tokens, Trace(list(map(by_place.get, lasts)), [False] * len(tokens))
 
 
 def _steps(engine: Engine, table: list[Record], tokens: list[str], trace: Trace, ids: list[int]) -> list[int]:

@@ -21,11 +21,13 @@ from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words, in_
 from t2t.formats import wikibio
 from t2t.formats.files import UTF_8
 from t2t.formats.reading import Source
+from t2t.inference.engine import Engine
 from t2t.inference.folder import Description, Metadata
 from t2t.planning.examples import examples_of, words_of
-from t2t.planning.learning import learn_phrasebook, sample_of
+from t2t.planning.learning import fingerprint_of, learn_phrasebook, sample_of
 from t2t.planning.phrasebook import Phrasebook
 from t2t.planning.phrasebook_file import as_toml
+from t2t.training.going_on import phrasebooks_from
 from t2t.training.sizing import settings_for_going_on, settings_for_plans, settings_from_data, settings_from_vocabulary
 from t2t.training.splits import Splits, read_splits
 
@@ -42,6 +44,8 @@ class Plans(NamedTuple):
     book: Phrasebook
     left_out: Counter[str]  # wording that no column explains
     undescribed: Corpus
+    learned: Phrasebook  # without a user's edits
+    teachers: dict[str, list[int]]
 
 
 @dataclass
@@ -53,6 +57,7 @@ class TrainingData:
     plans: Plans | None = None
     metadata: Metadata = field(default_factory=Metadata)
     was_trimmed: bool = False  # format 2 cut unsupported sentences out of such texts, and so their fingerprint differs
+    keeps_network: bool = False  # that of the model which it starts from
 
     @property
     def description(self) -> Description:
@@ -94,47 +99,74 @@ def prepare_data(
     sheet: str | None = None,
     resumed: tuple[Vocabulary, Metadata] | None = None,
     encoding: str = UTF_8,
-    earlier: Metadata | None = None,
+    earlier: Description | None = None,
+    writer: Engine | None = None,
 ) -> TrainingData:
     """`given` holds the settings that a preset or the user chose. The data decides some of the rest.
 
-    `earlier` is that of a model to start from.
+    `earlier` is that of a model to start from, and `writer` its engine if it has a phrasebook.
     """
     settings = Settings().updated(given)
-    kept_from = resumed[1] if resumed else earlier
+    kept_from = resumed[1] if resumed else earlier and earlier.metadata
     schema = replace(Schema.of(settings, sheet, encoding), keeps_breaks=not resumed or resumed[1].keeps_breaks)
     if resumed:  # a run goes on reading its rows as it began to
         schema = replace(schema, layout=Layout(**resumed[1].layout))
-    splits = read_splits(source, valid_source, settings, schema, kept_from.held_out if kept_from else [])
+    splits = read_splits(source, valid_source, settings, schema, kept_from.held_out if kept_from else [], writer)
     longest = settings.max_length or int(np.percentile(splits.train.text_lengths, 99.9) * 1.2) + 5
     given = dict(given) | {"max_length": longest, "text_column": splits.text_column}
     if settings.planning and _can_plan(settings):
-        data = _planned(splits, given, resumed[0] if resumed else None)
+        data = _planned(splits, given, resumed[0] if resumed else None, earlier)
     else:
         data = _unplanned(splits, given, source if isinstance(source, Path) else None)
-    if earlier and settings.sized_by_data:
+    if earlier and settings.sized_by_data and not data.keeps_network:
         data.settings = data.settings.updated(settings_for_going_on(data.settings, len(data.examples), given))
     if data.plans and resumed and resumed[1].planning:
         data.was_trimmed = data.plans.left_out.total() >= len(splits.described)
-    learned = as_toml(data.plans.book) if data.plans else None
-    data.metadata = Metadata(asdict(splits.layout), splits.held_out, None, schema.keeps_breaks, learned)
+    data.metadata = Metadata(asdict(splits.layout), splits.held_out, None, schema.keeps_breaks)
+    if plans := data.plans:
+        described = sorted(_fingerprints(splits.described))
+        data.metadata = replace(
+            data.metadata, phrasebook=as_toml(plans.learned), described=described, teachers=plans.teachers
+        )
     return data
 
 
-def _planned(splits: Splits, given: dict[str, Any], resumed: Vocabulary | None) -> TrainingData:
+def _fingerprints(corpus: Corpus) -> set[int]:
+    return {fingerprint_of(corpus.text(example)) for example in range(len(corpus))}
+
+
+def _planned(
+    splits: Splits, given: dict[str, Any], resumed: Vocabulary | None, earlier: Description | None
+) -> TrainingData:
     settings = Settings().updated(given)
     learned = learn_phrasebook(splits.described, splits.undescribed, settings.language)
+    books = earlier and phrasebooks_from(earlier, learned, _fingerprints(splits.described))
+    book, as_learned = books or (learned.book, learned.book)
+    teachers = (earlier.metadata.teachers if earlier and books else {}) | learned.teachers
+    keeps_network = bool(books) and not {"epochs", "max_steps"} & given.keys()
+    learned = learned._replace(book=book)
     examples = examples_of(learned, splits.train)
     repeated = examples.select(np.arange(max(len(examples), settings.fewest_examples)) % len(examples))
     sizes = settings_for_plans(repeated, len(examples), given) if settings.sized_by_data else {}
     settings = settings.updated(sizes | given)
     valid = examples_of(learned, splits.valid) if splits.valid else None
-    plans = Plans(repeated, valid, learned.book, learned.left_out, splits.undescribed)
+    plans = Plans(repeated, valid, book, learned.left_out, splits.undescribed, as_learned, teachers)
     words = words_of(sample_of(examples, FACT_SAMPLE), settings.min_tables, settings.max_words)
     fields = list(dict.fromkeys([*frequent_fields(splits.described, settings.max_fields), *learned.book.fields]))
-    vocabulary = resumed or Vocabulary(words, in_table_order(fields, splits.train), [], [], splits.train.pretokenized)
+    fields = in_table_order(fields, splits.train)
+    if earlier and books:
+        fields = list(dict.fromkeys([*earlier.vocabulary.fields, *fields]))
+    if earlier and keeps_network:
+        words = earlier.vocabulary.words
+        settings = settings.updated({"tune_search": False, "no_repeat": earlier.settings.no_repeat})
+    vocabulary = resumed or Vocabulary(words, fields, [], [], splits.train.pretokenized)
     return TrainingData(
-        splits.train, splits.valid, vocabulary, _sized_by_vocabulary(settings, vocabulary, given), plans
+        splits.train,
+        splits.valid,
+        vocabulary,
+        _sized_by_vocabulary(settings, vocabulary, given),
+        plans,
+        keeps_network=keeps_network,
     )
 
 

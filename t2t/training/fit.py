@@ -10,10 +10,15 @@ from typing import Any
 
 import torch
 
+from t2t.config.hardware import Hardware
+from t2t.config.merging import CONFIG, choose_settings
+from t2t.config.settings import Settings
+from t2t.data.columns import between_commas, names_in
 from t2t.errors import InputError
 from t2t.formats.files import UTF_8
 from t2t.formats.reading import Source
 from t2t.inference.folder import name_of_class, read_description, warn_if_class_is_missing
+from t2t.inference.kinds import further_folders
 from t2t.inference.loading import load_engine
 from t2t.model.building import build_model
 from t2t.model.placement import Placement
@@ -31,7 +36,28 @@ from t2t.training.trainer import Progress, Trainer, follow, no_progress
 log = logging.getLogger(__name__)
 
 
-def fit(
+def fit(source: Source, out: Path, settings: Mapping[str, Any], placement: Placement, **options: Any) -> None:
+    """A model of the text column, and one inside it for each further one. None of them reads another's texts."""
+    further = further_folders(out, settings.get("more_texts"))
+    if further and not (isinstance(source, Path) or hasattr(source, "columns")):
+        source = list(source)
+    first = _fit_one(source, out, settings, placement, **options)
+    old = options.get("start_from")
+    earlier = further_folders(old, read_description(old).settings.more_texts) if old else {}
+    for name, folder in further.items():
+        log.info("\nText column: %s", name)
+        others = [first.text_column or "", *(each for each in further if each != name), *names_in(first.ignore)]
+        own = {"text_column": name, "more_texts": None, "ignore": None if first.columns else between_commas(others)}
+        resumed = folder if options.get("resume") else None
+        inherited = choose_settings(None, None, {}, resumed, earlier.get(name))
+        is_settled = name in earlier or (resumed and (folder / CONFIG).exists())
+        lengths = {each: settings[each] for each in ("epochs", "max_steps") if each in settings and not resumed}
+        chosen = inherited | lengths if is_settled else settings
+        options["start_from"] = earlier.get(name)
+        _fit_one(source, folder, dict(chosen) | own, placement, **options)
+
+
+def _fit_one(
     source: Source,
     out: Path,
     settings: Mapping[str, Any],
@@ -47,19 +73,24 @@ def fit(
     model_class: type[TableToText] | None = None,
     progress: Progress = no_progress,
     tries_fast_paths: bool = True,
-) -> None:
+) -> Settings:
     started = time.monotonic()
     if placement.hardware.int8:
         raise InputError("--precision int8 is for generation. Train without it, and pass it to generate.")
     if start_from and out.exists() and out.samefile(start_from):
         raise InputError("--start-from leaves the old model as it is. Choose another --out.")
     earlier = read_description(start_from) if start_from else None
+    writer = (
+        load_engine(start_from, Hardware("cpu", "cpu"))
+        if start_from and earlier and earlier.book and not model_class
+        else None
+    )
     ranks = Ranks.join(placement.device)
     folder = RunFolder(out, resume, overwrite) if ranks.leads else None
     settings = ranks.leaders(settings) if resume else settings  # they may have come from the leader's folder
     placement.describe()  # so that a back end that cannot run is refused before the data is read
     resumed = ranks.leaders(folder.saved_vocabulary() if folder else None) if resume else None
-    data = prepare_data(source, valid, settings, sheet, resumed, encoding, earlier.metadata if earlier else None)
+    data = prepare_data(source, valid, settings, sheet, resumed, encoding, earlier, writer)
     if trained_before := resumed[1] if resumed else earlier and earlier.metadata:
         warn_if_class_is_missing(start_from or out, trained_before, model_class)
     data.metadata = replace(data.metadata, model_class=name_of_class(model_class))
@@ -92,3 +123,4 @@ def fit(
     else:
         follow(learner)
     ranks.wait()
+    return data.settings

@@ -33,6 +33,7 @@ class Learner:
         self.settings = model.settings
         self.device = model.device
         self.ranks = ranks
+        self.learns = not data.keeps_network
         self.batcher = TensorBatcher(data.examples, data.vocabulary, self.settings)
         self.renamer = (
             Renamer(data.examples, data.vocabulary, self.settings.renaming) if self.settings.renaming else None
@@ -51,11 +52,11 @@ class Learner:
         self.total_steps = min(self.settings.epochs * self.steps_per_epoch, self.settings.max_steps or 2**63)
 
     def batches(self, first_step: int) -> Iterator[np.ndarray]:
-        """Each step's examples, without end. There are none for an n-gram model, which only counts."""
+        """Each step's examples, without end. There are none for an n-gram model, or a network that is kept."""
         first_epoch, skipped = divmod(first_step, self.steps_per_epoch)
         epochs = map(self._epoch_batches, itertools.count(first_epoch))
         return itertools.islice(
-            itertools.chain.from_iterable(epochs if self.step.adam.parameters else ()), skipped, None
+            itertools.chain.from_iterable(epochs if self.step.adam.parameters and self.learns else ()), skipped, None
         )
 
     def _epoch_batches(self, epoch: int) -> list[np.ndarray]:

@@ -40,7 +40,5 @@ def _outcome(engine: Engine, rows: Corpus, opening: str) -> list[str]:
         text = " ".join(results[row].text.split())
         lines += [f"  {textwrap.shorten(describe_table(rows.table(row)), 300)}", f"    -> {text}"]
     if concerns.reasons:
-        lines.append(
-            f"It holds back the others. Describe a row like them, or add the wording:{concerns.list_of_reasons()}"
-        )
+        lines.append(f"It holds back the others:{concerns.list_of_reasons()}")
     return lines

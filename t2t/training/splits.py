@@ -15,7 +15,9 @@ from t2t.data.splits import checksums, hold_out, usable
 from t2t.data.vocabulary import in_table_order
 from t2t.formats.folders import find_split, require_split
 from t2t.formats.reading import Source
+from t2t.inference.engine import Engine
 from t2t.training.cache import read_cached
+from t2t.training.going_on import without_own_texts
 from t2t.training.study import columns_to_set_aside
 
 log = logging.getLogger(__name__)
@@ -33,8 +35,14 @@ class Splits:
 
 
 def read_splits(
-    source: Source, valid_source: Source | None, settings: Settings, schema: Schema, held_before: list[int]
+    source: Source,
+    valid_source: Source | None,
+    settings: Settings,
+    schema: Schema,
+    held_before: list[int],
+    writer: Engine | None = None,
 ) -> Splits:
+    """Texts that `writer` would write count as none."""
     if isinstance(source, Path):
         valid_source = find_split(source, "valid") if valid_source is None else valid_source
         source = require_split(source, "train")
@@ -42,6 +50,8 @@ def read_splits(
     rows, text_column, layout = read_cached(source, schema)
     undescribed = rows.select(np.flatnonzero((rows.text_lengths == 0) & (rows.table_lengths > 0)))
     train = usable(rows, name)
+    if writer:
+        train = without_own_texts(train, writer)
 
     may_choose = settings.tidying and layout and not (settings.columns or schema.layout)
     layout = layout or Layout()
@@ -50,6 +60,8 @@ def read_splits(
     idle = [name for name in layout.set_aside if name in rows.fields]
     if may_choose:
         idle = columns_to_set_aside(train, undescribed, PLATFORMS.get(layout.platform, Platform()))
+    if writer and writer.grammar:
+        idle = [name for name in idle if all(name != each.field for each in writer.grammar.conditions)]
     if settings.tidying and not schema.layout:
         filled = set(np.unique(rows.record_fields).tolist())
         never_filled = [field for index, field in enumerate(rows.fields) if index not in filled]

@@ -105,6 +105,9 @@ class TrainingStep:
     def weights(self) -> dict[str, Tensor]:
         return {name: self.padding.remove(name, tensor) for name, tensor in self.model.state_dict().items()}
 
+    def load_weights(self, weights: dict[str, Tensor]) -> None:
+        self.model.load_state_dict({name: self.padding.add(name, tensor) for name, tensor in weights.items()})
+
     def state_dict(self) -> dict[str, Tensor]:
         return {key: self.padding.remove(name, tensor) for key, name, tensor in self.saved_tensors()}
 

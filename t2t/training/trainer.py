@@ -100,7 +100,7 @@ class Trainer:
             if not position.history or position.history[-1]["step"] != position.step:
                 self._evaluate()
         if self.validator and settings.tune_search and not settings.labeller_only:
-            self.model.load_state_dict(read_tensors(self.folder.path / WEIGHTS).tensors)
+            self.step.load_weights(read_tensors(self.folder.path / WEIGHTS).tensors)
             tuned = settings.updated(self.validator.best_search())
             self.folder.describe(self.description._replace(settings=tuned), position)
         self.folder.plot(position.history)

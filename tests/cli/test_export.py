@@ -10,7 +10,7 @@ import t2t as api
 from t2t.data.columns import Schema
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import describe_table
-from t2t.formats.filling import fill_delimited
+from t2t.formats.filling import bare_bullets_of, fill_delimited, guarded
 from tests import shop
 from tests.tiny import write_csv
 
@@ -120,21 +120,20 @@ def test_other_outputs_keep_a_line_for_each_row(t2t, model, tmp_path):
 def test_filling_keeps_every_other_byte(tmp_path, mark, codec, encoding):
     page = mark + 'name;note;text;end\r\n"Café";"two\r\nlines; ""so""";{};\'=1\r\n\r\n 5" rod;=A1;kept;x\nlast{}'
     (tmp_path / "in.csv").write_bytes(page.format('""', "").encode(codec))
-    fill_delimited(tmp_path / "in.csv", tmp_path / "out.csv", encoding, 2, [(2, 'A "£"; b'), (6, "=x")])
+    fill_delimited(tmp_path / "in.csv", tmp_path / "out.csv", encoding, [(2, 2, 'A "£"; b'), (6, 2, "'=x")])
     assert (tmp_path / "out.csv").read_bytes() == page.format('"A ""£""; b"', ";;'=x").encode(codec)
 
 
 @pytest.mark.parametrize(("present", "guard"), [("- Oak", ""), ("'- Oak", "'"), ("Oak", "'")])
-def test_a_bullet_is_guarded_unless_the_columns_own_are_bare(tmp_path, present, guard):
-    (tmp_path / "in.csv").write_text(f"name,text\na,{present}\nb,\nc,\n")
-    fill_delimited(tmp_path / "in.csv", tmp_path / "out.csv", "utf-8", 1, [(3, "- Elm"), (4, "-A1")], [present, "", ""])
-    assert (tmp_path / "out.csv").read_text().splitlines()[2:] == [f"b,{guard}- Elm", "c,'-A1"]
+def test_a_bullet_is_guarded_unless_the_columns_own_are_bare(present, guard):
+    bullets = bare_bullets_of([present, ""])
+    assert [guarded(text, bullets) for text in ("- Elm", "-A1")] == [f"{guard}- Elm", "'-A1"]
 
 
 def test_a_text_that_the_encoding_cannot_hold_is_refused(tmp_path):
     (tmp_path / "in.csv").write_text("name,text\na,\n")
     with pytest.raises(api.InputError, match="row 2: its text has '坎'"):
-        fill_delimited(tmp_path / "in.csv", tmp_path / "out.csv", "cp1252", 1, [(2, "坎")])
+        fill_delimited(tmp_path / "in.csv", tmp_path / "out.csv", "cp1252", [(2, 1, "坎")])
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])

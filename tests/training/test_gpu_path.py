@@ -101,6 +101,11 @@ def test_a_run_with_padded_widths_saves_and_resumes_the_models_own(t2t, box_fold
         torch.testing.assert_close(padded, plain, rtol=1e-2, atol=1e-3)
 
 
+def test_a_run_with_padded_widths_tunes_its_search(t2t, box_folder, tmp_path, simulated_gpu):
+    flags = "--backend", "reference", "--max-steps", 1, "--max-length", 2, "--max-table-tokens", 4, "--tune-search"
+    assert "Best search" in t2t("train", box_folder, "--out", tmp_path, *TINY_FLAGS, *flags).err
+
+
 def assert_replays_follow_eager_steps(corpus, device, backend, precision="fp32", **changes):
     """The batch, its sample, the learning rate and the random numbers all change, so none may be frozen."""
     placement = Placement(Hardware(backend, device, precision))
