@@ -48,6 +48,11 @@ VARIANTS = {name: {"preset": name} for name, preset in PRESETS.items() if "syste
 each_variant = pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
 
 
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def write_csv(path, rows):
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list({column: None for row in rows for column in row}))

@@ -24,8 +24,9 @@ def block_of(offsets):
 @triton.jit
 def add_dot_products(sums, left, query, real, right, key, present, WIDTH: tl.constexpr, PRECISION: tl.constexpr):
     """sums[i, j] += left[query[i]] . right[key[j]], for a column of queries and a row of keys."""
-    for first in range(0, WIDTH, DEPTH):
-        k = first + tl.arange(0, DEPTH)
+    STEP: tl.constexpr = 16 if left.dtype.element_ty == tl.float32 else DEPTH  # a deeper float32 block spills
+    for first in range(0, WIDTH, STEP):
+        k = first + tl.arange(0, STEP)
         a = tl.load(left + query * WIDTH + k[None, :], real & (k[None, :] < WIDTH), other=0)
         b = tl.load(right + key * WIDTH + k[:, None], present & (k[:, None] < WIDTH), other=0)
         sums = tl.dot(a, b, sums, input_precision=PRECISION)

@@ -26,7 +26,8 @@ def launch(function: Any, grid: tuple[int, ...], first: Tensor, *arguments: Any,
     if all(grid):
         with torch.cuda.device_of(first):
             # Unfused, a saturated softmax's gradient cancels to exactly zero, and a GPU rounds as the interpreter does.
-            function[grid](first, *arguments, **constants, enable_fp_fusion=False)
+            # Without a limit of its own, the assembler spills registers to fit more programs than there are.
+            function[grid](first, *arguments, **constants, enable_fp_fusion=False, maxnreg=255)
 
 
 def dot_precision() -> str:

@@ -17,7 +17,7 @@ from t2t.planning.realisation import Form, Realiser
 
 MOST_FACTS = 64  # in a text, which the runtime keeps as the bits of one word
 REPETITION = 2.0  # in the units of a log-probability
-WIDER = 3  # the beam of an attempt that is to say many facts, since nothing holds it to them
+WIDER = 3  # the beam that is to find many wordings, or many facts when nothing holds it to them
 LONGEST = 4000  # tokens. A derivation ends by itself, long before.
 
 
@@ -56,7 +56,8 @@ class Deriver:
             own = ragged(met, "plan_offsets", "met", "met_facts", "met_cells")
             return {"grammar": self.grammar.arrays | own | {"required": np.array(wanted, np.uint64)}}
 
-        search = replace(self.search, max_length=LONGEST, n_best=self.search.beam)
+        width = self.search.beam * (WIDER if self.search.vary else 1)
+        search = replace(self.search, max_length=LONGEST, beam=width, n_best=width)
         drafts: list[list[Draft]] = [[] for _ in plans]
         for example, table, hypotheses in self._search(shown, search, rules_for):
             for hypothesis in sorted((each for each in hypotheses if each.ended), key=self._cost):

@@ -1,7 +1,5 @@
 """From a shop's export, in which a product is several rows, to a file that is ready to import."""
 
-import csv
-import io
 import shlex
 
 import pytest
@@ -12,7 +10,7 @@ from t2t.data.sources import read_corpus
 from t2t.data.tokens import describe_table
 from t2t.formats.filling import bare_bullets_of, fill_delimited, guarded
 from tests import shop
-from tests.tiny import write_csv
+from tests.tiny import read_csv, write_csv
 
 VARIANTS = [
     {"handle": "pell-stool", "title": "Pell Stool", "size": "S", "link": "a.png", "text": ""},
@@ -68,10 +66,6 @@ def model(tmp_path_factory):
     return folder
 
 
-def rows_of(path):
-    return list(csv.DictReader(io.StringIO(path.read_text("utf-8"))))
-
-
 def test_fill_puts_a_text_on_each_blank_products_first_row_and_changes_nothing_else(t2t, model, tmp_path):
     products = shop.catalogue(shop.english, 12, seed=3)
     for product in products[::2]:
@@ -83,7 +77,7 @@ def test_fill_puts_a_text_on_each_blank_products_first_row_and_changes_nothing_e
     assert "1 flagged texts were left out" in printed
     assert "never saw" not in printed
 
-    for before, after in zip(rows_of(export), rows_of(tmp_path / "import.csv"), strict=True):
+    for before, after in zip(read_csv(export), read_csv(tmp_path / "import.csv"), strict=True):
         assert before | {"text": ""} == after | {"text": ""}
         if before["text"] or not before["name"] or before["outdoor"] == "maybe":
             assert after["text"] == before["text"]

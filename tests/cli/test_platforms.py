@@ -1,12 +1,9 @@
 """An export of each platform, trained on and filled with no other flag."""
 
-import csv
-import io
-
 import pytest
 
 from tests import exports
-from tests.tiny import write_csv
+from tests.tiny import read_csv, write_csv
 
 QUICK = "--fewest-examples", 600
 PLATFORMS = {
@@ -17,14 +14,10 @@ PLATFORMS = {
 }
 
 
-def rows_of(path):
-    return list(csv.DictReader(io.StringIO(path.read_text("utf-8"), newline="")))
-
-
 def assert_filled(export, filled, name, text):
     """Each blank product has its right text on its own row, and no other cell has changed."""
     wanted = {product["name"]: product["right"] for product in exports.products() if not product["text"]}
-    for before, after in zip(rows_of(export), rows_of(filled), strict=True):
+    for before, after in zip(read_csv(export), read_csv(filled), strict=True):
         is_product = before[name] in wanted and not before.get("store_view_code")
         assert after == before | ({text: wanted.pop(before[name])} if is_product else {})
     assert not wanted

@@ -22,7 +22,9 @@ def test_vary_spreads_the_wordings_whatever_the_order_of_the_rows(shop_model):
     assert varied == texts_of(shop_model, NEW[::-1], vary=True)[::-1]
     for wording in "It costs", "The price is", "It comes in", "Choose from", "made of":
         assert 0.2 < sum(wording in text for text in varied) / len(NEW) < 0.8
-    assert not any(each.stale for each in api.load(shop_model).check([r | {"text": t} for r, t in zip(NEW, varied, strict=True)]))
+    assert not any(
+        each.stale for each in api.load(shop_model).check([r | {"text": t} for r, t in zip(NEW, varied, strict=True)])
+    )
 
 
 @pytest.fixture
@@ -46,7 +48,7 @@ def test_more_examples_free_the_rows_that_they_bear_on_and_change_no_other(t2t, 
     assert "Describe a product" in api.load(shop_model).generate(waiting)[0].cure
 
     more = shop.catalogue(shop.english, 10, seed=7)
-    _, model = go_on(shop_model, TAUGHT + [*map(shaded, more[:3]), *more[3:]])
+    _, model = go_on(shop_model, [*TAUGHT, *map(shaded, more[:3]), *more[3:]])
     assert texts_of(model) == texts_of(shop_model)
     assert all("under a roof" in text for text in texts_of(model, waiting))
 

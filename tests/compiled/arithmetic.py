@@ -62,12 +62,18 @@ def _rounded(exact, kind, modifiers):
 
 def elementwise(registers, name, modifiers, target, *sources):
     *modifiers, kind = modifiers
+    narrow = kind
+    if modifiers[-1:] == ["f32"]:  # mixed precision: all operands but the last are narrow
+        kind = modifiers.pop()
     _only(modifiers, ROUNDINGS)
     result_kind = f"{kind[0]}{2 * int(kind[1:])}" if "wide" in modifiers else kind
     kinds = [kind, "u32", "u32"] if name in ("shl", "shr", "bfe") else [kind, kind, result_kind]
+    kinds[: len(sources) - 1] = [narrow if own == kind else own for own in kinds[: len(sources) - 1]]
     values = [registers.read(source, own) for source, own in zip(sources, kinds, strict=False)]
     if "f" in kind:
-        result = _rounded(ELEMENTWISE[name](*(value.astype("f8") for value in values)), kind, modifiers)
+        exact = [value.astype("f8") for value in values]
+        result = ELEMENTWISE[name].reduce(exact) if name in ("min", "max") else ELEMENTWISE[name](*exact)  # of 2 or 3
+        result = _rounded(result, kind, modifiers)
     elif "hi" in modifiers:
         a, b = (value.astype(object) for value in values)
         result = a * b >> int(kind[1:])

@@ -8,12 +8,14 @@ TYPES = {"pred": np.dtype(bool), "bf16": np.dtype("u2")} | {
     for size in (1, 2, 4, 8)
     if (kind, size) != ("f", 1)
 }
-PAIRS = {"bf16x2": "bf16", "f16x2": "f16"}
+PAIRS = {"bf16x2": "bf16", "f16x2": "f16", "f32x2": "f32"}
 
 
 def from_bits(bits, kind):
     if kind in PAIRS:
-        return from_bits(bits.view("u2"), PAIRS[kind]).reshape(*bits.shape, 2)
+        size = TYPES[PAIRS[kind]].itemsize
+        halves = bits.astype(f"u{2 * size}", copy=False).view(f"u{size}")
+        return from_bits(halves, PAIRS[kind]).reshape(*bits.shape, 2)
     if kind == "bf16":
         return (bits.astype("u4") << 16).view("f4")
     dtype = TYPES[kind]
@@ -23,7 +25,8 @@ def from_bits(bits, kind):
 def to_bits(values, kind):
     """Rounded to the nearest. A signed integer stays one, so that a wider register extends its sign."""
     if kind in PAIRS:
-        return np.ascontiguousarray(to_bits(values, PAIRS[kind])).view("u4")[..., 0]
+        halves = np.ascontiguousarray(to_bits(values, PAIRS[kind]))
+        return halves.view(f"u{2 * halves.itemsize}")[..., 0]
     if kind == "bf16":
         bits = values.astype("f4").view("u4")
         return np.where(np.isnan(values), 0x7FFF, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype("u2")
@@ -53,7 +56,7 @@ class Registers:
         bits = self.values[name]
         if kind == "pred":
             return bits.astype(bool, copy=False)
-        return from_bits(bits.astype("u4", copy=False) if kind in PAIRS else bits, kind)
+        return from_bits(bits, kind)
 
     def write(self, name, values, kind):
         if name == "_":

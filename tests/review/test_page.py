@@ -95,7 +95,8 @@ def test_flagged_rows_pass_the_limit_and_can_be_reached_by_key(explain, shop_mod
         return { ...found, after: shown(), omitted: texts("tr.omitted td", row), blank: texts("tr.blank th", row) };
     """
     assert in_browser(explain(shop_model, shop_rows(40, {17, 33}), "--limit", 2), script) == {
-        "summary": "Of 40 rows, 0 have a text and 2 are flagged. The other 38 get one, unless empty. 4 are on this page.",
+        "summary": "Of 40 rows, 0 have a text and 2 are flagged. The other 38 get one, unless empty."
+        " 4 are on this page.",
         "before": ["row-1", "row-2", "row-17", "row-33"],
         "visited": ["row-17", "row-33", "row-17", "row-33", "row-17"],
         "after": ["row-17", "row-33"],
@@ -179,7 +180,9 @@ def test_the_saved_phrasebook_gives_the_texts_that_the_page_showed(explain, shop
     edited = shutil.copytree(shop_model, tmp_path / "edited")
     (edited / "phrasebook.toml").write_text(file, "utf-8")
     before, after = (api.load(folder).generate(rows) for folder in (shop_model, edited))
-    differing = {f"row-{n}": new for n, (old, new) in enumerate(zip(before, after, strict=True), 1) if old.text != new.text}
+    differing = {
+        f"row-{n}": new for n, (old, new) in enumerate(zip(before, after, strict=True), 1) if old.text != new.text
+    }
     assert changed == list(differing) != []
     if "strike" in edit:
         assert all(result.held_back or "packs flat" not in result.text for result in after)
@@ -188,7 +191,9 @@ def test_the_saved_phrasebook_gives_the_texts_that_the_page_showed(explain, shop
 
 
 def test_a_reworded_line_must_keep_its_slots(explain, shop_model):
-    script = 'type(lineWith("{price").querySelector("textarea"), "Cheap."); return [texts(".warning").join(""), edits.size];'
+    script = (
+        'type(lineWith("{price").querySelector("textarea"), "Cheap."); return [texts(".warning").join(""), edits.size];'
+    )
     assert in_browser(explain(shop_model, shop_rows(5, ())), script) == ["Keep its slots as they are: {price}.", 0]
 
 

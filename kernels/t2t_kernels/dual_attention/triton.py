@@ -91,10 +91,7 @@ def backward(
 ) -> None:  # fmt: skip
     grad_scores = torch.empty_like(weights)
     arguments = values, weights, grad_context, grad_weights, grad_scores, text, table, table_steps, scale
-    # Without a limit of its own, the assembler spills a register to fit more programs than there are.
-    launch(
-        dual_score_gradients_kernel, blocks(text, text_steps), *arguments, values.shape[1], dot_precision(), maxnreg=255
-    )
+    launch(dual_score_gradients_kernel, blocks(text, text_steps), *arguments, values.shape[1], dot_precision())
     mix(weights, grad_context, text, grad_values, table, table_steps, transposed=True)
     mix(grad_scores, keys, table, grad_queries, text, text_steps)
     mix(grad_scores, queries, text, grad_keys, table, table_steps, transposed=True)
