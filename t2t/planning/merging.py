@@ -26,6 +26,7 @@ def _widened(old: Field, new: Field) -> Field:
         unquoted=[value for value in old.unquoted if value in new.unquoted],
         shapes=old.shapes and list(dict.fromkeys(old.shapes + new.shapes)),
         decimals=old.decimals and sorted({*old.decimals, *new.decimals}),
+        whole=old.whole and new.whole,
         keep_case=list(dict.fromkeys(old.keep_case + new.keep_case)),
         forms={form: new.forms.get(form, {}) | old.forms.get(form, {}) for form in old.forms | new.forms},
     )

@@ -90,6 +90,7 @@ class Field:
     known: list[str] = field(default_factory=list)  # values that bear on the wording, which the network is told
     shapes: list[str] = field(default_factory=list)  # all that its cells may be, with # for a number
     decimals: list[int] = field(default_factory=list)  # how many a number may be written with; [] keeps it as typed
+    whole: bool = False  # the texts have only whole numbers, so 3.0 is written as 3
     decimal_mark: str = "."
     thousands_mark: str = ""
     decimal_mark_in_cells: str = "."

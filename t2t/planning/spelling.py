@@ -75,9 +75,10 @@ def _with_number_format(field: Field, pairs: list[Pair]) -> Field:
     found = ((values.numbers_in(typed), values.numbers_in(written)) for typed, written in pairs)
     numbers = Counter((typed[0], " ".join(written)) for typed, written in found if len(typed) == 1 and written)
 
+    field = replace(field, whole=bool(field.shapes) and all(written.isdecimal() for _, written in numbers))
+
     def fits(option: Field) -> int:
-        as_written = (lambda typed: values.formatted(typed, option)) if option.decimals else str
-        return sum(count for (typed, written), count in numbers.items() if as_written(typed) == written)
+        return sum(count for (typed, written), count in numbers.items() if values.formatted(typed, option) == written)
 
     options = []
     for in_cells, mark, thousands in itertools.product(".,", ".,", ("", ",", ".", " ")):

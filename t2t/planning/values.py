@@ -13,9 +13,9 @@ from t2t.planning.phrasebook import JOIN, Field, Slot
 Tokens = tuple[str, ...]
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_NO_FRACTION = re.compile(r"[.,]00?$")  # three zeros may be thousands
 _IN_A_CELL = {
-    mark: re.compile(rf"([0-9]+|[0-9]{{1,3}}(?:[{other}][0-9]{{3}})+)(?:[{mark}]([0-9]+))?")
-    for mark, other in (".,", ",.")
+    mark: re.compile(rf"(\d+|\d{{1,3}}(?:[{other}]\d{{3}})+)(?:[{mark}](\d+))?") for mark, other in (".,", ",.")
 }
 
 
@@ -60,6 +60,8 @@ def digits_of(number: str, mark: str) -> tuple[str, str] | None:
 
 def formatted(number: str, field: Field) -> str | None:
     """None if that would round it, or it cannot be read."""
+    if not field.decimals:
+        return _NO_FRACTION.sub("", number) if field.whole else number
     if not (digits := digits_of(number, field.decimal_mark_in_cells)):
         return None
     whole, fraction = digits[0], digits[1].rstrip("0")
@@ -76,9 +78,9 @@ def plural_class(tokens: Tokens, field: Field, language: Language) -> str | None
         return "one" if len(items_in(tokens, field)) == 1 else "other"
     if not is_number(tokens):
         return None
-    [number] = numbers_in(tokens)
+    number = formatted(numbers_in(tokens)[0], field) or ""
     if field.decimals:
-        digits = digits_of((formatted(number, field) or "").replace(" ", "").replace("'", ""), field.decimal_mark)
+        digits = digits_of(number.replace(" ", "").replace("'", ""), field.decimal_mark)
     else:
         digits = digits_of(number, ".") or digits_of(number, ",")
     return language.plural_class(".".join(filter(None, digits))) if digits else None
@@ -127,7 +129,7 @@ def spelled(tokens: Tokens, slot: Slot, field: Field) -> list[str] | None:
         case = "" if slot.case == "capital" and index else slot.case
         text = detokenize(list(item if slot.form else recased(item, case, field.keep_case)))
         numbers = _NUMBER.findall(text)
-        if field.decimals and len(numbers) == 1:
+        if len(numbers) == 1:
             if (number := formatted(numbers[0], field)) is None:
                 return None
             text = text.replace(numbers[0], number)

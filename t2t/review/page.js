@@ -106,7 +106,7 @@ function save() {
 function start() {
   const filled = review.total - review.described - review.flagged;
   element("summary").textContent =
-    `Of ${plural(review.total, "row")}, ${review.described} have a text and ${review.flagged} are flagged. The other ${filled} get one, unless empty.` +
+    `Of ${plural(review.total, "row")}, ${review.described} have a text and ${review.flagged} are flagged. The other ${filled.toLocaleString("en")} get one, unless empty.` +
     (review.rows.length < review.total ? ` ${review.rows.length} are on this page.` : "") +
     (review.left_off ? ` ${review.left_off} flagged rows did not fit.` : "");
   for (const { line, name, frees } of review.suggestions) {

@@ -11,6 +11,7 @@ import t2t as api
 from t2t.data.tokens import tokenize
 from t2t.inference.pytorch.loading import engine_of
 from tests import shop
+from tests.phrasebooks import by_counts, described
 from tests.tiny import write_csv
 
 ROWS = shop.undescribed(shop.catalogue(shop.english, 60, seed=1))
@@ -205,3 +206,16 @@ def test_texts_that_no_row_explains_give_a_model_that_writes_none_and_says_why(t
     sheet = write_csv(tmp_path / "kits.csv", [*rows, {"name": "Pell", "price": 5}])
     assert "no sentence of the texts follows" in t2t("train", sheet, "--out", tmp_path / "m", "--max-steps", 2).err
     assert not t2t("generate", tmp_path / "m", sheet).out.strip()
+
+
+@pytest.mark.parametrize(
+    ("cell", "written"),
+    [("1.0", "1 pocket."), ("3,00", "3 pockets."), ("2.5", "2.5 pockets."), ("\uff11", "\uff11 pocket.")],
+)
+def test_a_whole_number_is_known_however_it_is_typed(cell, written):
+    def cells(draw):
+        count = draw.randint(1, 4)
+        return {"pockets": str(count), "_noun": "pocket" if count == 1 else "pockets"}
+
+    model = by_counts(described(cells, "The {name} has {pockets} {_noun}."))
+    assert model.generate([{"name": "Bako", "pockets": cell}])[0].text == f"The Bako has {written}"
