@@ -39,6 +39,7 @@ def check(
     digest = digest_of(tables) if tables.is_file() else b""
     folders = folders_for(model, text_column)
     stale: dict[int, list[str]] = defaultdict(list)
+    subjects: dict[int, str] = {}
     columns = []
     for folder in folders:
         engine = load_engine(folder, Hardware("auto", "cpu"))
@@ -51,9 +52,10 @@ def check(
                 fixes.append((line, finding.fixed))
             elif names:
                 stale[line] += names
+                subjects.setdefault(line, f" ({finding.name})" if finding.name else "")
         columns += [filling.Column(schema, source, fixes)] * fix
     for line, names in sorted(stale.items()):
-        print(f"row {line}: {', '.join(names)}")
+        print(f"row {line}{subjects[line]}: {', '.join(names)}")
     unwritten = 0
     if out and fix:
         fixed = filling.write_back(tables, digest, out, columns, as_typed=True)
@@ -61,5 +63,5 @@ def check(
         log.info("Fixed %d texts in %s", fixed, out)
     elif out:
         output.write_sheet(out, source, "stale", ("; ".join(stale.get(line, ())) for line in source.lines()))
-    log.info("%d rows have a stale text%s.", len(stale) + unwritten, " that only a person can mend" * fix)
+    log.info("Rows with a stale text%s: %d", " that only a person can mend" * fix, len(stale) + unwritten)
     raise Exit(int(bool(stale or unwritten)))

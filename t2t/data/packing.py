@@ -15,18 +15,19 @@ Packing = Literal["pairs", "paths"]
 
 MOST_PARTS = 200  # of one column
 
+_PLURAL = re.compile(r"\(\w{1,2}\)")  # as in value(s)
 _KEYS = [re.compile(rf"(?:^|[,;|\n]) *+([^\W\d][\w \-]{{0,39}}?) *+{sign}") for sign in ("=", ":(?!//)")]
 
 
 def attribute_pairs(columns: list[str]) -> list[tuple[int, int]]:
     """The places of columns such as `Option1 Name` and `Option1 Value`, but not `Product name` and `Product value`."""
     values = {}
-    for place, words in enumerate(map(words_of, columns)):
-        if "value" in words or "values" in words:
-            values[tuple(word for word in words if word not in ("value", "values", "s"))] = place
+    for place, column in enumerate(columns):
+        if has_word(column, "values"):
+            values[tuple(word for word in words_of(_PLURAL.sub("", column)) if not has_word(word, "values"))] = place
     pairs = []
     for place, column in enumerate(columns if values else ()):
-        rest = tuple(word for word in words_of(column) if word not in ("name", "label", "key"))
+        rest = tuple(word for word in words_of(column) if not has_word(word, "names"))
         is_generic = has_word(column, "attributes") or any(map(str.isdigit, rest))
         if is_generic and rest in values and values[rest] != place:
             pairs.append((place, values[rest]))

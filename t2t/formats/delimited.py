@@ -65,23 +65,23 @@ def _rows(path: Path, separator: str, encoding: str) -> Iterator[NumberedRow]:
         first = file.readline()
         lines = itertools.chain(["" if _SEPARATOR_LINE.fullmatch(first) else first], file)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-        start = 1
-        width = 0
+        number = 1  # as a spreadsheet counts, in which a cell's own lines are no rows
+        width = lines_read = 0
         try:
             for cells in reader:
-                if separator == "\t" and reader.line_num > start and _are_whole_rows(cells, width):
+                if separator == "\t" and reader.line_num > lines_read + 1 and _are_whole_rows(cells, width):
                     raise csv.Error("the cell would swallow whole rows")
                 if len(cells) > 1 or "".join(cells).strip():
-                    yield start, cells
+                    yield number, cells
                     width = max(width, len(cells))
-                start = reader.line_num + 1
+                number, lines_read = number + 1, reader.line_num
         except csv.Error as error:
             if "limit" in str(error):
                 raise InputError(
-                    f"{path}, row {start}: a cell is over the limit of {MAX_CELL:,} characters. Is a quote left open?"
+                    f"{path}, row {number}: a cell is over the limit of {MAX_CELL:,} characters. Is a quote left open?"
                 ) from None
             raise InputError(
-                f"{path}, row {start}: a quote is left open or stands inside a cell ({error}). "
+                f"{path}, row {number}: a quote is left open or stands inside a cell ({error}). "
                 'Put the whole cell in quotes, and write each quote in it as "".'
             ) from None
 

@@ -1,6 +1,7 @@
 """A CSV or TSV file again, with some cells filled in. Every other character stays as it was."""
 
 import codecs
+import csv
 import functools
 import itertools
 import re
@@ -24,20 +25,20 @@ def bare_bullets_of(present: Iterable[str]) -> tuple[str, ...]:
 
 
 def fill_delimited(source: Path, out: Path, encoding: str, texts: Iterable[tuple[int, int, str]]) -> None:
-    """`texts` holds ascending numbers of the lines on which rows start, each with a cell's place and its text."""
+    """`texts` holds ascending row numbers, each with a cell's place and its text."""
     separator = separator_of(source, encoding)
     codec = _codec_that_keeps_the_mark(source, encoding)
     with (
         source.open(encoding=codec, newline="") as original,
         out.open("w", encoding=codec, newline="") as filled,
     ):
-        lines = enumerate(original, 1)
+        rows = enumerate(_raw_rows(original, separator), 1)
         for start, own in itertools.groupby(texts, lambda text: text[0]):
-            number, line = next(lines)
+            number, row = next(rows)
             while number < start:
-                filled.write(line)
-                number, line = next(lines)
-            cells, ending = _raw_cells(line, (later for _, later in lines), separator)
+                filled.write(row)
+                number, row = next(rows)
+            cells, ending = _raw_cells(row, separator)
             for _, place, text in own:
                 cells += [""] * (place + 1 - len(cells))
                 cells[place] = _quoted(text, separator)
@@ -48,7 +49,7 @@ def fill_delimited(source: Path, out: Path, encoding: str, texts: Iterable[tuple
                     f"{source}, row {start}: its text has {error.object[error.start]!r}, which {encoding} cannot hold. "
                     "Save the file as UTF-8."
                 ) from None
-        filled.writelines(line for _, line in lines)
+        filled.writelines(row for _, row in rows)
 
 
 def _codec_that_keeps_the_mark(source: Path, encoding: str) -> str:
@@ -60,11 +61,24 @@ def _codec_that_keeps_the_mark(source: Path, encoding: str) -> str:
         return f"{name}-le" if file.read(2) == codecs.BOM_LE else f"{name}-be"
 
 
-def _raw_cells(line: str, later_lines: Iterator[str], separator: str) -> tuple[list[str], str]:
+def _raw_rows(lines: Iterator[str], separator: str) -> Iterator[str]:
+    taken: list[str] = []
+
+    def noted() -> Iterator[str]:
+        for number, line in enumerate(lines):
+            taken.append(line)
+            yield line if number else line.removeprefix("\ufeff")
+
+    for _ in csv.reader(noted(), delimiter=separator, skipinitialspace=True):
+        yield "".join(taken)
+        taken.clear()
+
+
+def _raw_cells(raw: str, separator: str) -> tuple[list[str], str]:
     """A row's cells with their quotes, and its line end. The reader has found the row well formed."""
     row, cells = _patterns(separator)
-    while not (match := row.fullmatch(line)):
-        line += next(later_lines)
+    match = row.fullmatch(raw)
+    assert match
     return cells.findall(match[1] + separator), match[2]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from t2t.data.corpus import Record
 from t2t.data.sources import Input
+from t2t.data.tokens import detokenize
 from t2t.errors import InputError
 from t2t.inference.engine import Engine
 from t2t.planning.mending import Mender
@@ -17,6 +18,7 @@ from t2t.planning.words import Words
 class Finding:
     stale: list[str] = field(default_factory=list)  # the fields that the text states with another value than its row's
     fixed: str | None = None  # the text with only those words changed, if that could be done surely
+    name: str = ""  # the row's subject, if it is stale
 
 
 def check(engine: Engine, source: Input) -> Iterator[Finding]:
@@ -37,17 +39,17 @@ def check(engine: Engine, source: Input) -> Iterator[Finding]:
 
     def finding(text: str, table: list[Record]) -> Finding:
         row = {name: tuple(tokens) for name, tokens in table}
-        first = None
+        first, name = None, detokenize(list(row.get(parser.book.subject, ())))
         for _ in range(2 * len(row) + 1):  # a value may be said twice
             words = Words(text, parser.language, layout.is_html, layout.escapes_breaks)
             stale, mentions = parser.stale(words, row)
             first = stale if first is None else first
             if not stale:
-                return Finding(first, text if first else None)
+                return Finding(first, text, name) if first else Finding()
             if (mended := mender.mended(words, row, stale[0], mentions)) is None:
                 break
             text = mended
-        return Finding(first or [])
+        return Finding(first or [], None, name)
 
     for cells, example in zip(source.sheet.rows(), source.examples_of_rows(), strict=False):
         is_checked = example is not None and tables[example] and cells[column].strip()

@@ -152,8 +152,11 @@ class Aligner:
         """Find the facts that are not quoted."""
         rest = Rest(text, quotes.values())
         mentions = [Mention(fact, "quoted", *quote) for fact, quote in quotes.items()]
-        places = self._partial_quotes([fact for fact in facts if fact not in quotes], rest)
-        unplaced = [fact for fact in facts if fact not in quotes and fact not in places and self.fields.is_closed(fact)]
+        places = self._partial_quotes(
+            [fact for fact in facts if fact not in quotes and fact.field not in self.fields.echoes], rest
+        )
+        unplaced = [fact for fact in facts if fact not in quotes and fact not in places]
+        unplaced = list(filter(self.fields.may_be_worded, unplaced))
         worded = self._wordings([] if self.fields.selective else unplaced, rest, set(sources_of(facts, quotes)))
         places |= worded
         for fact, index in places.items():
@@ -210,7 +213,7 @@ class Aligner:
                 total = self.cues.rate(cue, sources)
                 of_field = 0 if self.fields.is_list(fact) else rates.get(fact.field, 0)
                 of_value = rates.get(value, 0)
-                if of_field + of_value <= total / 2:
+                if of_field + of_value <= total / (3 if is_in_name(cue, fact.field) else 2):
                     continue
                 strength = (of_field + of_value / 2) * (of_field + of_value) / total
                 if " " in cue:
@@ -243,7 +246,7 @@ def learn_aligner(
         sources, words = [], []
         for facts, text in rows:
             quotes, repeats = aligner.quotes(facts, text)
-            closed = filter(fields.is_closed, facts)
+            closed = (fact for fact in facts if (fields.is_closed if fact in quotes else fields.may_be_worded)(fact))
             sources.append([*(fact.field for fact in facts), *sources_of(closed, quotes)])
             words.append([cue for _, cue in Rest(text, [*quotes.values(), *repeats]).cues()])
         aligner.cues = learn_cues(sources, words)

@@ -1,7 +1,7 @@
 """How texts treat each field's cells: which hold lists, which values recur, and which are quoted."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from t2t.data.corpus import Record
@@ -18,6 +18,7 @@ class Fields:
     closed: dict[str, list[str]]  # the values that recur often enough to be known by name
     quotable: list[str]  # where a cell's words in a text are a quote, and not chance as with "no"
     selective: bool  # texts say few of a row's facts, so none is looked for in other words
+    echoes: Collection[str] = ()  # another cell has their word, as a name has its kind, so no other words say them
 
     def __post_init__(self) -> None:
         self._lists = set(self.lists)
@@ -38,6 +39,9 @@ class Fields:
 
     def is_closed(self, fact: Fact) -> bool:
         return (fact.field, fact.value) in self._closed
+
+    def may_be_worded(self, fact: Fact) -> bool:
+        return self.is_closed(fact) and fact.field not in self.echoes
 
     def is_quotable(self, fact: Fact) -> bool:
         return fact.field in self._quotable or not self.is_closed(fact)
@@ -72,7 +76,19 @@ def learn_fields(tables: Sequence[list[Record]], texts: Sequence[Text], undescri
         if quotes[field] >= min(0.7 * counts.total(), 0.15 * counts.total() + 1.5 * chance[field])
     ]
     selective = quotes.total() < SELECTIVE * sum(counts.total() for counts in uses.values()) and len(uses) > MANY_FIELDS
-    return Fields(lists, {field: known for field, known in closed.items() if known}, quotable, selective)
+    closed = {field: known for field, known in closed.items() if known}
+    return Fields(lists, closed, quotable, selective, _echoes(tables, closed))
+
+
+def _echoes(tables: Sequence[list[Record]], closed: dict[str, list[str]]) -> set[str]:
+    """Fields of several values, whose last word one other field nearly always has."""
+    rows: Counter[str] = Counter()
+    shared: Counter[tuple[str, str]] = Counter()
+    for cells in (facts_of(table, ()) for table in tables):
+        for cell in (each for each in cells if closed.get(each.field, [])[2:] and each.forms):
+            rows[cell.field] += 1
+            shared.update((cell.field, x.field) for x in cells if x is not cell and cell.forms[-1] in x.forms)
+    return {field for (field, _), count in shared.items() if count >= 0.9 * rows[field]}
 
 
 def _is_quoted_whole(fact: Fact, text: Text) -> bool:
@@ -83,13 +99,17 @@ def _is_quoted_whole(fact: Fact, text: Text) -> bool:
 
 
 def _list_fields(tables: Sequence[list[Record]], texts: Sequence[Text]) -> list[str]:
-    """Those whose items texts often give apart, or in another order."""
+    """Those whose items texts often give apart or in another order, and those that are any few of a small set."""
+    lengths: dict[str, set[int]] = defaultdict(set)
+    uses: dict[str, Counter[str]] = defaultdict(Counter)
     whole: Counter[str] = Counter()
     apart: Counter[str] = Counter()
     for table, text in zip(tables, texts, strict=True):
         for record in table:
             field, _ = record
             items = facts_of([record], [field])
+            lengths[field].add(len(items))
+            uses[field].update(item.value for item in items)
             if len(items) == 1:
                 continue
             [cell] = facts_of([record], [])
@@ -97,4 +117,6 @@ def _list_fields(tables: Sequence[list[Record]], texts: Sequence[Text]) -> list[
                 whole[field] += 1
             elif 2 * sum(1 for item in items if any(text.quotes(item))) >= len(items):
                 apart[field] += 1
-    return [field for field, count in apart.items() if count >= max(2, 0.4 * whole[field])]
+    listed = [field for field, count in apart.items() if count >= max(2, 0.4 * whole[field])]
+    are_sets = (field for field in whole if len(lengths[field]) > 2 and 4 * len(uses[field]) <= uses[field].total())
+    return list(dict.fromkeys([*listed, *are_sets]))

@@ -2,8 +2,9 @@
 
 import itertools
 import math
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ class Condition(NamedTuple):
     field: str
     slots: tuple[Slot, ...]
     elides: bool  # a word before one of the slots depends on the value's first sound
+    counts: bool  # one of them is the noun after an indefinite article
     says: str | None
     plurals: tuple[str, ...] | None
     when: tuple[str, ...]
@@ -103,6 +105,20 @@ def rules_of(book: Phrasebook, learned: Phrasebook, weight: float) -> list[Rule]
     return [rule._replace(cost=weight * rule.cost) for rule in rules]
 
 
+def counted_slots(pieces: Sequence[Piece], language: Language) -> Iterator[Slot]:
+    """As the last is in `a {colour} leather {kind} from`."""
+    symbols: list[Piece] = []
+    for piece in pieces:
+        symbols += re.findall(r"[\w-]+|\S", re.sub("<.*?>", "", piece).lower()) if isinstance(piece, str) else [piece]
+
+    def is_content(symbol: Piece) -> bool:
+        return not isinstance(symbol, str) or (symbol[0].isalnum() and symbol not in language.function_words)
+
+    for start in (index for index, symbol in enumerate(symbols, 1) if symbol in language.indefinite):
+        phrase = list(itertools.takewhile(is_content, symbols[start:]))
+        yield from (symbol for symbol in phrase[-1:] if isinstance(symbol, Slot))
+
+
 def conditions_of(line: Line, language: Language) -> list[Condition]:
     slots = defaultdict(list)
     eliding = set()
@@ -111,11 +127,13 @@ def conditions_of(line: Line, language: Language) -> list[Condition]:
             slots[piece.field].append(piece)
             if isinstance(before, str) and "".join(before.lower().split()[-1:]) in language.before_vowels:
                 eliding.add(piece.field)
+    counted = {slot.field for slot in counted_slots(line.pieces, language)}
     return [
         Condition(
             field=name,
             slots=tuple(slots.get(name, ())),
             elides=name in eliding,
+            counts=name in counted,
             says=compared(line.says[name]) if name in line.says else None,
             plurals=tuple(line.count[name]) if name in line.count else None,
             when=tuple(map(compared, line.when.get(name, ()))),

@@ -55,6 +55,10 @@ class Language:
         self.verb_last: bool = known.get("verb_last", False)
         self.capital_nouns: bool = known.get("capital_nouns", False)
         self.before_vowels: dict[str, str] = known.get("before_vowels", {})
+        self.placing = words("placing")
+        self.proper = words("proper")
+        self.uncounted = re.compile(known.get("uncounted", "(?!)"))
+        self.with_the = re.compile(known.get("with_the", "(?!)"))
         self._vowel = re.compile(known.get("vowel", "(?!)"))
         self._doubtful = re.compile(known.get("doubtful", "(?!)"))
         self._plural_rule = locale.plural_form

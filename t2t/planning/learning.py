@@ -5,7 +5,7 @@ import math
 import statistics
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from t2t.data.corpus import Corpus, Record
@@ -15,6 +15,7 @@ from t2t.planning.alignment import Aligner, learn_aligner
 from t2t.planning.collection import Collection
 from t2t.planning.coordination import NOUNS, Coordinations
 from t2t.planning.facts import Text
+from t2t.planning.grammar import counted_slots
 from t2t.planning.inflection import learn_inflection
 from t2t.planning.language import Language, identify_language
 from t2t.planning.phrasebook import Field, Kind, Phrasebook
@@ -98,6 +99,7 @@ def phrasebook_of(
     learn_spelling(templates, book.fields, language)
     learn_inflection(templates, book.fields, language)
     _learn_sounds(book, templates, language)
+    book.countable = sorted(set(_countable(templates, language)))
 
     support = Support(templates, aligner, language)
     sentences = [sentence for template in templates for sentence in template.sentences]
@@ -146,6 +148,15 @@ def _subject(templates: Sequence[Template]) -> str:
         firsts.update(stated[0] if stated else ())
         anywhere.update({field for fields in stated for field in fields})
     return next((field for field, _ in firsts.most_common(1) if anywhere[field] >= NAMING * len(templates)), "")
+
+
+def _countable(templates: Sequence[Template], language: Language) -> Iterator[str]:
+    for symbols in (sentence.symbols for template in templates for sentence in template.sentences):
+        counted = {slot.field for slot in counted_slots([symbol.piece for symbol in symbols], language)}
+        nouns = (
+            each.quoted.items[-1][0].forms[-1] for each in symbols if each.quoted and each.quoted.cell.field in counted
+        )
+        yield from filter(language.uncounted.fullmatch, nouns)
 
 
 def _learn_sounds(book: Phrasebook, templates: Sequence[Template], language: Language) -> None:

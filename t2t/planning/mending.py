@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping
 
 from t2t.planning import values
+from t2t.planning.facts import SEPARATORS
 from t2t.planning.grammar import conditions_of
 from t2t.planning.parsing import Mention, Parser
 from t2t.planning.phrasebook import Line, Piece, Slot
@@ -32,6 +33,8 @@ class Mender:
         is_scattered = self.parser.field(name).is_list and len(own) > 1
         if name not in cells or not mention.is_sure or is_scattered or (governs and self.language.agreeing):
             return None
+        if self._may_go_on(mention, words, mentions):
+            return None
         edit = next(self._edits(mention, words, cells, mentions), None)
         if not (edit := edit and self._with_article(edit, words)):
             return None
@@ -42,6 +45,17 @@ class Mender:
         if pieces[0] and old[:1].isupper():
             new = new[:1].upper() + new[1:]
         return words.text[: words.starts[start]] + new + words.text[words.stops[stop - 1] :]
+
+    def _may_go_on(self, mention: Mention, words: Words, mentions: list[Mention]) -> bool:
+        """Whether the old value may have further items, which no cell has any more."""
+        joints = SEPARATORS | self.language.conjunctions | {"/"}
+        known = {place for each in mentions for place in range(each.start, each.stop)}
+        for joint, item in ((mention.stop, mention.stop + 1), (mention.start - 1, mention.start - 2)):
+            if self.parser.field(mention.field).is_list and 0 <= item < len(words.forms) and item not in known:
+                is_apart = not words.breaks.isdisjoint(range(min(joint, item), max(joint, item) + 1))
+                if words.forms[joint] in joints and not (is_apart or self.parser.is_wording(words.forms[item])):
+                    return True
+        return False
 
     def _suits(self, line: Line, cells: Cells, name: str | None = None) -> bool:
         """Whether the row meets the line's conditions on one field, or on all."""

@@ -64,6 +64,7 @@ def _add(book: Phrasebook, new: Phrasebook, known: set[str]) -> None:
     for name, field in new.fields.items():
         book.fields[name] = _widened(book.fields[name], field) if name in book.fields else field
     book.vowel_sounds = new.vowel_sounds | book.vowel_sounds
+    book.countable = sorted({*book.countable, *new.countable})
 
 
 def merged(

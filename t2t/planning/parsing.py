@@ -58,6 +58,7 @@ class Parser:
         ]
         self.slots: dict[str, list[tuple[Stretch, int]]] = defaultdict(list)
         self.owners: dict[str, set[str]] = defaultdict(set)  # of each content word, the fields whose lines have it
+        self.always_with: dict[str, set[str]] = {}  # and those that every such line says
         for stretch in self.stretches:
             for index, symbol in enumerate(stretch.symbols):
                 if isinstance(symbol, Slot):
@@ -65,6 +66,9 @@ class Parser:
                 elif self._weight(symbol) == 1 and symbol not in self.language.negations:
                     own = set(stretch.line.says) or set(stretch.line.fields)
                     self.owners[symbol] |= own if len(own) == 1 or stretch.line.says else set()
+                    self.always_with.setdefault(symbol, set(stretch.line.fields)).intersection_update(
+                        stretch.line.fields
+                    )
         self.spellings = functools.cache(self._spellings)
         self.lexicon: dict[str, dict[Forms, set[str]]] = defaultdict(lambda: defaultdict(set))  # by first form
         for name, tokens in (record for table in tables for record in table if record[0] in self.slots):
@@ -83,6 +87,9 @@ class Parser:
             texts = {detokenize(list(item)), *itertools.chain(*written)}
             found.append({forms for text in texts if (forms := tuple(Words(text, self.language).forms))})
         return found
+
+    def is_wording(self, form: str) -> bool:
+        return form in self.always_with or self._weight(form) < 1
 
     def _weight(self, form: str) -> float:
         return 0.5 if form in self.language.function_words or form in STOPS | SEPARATORS | {"an", "-"} else 1
@@ -103,7 +110,10 @@ class Parser:
                 taken.update(range(mention.start, mention.stop))
         chosen += list(self._wordings(words, cells, chosen, taken))
         missing = [name for name in cells if self.field(name).required and all(x.field != name for x in chosen)]
-        return chosen + [gap for name in missing for gap in itertools.islice(self._gaps(name, words, chosen), 1)]
+        for gap in [gap for name in missing for gap in itertools.islice(self._gaps(name, words, chosen), 1)]:
+            whole = Words(detokenize(list(cells[gap.field])), self.language).forms  # a text may shorten a name
+            chosen.append(gap._replace(agrees=set(whole).issuperset(words.forms[gap.start : gap.stop])))
+        return chosen
 
     def stale(self, words: Words, cells: Mapping[str, values.Tokens]) -> tuple[list[str], list[Mention]]:
         """The fields that the text states with another value than the row's, and all its mentions."""
@@ -210,8 +220,10 @@ class Parser:
                     before = reversed(words.forms[:place]), reversed(stretch.symbols[:index])
                     is_alike = self._is_negated(before[0]) == self._is_negated(before[1])
                     left, right = (self.matched(stretch, index, place, step, words, quotes) for step in (-1, 1))
-                    share = len(cues.intersection(words.forms[max(place - NEAR, 0) : place + NEAR])) / len(cues)
-                    is_telling = name not in self.slots and self.owners[words.forms[place]] == {name} and share >= 0.5
+                    own = {cue for cue in cues if name in self.always_with[cue]}
+                    share = len(own.intersection(words.forms[max(place - NEAR, 0) : place + NEAR])) / (len(own) or 1)
+                    is_cue = words.forms[place] in own and self.owners[words.forms[place]] == {name}
+                    is_telling = is_cue and name not in self.slots and share >= 0.5
                     if is_alike and len(left) + len(right) - 2 == len(stretch.symbols):
                         yield Mention(
                             name, left[-1], right[-1], agrees, 1 + self.weight_of(stretch.symbols), says=stretch

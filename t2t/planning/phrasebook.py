@@ -106,6 +106,7 @@ class Phrasebook:
     fields: dict[str, Field] = field(default_factory=dict)
     subject: str = ""  # the field without which a row gets no text
     vowel_sounds: dict[str, bool] = field(default_factory=dict)  # of words whose spelling does not tell
+    countable: list[str] = field(default_factory=list)  # nouns that take `a`, though they do not look it
     apostrophe: str = "'"
     final_stop: bool = True  # whether a text's last sentence keeps its full stop
     fewest_facts: int = 2  # in a text, so that a name alone is no description

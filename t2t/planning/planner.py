@@ -106,6 +106,9 @@ class Planner:
             written = values.spelled(tokens, slot, field)
             if written is None:
                 return reasons.unshown(f"how to inflect {name} = {value}") if slot.form else reasons.misshapen(name)
+            noun = "".join(written[-1].casefold().split()[-1:])
+            if condition.counts and self.language.uncounted.fullmatch(noun) and noun not in self.book.countable:
+                return reasons.unshown(f"whether {name} = {value} takes an article")
             if condition.elides and begins_with_vowel(written[0], self.book.vowel_sounds, self.language) is None:
                 return reasons.unshown(f"whether {name} = {value} begins with a vowel sound")
         return ""

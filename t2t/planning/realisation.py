@@ -18,6 +18,7 @@ from t2t.planning.phrasebook import Field, Line, Part, Piece, Place, Slot, piece
 from t2t.planning.planner import Cell, begins_with_vowel
 
 _LAST_WORD = re.compile(r"(?<![\w'’-])(\w+) $")
+_LAST_WORD_AND_TAGS = re.compile(r"(?<![\w'’-])(\w+) ((?:<\w+>)*)$")
 _FIRST_WORD = re.compile(r" \w+|\.")
 
 Owned = tuple[Piece, int | None]  # with the use that it belongs to
@@ -142,7 +143,7 @@ class Realiser:
     def _filled(self, gap: Gap, cell: Cell) -> tuple[str, str]:
         before, slot, following = gap.before, gap.slot, gap.following
         field = self.book.fields.get(slot.field) or Field()
-        written = values.spelled(cell.tokens, slot, field) or [detokenize(list(cell.tokens))]
+        written = values.spelled(cell.tokens, slot, field, self.language.proper) or [detokenize(list(cell.tokens))]
         value, *items = (html.escape(item, quote=False) if self.is_html else item for item in written)
         for joint, item in zip(
             values.joints_for(len(items) + 1, slot.join or self.language.join) if items else (), items, strict=True
@@ -152,8 +153,11 @@ class Realiser:
         # No word is said twice over, as in `the The Mill`, `fast food food` or `Ltd..`.
         if following and value.lower().endswith(following.lower()) and value[: -len(following)]:
             value = value[: -len(following)]
-        if (last := _LAST_WORD.search(before[-12:])) and last[1].lower() in self.language.articles:
-            before = before[: -len(last[0])] if value.lower().startswith(last[0].lower()) else before
+        last = _LAST_WORD_AND_TAGS.search(before)
+        if last and last[1].lower() in self.language.articles and value.lower().startswith(f"{last[1].lower()} "):
+            before = before[: last.start()] + last[2]
+        elif last and last[1].lower() in self.language.placing and self.language.with_the.fullmatch(written[0]):
+            before = f"{before[: last.start(2)]}the {last[2]}"
         return self._agreeing(before, value), value
 
 

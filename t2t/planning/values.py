@@ -120,14 +120,17 @@ def joints_for(count: int, join: str) -> list[str]:
     return [pair] if count == 2 else [middle] * (count - 2) + [last] * (count > 1)
 
 
-def spelled(tokens: Tokens, slot: Slot, field: Field) -> list[str] | None:
+def spelled(tokens: Tokens, slot: Slot, field: Field, proper: Collection[str] = ()) -> list[str] | None:
     """Each item as it is written. None if a form is needed that no text attests."""
     written = []
     for index, item in enumerate(items_in(tokens, field)):
         if field.shapes and shape_of(item) not in field.shapes:
             return None
         case = "" if slot.case == "capital" and index else slot.case
-        text = detokenize(list(item if slot.form else recased(item, case, field.keep_case)))
+        kept = [
+            word for word in map(bare, item) if word in field.keep_case or (case == "lower" and word.lower() in proper)
+        ]
+        text = detokenize(list(item if slot.form else recased(item, case, kept)))
         numbers = _NUMBER.findall(text)
         if len(numbers) == 1:
             if (number := formatted(numbers[0], field)) is None:

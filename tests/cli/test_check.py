@@ -67,11 +67,13 @@ def test_a_count_takes_its_noun_along():
 
 def test_the_command_lists_stale_rows_and_mends_those_that_it_can(t2t, shop_model, tmp_path):
     rows = [ROW | change | {"text": TEXT} for change in ({}, {"price": "£95"}, {"price": ""})]
+    rows[0]["text"] = TEXT.replace("! ", "!\n")  # a cell's own lines are no rows
     sheet = write_csv(tmp_path / "in.csv", rows)
-    assert t2t("check", shop_model, sheet, "--out", tmp_path / "a.csv", status=1).out == "row 3: price\nrow 4: price\n"
+    listed = ["row 3 (Bako X12): price\n", "row 4 (Bako X12): price\n"]
+    assert t2t("check", shop_model, sheet, "--out", tmp_path / "a.csv", status=1).out == "".join(listed)
     assert [row["stale"] for row in read_csv(tmp_path / "a.csv")] == ["", "price", "price"]
 
-    assert t2t("check", shop_model, sheet, "--fix", "--out", tmp_path / "b.csv", status=1).out == "row 4: price\n"
+    assert t2t("check", shop_model, sheet, "--fix", "--out", tmp_path / "b.csv", status=1).out == listed[1]
     rows[1]["text"] = TEXT.replace("£120", "£95")
     assert (tmp_path / "b.csv").read_bytes() == write_csv(tmp_path / "right.csv", rows).read_bytes()
     assert t2t("check", shop_model, write_csv(sheet, rows[:2])).out == ""
@@ -80,3 +82,36 @@ def test_the_command_lists_stale_rows_and_mends_those_that_it_can(t2t, shop_mode
 def test_a_model_without_a_phrasebook_cannot_check(t2t, unplanned_model, tmp_path):
     sheet = write_csv(tmp_path / "in.csv", [{"name": "Ada", "Description": "Ada."}])
     assert "this model has none" in t2t("check", unplanned_model, sheet, status=2).err
+
+
+def test_a_list_is_mended_whole_or_not_at_all():
+    def cells(draw):
+        sizes = ["XS", "S", "M", "L", "XL"][draw.randint(0, 2) :][: draw.randint(1, 3)]
+        return {"size": ", ".join(sizes), "_label": "Sizes" if sizes[1:] else "Size"}
+
+    rows = described(cells, "Meet the {name}. {_label}: {size}.")
+    model, stale = by_counts(rows), {"name": "Bako", "size": "XL", "text": "Meet the Bako. Sizes: S, M, L."}
+    assert model.check([stale, *rows])[0].fixed == "Meet the Bako. Size: XL."
+    assert model.check([stale, {"name": "Limo", "size": "S, M", "text": ""}])[0].fixed is None
+
+
+def test_a_value_that_goes_unsaid_is_not_read_into_the_rest_of_its_line():
+    def cells(draw):
+        organic = draw.choice(["yes", "no"])
+        kind = "an organic" if organic == "yes" else "a"
+        return {
+            "organic": organic,
+            "kind": draw.choice(["tea", "blend", "tisane"]),
+            "_a": kind,
+            "g": str(draw.randint(50, 99)),
+        }
+
+    rows = described(cells, "{name} is {_a} {kind}, packed loose by {g} grams.")
+    model = by_counts(rows)
+    assert not any(each.stale for each in model.check(rows))
+    findings = model.check([row | {"organic": "no"} for row in rows])
+    assert [each.stale for each in findings] == [["organic"] * (row["organic"] == "yes") for row in rows]
+
+
+def test_a_shortened_name_is_not_stale(model):
+    assert not model.check([ROW | {"text": TEXT.replace("Bako X12", "Bako")}])[0].stale

@@ -114,7 +114,7 @@ def test_other_outputs_keep_a_line_for_each_row(t2t, model, tmp_path):
 def test_filling_keeps_every_other_byte(tmp_path, mark, codec, encoding):
     page = mark + 'name;note;text;end\r\n"Café";"two\r\nlines; ""so""";{};\'=1\r\n\r\n 5" rod;=A1;kept;x\nlast{}'
     (tmp_path / "in.csv").write_bytes(page.format('""', "").encode(codec))
-    fill_delimited(tmp_path / "in.csv", tmp_path / "out.csv", encoding, [(2, 2, 'A "£"; b'), (6, 2, "'=x")])
+    fill_delimited(tmp_path / "in.csv", tmp_path / "out.csv", encoding, [(2, 2, 'A "£"; b'), (5, 2, "'=x")])
     assert (tmp_path / "out.csv").read_bytes() == page.format('"A ""£""; b"', ";;'=x").encode(codec)
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from t2t.data.packing import attribute_pairs
 from tests import exports
 from tests.tiny import read_csv, write_csv
 
@@ -63,3 +64,10 @@ def test_a_slug_is_no_fact_however_few_the_texts(t2t, tmp_path):
     book = (tmp_path / "shop" / "phrasebook.toml").read_text()
     assert "{name}" in book
     assert "sku" not in book and "url_key" not in book
+
+
+@pytest.mark.parametrize(
+    "columns", [("Attribut 1 Name", "Attribut 1 Wert(e)"), ("Nombre del atributo 1", "Valor(es) del atributo 1")]
+)
+def test_attributes_pair_up_in_other_languages(columns):
+    assert attribute_pairs(["Name", *columns]) == [(1, 2)]

@@ -87,4 +87,4 @@ def test_one_train_and_one_fill_give_every_kind_of_text(t2t, tmp_path):
     assert api.load(model, text_column="meta_title").generate(NEW[:1])[0].text == title(NEW[0])
 
     filled[0]["price"] = "£1"
-    assert t2t("check", model, write_csv(sheet, filled), status=1).out == "row 2: text: price, Meta title: price\n"
+    assert t2t("check", model, write_csv(sheet, filled), status=1).out.endswith(": text: price, Meta title: price\n")

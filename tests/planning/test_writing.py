@@ -219,3 +219,61 @@ def test_a_whole_number_is_known_however_it_is_typed(cell, written):
 
     model = by_counts(described(cells, "The {name} has {pockets} {_noun}."))
     assert model.generate([{"name": "Bako", "pockets": cell}])[0].text == f"The Bako has {written}"
+
+
+@pytest.mark.parametrize(
+    ("change", "written"),
+    [
+        ({"kind": "Dress"}, "The <b>Bako</b> is a linen dress. Made in Peru."),
+        ({"kind": "Trousers"}, ""),
+        ({"kind": "Knitwear"}, ""),
+        ({"kind": "Lens"}, "The <b>Bako</b> is a linen lens. Made in Peru."),
+        ({"name": "The Weekender"}, "<b>The Weekender</b> is a linen apron. Made in Peru."),
+        ({"origin": "United Kingdom"}, "The <b>Bako</b> is a linen apron. Made in the United Kingdom."),
+        ({"material": "European Flax"}, "The <b>Bako</b> is a European flax apron. Made in Peru."),
+    ],
+)
+def test_a_new_value_gets_the_articles_and_capitals_that_it_needs(change, written):
+    def cells(draw):
+        kind, material = draw.choice(["Apron", "Jacket", "Lens"]), draw.choice(["Linen", "Wool", "Hemp"])
+        return {
+            "kind": kind,
+            "material": material,
+            "origin": draw.choice(["Peru", "Italy"]),
+            "_both": f"{material} {kind}".lower(),
+        }
+
+    model = by_counts(described(cells, "The <b>{name}</b> is a {_both}. Made in {origin}."))
+    row = {"name": "Bako", "kind": "Apron", "material": "Linen", "origin": "Peru"}
+    assert model.generate([row | change])[0].text == written
+
+
+def test_a_kind_that_the_name_holds_is_not_read_into_other_words():
+    draw, rows = random.Random(0), []
+    for number in range(60):
+        kind, colour, width = (
+            draw.choice(["Desk", "Shelf", "Bench"]),
+            draw.choice(["red", "grey", "blue"]),
+            draw.randint(40, 99),
+        )
+        name = f"{kind} {shop.SYLLABLES[number].capitalize()}na"
+        opening = draw.choice([f"The {name} is painted {colour} by hand.", f"The {name} is a {colour} {kind.lower()}."])
+        cells = {"name": name, "category": f"Furniture > {kind}", "colour": colour, "width": str(width)}
+        rows.append(cells | {"text": f"{opening} It is {width} cm wide."})
+    results = by_counts(rows[:50]).generate(shop.undescribed(rows[50:]))
+    assert all(f"{row['width']} cm wide" in result.text for row, result in zip(rows[50:], results, strict=True))
+
+
+def test_a_column_that_follows_from_another_keeps_its_own_words():
+    def cells(draw):
+        kind = draw.choice(["tea", "oolong", "tisane"])
+        is_free = kind == "tisane"
+        return {
+            "kind": kind,
+            "caffeine free": "yes" if is_free else "no",
+            "_more": " Naturally caffeine free." * is_free,
+        }
+
+    model = by_counts(described(cells, "{name} is our {kind}.{_more}", 45))
+    [result] = model.generate([{"name": "Bako", "kind": "tisane", "caffeine free": "yes"}])
+    assert result.text == "Bako is our tisane. Naturally caffeine free."
