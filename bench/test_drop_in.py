@@ -1,7 +1,10 @@
 """The kernels in place of torch's own modules."""
 
+import importlib.util
+import io
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
@@ -10,7 +13,7 @@ from torch.nn.utils.rnn import pack_padded_sequence
 
 from bench import cross_entropy
 from examples import language_model
-from t2t_kernels import LSTM
+from t2t_kernels import LSTM, PackedLSTM, bfloat16_instructions
 
 
 def modules(hidden):
@@ -54,16 +57,67 @@ def test_lstm_on_full_rows(race, workload, hidden):
     race(
         f"LSTM on full rows, hidden size {hidden}",
         {"nn.LSTM": forward_and_backward(stock, full), "fused": forward_and_backward(fused, full)},
+        41,
+        flops=3 * 2 * 50 * 32 * 8 * hidden**2,
     )
 
 
 @pytest.mark.parametrize("hidden", [128, 256, 512])
+def test_lstm_under_autocast(race, workload, hidden):
+    if not bfloat16_instructions():
+        pytest.skip("it needs AVX512-BF16 or AMX")
+    hidden = 8 if workload.toy else hidden
+    full = [torch.randn(50, 32, hidden, requires_grad=True)]
+    steps = (torch.autocast("cpu")(forward_and_backward(module, full)) for module in modules(hidden))
+    race(f"LSTM in bfloat16, hidden size {hidden}", dict(zip(("nn.LSTM", "fused"), steps, strict=True)), 41)
+
+
+def onnx_sessions(stock, inputs, state):
+    """On every core and on one. Their threads would spin through the others' turns, and so sleep between calls."""
+    if not (importlib.util.find_spec("onnxruntime") and importlib.util.find_spec("onnx")):
+        return
+    import onnxruntime
+
+    graph = io.BytesIO()
+    torch.onnx.export(stock, (inputs, state), graph, input_names=["x", "h", "c"], dynamo=False)
+    for name, threads in (("ONNX Runtime", torch.get_num_threads()), ("ONNX Runtime, one thread", 1)):
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        yield name, onnxruntime.InferenceSession(graph.getvalue(), options)
+
+
+@pytest.mark.filterwarnings("ignore")  # torch has deprecated its quantisation and this exporter
+@pytest.mark.parametrize("hidden", [128, 256, 512])
+@pytest.mark.parametrize("int8", [False, True], ids=["float32", "int8"])
+@pytest.mark.parametrize("streams", [False, True], ids=["whole", "streamed"])
 @torch.no_grad()
-def test_lstm_on_one_row(race, hidden):
+def test_lstm_on_one_row(race, hidden, int8, streams):
+    """A round is ten rows of 50 steps, each given whole or a step at a time."""
     stock, fused = modules(hidden)
-    row = torch.randn(50, 1, hidden)
-    contenders = {"nn.LSTM": lambda number: stock(row), "fused": lambda number: fused(row)}
-    race(f"LSTM on one row without gradients, hidden size {hidden}", contenders, 51)
+    packed, zeros = PackedLSTM(stock, int8=int8), (torch.zeros(1, 1, hidden),) * 2
+    pieces = torch.randn(500, 1, hidden).split(1 if streams else 50)
+    arrays, steps = [piece.numpy() for piece in pieces], [piece[0] for piece in pieces]
+
+    def by_module(module, number):
+        state = zeros
+        for piece in pieces:
+            _, state = module(piece, state)
+
+    def by_session(session, number):
+        h, c = (part.numpy() for part in zeros)
+        for piece in arrays:
+            _, h, c = session.run(None, {"x": piece, "h": h, "c": c})
+
+    if int8:
+        quantised = torch.ao.quantization.quantize_dynamic(nn.Sequential(stock), {nn.LSTM})[0]
+        contenders = {"quantize_dynamic": partial(by_module, quantised)}
+    else:
+        contenders = {"nn.LSTM": partial(by_module, stock), "LSTM": partial(by_module, fused)}
+        contenders |= {name: partial(by_session, each) for name, each in onnx_sessions(stock, pieces[0], zeros)}
+    contenders["fused"] = (lambda number: list(map(packed.stream(), steps))) if streams else partial(by_module, packed)
+    manner = f"{'a step at a time' if streams else 'whole'}, {'int8' if int8 else 'float32'}"
+    race(f"PackedLSTM on one row, {manner}, hidden size {hidden}", contenders, 5 if streams else 21)
 
 
 def test_cross_entropy_of_a_large_vocabulary(race, workload):

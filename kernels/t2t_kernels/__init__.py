@@ -10,12 +10,14 @@ from t2t_kernels.dual_attention.module import DualAttention
 from t2t_kernels.field_gated_cell.function import field_gated_cell
 from t2t_kernels.field_gated_lstm.function import field_gated_lstm
 from t2t_kernels.field_gated_lstm.module import FieldGatedLSTM
+from t2t_kernels.fusing import fuse_lstms, unfuse_lstms
 from t2t_kernels.linear.module import Linear
 from t2t_kernels.linear_cross_entropy.function import linear_cross_entropy
 from t2t_kernels.linear_cross_entropy.sample import IGNORED, WordSample
 from t2t_kernels.linear_top_k.function import linear_top_k
-from t2t_kernels.lstm import LSTM, fuse_lstms
+from t2t_kernels.lstm import LSTM
 from t2t_kernels.packed import PackedLinear
+from t2t_kernels.packed_lstm import PackedLSTM
 from t2t_kernels.ragged import Ragged
 from t2t_kernels.screened_top_k.fitting import fit_screen
 from t2t_kernels.screened_top_k.function import ScreenedLinear, screened_top_k
@@ -28,6 +30,7 @@ __all__ = [
     "DualAttention",
     "FieldGatedLSTM",
     "Linear",
+    "PackedLSTM",
     "PackedLinear",
     "Ragged",
     "Screen",
@@ -48,4 +51,5 @@ __all__ = [
     "linear_cross_entropy",
     "linear_top_k",
     "screened_top_k",
+    "unfuse_lstms",
 ]

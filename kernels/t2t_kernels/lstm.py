@@ -1,28 +1,32 @@
-"""nn.LSTM on the fused recurrence."""
+"""nn.LSTM on the fused kernels."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
+from t2t_kernels.backends import choose_backend
+from t2t_kernels.bfloat16 import bfloat16_instructions, with_products
 from t2t_kernels.field_gated_lstm.function import State, field_gated_lstm
 from t2t_kernels.linear.function import linear
-from t2t_kernels.operators import check_shape
+from t2t_kernels.lstm_call import Direction, run_layers, weights_of
+from t2t_kernels.lstm_layer.function import Outputs, Weights, lstm_layer
 from t2t_kernels.packed_sequence import Unpacking
-from t2t_kernels.ragged import Ragged, layout_of_padded
 
-Model = TypeVar("Model", bound=nn.Module)
 
-_NO_PROJECTION = "t2t_kernels.LSTM has no proj_size. Keep nn.LSTM for a layer that needs one."
+def _is_recorded() -> bool:
+    """Whether torch is exporting or transforming the call, which takes operators that it knows."""
+    if torch.compiler.is_compiling():
+        return torch.compiler.is_exporting()
+    return torch.jit.is_tracing() or torch._C._are_functorch_transforms_active()
 
 
 # Not a subclass of nn.LSTM, since torch.compile refuses to trace those.
 class LSTM(nn.RNNBase):
-    """Has nn.LSTM's constructor, call, results and state dict.
+    """Has nn.LSTM's constructor, call, results and state dict, and calls torch's operator where ours cannot serve.
 
-    Unless a back end is named, only float32 on a CPU is fused. cuDNN is faster than our kernels on a plain LSTM.
+    Unless a back end is named, only float32 weights on a CPU are fused. cuDNN is faster on a plain LSTM.
     """
 
     def __init__(
@@ -40,79 +44,74 @@ class LSTM(nn.RNNBase):
         *,
         backend: str = "auto",
     ) -> None:
-        if proj_size:
-            raise NotImplementedError(_NO_PROJECTION)
-        super().__init__(
-            "LSTM", input_size, hidden_size, num_layers, bias, batch_first, dropout, bidirectional, 0, device, dtype
-        )
+        options = num_layers, bias, batch_first, dropout, bidirectional, proj_size
+        super().__init__("LSTM", input_size, hidden_size, *options, device, dtype)
         self.backend = backend
 
     # nn.LSTM's own call, and what it needs.
-    _stock_forward = nn.LSTM.forward
+    _stock_forward: Any = nn.LSTM.forward
     check_forward_args = nn.LSTM.check_forward_args  # type: ignore[assignment]
     get_expected_cell_size = nn.LSTM.get_expected_cell_size
     permute_hidden = nn.LSTM.permute_hidden  # type: ignore[assignment]
 
     def forward(self, input: Tensor | PackedSequence, hx: State | None = None) -> tuple[Any, State]:
         data = input.data if isinstance(input, PackedSequence) else input
-        if self.backend == "auto" and not (data.is_cpu and data.dtype == torch.float32):
-            return self._stock_forward(input, hx)  # type: ignore[misc]
-        if data.shape[-1] != self.input_size:
-            raise ValueError(f"the input has the shape {list(data.shape)}, but input_size is {self.input_size}")
-        if isinstance(input, PackedSequence):
-            unpacking = Unpacking.of(input)
-            states, last = self._layers(unpacking.ragged(data), unpacking.layout, hx)
-            return unpacking.packed(states, like=input), last
-        if input.dim() == 2:
-            first = None if hx is None else (hx[0].unsqueeze(1), hx[1].unsqueeze(1))
-            states, (h, c) = self._layers(input, layout_of_padded(input[None], None), first)
-            return states, (h.squeeze(1), c.squeeze(1))
-        rows = input if self.batch_first or input.dim() != 3 else input.transpose(0, 1)
-        layout = layout_of_padded(rows, None)
-        states, last = self._layers(rows.flatten(0, 1), layout, hx)
-        states = states.unflatten(0, rows.shape[:2])
-        return (states if self.batch_first else states.transpose(0, 1).contiguous()), last
+        layers = None if self.backend == "reference" or _is_recorded() else weights_of(self)
+        if not layers or not self._can_serve(data, hx, layers):
+            return self._stock_forward(input, hx)  # which also has the message for a mistake
+        backend = choose_backend(self.backend, data.device, layers[0].weight_ih.dtype)
+        if backend == "reference" or (backend != "cpu" and self.proj_size):
+            return self._stock_forward(input, hx)
+        if backend != "cpu":
+            return run_layers(self, input, hx, self._row_by_row(layers))
+        if torch.is_autocast_enabled("cpu"):
+            return self._under_autocast(input, hx, layers)
+        return run_layers(self, input, hx, self._step_by_step(with_products(backend), layers))
 
-    def _layers(self, tokens: Tensor, layout: Ragged, first: State | None) -> tuple[Tensor, State]:
-        """tokens: [tokens, input size]. The first and the last states are [layers * directions, rows, hidden]."""
-        suffixes = ("", "_reverse") if self.bidirectional else ("",)
-        for state in first or ():
-            check_shape("each of hx", state, self.num_layers * len(suffixes), layout.rows, self.hidden_size)
-        reversal = layout.reversal(tokens.shape[0]) if self.bidirectional else None
-        last: list[State] = []
-        for layer in range(self.num_layers):
-            if layer:
-                tokens = F.dropout(tokens, self.dropout, self.training)
-            directions = []
-            for suffix in suffixes:
-                own_first = None if first is None else (first[0][len(last)], first[1][len(last)])
-                order = reversal if suffix else None
-                states, own_last = self._direction(f"l{layer}{suffix}", tokens, layout, order, own_first)
-                directions.append(states)
-                last.append(own_last)
-            tokens = torch.cat(directions, 1) if self.bidirectional else directions[0]
-        return tokens, (torch.stack([h for h, _ in last]), torch.stack([c for _, c in last]).to(tokens.dtype))
+    def _can_serve(self, data: Tensor, hx: State | None, layers: list[Weights]) -> bool:
+        device, dtype = data.device, layers[0].weight_ih.dtype
+        if self.backend == "auto" and not (data.is_cpu and dtype == torch.float32):
+            return False
+        if data.dim() not in (2, 3) or data.shape[-1] != self.input_size or not data.numel():
+            return False
+        weights = [weight for layer in layers for weight in layer if weight is not None]
+        given = [data, *(hx or ())]
+        may_differ = torch.is_autocast_enabled(device.type) and all(
+            x.dtype.itemsize == 2 or x.dtype == dtype for x in given
+        )
+        is_alike = all(x.dtype == dtype for x in (weights if may_differ else weights + given))
+        return is_alike and all(x.device == device and x.layout == torch.strided for x in weights + given)
 
-    def _direction(
-        self, name: str, tokens: Tensor, layout: Ragged, order: Tensor | None, first: State | None
-    ) -> tuple[Tensor, State]:
-        bias = getattr(self, f"bias_ih_{name}") + getattr(self, f"bias_hh_{name}") if self.bias else None
-        tokens = tokens if order is None else tokens.index_select(0, order)
-        gates = linear(tokens, getattr(self, f"weight_ih_{name}"), bias, backend=self.backend)
-        weight = getattr(self, f"weight_hh_{name}")
-        states, last = field_gated_lstm(gates, weight, layout, None, first, backend=self.backend)
-        return (states if order is None else states.index_select(0, order)), last
+    def _step_by_step(self, backend: str, layers: list[Weights]) -> Direction:
+        def direction(index: int, sizes: Tensor | None, rows: int, tokens: Tensor, h: Any, c: Any) -> Outputs:
+            return lstm_layer(backend, sizes, rows, self.bidirectional and index % 2 == 1, tokens, h, c, layers[index])
 
+        return direction
 
-def fuse_lstms(model: Model, backend: str = "auto") -> Model:
-    """Make every nn.LSTM in the model an `LSTM`, in place. Parameters and hooks stay, so an optimiser still works.
+    def _under_autocast(self, input: Any, hx: State | None, layers: list[Weights]) -> tuple[Any, State]:
+        """The products are in bfloat16 where the processor has it, and the results have the dtypes of nn.LSTM's."""
+        narrow, is_packed = torch.get_autocast_dtype("cpu"), isinstance(input, PackedSequence)
+        instructions = narrow == torch.bfloat16 and bfloat16_instructions()
+        direction = self._step_by_step(f"cpu:{instructions}" if instructions else "cpu", layers)
+        states, (h, c) = run_layers(self, input.float(), hx and (hx[0].float(), hx[1].float()), direction)
+        # oneDNN returns only narrow tensors. torch's own loop, which takes the other cases, keeps the cell's dtype.
+        given = (hx[1] if hx else input.data if is_packed else input).dtype
+        of_cell = torch.promote_types(narrow, given) if is_packed or self.proj_size else narrow
+        of_states = narrow if self.proj_size else of_cell
+        return states.to(of_states), (h.to(of_states), c.to(of_cell))
 
-    A subclass of nn.LSTM is left as it is, since it may compute something else.
-    """
-    found: list[Any] = [module for module in model.modules() if type(module) is nn.LSTM]
-    if any(module.proj_size for module in found):
-        raise NotImplementedError(_NO_PROJECTION)
-    for module in found:
-        module.__class__ = LSTM
-        module.backend = backend
-    return model
+    def _row_by_row(self, layers: list[Weights]) -> Direction:
+        """On a GPU's back end, whose recurrence takes a ragged batch."""
+
+        def direction(index: int, sizes: Tensor | None, rows: int, tokens: Tensor, h: Any, c: Any) -> Outputs:
+            weight_ih, weight_hh, bias_ih, bias_hh, _ = layers[index]
+            sizes = torch.full((len(tokens) // rows,), rows) if sizes is None else sizes
+            layout, places = Unpacking.of(PackedSequence(tokens, sizes))
+            places = places[layout.reversal(len(tokens))] if self.bidirectional and index % 2 else places
+            bias = None if bias_ih is None or bias_hh is None else bias_ih + bias_hh
+            gates = linear(tokens.index_select(0, places), weight_ih, bias, backend=self.backend)
+            first = None if h is None else (h, c)
+            states, (h, c) = field_gated_lstm(gates, weight_hh, layout, None, first, backend=self.backend)
+            return states.index_select(0, places.argsort()), h, c.to(h.dtype)
+
+        return direction

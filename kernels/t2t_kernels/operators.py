@@ -83,9 +83,11 @@ def autocast(*tensors: Any) -> tuple[Any, ...]:
 
 def check_shape(name: str, tensor: Tensor, *shape: int | None) -> None:
     """None stands for any size."""
-    if tensor.dim() != len(shape) or any(
-        wanted is not None and wanted != size for wanted, size in zip(shape, tensor.shape, strict=True)
-    ):
+    sizes = tensor.shape
+    fits = len(sizes) == len(shape)
+    for wanted, size in zip(shape, sizes, strict=False):
+        fits = fits and (wanted is None or wanted == size)
+    if not fits:
         described = ", ".join("any" if size is None else str(size) for size in shape)
         raise ValueError(f"{name} must have the shape [{described}], not {list(tensor.shape)}")
 

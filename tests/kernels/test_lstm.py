@@ -1,14 +1,17 @@
 import copy
 import itertools
+import random
 
 import pytest
 import torch
 from torch import nn
 from torch.func import functional_call
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
 
 from t2t_kernels import LSTM, DualAttention, FieldGatedLSTM, fuse_lstms
 from t2t_kernels.parity import Problem, assert_parity
+
+pytestmark = pytest.mark.filterwarnings("ignore:LSTM with projections")
 
 LENGTHS = {"packed": [9, 14, 1, 14], "sorted": [14, 9, 9, 1]}
 OPTIONS = {
@@ -16,32 +19,35 @@ OPTIONS = {
     "bidirectional": (False, True),
     "bias": (True, False),
     "batch_first": (False, True),
-    "dropout": (0.0, 0.5),
+    "proj_size": (0, 7),
 }
 
 
-def problem_of(options, form, with_state, device="cpu"):
+def problem_of(options, form, with_state, device="cpu", hidden=19, lengths=None):
     """nn.LSTM is the reference."""
     torch.manual_seed(0)
-    stock = nn.LSTM(5, 19, **options, device=device).eval()
-    batch = () if form == "unbatched" else (4,)
-    shape = (*batch, 14, 5) if stock.batch_first else (14, *batch, 5)
+    stock = nn.LSTM(5, hidden, **options, device=device).eval()
+    lengths = lengths or LENGTHS.get(form, [14] * 4)
+    batch = () if form == "unbatched" else (len(lengths),)
+    shape = (*batch, max(lengths), 5) if stock.batch_first else (max(lengths), *batch, 5)
     inputs = {"x": torch.randn(shape, device=device)} | dict(stock.named_parameters())
     if with_state:
         layers = stock.num_layers * (2 if stock.bidirectional else 1)
-        inputs |= {name: torch.randn(layers, *batch, 19, device=device) for name in "hc"}
+        inputs |= {
+            name: torch.randn(layers, *batch, width, device=device)
+            for name, width in (("h", stock.proj_size or hidden), ("c", hidden))
+        }
 
     def call(backend, x, h=None, c=None, **parameters):
-        module = stock if backend == "reference" else LSTM(5, 19, **options, backend=backend).eval()
+        module = stock if backend == "reference" else LSTM(5, hidden, **options, backend=backend).eval()
         if form in LENGTHS:
-            x = pack_padded_sequence(x, LENGTHS[form], stock.batch_first, enforce_sorted=form == "sorted")
+            x = pack_padded_sequence(x, lengths, stock.batch_first, enforce_sorted=form == "sorted")
         states, (h, c) = functional_call(module, parameters, (x, (h, c) if with_state else None))
         return {"states": pad_packed_sequence(states)[0] if form in LENGTHS else states, "h": h, "c": c}
 
-    return Problem(call, inputs, reduction=4 * 19)
+    return Problem(call, inputs, reduction=max(4 * hidden, len(lengths) * max(lengths)))
 
 
-@pytest.mark.filterwarnings("ignore:dropout option")
 @pytest.mark.parametrize("with_state", [False, True])
 @pytest.mark.parametrize("form", ["padded", "unbatched", "packed", "sorted"])
 def test_every_combination_of_options_equals_nn_lstm(form, with_state):
@@ -55,12 +61,28 @@ def test_a_named_back_end_equals_nn_lstm(target):
     assert_parity(problem_of({"bidirectional": True}, "packed", True, target.device), target.backend)
 
 
-def test_dropout_falls_between_layers_in_training():
-    lstm, inputs = LSTM(5, 9, 2, dropout=0.5), torch.randn(6, 3, 5)
-    (first, (h, _)), (second, (again, _)) = lstm(inputs), lstm(inputs)
-    assert first.all()
-    assert not first.equal(second)
-    assert h[0].equal(again[0])
+@pytest.mark.parametrize("seed", range(24))
+def test_any_shape_on_any_number_of_threads(seed):
+    """Threads share out rows or units, a product may be cut along its depth, and few tokens take no packing."""
+    draw, before = random.Random(seed), torch.get_num_threads()
+    hidden, rows, steps = draw.choice([8, 33, 150, 270]), draw.choice([1, 2, 7, 40, 110]), draw.choice([1, 2, 5, 30])
+    lengths = [draw.randint(1, min(steps, 400 // rows)) for _ in range(rows)]
+    options = {"bidirectional": True, "proj_size": draw.choice([0, hidden // 2])}
+    problem = problem_of(options, draw.choice(["padded", "packed"]), seed % 2, hidden=hidden, lengths=lengths)
+    torch.set_num_threads(1 + seed % 3)
+    try:
+        assert_parity(problem, "cpu")
+    finally:
+        torch.set_num_threads(before)
+
+
+def test_dropout_draws_what_nn_lstms_does():
+    stock, inputs = nn.LSTM(5, 9, 3, dropout=0.5, batch_first=True), torch.randn(6, 3, 5)
+    results = []
+    for lstm in (stock, fuse_lstms(copy.deepcopy(stock))):
+        torch.manual_seed(0)
+        results.append(lstm(inputs))
+    torch.testing.assert_close(*results, check_stride=True)
 
 
 def test_other_dtypes_run_as_nn_lstm_does():
@@ -79,12 +101,13 @@ def test_swapping_keeps_the_parameters():
     torch.testing.assert_close(model["inner"](inputs), expected)
 
 
-def test_what_it_lacks_or_cannot_take_is_named():
-    for make in (lambda: LSTM(5, 9, proj_size=3), lambda: fuse_lstms(nn.LSTM(5, 9, proj_size=3))):
-        with pytest.raises(NotImplementedError, match="proj_size"):
-            make()
+def test_a_mistake_is_named():
     with pytest.raises(ValueError, match=r"\[1, 3, 9\], not \[1, 2, 9\]"):
         LSTM(5, 9)(torch.randn(6, 3, 5), tuple(torch.zeros(2, 1, 2, 9)))
+    with pytest.raises(RuntimeError, match="Expected 5, got 4"):
+        LSTM(5, 9)(torch.randn(6, 3, 4))
+    with pytest.raises(ValueError, match="batch_sizes"):
+        LSTM(5, 9)(PackedSequence(torch.randn(6, 5), torch.tensor([3, 2])))
 
 
 def test_the_field_gated_module_takes_packed_sequences():

@@ -5,6 +5,7 @@
 #include "adam.h"
 #include "bfloat16.h"
 #include "linear.h"
+#include "lstm_layer.h"
 #include "packed_layer.h"
 #include "ragged.h"
 
@@ -20,6 +21,30 @@ struct Argument<Ragged> {
         read_field(fields, "capacity", layout.capacity);
         layout.check();
         return layout;
+    }
+};
+
+template <>
+struct Argument<TimeSteps> {
+    static TimeSteps from(py::handle fields) {
+        return {Argument<const int64_t*>::from(fields["batch_sizes"]), fields["count"].cast<int64_t>(),
+                fields["rows"].cast<int64_t>(), fields["tokens"].cast<int64_t>(), fields["reverse"].cast<bool>()};
+    }
+};
+
+template <>
+struct Argument<LayerSizes> {
+    static LayerSizes from(py::handle items) {
+        const auto sizes = Argument<std::vector<int64_t>>::from(items);
+        return {sizes.at(0), sizes.at(1), sizes.at(2)};
+    }
+};
+
+template <>
+struct Argument<LayerWeights> {
+    static LayerWeights from(py::handle items) {
+        const auto weights = Argument<std::vector<float*>>::from(items);
+        return {weights.at(0), weights.at(1), weights.at(2), weights.at(3), weights.at(4)};
     }
 };
 

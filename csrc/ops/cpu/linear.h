@@ -24,10 +24,10 @@ void pack_panel(Operand right, int64_t depth, int64_t columns, int64_t first, fl
 }
 
 // Copies a piece of a [depth, rows] matrix so that each of its columns lies in one run.
-inline void gather_rows(const float* left, int64_t rows, Span block, Span depth, float* target, int64_t stride) {
+inline void gather_rows(const float* left, int64_t left_stride, Span block, Span depth, float* target, int64_t stride) {
     for (int64_t k = depth.begin; k < depth.end; k += LANES)
-        pack_transposed(left + k * rows + block.begin, depth.end - k, block.size(), target + k - depth.begin, stride,
-                        rows);
+        pack_transposed(left + k * left_stride + block.begin, depth.end - k, block.size(), target + k - depth.begin,
+                        stride, left_stride);
 }
 
 inline void finish_rows(float* out, int64_t stride, Span block, Span columns, const float* bias, bool squash) {
@@ -40,49 +40,71 @@ inline void finish_rows(float* out, int64_t stride, Span block, Span columns, co
 }
 
 // out[rows, columns] = left[rows, depth] @ right[depth, columns] + bias, through tanh if asked. The bias may be null.
+struct RightSide {
+    Operand right;
+    int64_t columns;
+    float* out;
+    const float* bias = nullptr;
+    bool squash = false;
+};
+
+// Several products of one left side, which is then read and converted once.
 template <class Arithmetic>
-void linear_forward(Arithmetic arithmetic, int threads, int64_t rows, int64_t depth, int64_t columns, Operand left,
-                    Operand right, const float* bias, bool squash, float* out) {
-    if (!rows || !columns) return;
-    if (!depth) std::fill_n(out, rows * columns, 0.f);
+void linear_products(Arithmetic arithmetic, int threads, int64_t rows, int64_t depth, Operand left, int64_t left_stride,
+                     std::initializer_list<RightSide> rights) {
+    std::vector<std::pair<const RightSide*, Span>> panels;  // each with its columns
+    for (const RightSide& side : rights) {
+        if (!depth) std::fill_n(side.out, rows * side.columns, 0.f);
+        for (int64_t first = 0; first < side.columns; first += PANEL)
+            panels.push_back({&side, {first, std::min(first + PANEL, side.columns)}});
+    }
+    if (!rows || panels.empty()) return;
     constexpr int64_t STRIDE = BLOCK_DEPTH + LINE_FLOATS;  // an odd number of lines spreads over the cache's sets
-    const int64_t panels = ceil_div(columns, PANEL);
-    const int64_t slots = Arithmetic::slots(depth);
-    const Scratch packed(panels * PANEL * slots), gathered(left.transposed ? threads * BLOCK_ROWS * STRIDE : 0);
+    const int64_t count = panels.size(), panel_size = Arithmetic::slots(depth) * PANEL;
+    const Scratch packed(count * panel_size), gathered(left.transposed ? threads * BLOCK_ROWS * STRIDE : 0);
     auto sides = left_sides(arithmetic, threads, BLOCK_ROWS, std::min(depth, BLOCK_DEPTH));
     // Threads share out the rows, and the panels too once there are too few rows to go round.
-    const int64_t groups = std::min(panels, ceil_div(threads, ceil_div(rows, BLOCK_ROWS)));
+    const int64_t groups = std::min(count, ceil_div(threads, ceil_div(rows, BLOCK_ROWS)));
 
     parallel(threads, [&](Worker worker) {
-        for (Span mine = worker.share(panels); mine.size(); ++mine.begin)
-            pack_panel<Arithmetic>(right, depth, columns, mine.begin * PANEL, packed + mine.begin * PANEL * slots);
+        for (Span mine = worker.share(count); mine.size(); ++mine.begin) {
+            const auto [side, columns] = panels[mine.begin];
+            pack_panel<Arithmetic>(side->right, depth, side->columns, columns.begin, packed + mine.begin * panel_size);
+        }
         worker.barrier();
 
         const int teams = std::min<int64_t>(groups, worker.count), team = worker.id % teams;
-        const Span my_panels = Worker{team, teams}.share(panels);
+        const Span my_panels = Worker{team, teams}.share(count);
         const Span my_rows = Worker{worker.id / teams, (worker.count - team + teams - 1) / teams}.share(rows);
         in_blocks(my_rows, BLOCK_ROWS, Arithmetic::ROW_UNIT, [&](Span block) {
             in_blocks({0, depth}, BLOCK_DEPTH, Arithmetic::DEPTH_UNIT, [&](Span piece) {
                 float* own = left.transposed ? gathered + worker.id * BLOCK_ROWS * STRIDE : nullptr;
-                if (own) gather_rows(left.data, rows, block, piece, own, STRIDE);
+                if (own) gather_rows(left.data, left_stride, block, piece, own, STRIDE);
                 const auto row_at = [&](int64_t row) -> const float* {
-                    return own ? own + row * STRIDE : left.data + (block.begin + row) * depth + piece.begin;
+                    return own ? own + row * STRIDE : left.data + (block.begin + row) * left_stride + piece.begin;
                 };
                 sides[worker.id].take(row_at, block.size(), piece.size());
-                for (int64_t first = my_panels.begin * PANEL; first < my_panels.end * PANEL; first += PANEL) {
-                    Product product{packed + first * slots + Arithmetic::slots(piece.begin) * PANEL,
-                                    Arithmetic::slots(piece.size()), out + block.begin * columns + first,
-                                    piece.begin > 0};
-                    if (first + PANEL < my_panels.end * PANEL) product.next_panel = product.panel + PANEL * slots;
-                    product.columns = std::min<int64_t>(PANEL, columns - first);
-                    product.out_stride = columns;
-                    sides[worker.id].times(product);
+                for (int64_t panel = my_panels.begin; panel < my_panels.end; ++panel) {
+                    const auto [side, columns] = panels[panel];
+                    const float* from = packed + panel * panel_size + Arithmetic::slots(piece.begin) * PANEL;
+                    sides[worker.id].times({from, Arithmetic::slots(piece.size()),
+                                            side->out + block.begin * side->columns + columns.begin, piece.begin > 0,
+                                            panel + 1 < my_panels.end ? from + panel_size : nullptr, columns.size(),
+                                            side->columns});
                 }
             });
-            const Span my_columns{my_panels.begin * PANEL, std::min(my_panels.end * PANEL, columns)};
-            if (bias || squash) finish_rows(out, columns, block, my_columns, bias, squash);
+            for (int64_t panel = my_panels.begin; panel < my_panels.end; ++panel)
+                if (const auto [side, columns] = panels[panel]; side->bias || side->squash)
+                    finish_rows(side->out, side->columns, block, columns, side->bias, side->squash);
         });
     });
+}
+
+template <class Arithmetic>
+void linear_forward(Arithmetic arithmetic, int threads, int64_t rows, int64_t depth, int64_t columns, Operand left,
+                    Operand right, const float* bias, bool squash, float* out) {
+    linear_products(arithmetic, threads, rows, depth, left, left.transposed ? rows : depth,
+                    {{right, columns, out, bias, squash}});
 }
 
 // One pass takes the upstream gradient back through tanh, if there are `squashed` outputs, and sums it for the bias.

@@ -8,6 +8,7 @@
 #include "dual_attention.h"
 #include "field_gated_lstm.h"
 #include "linear_cross_entropy.h"
+#include "packed_lstm.h"
 #include "processor.h"
 #include "screened_top_k.h"
 
@@ -29,6 +30,7 @@ ScreenedLayer screen_layer(Dense exact, Dense projection, Dense preview, const f
 PYBIND11_MODULE(T2T_MODULE, module) {
     pybind11::class_<t2t::PackedLayer>(module, "PackedLayer", pybind11::module_local());
     pybind11::class_<t2t::ScreenedLayer>(module, "ScreenedLayer", pybind11::module_local());
+    pybind11::class_<t2t::PackedLstm>(module, "PackedLstm", pybind11::module_local());
     module.def("instruction_sets", &t2t::instruction_sets);
     module.def("instruction_set", &t2t::instruction_set);
     module.def("int8_instructions", &t2t::int8_instructions);
@@ -45,6 +47,13 @@ PYBIND11_MODULE(T2T_MODULE, module) {
     EXPOSE_BOTH(field_gated_lstm_backward,
                 "threads layout hidden field_gates weight first_hidden first_cell states cells activations grad_states "
                 "grad_gates grad_field_gates grad_hidden grad_cell previous_states");
+    EXPOSE_BOTH(lstm_layer_forward,
+                "threads steps sizes weights inputs first_hidden first_cell states last_hidden last_cell activations "
+                "cells previous_states unprojected");
+    EXPOSE_BOTH(
+        lstm_layer_backward,
+        "threads steps sizes weights inputs first_hidden first_cell activations cells previous_states unprojected "
+        "grad_states grad_inputs grad_hidden grad_cell gradients");
     EXPOSE(dual_attention_forward,
            "threads text table width field_width value_width scale queries keys field_queries field_keys values "
            "context weights");
@@ -72,6 +81,8 @@ PYBIND11_MODULE(T2T_MODULE, module) {
     EXPOSE(pack_layer, "exact int8");
     EXPOSE(screen_layer, "exact projection preview margins int8");
     EXPOSE(packed_linear, "threads layer rows inputs squash backwards out");
+    EXPOSE(pack_lstm, "sizes weights int8");
+    EXPOSE(packed_lstm, "threads lstm steps backwards inputs hidden cell states");
     EXPOSE(linear_top_k, "threads exact layer rows hidden k banned width chosen scores words chosen_scores");
     EXPOSE(screened_top_k, "threads layer rows hidden k banned width chosen scores words chosen_scores");
 }

@@ -14,31 +14,31 @@ namespace t2t {
 constexpr int64_t BLOCK_BYTES = 400 << 10, BYTES_WORTH_A_THREAD = 64 << 10;
 
 // The left side of a product, in its layer's precision. In float32 it is read where it lies.
-template <class RowAt>
 class LeftSide {
   public:
-    LeftSide(int threads, const PackedLayer& layer, int64_t rows, RowAt row_at) : row_at(row_at), slots(layer.slots) {
+    LeftSide(const PackedLayer& layer, int64_t most_rows) : layer(layer), rows(most_rows) {
         if (layer.precision == Precision::FLOAT32) return;
-        narrow = Scratch((rows + amx::SQUARE) * slots);  // AMX reads whole tiles of rows
-        steps = Scratch(rows);
-        in_shares(rows * layer.depth * int64_t(sizeof(float)) < BYTES_WORTH_A_THREAD ? 1 : threads, [&](Worker worker) {
-            for (Span mine = worker.share(rows); mine.size(); ++mine.begin) convert(layer, mine.begin);
-        });
+        narrow = Scratch((most_rows + amx::SQUARE) * layer.slots);  // AMX reads whole tiles of rows
+        steps = Scratch(most_rows);
     }
 
-    const float* operator[](int64_t row) const { return narrow ? narrow + row * slots : row_at(row); }
+    template <class RowAt>
+    void take(Span taken, RowAt row_at) {
+        for (int64_t row = taken.begin; row < taken.end; ++row) {
+            float* target = narrow ? narrow + row * layer.slots : nullptr;
+            rows[row] = target ? target : row_at(row);
+            if (layer.is_int8())
+                steps[row] = quantise(row_at(row), layer.depth, layer.row_bytes(), reinterpret_cast<uint8_t*>(target));
+            else if (target)
+                BFloat16::pack_row(row_at(row), layer.depth, target);
+        }
+    }
 
+    const PackedLayer& layer;
+    std::vector<const float*> rows;
     Scratch<> steps;  // for int8, the value of one step of each row
 
   private:
-    void convert(const PackedLayer& layer, int64_t row) {
-        float* target = narrow + row * slots;
-        if (!layer.is_int8()) return BFloat16::pack_row(row_at(row), layer.depth, target);
-        steps[row] = quantise(row_at(row), layer.depth, layer.row_bytes(), reinterpret_cast<uint8_t*>(target));
-    }
-
-    RowAt row_at;
-    int64_t slots;
     Scratch<> narrow;
 };
 
@@ -96,17 +96,15 @@ inline void scale_and_shift(const PackedLayer& layer, int64_t panel, const float
     }
 }
 
-// Calls finish(worker, row, panel, values) for every row and panel of `rows @ weight.T + bias`.
-// Callers alternate `backwards`, so that a step starts on the panels that the last one left in the caches.
-template <class RowAt, class Finish>
-void packed_product(int threads, const PackedLayer& layer, int64_t rows, RowAt row_at, bool backwards, Finish finish) {
-    if (!rows) return;
-    const int64_t panel_bytes = layer.panel_bytes();
+// Calls finish(worker, row, panel, values) for every row of `left @ weight.T + bias`, and the worker's share of the
+// panels. Callers alternate `backwards`, so that a step starts on the panels that the last one left in the caches.
+template <class Finish>
+void share_of_product(Worker worker, const LeftSide& left, int64_t rows, bool backwards, Finish finish) {
+    const PackedLayer& layer = left.layer;
     const int64_t block_rows = ceil_div(rows, ceil_div(rows * layer.row_bytes() + 1, BLOCK_BYTES));
-    const LeftSide left(threads, layer, rows, row_at);
 
     // sums_of(tile, panel, lookahead, sums) multiplies up to `tallest` rows.
-    const auto run = [&](Worker worker, int64_t tallest, auto sums_of) {
+    const auto run = [&](int64_t tallest, auto sums_of) {
         PanelRow values[amx::SQUARE];
         for (int64_t start = 0; start < rows; start += block_rows) {
             const int64_t count = std::min(block_rows, rows - start);
@@ -126,20 +124,27 @@ void packed_product(int threads, const PackedLayer& layer, int64_t rows, RowAt r
     };
 
     // A few rows only wait for the weights, and in int8 the vector instructions give the very same sums.
-    const bool on_tiles = amx::has_tiles(layer.instructions) && (rows > TILE_ROWS || !layer.is_int8());
-    in_shares(rows * layer.panel_count() * panel_bytes < BYTES_WORTH_A_THREAD ? 1 : threads, [&](Worker worker) {
-        if (on_tiles)
-            return amx::with_unit(layer.instructions, [&](auto&& unit) {
-                run(worker, amx::SQUARE, [&](Span tile, int64_t panel, Lookahead, PanelRow* sums) {
-                    tile_sums(unit, layer, panel, left[tile.begin], tile.size(), sums);
-                });
+    if (amx::has_tiles(layer.instructions) && (rows > TILE_ROWS || !layer.is_int8()))
+        return amx::with_unit(layer.instructions, [&](auto&& unit) {
+            run(amx::SQUARE, [&](Span tile, int64_t panel, Lookahead, PanelRow* sums) {
+                tile_sums(unit, layer, panel, left.rows[tile.begin], tile.size(), sums);
             });
-        run(worker, TILE_ROWS, [&](Span tile, int64_t panel, Lookahead ahead, PanelRow* sums) {
-            const float* own[TILE_ROWS];
-            for (int64_t row = tile.begin; row < tile.end; ++row) own[row - tile.begin] = left[row];
-            vector_sums(layer, panel, own, tile.size(), ahead, sums);
         });
+    run(TILE_ROWS, [&](Span tile, int64_t panel, Lookahead ahead, PanelRow* sums) {
+        vector_sums(layer, panel, &left.rows[tile.begin], tile.size(), ahead, sums);
     });
+}
+
+// The same for every panel, of the rows that row_at points to.
+template <class RowAt, class Finish>
+void packed_product(int threads, const PackedLayer& layer, int64_t rows, RowAt row_at, bool backwards, Finish finish) {
+    if (!rows) return;
+    LeftSide left(layer, rows);
+    const int64_t converted = layer.precision == Precision::FLOAT32 ? 0 : rows * layer.depth * sizeof(float);
+    in_shares(converted < BYTES_WORTH_A_THREAD ? 1 : threads,
+              [&](Worker worker) { left.take(worker.share(rows), row_at); });
+    in_shares(rows * layer.bytes() < BYTES_WORTH_A_THREAD ? 1 : threads,
+              [&](Worker worker) { share_of_product(worker, left, rows, backwards, finish); });
 }
 
 // out = finish(rows @ weight.T + bias), where finish(x, offset in out, count) changes one vector.

@@ -1,0 +1,100 @@
+// One direction of an LSTM's layer for inference, on weights that were packed once, in float32 or int8.
+#pragma once
+
+#include <optional>
+
+#include "lstm_layer.h"
+#include "packed.h"
+#include "rough.h"
+
+namespace t2t {
+
+// A panel holds all four gates of one vector of units, so that the cell update can be its product's epilogue.
+inline PackedLayer pack_gates(const float* weight, const float* bias, const float* other_bias, int64_t hidden,
+                              int64_t depth, Precision precision) {
+    return {ceil_div(hidden, LANES) * PANEL, depth, precision, [=](int64_t channel) {
+                const int64_t unit = channel / PANEL * LANES + channel % LANES;
+                const int64_t gate = channel % PANEL / LANES * hidden + unit;
+                return unit < hidden ? Channel{weight + gate * depth, bias ? bias[gate] + other_bias[gate] : 0}
+                                     : Channel{};
+            }};
+}
+
+struct PackedLstm {
+    LayerSizes sizes;
+    PackedLayer input, recurrent;
+    std::optional<PackedLayer> projection;
+};
+
+inline PackedLstm pack_lstm(LayerSizes sizes, LayerWeights weights, bool int8) {
+    const Precision precision = int8 ? Precision::INT8 : Precision::FLOAT32;
+    PackedLstm lstm{
+        sizes,
+        pack_gates(weights.input, weights.input_bias, weights.recurrent_bias, sizes.hidden, sizes.input, precision),
+        pack_gates(weights.recurrent, nullptr, nullptr, sizes.hidden, sizes.output, precision), std::nullopt};
+    if (weights.projection)
+        lstm.projection.emplace(sizes.output, sizes.hidden, precision,
+                                [&](int64_t index) { return Channel{weights.projection + index * sizes.hidden}; });
+    return lstm;
+}
+
+// From the sums of one vector of units, updates their c and returns their h.
+template <Vec SIGMOID(Vec), Vec TANH(Vec)>
+Vec next_hidden(const PanelRow& sums, Units units, float* cell) {
+    const Gates<Vec> gates{SIGMOID(sums[0]), SIGMOID(sums[1]), TANH(sums[2]), SIGMOID(sums[3])};
+    const Vec next = next_cell(gates, FieldGates<Vec>{}, units.get(cell, 0));
+    units.set(cell, 0, next);
+    return gates.output * TANH(next);
+}
+
+// `hidden` and `cell` arrive as the first state and leave as the last. A stream alternates `backwards` between calls.
+inline void packed_lstm(int threads, const PackedLstm& lstm, TimeSteps steps, bool backwards, const float* inputs,
+                        float* hidden, float* cell, float* states) {
+    const LayerSizes sizes = lstm.sizes;
+    const int64_t width = lstm.input.outputs;
+    if (steps.rows * lstm.recurrent.bytes() <= BYTES_WORTH_A_THREAD) threads = 1;
+    const Scratch gates(steps.tokens * width), unprojected(steps.rows * sizes.hidden);
+    const auto update = lstm.recurrent.is_int8() ? next_hidden<rough_sigmoid, rough_tanh> : next_hidden<sigmoid, tanh>;
+    std::vector<LeftSide> sides;
+    for (int thread = 0; thread < threads; ++thread) {
+        sides.emplace_back(lstm.input, std::min(steps.tokens, BLOCK_ROWS));
+        sides.emplace_back(lstm.recurrent, steps.rows);
+        sides.emplace_back(lstm.projection ? *lstm.projection : lstm.input, lstm.projection ? steps.rows : 0);
+    }
+
+    parallel(threads, [&](Worker worker) {
+        LeftSide &input = sides[3 * worker.id], &recurrent = sides[3 * worker.id + 1],
+                 &inner = sides[3 * worker.id + 2];
+        in_blocks({0, steps.tokens}, BLOCK_ROWS, 1, [&](Span block) {
+            input.take({0, block.size()}, [&](int64_t row) { return inputs + (block.begin + row) * sizes.input; });
+            share_of_product(worker, input, block.size(), backwards,
+                             [&](Worker, int64_t row, int64_t panel, PanelRow& sums) {
+                                 std::memcpy(gates + (block.begin + row) * width + panel * PANEL, sums, sizeof sums);
+                             });
+        });
+        for (int64_t step = 0; step < steps.count; ++step) {
+            const int64_t start = steps.start(step), rows = steps.running(step);
+            const bool turn = backwards != step % 2;
+            float* own_states = states + start * sizes.output;
+            recurrent.take({0, rows},
+                           [&](int64_t row) { return before(steps, step, row, states, hidden, sizes.output); });
+            share_of_product(worker, recurrent, rows, turn, [&](Worker, int64_t row, int64_t panel, PanelRow& sums) {
+                const Units units{panel * LANES, sizes.hidden};
+                for (int v = 0; v < 4; ++v) sums[v] += load(gates + (start + row) * width + panel * PANEL + v * LANES);
+                units.set(lstm.projection ? unprojected : own_states, row,
+                          update(sums, units, cell + row * sizes.hidden));
+            });
+            worker.barrier();
+            if (!lstm.projection) continue;
+            inner.take({0, rows}, [&](int64_t row) { return unprojected + row * sizes.hidden; });
+            share_of_product(worker, inner, rows, turn, [&](Worker, int64_t row, int64_t panel, PanelRow& sums) {
+                std::memcpy(own_states + row * sizes.output + panel * PANEL, sums,
+                            sizeof(float) * std::min<int64_t>(PANEL, sizes.output - panel * PANEL));
+            });
+            worker.barrier();
+        }
+    });
+    copy_last_states(steps, states, sizes.output, hidden);
+}
+
+}  // namespace t2t
