@@ -1,6 +1,6 @@
 """From a shop's export to its import: python -m bench.shop MAGENTO_CSV FOLDER [--seed N]
 
-The sample is shaped as Shopify's exports are, and a quarter of its products lose their description. It is filled twice:
+The sample's variants lose their descriptions, and so do a quarter of its products. It is filled twice, with no flag:
 from HTML descriptions that are generated here from its columns, and from its own marketing texts.
 """
 
@@ -61,8 +61,7 @@ def shaped(products: dict[str, list[Row]], generated: bool, seed: int) -> list[R
     export = []
     for parent, rows in products.items():
         text = description_of(rows, generator) if generated else rows[0]["description"]
-        texts = ["" if parent in blank else text] + [""] * (len(rows) - 1)
-        export += [{"parent": parent} | row | {"description": text} for row, text in zip(rows, texts, strict=True)]
+        export += [row | {"description": text if row["sku"] == parent and parent not in blank else ""} for row in rows]
     return export
 
 
@@ -93,13 +92,13 @@ def main() -> None:
         with export.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([list(before[0]), *(row.values() for row in before)])
         start = time.monotonic()
-        flags = "--key", "parent", "--max-minutes", "2", "--seed", str(options.seed), "--overwrite"
+        flags = "--seed", str(options.seed), "--overwrite"
         subprocess.run([sys.executable, "-m", "t2t", "train", export, "--out", model, *flags], check=True)
         seconds = time.monotonic() - start
         subprocess.run([sys.executable, "-m", "t2t", "generate", model, export, "--fill", "--out", filled], check=True)
         changed = [(old, new) for old, new in zip(before, read(filled), strict=True) if old != new]
         assert all(old == new | {"description": ""} for old, new in changed)
-        right = sum(is_right(new["description"], facts_of(products[new["parent"]]), every_value) for _, new in changed)
+        right = sum(is_right(new["description"], facts_of(products[new["sku"]]), every_value) for _, new in changed)
         print(f"{kind}: {seconds:.0f} s; of {round(len(products) / 4)} blank, {len(changed)} filled, {right} right")
 
 

@@ -3,7 +3,7 @@
 const element = (id) => document.getElementById(id);
 const review = JSON.parse(element("data").textContent);
 const main = document.querySelector("main");
-const AT_ONCE = 40; // rows that are added to the page
+const AT_ONCE = 24; // rows that are added to the page
 const EMPTY = { records: [], blanks: [], words: [], sources: [], owners: [], flagged: [], unsupported: [], omitted: [], maps: {} };
 review.rows = review.rows.map((row) => ({ ...EMPTY, ...row }));
 
