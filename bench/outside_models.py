@@ -3,7 +3,6 @@
 It needs openunmix, encodec, denoiser and torchaudio. The models have their published sizes, and random weights.
 """
 
-import copy
 from collections.abc import Callable
 from functools import partial
 
@@ -38,7 +37,8 @@ def main() -> None:
     for name, make in MODELS.items():
         torch.manual_seed(0)
         plain, inputs = make()
-        pair = plain.eval(), fuse_lstms(copy.deepcopy(plain))
+        torch.manual_seed(0)
+        pair = plain.eval(), fuse_lstms(make()[0].eval())
         steps = [partial(step, model, inputs) for model in pair]
         training = ratio(*steps, seconds=6)
         with torch.no_grad():
