@@ -10,16 +10,9 @@ from t2t_kernels.backends import choose_backend
 from t2t_kernels.bfloat16 import bfloat16_instructions, with_products
 from t2t_kernels.field_gated_lstm.function import State, field_gated_lstm
 from t2t_kernels.linear.function import linear
-from t2t_kernels.lstm_call import Direction, run_layers, weights_of
+from t2t_kernels.lstm_call import Direction, is_recorded, run_layers, weights_of
 from t2t_kernels.lstm_layer.function import Outputs, Weights, lstm_layer
 from t2t_kernels.packed_sequence import Unpacking
-
-
-def _is_recorded() -> bool:
-    """Whether torch is exporting or transforming the call, which takes operators that it knows."""
-    if torch.compiler.is_compiling():
-        return torch.compiler.is_exporting()
-    return torch.jit.is_tracing() or torch._C._are_functorch_transforms_active()
 
 
 # Not a subclass of nn.LSTM, since torch.compile refuses to trace those.
@@ -56,7 +49,7 @@ class LSTM(nn.RNNBase):
 
     def forward(self, input: Tensor | PackedSequence, hx: State | None = None) -> tuple[Any, State]:
         data = input.data if isinstance(input, PackedSequence) else input
-        layers = None if self.backend == "reference" or _is_recorded() else weights_of(self)
+        layers = None if self.backend == "reference" or is_recorded() else weights_of(self)
         if not layers or not self._can_serve(data, hx, layers):
             return self._stock_forward(input, hx)  # which also has the message for a mistake
         backend = choose_backend(self.backend, data.device, layers[0].weight_ih.dtype)
@@ -73,6 +66,8 @@ class LSTM(nn.RNNBase):
         if self.backend == "auto" and not (data.is_cpu and dtype == torch.float32):
             return False
         if data.dim() not in (2, 3) or data.shape[-1] != self.input_size or not data.numel():
+            return False
+        if hx is not None and not (isinstance(hx, tuple | list) and len(hx) == 2):
             return False
         weights = [weight for layer in layers for weight in layer if weight is not None]
         given = [data, *(hx or ())]
@@ -95,8 +90,10 @@ class LSTM(nn.RNNBase):
         direction = self._step_by_step(f"cpu:{instructions}" if instructions else "cpu", layers)
         states, (h, c) = run_layers(self, input.float(), hx and (hx[0].float(), hx[1].float()), direction)
         # oneDNN returns only narrow tensors. torch's own loop, which takes the other cases, keeps the cell's dtype.
-        given = (hx[1] if hx else input.data if is_packed else input).dtype
-        of_cell = torch.promote_types(narrow, given) if is_packed or self.proj_size else narrow
+        dtype = (input.data if is_packed else input).dtype
+        suits_onednn = torch.backends.mkldnn.enabled and (instructions or dtype == torch.float32)
+        is_narrow = suits_onednn and not (is_packed or self.proj_size)
+        of_cell = narrow if is_narrow else torch.promote_types(narrow, hx[1].dtype if hx else dtype)
         of_states = narrow if self.proj_size else of_cell
         return states.to(of_states), (h.to(of_states), c.to(of_cell))
 

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.nn.utils.rnn import PackedSequence
 
 from t2t_kernels.field_gated_lstm.function import State
@@ -14,6 +15,18 @@ from t2t_kernels.operators import check, check_shape
 
 # Takes its index, the batch sizes of a PackedSequence, the number of rows, the tokens, and the first h and c.
 Direction = Callable[[int, Tensor | None, int, Tensor, Tensor | None, Tensor | None], Outputs]
+
+
+# A view could not be detached or changed in place, as nn.LSTM's results can. Nothing else holds these tensors.
+_reshaped = torch.ops.aten._unsafe_view.default
+
+
+def is_recorded() -> bool:
+    """Whether torch is exporting, transforming or watching the call, which takes operators that it knows."""
+    if torch.compiler.is_compiling():
+        return torch.compiler.is_exporting()
+    is_transformed = torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+    return is_transformed or torch.jit.is_tracing() or torch._C._len_torch_dispatch_stack() > 0
 
 
 def weights_of(lstm: Any) -> list[Weights] | None:
@@ -50,7 +63,7 @@ def run_layers(lstm: Any, input: Any, hx: State | None, direction: Direction) ->
     steps = input.transpose(0, 1) if lstm.batch_first else input
     count, rows, _ = steps.shape
     tokens, h, c = _layers(lstm, None, rows, steps.flatten(0, 1), hx, direction)
-    states = tokens.view(count, rows, -1)
+    states = _reshaped(tokens, (count, rows, -1))
     return states.transpose(0, 1) if lstm.batch_first else states, (h, c)
 
 
@@ -79,5 +92,5 @@ def _layers(
             )
         tokens = torch.cat([outputs[-2][0], outputs[-1][0]], 1) if lstm.bidirectional else outputs[-1][0]
     if len(outputs) == 1:
-        return tokens, outputs[0][1].unsqueeze(0), outputs[0][2].unsqueeze(0)
+        return tokens, _reshaped(outputs[0][1], (1, rows, -1)), _reshaped(outputs[0][2], (1, rows, -1))
     return tokens, torch.stack([h for _, h, _ in outputs]), torch.stack([c for _, _, c in outputs])

@@ -8,7 +8,7 @@ from torch.nn.utils.rnn import PackedSequence
 
 from t2t_kernels import extension
 from t2t_kernels.field_gated_lstm.function import State
-from t2t_kernels.lstm_call import run_layers, weights_of
+from t2t_kernels.lstm_call import is_recorded, run_layers, weights_of
 from t2t_kernels.lstm_layer.function import Outputs
 from t2t_kernels.operators import check
 
@@ -16,6 +16,8 @@ _LIKE = torch.empty(0, dtype=torch.float32, device="cpu")
 
 
 def _check_kind(name: str, tensor: Tensor) -> None:
+    if is_recorded():
+        raise RuntimeError("A PackedLSTM cannot be traced or transformed. Use the LSTM that it was made from.")
     if tensor.dtype is not torch.float32 or not tensor.is_cpu or tensor.layout is not torch.strided:
         raise TypeError(f"{name} must be dense float32 on the CPU, not {tensor.dtype} on {tensor.device}")
 
@@ -34,11 +36,13 @@ class PackedLSTM(nn.Module):
         self.num_layers, self.bidirectional, self.batch_first = lstm.num_layers, lstm.bidirectional, lstm.batch_first
         self.dropout, self.int8 = 0.0, int8
         self.weights = [[None if x is None else x.detach().contiguous().clone() for x in layer] for layer in layers]
-        for weight in (weight for layer in self.weights for weight in layer if weight is not None):
-            _check_kind("the weights", weight)
         self._pack()
 
     def _pack(self) -> None:
+        for weight in (weight for layer in self.weights for weight in layer if weight is not None):
+            _check_kind("the weights", weight)
+            if self.int8 and not weight.isfinite().all():
+                raise ValueError("a weight is not finite, which int8 would hide")
         self.library = extension.library()  # the layout belongs to its vector width
         self.packed = [
             self.library.pack_lstm(sizes=extension.layer_sizes(own), weights=extension.addresses(own), int8=self.int8)

@@ -42,5 +42,8 @@ class Advice:
         return chosen
 
     def describe(self) -> str:
-        lines = [f"\n  row {line}: {name}, which may free {frees} more" for line, name, frees in self.suggestions()]
+        lines = [
+            f"\n  row {line}{name and f': {name}'}, which may free {frees} more"
+            for line, name, frees in self.suggestions()
+        ]
         return "Describe these next, and train on with --start-from:" + "".join(lines) if lines else ""

@@ -110,7 +110,7 @@ function start() {
     (review.rows.length < review.total ? ` ${review.rows.length} are on this page.` : "") +
     (review.left_off ? ` ${review.left_off} flagged rows did not fit.` : "");
   for (const { line, name, frees } of review.suggestions) {
-    add(element("advice").lastChild, "li", { textContent: `${name} (row ${line}), which may free ${frees} more` });
+    add(element("advice").lastChild, "li", { textContent: `Row ${line}${name && `: ${name}`}, which may free ${frees} more` });
   }
   if (!review.wording) for (const option of document.querySelectorAll("[value=wording], [value=changed]")) option.remove();
   element("view").onchange = ({ target }) => visit({ view: target.value });

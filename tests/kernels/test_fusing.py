@@ -7,6 +7,7 @@ import pickle
 import pytest
 import torch
 from torch import nn
+from torch.autograd import forward_ad
 from torch.nn.utils import parametrizations, prune
 from torch.nn.utils.rnn import pack_padded_sequence
 from torch.testing import assert_close
@@ -131,6 +132,22 @@ def test_its_results_can_be_changed_in_place():
 
     plain = nn.LSTM(5, 8)
     assert_close(gradients_of(fuse_lstms(copy.deepcopy(plain))), gradients_of(plain))
+
+
+def test_its_state_can_be_detached_in_place():
+    lstm = LSTM(5, 8)
+    states, state = lstm(INPUTS)
+    assert not any(tensor.detach_().requires_grad for tensor in (states, *state))
+    assert_close(lstm(INPUTS[:, 0], torch.stack(state)[:, :, 0])[0], lstm(INPUTS, state)[0][:, 0])
+
+
+def test_a_tangent_is_not_dropped():
+    plain = nn.LSTM(5, 8, proj_size=3).requires_grad_(False)
+    with forward_ad.dual_level():
+        dual = forward_ad.make_dual(INPUTS, INPUTS.sin())
+        assert_close(
+            *(forward_ad.unpack_dual(lstm(dual)[0]).tangent for lstm in (plain, fuse_lstms(copy.deepcopy(plain))))
+        )
 
 
 def test_onnx_gets_its_own_operator(pair):

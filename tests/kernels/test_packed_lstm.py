@@ -43,7 +43,8 @@ def test_it_is_a_snapshot_that_can_be_pickled():
 
 
 def test_mistakes_are_named():
-    packed = PackedLSTM(nn.LSTM(5, 9))
+    packed, broken = PackedLSTM(nn.LSTM(5, 9)), nn.LSTM(5, 9)
+    broken.weight_hh_l0.data[0, 0] = torch.nan
     for mistake, message in (
         (lambda: packed(torch.randn(4, 2, 6)), "shape"),
         (lambda: packed(torch.randn(4, 2, 5).double()), "float32"),
@@ -51,6 +52,8 @@ def test_mistakes_are_named():
         (lambda: PackedLSTM(nn.LSTM(5, 9, bidirectional=True)).stream(), "whole sequence"),
         (lambda: PackedLSTM(nn.GRU(5, 9)), "must be an LSTM"),
         (lambda: PackedLSTM(nn.LSTM(5, 9).double()), "float32"),
+        (lambda: torch.jit.trace(packed, torch.randn(4, 2, 5)), "cannot be traced"),
+        (lambda: PackedLSTM(broken, int8=True), "not finite"),
     ):
-        with pytest.raises((ValueError, TypeError), match=message):
+        with pytest.raises((ValueError, TypeError, RuntimeError), match=message):
             mistake()

@@ -41,8 +41,9 @@ struct Share {
 template <class Body, class... Products>
 void share_layer(int threads, const TimeSteps& steps, int64_t panels, Body body, Products&... products) {
     const int64_t bytes = (products.bytes() + ...), rows = steps.tokens / steps.count;
-    const bool by_rows =
-        rows >= threads && (panels < threads || bytes <= (rows >= 2 * TILE_ROWS * threads ? 10 << 20 : 600 << 10));
+    const int64_t tiles = rows / threads / TILE_ROWS;  // each of which hides a part of that reading
+    const bool repays = tiles >= 8 || bytes <= (tiles >= 2 ? 10 << 20 : 600 << 10);
+    const bool by_rows = rows >= threads && (panels < threads || repays);
     const bool is_slight = bytes * steps.tokens <= 256 << 10 || (!by_rows && bytes * rows <= 160 << 10);
     parallel(is_slight ? 1 : threads, [&](Worker worker) {
         (products.pack(worker.share(products.panels)), ...);

@@ -85,7 +85,8 @@ class LSTMLayerFunction(torch.autograd.Function):
             ]
             leaves = [tensor for tensor, is_needed in zip(tensors, needed, strict=True) if is_needed]
             outputs = reference.lstm_layer(sizes, ctx.reverse, *tensors)
-            found = iter(torch.autograd.grad(outputs, leaves, upstream, create_graph=True))
+            roots, seeds = zip(*(x for x in zip(outputs, upstream, strict=True) if x[0].requires_grad), strict=True)
+            found = iter(torch.autograd.grad(roots, leaves, seeds, create_graph=True))
             return None, None, None, None, *(next(found) if is_needed else None for is_needed in needed)
         layout = batch_sizes, ctx.rows, ctx.reverse
         gradients = lstm_layer_backward(ctx.backend, *layout, needed[0], any(needed[3:]), *saved, *upstream)
