@@ -7,20 +7,21 @@ from torch import Tensor
 from t2t_kernels.linear_top_k.reference import TopK
 from t2t_kernels.triton_support import dot_precision, exp, kernel, launch, load_float
 
-TILE_ROWS, TILE_WORDS, TILE_DEPTH = tl.constexpr(16), tl.constexpr(128), tl.constexpr(32)
+TILE_ROWS, TILE_WORDS = tl.constexpr(16), tl.constexpr(128)
+DEPTH_BYTES = 64  # A float32 product is unrolled over its depth, and a deeper one spills registers.
 
 
 @kernel("rows", "k")
 def linear_top_k_kernel(
     hidden, weight, bias, banned, best, best_words, normalisers, rows, k,
-    SIZE: tl.constexpr, WORDS: tl.constexpr, PRECISION: tl.constexpr,
+    SIZE: tl.constexpr, WORDS: tl.constexpr, DEPTH: tl.constexpr, PRECISION: tl.constexpr,
 ):  # fmt: skip
     """A program takes a tile of logits, and writes only each row's log-sum-exp over it and k best words in it."""
     row = (tl.program_id(0) * TILE_ROWS + tl.arange(0, TILE_ROWS)).to(tl.int64)
     word = (tl.program_id(1) * TILE_WORDS + tl.arange(0, TILE_WORDS)[None, :]).to(tl.int64)
     logits = tl.zeros((TILE_ROWS, TILE_WORDS), tl.float32)
-    for first in range(0, SIZE, TILE_DEPTH):
-        unit = first + tl.arange(0, TILE_DEPTH)
+    for first in range(0, SIZE, DEPTH):
+        unit = first + tl.arange(0, DEPTH)
         left = tl.load(hidden + row[:, None] * SIZE + unit[None, :], (row[:, None] < rows) & (unit[None, :] < SIZE), 0)
         right = tl.load(weight + word * SIZE + unit[:, None], (word < WORDS) & (unit[:, None] < SIZE), 0)
         logits = tl.dot(left, right, logits, input_precision=PRECISION)
@@ -49,7 +50,8 @@ def linear_top_k(hidden: Tensor, weight: Tensor, bias: Tensor, k: int, banned: T
     best, parts = (hidden.new_empty(rows, count, dtype=torch.float32) for count in (tiles * per_tile, tiles))
     best_words = torch.empty_like(best, dtype=torch.int64)
     tensors, grid = (hidden, weight, bias, banned, best, best_words, parts), (triton.cdiv(rows, TILE_ROWS.value), tiles)
-    launch(linear_top_k_kernel, grid, *tensors, rows, per_tile, size, words, dot_precision())
+    depth = DEPTH_BYTES // hidden.element_size()
+    launch(linear_top_k_kernel, grid, *tensors, rows, per_tile, size, words, depth, dot_precision())
 
     normalisers = parts.logsumexp(1, keepdim=True)
     logits, places = F.pad(best, (0, k), value=-torch.inf).topk(k)
