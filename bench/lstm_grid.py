@@ -19,9 +19,9 @@ BATCHES, WIDTHS, STEPS = (1, 4, 32, 256), (32, 128, 512, 1024), (1, 20, 500)
 
 
 def ratio(stock: Callable[[int], object], fused: Callable[[int], object], seconds: float = 0.7) -> float:
-    """The median over rounds in which they take turns. There is one at least."""
+    """The median over rounds in which they take turns. There are five at least, unless those take too long."""
     ratios, began = [], time.perf_counter()
-    while not ratios or time.perf_counter() - began < seconds:
+    while time.perf_counter() - began < (seconds if len(ratios) >= 5 else 20 * seconds):
         start = time.perf_counter()
         stock(0)
         between = time.perf_counter()

@@ -21,6 +21,9 @@ struct LayerSizes {
 
     // A token's gates end with a spare line, or those of all tokens would fall in the same sets of the cache.
     int64_t gates_stride() const { return 4 * hidden + LINE_FLOATS; }
+
+    // Tokens whose input product is taken at once. In short runs, wide weights push each other out of the cache.
+    int64_t run() const { return std::max(BLOCK_ROWS, input); }
 };
 
 // One thread's part of a recurrence.
@@ -85,7 +88,7 @@ void lstm_layer_forward(Arithmetic arithmetic, int threads, TimeSteps steps, Lay
     StepProduct input(arithmetic, threads, {weights.input, true}, sizes.input, hidden, steps.tokens, 4);
     StepProduct recurrent(arithmetic, threads, {weights.recurrent, true}, output, hidden, steps.tokens, 4);
     StepProduct projection(arithmetic, threads, {weights.projection, true}, hidden, output, steps.tokens);
-    const Scratch passing(activations ? 0 : (BLOCK_ROWS + steps.rows) * width);
+    const Scratch passing(activations ? 0 : std::min(sizes.run() + steps.rows, steps.tokens) * width);
     std::vector<float> bias(width);
     for (int64_t gate = 0; weights.input_bias && gate < 4 * hidden; ++gate)
         bias[gate] = weights.input_bias[gate] + weights.recurrent_bias[gate];
@@ -127,7 +130,7 @@ void lstm_layer_forward(Arithmetic arithmetic, int threads, TimeSteps steps, Lay
     share_layer(
         threads, steps, recurrent.panels,
         [&](const Share& share) {
-            steps.in_runs(share.rows, BLOCK_ROWS, false, [&](Span run, Span tokens) {
+            steps.in_runs(share.rows, sizes.run(), false, [&](Span run, Span tokens) {
                 const int64_t first = tokens.begin - share.rows.begin;
                 float* gates = activations ? activations + first * width : passing;
                 input.multiply(
@@ -201,7 +204,7 @@ void lstm_layer_backward(Arithmetic arithmetic, int threads, TimeSteps steps, La
     share_layer(
         threads, steps, ceil_div(hidden, PANEL),
         [&](const Share& share) {
-            steps.in_runs(share.rows, BLOCK_ROWS, true, [&](Span run, Span own) {
+            steps.in_runs(share.rows, sizes.run(), true, [&](Span run, Span own) {
                 for (int64_t step = run.end - 1; step >= run.begin; --step) take_step(share, step);
                 input.multiply(
                     share.worker.id, [&](int64_t token) { return grad_gates + token * width; }, own,
