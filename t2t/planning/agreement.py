@@ -14,7 +14,7 @@ from t2t.planning.association import g_statistic
 from t2t.planning.cues import is_in_name
 from t2t.planning.facts import ending_between
 from t2t.planning.language import Language
-from t2t.planning.phrasebook import Field, Slot
+from t2t.planning.phrasebook import Field, Place, Slot
 from t2t.planning.templates import Quoted, Symbols, Template, forms_of
 
 SHUFFLES = 10
@@ -130,6 +130,18 @@ class Agreement:
                 if not (self.fields[name].is_list and len(classes) == 2):
                     found[name] = sorted(classes)
         return found
+
+    def is_bare(self, uses: Sequence[Symbols]) -> bool:
+        """Whether a line needs its value to be a certain part of speech, as `a {design}` does, and few have been."""
+        language = self.language
+        empty = language.articles | language.pronouns | language.copulas | language.having
+        quoted = [each for symbols in uses for _, each in _quotes(symbols)]
+        words = (each.form for each in uses[0] if is_word(each.form) and not each.quoted)
+        has_place = any(isinstance(each.piece, Place) for each in uses[0])
+        if has_place or len(quoted) != len(uses) or not empty.issuperset(words):
+            return False
+        own, overall = set(map(self._head, quoted)), self.values[quoted[0].cell.field, ""]
+        return len(own) < MANY_VALUES and sum(overall[value] for value in own) < MOST * overall.total()
 
     def _limits(self, symbols: Symbols, index: int, name: str) -> Iterator[Counter[str]]:
         """The values that were seen in each of this slot's surroundings, where those depend on the value."""

@@ -67,7 +67,7 @@ class Collection:
         return sum(self.trigrams[run] < 2 for run in _trigrams(group, symbols))
 
     def lines(self, texts: int, required: set[str]) -> dict[Hashable, list[Line]]:
-        """By group. A line that is rare or odd is kept only where no better one says its required facts."""
+        """By group. A line that is rare, odd or bare is kept only where no better one says its required facts."""
         counted = [each for (group, _), uses in self.found.items() for each in self._readings(group, uses)]
         # A list's later phrases may share the first one's article. They cannot stand alone.
         articles = self.support.language.indefinite
@@ -88,11 +88,12 @@ class Collection:
             meaning = repr((group, sorted(line.fields), sorted(line.places), line.says, line.count, line.when))
             paraphrases[meaning] += 1
             oddness = self._oddness(group, symbols)
-            if seen >= RARE * texts and not oddness and paraphrases[meaning] <= MOST_PARAPHRASES:
+            is_bare = self.agreement.is_bare(self.found.get((group, forms_of(symbols)), [symbols]))
+            if seen >= RARE * texts and not (oddness or is_bare) and paraphrases[meaning] <= MOST_PARAPHRASES:
                 lines[group].append(line)
             elif oddness <= MOST_ODD:
-                doubtful.append((group, line))
-        for group, line in sorted(doubtful, key=lambda pair: len(pair[1].fields) + 1.5 * len(pair[1].places)):
+                doubtful.append((len(line.fields) + 1.5 * len(line.places), is_bare, group, line))
+        for *_, group, line in sorted(doubtful, key=lambda each: each[:2]):
             if required.issuperset(line.fields) and (line.fields or required) and _is_needed(group, line, lines):
                 lines[group].append(line)
         return _usable(lines)

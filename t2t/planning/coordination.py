@@ -24,7 +24,7 @@ Forms = tuple[str, ...]
 
 
 class Cut(NamedTuple):
-    sort: str  # PREDICATES, OBJECTS, or the word that the phrases follow
+    sort: str  # PREDICATES, OBJECTS or the word that the phrases follow, and any last words that they share
     spans: list[tuple[int, int]]  # of the phrases
 
 
@@ -51,7 +51,7 @@ class Coordinations:
 
         self.groups: dict[tuple[str, str], frozenset[str]] = {}  # a sort and a field -> the fields listed with it
         self.joints: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
-        self.leads: dict[tuple[str, ...], str] = {}
+        self.leads: set[Forms] = set()
         for symbols in sentences:
             self._learn(symbols, is_sentence=True)
         # Where rows have no one subject, as infoboxes have none, any lead goes with any `a ...`.
@@ -84,7 +84,7 @@ class Coordinations:
         fields = said_in(symbols[cut.spans[0][0] :])
         group = frozenset(fields).union(*(self.groups.get((cut.sort, field), ()) for field in fields))
         self.groups |= {(cut.sort, field): group for field in group}
-        self.leads[_context(symbols, cut.spans[0][0])] = cut.sort
+        self.leads.add(_context(symbols, cut.spans[0][0]))
         joints = [_joint(symbols[a[1] : b[0]]) for a, b in itertools.pairwise(cut.spans)]
         self.joints[cut.sort, fields[0]].append(joints)
         for start, stop in cut.spans:
@@ -188,7 +188,11 @@ class Coordinations:
             spans = self._without_tail(symbols, [(place, stop), *later])
             is_predicate = self._has_verb(symbols[place:stop], self.verbs)
             if spans and not is_predicate and isinstance(lead.piece, str):
-                yield Cut(OBJECTS if lead.form in language.having else f"after {lead.form}", spans)
+                sort = OBJECTS if lead.form in language.having else f"after {lead.form}"
+                tail = " ".join(
+                    filter(is_word, forms_of(symbols[spans[-1][1] :]))
+                )  # the phrases are not whole without it
+                yield Cut(f"{sort} before {tail}" if tail else sort, spans)
 
     def _has_verb(self, symbols: Symbols, verbs: Collection[str]) -> bool:
         own = itertools.takewhile(lambda symbol: symbol.form not in self.language.relatives, symbols)

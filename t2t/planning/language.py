@@ -39,6 +39,7 @@ class Language:
 
         self.code = code
         self.verbs = words("verbs")
+        self.copulas = words("copulas")
         self.having = words("having")
         self.negations = words("negations")
         self.retracting = words("retracting")

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.phrasebooks import by_counts, described
+from tests.shop import SYLLABLES
 
 STUFFS = ["wool", "silk", "denim", "tweed"]
 
@@ -219,3 +220,28 @@ def test_a_list_may_have_a_line_for_each_item(style, joint):
 
     [text] = texts(by_counts(described(kit, style)), {"name": "Kit", "items": "pins, tape, chalk, thread"})
     assert text == style.format(name="Kit", _items=joint.join(["pins", "tape", "chalk", "thread"]))
+
+
+def test_phrases_that_share_their_last_words_never_go_without_them():
+    def radio(draw):
+        band, plug = draw.choice(["medium", "long", "short"]), draw.choice(["mains", "car", "solar"])
+        style = draw.choice(
+            ["has a {0} and {1} mode", "has a {0} mode", "has a {1} mode", "has a {0} mode and a {1} mode"]
+        )
+        cells = {"band": band * ("{0}" in style), "plug": plug * ("{1}" in style)}
+        return cells | {"_words": style.format(band, plug)}
+
+    model = by_counts(described(radio, "The {name} {_words}."))
+    rows = [{"name": "Kit", "band": band, "plug": plug} for band, plug in (("long", "car"), ("long", ""), ("", "car"))]
+    for result in model.generate(rows, n_best=10):
+        assert all(each.text.endswith(" mode.") for each in [result, *result.alternatives])
+
+
+def test_a_line_that_is_only_its_value_gives_way_unless_most_values_have_had_it():
+    def lamp(draw):
+        finish, is_bare = draw.choice(SYLLABLES) + "ne", draw.random() < 0.15
+        return coat(draw) | {"finish": finish, "_words": f"has a {finish}" if is_bare else f"has a {finish} finish"}
+
+    model = by_counts(described(lamp, "The {name} costs ${price}. It {_words}."))
+    [result] = model.generate([{"name": "Kit", "price": "7", "finish": "green"}], n_best=5)
+    assert [each.text for each in [result, *result.alternatives]] == ["The Kit costs $7. It has a green finish."]
