@@ -26,7 +26,7 @@ class Attention {
     virtual ~Attention() = default;
 
     // All but the values, which are the decoder's to choose.
-    virtual Keys keys_of(int threads, const Encoding& encoding, const Matrix& tags) const = 0;
+    virtual Keys keys_of(int threads, const Encoding& encoding, const Tags& tags) const = 0;
 
     // May trade the keys for ones that are quicker to read, and that `maps` cannot take.
     virtual void narrow(int, const Tables&, Keys&) const {}
@@ -57,10 +57,15 @@ class ProductAttention : public Attention {
             field_key = weights.take_packed("attention.field_key", size, model.tag_size());
     }
 
-    Keys keys_of(int threads, const Encoding& encoding, const Matrix& tags) const override {
+    Keys keys_of(int threads, const Encoding& encoding, const Tags& tags) const override {
         Matrix words = linear_tanh({threads}, word_key, encoding.states);
-        if (field_key) words = side_by_side(words, linear_tanh({threads}, *field_key, tags));
-        return {std::move(words)};
+        if (!field_key) return {std::move(words)};
+        const Matrix fields = linear_tanh({threads}, *field_key, tags.distinct);
+        Matrix both(words.rows, 2 * size);
+        parallel_for(threads, words.rows, [&](int64_t token, Worker) {
+            std::copy_n(fields[tags.places[token]], size, std::copy_n(words[token], size, both[token]));
+        });
+        return {std::move(both)};
     }
 
     void narrow(int threads, const Tables& tables, Keys& keys) const override {
@@ -150,7 +155,7 @@ class AdditiveAttention : public Attention {
             record.emplace(weights, "attention.record", model.hidden_size);
     }
 
-    Keys keys_of(int threads, const Encoding& encoding, const Matrix&) const override {
+    Keys keys_of(int threads, const Encoding& encoding, const Tags&) const override {
         Keys keys{linear({threads}, word.key, encoding.states)};
         if (record) keys.records = linear({threads}, record->key, encoding.record_states);
         return keys;

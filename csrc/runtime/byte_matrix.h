@@ -28,7 +28,7 @@ class ByteMatrix {
   private:
     static void store_rounded(int8_t* target, Vec x, int64_t count) {
         const IntVec whole = __builtin_convertvector(x + 128.5f, IntVec) - 128;
-        const ByteVec narrow = __builtin_convertvector(whole, ByteVec);
+        const ByteVec narrow = narrowed(whole);
         if (count >= LANES)
             std::memcpy(target, &narrow, LANES);
         else

@@ -3,9 +3,8 @@
 
 #include "../ops/cpu/pairing.h"
 #include "../ops/cpu/softmax.h"
+#include "embeddings.h"
 #include "exchange.h"
-#include "matrix.h"
-#include "weights.h"
 
 namespace t2t {
 
@@ -13,7 +12,7 @@ class Copying {
   public:
     // `from_tags` is the part of the decoder's input layer that reads tags.
     Copying(int threads, const Dense& gate, const PackedLayer& from_tags, const Dense& output, const Tables& tables,
-            const Matrix& tags)
+            const Tags& tags)
         : gate(gate), tables(tables) {
         for (int64_t index = 0; index < tables.count(); ++index) {
             const Table table(tables, index);
@@ -21,7 +20,7 @@ class Copying {
         }
         tag_gates = linear({threads}, from_tags, mean_tags(tags));
         const auto word_of = [&](int64_t token) { return tables.words[token]; };
-        cell_weights = Matrix::gathered(output.weight, output.depth, tags.rows, word_of);
+        cell_weights = Matrix::gathered(output.weight, output.depth, tables.tokens.items(), word_of);
         for (int64_t id : tables.ids) cell_biases.push_back(id < output.outputs ? output.bias[id] : -INFINITE);
     }
 
@@ -54,18 +53,18 @@ class Copying {
 
   private:
     // At each id's first cell.
-    Matrix mean_tags(const Matrix& tags) const {
-        Matrix means = Matrix::zeros(tags.rows, tags.width);
-        std::vector<int> counts(tags.rows);
+    Matrix mean_tags(const Tags& tags) const {
+        Matrix means = Matrix::zeros(tables.tokens.items(), tags.distinct.width);
+        std::vector<int> counts(means.rows);
         for (int64_t index = 0; index < tables.count(); ++index) {
             const Span tokens = tables.tokens.span(index);
             for (int64_t token = tokens.begin; token < tokens.end; ++token) {
-                add_to(means[tokens.begin + first_cells[token]], tags[token], tags.width);
+                add_to(means[tokens.begin + first_cells[token]], tags[token], means.width);
                 ++counts[tokens.begin + first_cells[token]];
             }
         }
-        for (int64_t token = 0; token < tags.rows; ++token)
-            if (counts[token] > 1) rescale(means[token], tags.width, 1.f / counts[token]);
+        for (int64_t token = 0; token < means.rows; ++token)
+            if (counts[token] > 1) rescale(means[token], means.width, 1.f / counts[token]);
         return means;
     }
 

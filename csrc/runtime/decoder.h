@@ -39,7 +39,7 @@ struct DecoderWeights {
 // For one batch of tables. All of a table's hypotheses share its keys.
 class Decoder {
   public:
-    Decoder(int threads, const DecoderWeights& weights, const Tables& tables, const Matrix& tags, Encoding encoding)
+    Decoder(int threads, const DecoderWeights& weights, const Tables& tables, const Tags& tags, Encoding encoding)
         : sweep{threads}, weights(weights), tables(tables), keys(weights.attention->keys_of(threads, encoding, tags)) {
         // A context is a sum of states, so they can go through Wt once, and not at every step.
         keys.values = linear(sweep, weights.mix_context, encoding.states);
@@ -72,7 +72,7 @@ class Decoder {
         std::vector<StepRow> rows(count);
         for (int64_t row = 0; row < count; ++row) {
             StepRow& at = rows[row];
-            at.gates = gates.rows[row];
+            at.gates = gates[row];
             if (copying) at.tag_gates = copying->gates_of(request.tables[row], request.previous[row]);
             at.hidden = state.hidden[request.parents[row]];
             at.cell = state.cell[request.parents[row]];

@@ -1,12 +1,36 @@
 // Words, and the tags that say where a word stands in its table. As in t2t/model/embeddings.py.
 #pragma once
 
+#include <string_view>
+#include <unordered_map>
+
 #include "../ops/cpu/softmax.h"
 #include "matrix.h"
 #include "tables.h"
 #include "weights.h"
 
 namespace t2t {
+
+// Tables have their fields in common, so a batch has few distinct tags, and what depends on a tag is computed once.
+struct Tags {
+    Matrix distinct;
+    Ids places;  // of each token's
+
+    Tags() = default;
+    explicit Tags(const Matrix& all) {
+        std::unordered_map<std::string_view, int64_t> known;
+        Ids firsts;
+        for (int64_t token = 0; token < all.rows; ++token) {
+            const std::string_view bytes(reinterpret_cast<const char*>(all[token]), all.width * sizeof(float));
+            const auto [entry, is_new] = known.try_emplace(bytes, firsts.size());
+            if (is_new) firsts.push_back(token);
+            places.push_back(entry->second);
+        }
+        distinct = Matrix::gathered(all.data, all.width, firsts.size(), [&](int64_t at) { return firsts[at]; });
+    }
+
+    const float* operator[](int64_t token) const { return distinct[places[token]]; }
+};
 
 // z = [field; p+; p-]
 class TagEmbedding {
@@ -20,7 +44,7 @@ class TagEmbedding {
         from_end = weights.take("tags.positions.1.weight", {model.position_count, position_size});
     }
 
-    Matrix operator()(const Tables& tables) const {
+    Tags operator()(const Tables& tables) const {
         Matrix tags(tables.tokens.items(), field_size + 2 * position_size);
         std::vector<float> field(field_size);
         for (int64_t record = 0; record < tables.records.items(); ++record) {
@@ -32,7 +56,7 @@ class TagEmbedding {
                 std::copy_n(from_end + tables.from_end[token] * position_size, position_size, rest);
             }
         }
-        return tags;
+        return Tags(tags);
     }
 
   private:
@@ -57,9 +81,17 @@ struct GateRows {
     std::vector<const float*> rows;
     Matrix computed;  // which some of them point into
 
-    explicit GateRows(Matrix all = {}) : rows(all.rows), computed(std::move(all)) {
+    GateRows() = default;
+
+    explicit GateRows(Matrix all) : rows(all.rows), computed(std::move(all)) {
         for (int64_t row = 0; row < computed.rows; ++row) rows[row] = computed[row];
     }
+
+    GateRows(Matrix distinct, const Ids& places) : computed(std::move(distinct)) {
+        for (int64_t place : places) rows.push_back(computed[place]);
+    }
+
+    const float* operator[](int64_t token) const { return rows.empty() ? nullptr : rows[token]; }
 };
 
 // An LSTM's input product with each word. A vocabulary starts with its commonest words, and theirs are looked up.

@@ -18,13 +18,13 @@ class WordLstm {
              int64_t size)
         : WordLstm(weights, model, embeddings, LstmWeights(weights, name, input_size(model), size)) {
         if (model.fields == FieldInput::GATING)
-            field_gate = weights.take_packed(name + ".field_gate", 2 * size, model.tag_size());
+            field_gate.emplace(weights, name + ".field_gate", size, model.tag_size());
     }
 
-    Recurrence operator()(int threads, const Tables& tables, const Matrix& tags, Direction direction) const {
+    Recurrence operator()(int threads, const Tables& tables, const Tags& tags, Direction direction) const {
         RecurrenceInputs inputs{from_words({threads}, tables.words)};
-        if (from_tags) inputs.tag_gates = linear({threads}, *from_tags, tags);
-        if (field_gate) inputs.field_gates = linear({threads}, *field_gate, tags);
+        if (from_tags) inputs.tag_gates = {linear({threads}, *from_tags, tags.distinct), tags.places};
+        if (field_gate) inputs.field_terms = {(*field_gate)(threads, tags.distinct), tags.places};
         return recur(threads, recurrent, tables.tokens, inputs, direction);
     }
 
@@ -39,7 +39,8 @@ class WordLstm {
     }
 
     WordGates from_words;
-    std::optional<PackedLayer> from_tags, field_gate;
+    std::optional<PackedLayer> from_tags;
+    std::optional<FieldGate> field_gate;
     PackedLayer recurrent;
 };
 
@@ -50,9 +51,9 @@ struct UpperLstm {
     UpperLstm(const Weights& weights, const LstmWeights& lstm)
         : input(lstm.pack_input(weights)), recurrent(lstm.pack_recurrent(weights)) {}
 
-    Recurrence operator()(int threads, const Layout& layout, const Matrix& states, Matrix field_gates = {}) const {
+    Recurrence operator()(int threads, const Layout& layout, const Matrix& states, GateRows field_terms = {}) const {
         RecurrenceInputs inputs{GateRows(linear({threads}, input, states))};
-        inputs.field_gates = std::move(field_gates);
+        inputs.field_terms = std::move(field_terms);
         return recur(threads, recurrent, layout, inputs);
     }
 };
@@ -71,10 +72,10 @@ class Encoder {
         if (kind != EncoderKind::TWO_LEVEL) return;
         upper.emplace(weights, LstmWeights(weights, "encoder.records", size, size));
         if (model.fields == FieldInput::GATING)
-            record_gate = weights.take_packed("encoder.records.field_gate", 2 * size, model.tag_size());
+            record_gate.emplace(weights, "encoder.records.field_gate", size, model.tag_size());
     }
 
-    Encoding operator()(int threads, const Tables& tables, const Matrix& tags) const {
+    Encoding operator()(int threads, const Tables& tables, const Tags& tags) const {
         Recurrence words = (*ahead)(threads, tables, tags, Direction::AHEAD);
         if (kind == EncoderKind::TWO_LEVEL) {
             Recurrence records = read_records(threads, tables, words.states, tags);
@@ -87,13 +88,16 @@ class Encoder {
 
   private:
     // The upper LSTM reads the state at each record's last word.
-    Recurrence read_records(int threads, const Tables& tables, const Matrix& states, const Matrix& tags) const {
-        const auto at_last_words = [&](const Matrix& per_token) {
-            const auto last_word = [&](int64_t record) { return tables.record_tokens.span(record).end - 1; };
-            return Matrix::gathered(per_token.data, per_token.width, tables.records.items(), last_word);
-        };
-        Matrix field_gates = record_gate ? linear({threads}, *record_gate, at_last_words(tags)) : Matrix();
-        return (*upper)(threads, tables.records, at_last_words(states), std::move(field_gates));
+    Recurrence read_records(int threads, const Tables& tables, const Matrix& states, const Tags& tags) const {
+        const int64_t count = tables.records.items();
+        const auto last_word = [&](int64_t record) { return tables.record_tokens.span(record).end - 1; };
+        const auto last_tag = [&](int64_t record) { return tags.places[last_word(record)]; };
+        GateRows field_terms;
+        if (record_gate)
+            field_terms = GateRows(
+                (*record_gate)(threads, Matrix::gathered(tags.distinct.data, tags.distinct.width, count, last_tag)));
+        return (*upper)(threads, tables.records, Matrix::gathered(states.data, states.width, count, last_word),
+                        std::move(field_terms));
     }
 
     static Recurrence joined(const Recurrence& left, const Recurrence& right) {
@@ -104,7 +108,7 @@ class Encoder {
     const EncoderKind kind;
     std::optional<WordLstm> ahead, back;
     std::optional<UpperLstm> upper;
-    std::optional<PackedLayer> record_gate;
+    std::optional<FieldGate> record_gate;
 };
 
 }  // namespace t2t

@@ -1,10 +1,11 @@
-// The field-gated LSTM on packed weights. A panel of the recurrent weight holds all four gates of one vector of units,
-// so the cell update is the product's epilogue.
+// The field-gated LSTM on packed weights. A panel of each weight holds all four gates of one vector of units,
+// so the cell update is the recurrent product's epilogue.
 #pragma once
 
 #include <optional>
 
 #include "../ops/cpu/field_gated_lstm.h"
+#include "../ops/cpu/packed_lstm.h"
 #include "embeddings.h"
 
 namespace t2t {
@@ -22,33 +23,58 @@ struct LstmWeights {
           input_bias(weights.take(name + ".bias_ih_l0", {4 * hidden_size})),
           recurrent_bias(weights.take(name + ".bias_hh_l0", {4 * hidden_size})) {}
 
-    Channel input_channel(int64_t gate) const {
-        return {input + gate * input_size, input_bias[gate] + recurrent_bias[gate]};
-    }
+    int64_t channels() const { return ceil_div(hidden_size, LANES) * PANEL; }
 
     PackedLayer pack_input(const Weights& weights) const {
-        return weights.pack(4 * hidden_size, input_size, [&](int64_t gate) { return input_channel(gate); });
+        return weights.pack(channels(), input_size, in_panels(input, input_size, true));
     }
 
     // For an input of [word; tag], these two give the product in parts.
     WordGates pack_words(const Weights& weights, const Architecture& model, const float* embeddings) const {
-        return WordGates(weights, model, embeddings, 4 * hidden_size,
-                         [&](int64_t gate) { return input_channel(gate); });
+        return WordGates(weights, model, embeddings, channels(), in_panels(input, input_size, true));
     }
 
     std::optional<PackedLayer> pack_tags(const Weights& weights, int64_t word_size) const {
         if (input_size == word_size) return std::nullopt;
-        return weights.pack(4 * hidden_size, input_size - word_size,
-                            [&](int64_t gate) { return Channel{input_channel(gate).weights + word_size}; });
+        return weights.pack(channels(), input_size - word_size, in_panels(input + word_size, input_size, false));
     }
 
     PackedLayer pack_recurrent(const Weights& weights) const {
-        return weights.pack(ceil_div(hidden_size, LANES) * PANEL, hidden_size, [&](int64_t channel) {
-            const int64_t gate = channel % PANEL / LANES;
-            const int64_t unit = channel / PANEL * LANES + channel % LANES;
-            return unit < hidden_size ? Channel{recurrent + (gate * hidden_size + unit) * hidden_size} : Channel{};
+        return weights.pack(channels(), hidden_size, in_panels(recurrent, hidden_size, false));
+    }
+
+  private:
+    std::function<Channel(int64_t)> in_panels(const float* weight, int64_t stride, bool has_bias) const {
+        return gates_in_panels(weight, stride, hidden_size, has_bias ? input_bias : nullptr, recurrent_bias);
+    }
+};
+
+// The field gate's term of the cell, l ⊙ ẑ (equation 7), which depends on nothing but the tag.
+class FieldGate {
+  public:
+    // A panel holds two vectors of gates, and then the values of the same units.
+    FieldGate(Weights& weights, const std::string& name, int64_t size, int64_t tag_size) : size(size) {
+        const Dense dense = weights.take_dense(name, 2 * size, tag_size);
+        layer = weights.pack(ceil_div(size, HALF) * PANEL, tag_size, [&](int64_t channel) {
+            const int64_t unit = channel / PANEL * HALF + channel % HALF;
+            return unit < size ? dense.channel(channel % PANEL / HALF * size + unit) : Channel{};
         });
     }
+
+    Matrix operator()(int threads, const Matrix& tags) const {
+        Matrix terms(tags.rows, ceil_div(size, HALF) * HALF);
+        const auto finish = [&](Worker, int64_t row, int64_t panel, PanelRow& sums) {
+            for (int v = 0; v < 2; ++v)
+                store(terms[row] + panel * HALF + v * LANES, sigmoid(sums[v]) * tanh(sums[v + 2]));
+        };
+        packed_product(threads, *layer, tags.rows, [&](int64_t row) { return tags[row]; }, false, finish);
+        return terms;
+    }
+
+  private:
+    static constexpr int HALF = PANEL / 2;
+    int64_t size;
+    std::optional<PackedLayer> layer;
 };
 
 struct State {
@@ -59,42 +85,40 @@ struct State {
 struct StepRow {
     const float* gates;
     const float* tag_gates = nullptr;  // added to them
-    const float* field_gates = nullptr;
+    const float* field_terms = nullptr;
     const float *hidden, *cell;
     float *new_hidden, *new_cell;
 };
 
-// A part of a row's gates, for one vector of units. The rows are too many for the processor's own prefetcher.
-inline Vec part_of(const float* gates, int part, Units units) {
-    __builtin_prefetch(gates + part * units.hidden + units.first + 2 * LANES, 0, 2);
-    return units.get(gates, part);
-}
-
 template <Vec SIGMOID(Vec), Vec TANH(Vec)>
-void update_cell(const StepRow& at, Units units, PanelRow& sums) {
-    for (const float* gates : {at.gates, at.tag_gates})
-        for (int gate = 0; gates && gate < 4; ++gate) sums[gate] += part_of(gates, gate, units);
-    FieldGates<Vec> field{};
-    if (at.field_gates) field = {SIGMOID(part_of(at.field_gates, 0, units)), TANH(part_of(at.field_gates, 1, units))};
-    const Gates<Vec> gates{SIGMOID(sums[0]), SIGMOID(sums[1]), TANH(sums[2]), SIGMOID(sums[3])};
-    const Vec cell = next_cell(gates, field, units.get(at.cell, 0));
-    units.set(at.new_cell, 0, cell);
-    units.set(at.new_hidden, 0, gates.output * TANH(cell));
+void lstm_step(Sweep sweep, const PackedLayer& recurrent, const std::vector<StepRow>& rows) {
+    const auto update = [&](Worker, int64_t row, int64_t panel, PanelRow& sums) {
+        const StepRow& at = rows[row];
+        const Units units{panel * LANES, recurrent.depth};
+        for (const float* gates : {at.gates, at.tag_gates}) {
+            // The rows are too many for the processor's own prefetcher.
+            for (int line = 0; gates && line < PANEL; line += LINE_FLOATS)
+                __builtin_prefetch(gates + (sweep.backwards ? panel - 1 : panel + 1) * PANEL + line, 0, 2);
+            for (int gate = 0; gates && gate < 4; ++gate) sums[gate] += load(gates + panel * PANEL + gate * LANES);
+        }
+        const Gates<Vec> gates{SIGMOID(sums[0]), SIGMOID(sums[1]), TANH(sums[2]), SIGMOID(sums[3])};
+        Vec cell = gates.forget * units.get(at.cell, 0) + gates.write * gates.candidate;
+        if (at.field_terms) cell += load(at.field_terms + units.first);
+        units.set(at.new_cell, 0, cell);
+        units.set(at.new_hidden, 0, gates.output * TANH(cell));
+    };
+    const auto hidden_of = [&](int64_t row) { return rows[row].hidden; };
+    packed_product(sweep.threads, recurrent, rows.size(), hidden_of, sweep.backwards, update);
 }
 
 inline void lstm_step(Sweep sweep, const PackedLayer& recurrent, const std::vector<StepRow>& rows) {
-    const auto hidden_of = [&](int64_t row) { return rows[row].hidden; };
-    const auto update_one = recurrent.is_int8() ? update_cell<rough_sigmoid, rough_tanh> : update_cell<sigmoid, tanh>;
-    const auto update = [&](Worker, int64_t row, int64_t panel, PanelRow& sums) {
-        update_one(rows[row], {panel * LANES, recurrent.depth}, sums);
-    };
-    packed_product(sweep.threads, recurrent, rows.size(), hidden_of, sweep.backwards, update);
+    if (recurrent.is_int8()) return lstm_step<rough_sigmoid, rough_tanh>(sweep, recurrent, rows);
+    lstm_step<sigmoid, tanh>(sweep, recurrent, rows);
 }
 
 // What the inputs add to each token's gates. Only the first is always there.
 struct RecurrenceInputs {
-    GateRows gates;
-    Matrix tag_gates, field_gates;
+    GateRows gates, tag_gates, field_terms;
 };
 
 struct Recurrence {
@@ -120,9 +144,9 @@ inline Recurrence recur(int threads, const PackedLayer& recurrent, const Layout&
             const int64_t row = schedule.row[rank];
             const int64_t token = token_at(row, step);
             StepRow& at = rows[rank];
-            at.gates = inputs.gates.rows[token];
-            if (inputs.tag_gates.rows) at.tag_gates = inputs.tag_gates[token];
-            if (inputs.field_gates.rows) at.field_gates = inputs.field_gates[token];
+            at.gates = inputs.gates[token];
+            at.tag_gates = inputs.tag_gates[token];
+            at.field_terms = inputs.field_terms[token];
             at.hidden = step ? states[token_at(row, step - 1)] : last.hidden[row];
             at.cell = last.cell[row];
             at.new_hidden = states[token];

@@ -26,12 +26,15 @@ class Model {
     // No more than `batch_size` tables are decoded together.
     std::vector<Texts> search(int threads, const Tables& tables, const Rules& rules, int64_t batch_size) const {
         check(tables);
+        if (!tables.count()) return {};
         const bool leaves_threads_idle = tables.count() < threads && decoder.bytes() > 1 << 20;
         if (!is_small() || leaves_threads_idle) return search_together(threads, tables, rules);
 
         // Enough rows to fill the products' tiles, and few enough for their activations to stay in the cache.
         constexpr int64_t BEST_ROWS = 96;
-        const int64_t size = std::min({batch_size, ceil_div(BEST_ROWS, rules.beam), ceil_div(tables.count(), threads)});
+        const int64_t most = std::min(batch_size, ceil_div(BEST_ROWS, rules.beam));
+        // Groups are even, and every thread gets as many, or one would still be at work when the others are done.
+        const int64_t size = ceil_div(tables.count(), ceil_div(tables.count(), most * threads) * threads);
         std::vector<Texts> found(tables.count());
         parallel_for(threads, ceil_div(tables.count(), size), [&](int64_t group, Worker) {
             const Span own{group * size, std::min((group + 1) * size, tables.count())};
@@ -107,10 +110,10 @@ class Model {
         check_range(tables.name_parts, architecture.name_part_count);
     }
 
-    Matrix tags_of(const Tables& tables) const { return tag_embedding ? (*tag_embedding)(tables) : Matrix(); }
+    Tags tags_of(const Tables& tables) const { return tag_embedding ? (*tag_embedding)(tables) : Tags(); }
 
     Decoder start(int threads, const Tables& tables) const {
-        const Matrix tags = tags_of(tables);
+        const Tags tags = tags_of(tables);
         return Decoder(threads, decoder, tables, tags, encoder(threads, tables, tags));
     }
 

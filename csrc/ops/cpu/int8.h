@@ -80,7 +80,7 @@ inline float quantise(const float* row, int64_t depth, int64_t filled, uint8_t* 
     const float step = step_for(row, depth, ZERO_POINT - 1), inverse = 1 / step;
     for (int64_t k = 0; k < filled; k += LANES) {
         const Vec x = (k < depth ? load(row + k, depth - k) : Vec{}) * inverse + (ZERO_POINT + 0.5f);
-        const ByteVec narrow = __builtin_convertvector(__builtin_convertvector(x, IntVec), ByteVec);
+        const ByteVec narrow = narrowed(__builtin_convertvector(x, IntVec));
         std::memcpy(bytes + k, &narrow, LANES);
     }
     return step;
@@ -89,8 +89,9 @@ inline float quantise(const float* row, int64_t depth, int64_t filled, uint8_t* 
 #ifdef T2T_HAS_NARROW_PRODUCTS
 // VNNI adds four products of bytes straight into 32 bits, which gives the same sums in 4 instructions.
 template <int ROWS>
-__attribute__((noinline)) void multiply_quads(const uint8_t* rows, int64_t depth, const int8_t* panel, Lookahead ahead,
-                                              PanelRow* sums) {
+__attribute__((noinline)) void multiply_quads(const uint8_t* rows, int64_t depth, const int8_t* panel,
+                                              const Lookahead& lookahead, PanelRow* sums) {
+    Lookahead ahead = lookahead.copy();
     IntVec held[ROWS][4] = {};
     for (int64_t k = 0; k < depth; k += QUAD) {
         ahead.fetch();
@@ -114,15 +115,16 @@ __attribute__((noinline)) void multiply_quads(const uint8_t* rows, int64_t depth
 }
 #endif
 
-// sums[r][v] += left row r times vector v of the panel's columns. The rows lie `depth` bytes apart.
+// sums[r][v] = left row r times vector v of the panel's columns. The rows lie `depth` bytes apart.
 template <int ROWS, int VECTORS>
-__attribute__((noinline)) void multiply_bytes(const uint8_t* rows, int64_t depth, const int8_t* panel, Lookahead ahead,
-                                              PanelRow* sums, int first_vector) {
-    for (int64_t group = 0; group < depth; group += GROUP) {
+__attribute__((noinline)) void multiply_bytes(const uint8_t* rows, int64_t depth, const int8_t* panel,
+                                              const Lookahead& lookahead, PanelRow* sums, int first_vector) {
+    Lookahead ahead = lookahead.copy();
+    const auto add = [&](int64_t group, bool is_first) __attribute__((always_inline)) {
+        ahead.fetch_rows(GROUP / QUAD);
         ShortVec partial[ROWS][VECTORS];
 #pragma GCC unroll 4
         for (int k = 0; k < GROUP; k += QUAD) {
-            ahead.fetch();
             IntVec right[VECTORS];
 #pragma GCC unroll 4
             for (int v = 0; v < VECTORS; ++v)
@@ -144,20 +146,21 @@ __attribute__((noinline)) void multiply_bytes(const uint8_t* rows, int64_t depth
 #pragma GCC unroll 4
             for (int v = 0; v < VECTORS; ++v) {
                 Vec& sum = sums[r][first_vector + v];
-                sum = Vec(IntVec(sum) + widen(partial[r][v]));
+                sum = Vec((is_first ? IntVec{} : IntVec(sum)) + widen(partial[r][v]));
             }
-    }
+    };
+    add(0, true);
+    for (int64_t group = GROUP; group < depth; group += GROUP) add(group, false);
 }
 
 // A whole panel's sums, as the bits of integers.
 template <int ROWS>
 void multiply_byte_panel([[maybe_unused]] Instructions instructions, const uint8_t* rows, int64_t depth,
-                         const int8_t* panel, Lookahead ahead, PanelRow* sums) {
+                         const int8_t* panel, const Lookahead& ahead, PanelRow* sums) {
 #ifdef T2T_HAS_NARROW_PRODUCTS
     if (instructions == Instructions::AVX512 || instructions == Instructions::AMX)
         return multiply_quads<ROWS>(rows, depth, panel, ahead, sums);
 #endif
-    std::memset(sums, 0, ROWS * sizeof(PanelRow));
     constexpr int VECTORS = ROWS <= 2 ? 4 : TILE_VECTORS;
     for (int v = 0; v < 4; v += VECTORS) multiply_bytes<ROWS, VECTORS>(rows, depth, panel, ahead, sums, v);
 }

@@ -43,7 +43,8 @@ class LeftSide {
 };
 
 template <class Step, int ROWS>
-void float_sums(const PackedLayer& layer, int64_t panel, const float* const* rows, Lookahead ahead, PanelRow* sums) {
+void float_sums(const PackedLayer& layer, int64_t panel, const float* const* rows, const Lookahead& ahead,
+                PanelRow* sums) {
     const auto* weights = reinterpret_cast<const float*>(layer.panel(panel));
     const Product product{weights, layer.slots, reinterpret_cast<float*>(sums)};
     // One or two rows need all four vectors at once to hide the latency of their sums.
@@ -54,7 +55,7 @@ void float_sums(const PackedLayer& layer, int64_t panel, const float* const* row
 
 // The sums of up to TILE_ROWS rows with a panel. In int8 they are integers, here and below.
 inline void vector_sums(const PackedLayer& layer, int64_t panel, const float* const* rows, int64_t height,
-                        Lookahead ahead, PanelRow* sums) {
+                        const Lookahead& ahead, PanelRow* sums) {
     with_constant<TILE_ROWS>(height, [&](auto ROWS) {
         if (layer.precision == Precision::FLOAT32)
             return float_sums<MultiplyAdd, ROWS>(layer, panel, rows, ahead, sums);
@@ -82,17 +83,26 @@ void tile_sums(Unit& unit, const PackedLayer& layer, int64_t panel, const float*
 // Turns sums into the layer's outputs.
 inline void scale_and_shift(const PackedLayer& layer, int64_t panel, const float* steps, int64_t height,
                             PanelRow* sums) {
-    for (int v = 0; v < 4; ++v) {
-        const int64_t channel = panel * PANEL + v * LANES;
-        const Vec bias = load(layer.bias.data() + channel);
-        if (!layer.is_int8()) {
-            for (int64_t r = 0; r < height; ++r) sums[r][v] += bias;
-            continue;
-        }
-        const IntVec zero = IntVec(load(reinterpret_cast<const float*>(layer.zeros.data() + channel)));
-        const Vec scale = load(layer.scales.data() + channel);
+    PanelRow bias, zero, scale;
+#pragma GCC unroll 4
+    for (int v = 0; v < 4; ++v) bias[v] = load(layer.bias.data() + panel * PANEL + v * LANES);
+    if (!layer.is_int8()) {
         for (int64_t r = 0; r < height; ++r)
-            sums[r][v] = __builtin_convertvector(IntVec(sums[r][v]) - zero, Vec) * (scale * steps[r]) + bias;
+#pragma GCC unroll 4
+            for (int v = 0; v < 4; ++v) sums[r][v] += bias[v];
+        return;
+    }
+#pragma GCC unroll 4
+    for (int v = 0; v < 4; ++v) {
+        zero[v] = load(reinterpret_cast<const float*>(layer.zeros.data() + panel * PANEL + v * LANES));
+        scale[v] = load(layer.scales.data() + panel * PANEL + v * LANES);
+    }
+    for (int64_t r = 0; r < height; ++r) {
+        const float step = steps[r];
+#pragma GCC unroll 4
+        for (int v = 0; v < 4; ++v)
+            sums[r][v] =
+                __builtin_convertvector(IntVec(sums[r][v]) - IntVec(zero[v]), Vec) * (scale[v] * step) + bias[v];
     }
 }
 
@@ -126,11 +136,11 @@ void share_of_product(Worker worker, const LeftSide& left, int64_t rows, bool ba
     // A few rows only wait for the weights, and in int8 the vector instructions give the very same sums.
     if (amx::has_tiles(layer.instructions) && (rows > TILE_ROWS || !layer.is_int8()))
         return amx::with_unit(layer.instructions, [&](auto&& unit) {
-            run(amx::SQUARE, [&](Span tile, int64_t panel, Lookahead, PanelRow* sums) {
+            run(amx::SQUARE, [&](Span tile, int64_t panel, const Lookahead&, PanelRow* sums) {
                 tile_sums(unit, layer, panel, left.rows[tile.begin], tile.size(), sums);
             });
         });
-    run(TILE_ROWS, [&](Span tile, int64_t panel, Lookahead ahead, PanelRow* sums) {
+    run(TILE_ROWS, [&](Span tile, int64_t panel, const Lookahead& ahead, PanelRow* sums) {
         vector_sums(layer, panel, &left.rows[tile.begin], tile.size(), ahead, sums);
     });
 }

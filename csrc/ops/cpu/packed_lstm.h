@@ -10,14 +10,13 @@
 namespace t2t {
 
 // A panel holds all four gates of one vector of units, so that the cell update can be its product's epilogue.
-inline PackedLayer pack_gates(const float* weight, const float* bias, const float* other_bias, int64_t hidden,
-                              int64_t depth, Precision precision) {
-    return {ceil_div(hidden, LANES) * PANEL, depth, precision, [=](int64_t channel) {
-                const int64_t unit = channel / PANEL * LANES + channel % LANES;
-                const int64_t gate = channel % PANEL / LANES * hidden + unit;
-                return unit < hidden ? Channel{weight + gate * depth, bias ? bias[gate] + other_bias[gate] : 0}
-                                     : Channel{};
-            }};
+inline std::function<Channel(int64_t)> gates_in_panels(const float* weight, int64_t stride, int64_t hidden,
+                                                       const float* bias = nullptr, const float* other_bias = nullptr) {
+    return [=](int64_t channel) {
+        const int64_t unit = channel / PANEL * LANES + channel % LANES;
+        const int64_t gate = channel % PANEL / LANES * hidden + unit;
+        return unit < hidden ? Channel{weight + gate * stride, bias ? bias[gate] + other_bias[gate] : 0} : Channel{};
+    };
 }
 
 struct PackedLstm {
@@ -28,10 +27,12 @@ struct PackedLstm {
 
 inline PackedLstm pack_lstm(LayerSizes sizes, LayerWeights weights, bool int8) {
     const Precision precision = int8 ? Precision::INT8 : Precision::FLOAT32;
+    const int64_t channels = ceil_div(sizes.hidden, LANES) * PANEL;
+    const auto input =
+        gates_in_panels(weights.input, sizes.input, sizes.hidden, weights.input_bias, weights.recurrent_bias);
+    const auto recurrent = gates_in_panels(weights.recurrent, sizes.output, sizes.hidden);
     PackedLstm lstm{
-        sizes,
-        pack_gates(weights.input, weights.input_bias, weights.recurrent_bias, sizes.hidden, sizes.input, precision),
-        pack_gates(weights.recurrent, nullptr, nullptr, sizes.hidden, sizes.output, precision), std::nullopt};
+        sizes, {channels, sizes.input, precision, input}, {channels, sizes.output, precision, recurrent}, {}};
     if (weights.projection)
         lstm.projection.emplace(sizes.output, sizes.hidden, precision,
                                 [&](int64_t index) { return Channel{weights.projection + index * sizes.hidden}; });

@@ -78,6 +78,18 @@ struct Lookahead {
     // A lone tile reads each weight once, and does best to keep a page ahead of itself.
     static Lookahead stream(const char* panel) { return {panel + 4096, ROW_BYTES, true}; }
 
+    // One field at a time. A wider load of fields that were just written waits until every earlier store is done.
+    Lookahead copy() const { return {next, stride, whole_rows}; }
+
+    void fetch_rows(int count) {
+        const char* const end = next + count * stride;
+        if (whole_rows)
+            for (; next < end; next += 64) __builtin_prefetch(next, 0, 3);
+        else
+            for (; next < end; next += 64) __builtin_prefetch(next, 0, 2);
+        next = end;
+    }
+
     void fetch() {
         if (whole_rows) {
 #pragma GCC unroll 4
@@ -105,7 +117,7 @@ struct MultiplyAdd {
 };
 
 // A core that is shared with another thread is short of issue slots, so the loop carries nothing that it can do
-// without. The lookahead comes by reference, since copying one that was just written waits for the last tile's stores.
+// without.
 template <class Step, int ROWS, int VECTORS>
 __attribute__((noinline)) void multiply_tile(const float* const* rows, const Product& product, int64_t column,
                                              const Lookahead& lookahead, float* out) {
@@ -128,7 +140,7 @@ __attribute__((noinline)) void multiply_tile(const float* const* rows, const Pro
             for (int v = 0; v < VECTORS; ++v) Step::add(sums[r][v], rows[r] + k, right[v]);
     };
     if (lookahead.next) {
-        Lookahead ahead{lookahead.next, lookahead.stride, lookahead.whole_rows};
+        Lookahead ahead = lookahead.copy();
         for (int64_t k = 0; k < depth; ++k) {
             ahead.fetch();
             add(k);

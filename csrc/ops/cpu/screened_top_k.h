@@ -38,13 +38,13 @@ class ScreenedLayer {
                     bool backwards) const {
         const Summaries summaries(threads, exact, head, rows, hidden, wanted, false);
         const int64_t panels = ceilings.panel_count();
-        std::vector<uint64_t> picks(rows * panels);  // a bit for each word of a panel
+        std::vector<uint64_t> picks(panels * rows);  // a bit for each word of a panel
         std::vector<float> floors(rows);
         for (int64_t row = 0; row < rows; ++row) {
             floors[row] = std::max(summaries[row].best[wanted.k - 1].score, LOWEST);
             for (auto [id, end] = own_words(row); id < end; ++id)
                 if (*id >= head.outputs && *id < exact.outputs)
-                    picks[row * panels + (*id - head.outputs) / PANEL] |= uint64_t{1} << (*id - head.outputs) % PANEL;
+                    picks[(*id - head.outputs) / PANEL * rows + row] |= uint64_t{1} << (*id - head.outputs) % PANEL;
         }
 
         const Scratch projected(rows * projection.outputs);
@@ -53,14 +53,14 @@ class ScreenedLayer {
         const auto row_at = [&](int64_t row) { return projected + row * projection.outputs; };
         packed_product(threads, ceilings, rows, row_at, backwards,
                        [&](Worker worker, int64_t row, int64_t panel, PanelRow& x) {
-                           rests[worker.id * rows + row] += pick(x, floors[row], panel, picks[row * panels + panel]);
+                           rests[worker.id * rows + row] += pick(x, floors[row], panel, picks[panel * rows + row]);
                        });
 
         parallel_for(threads, rows, [&](int64_t row, Worker) {
             Summary& summary = summaries[row];
             for (int64_t at = row; at < threads * rows; at += rows)
                 summary.total += sum_of(rests[at]) * std::exp(double{floors[row]} - summary.peak);
-            score_picks(&picks[row * panels], hidden + row * exact.depth, wanted.banned_in(row, exact), summary);
+            score_picks(&picks[row], rows, hidden + row * exact.depth, wanted.banned_in(row, exact), summary);
             wanted.write(row, summary);
         });
     }
@@ -88,7 +88,8 @@ class ScreenedLayer {
     }
 
     // A word's weights are seldom in the cache, so they are fetched while the word before it is scored.
-    void score_picks(const uint64_t* picks, const float* hidden, const uint8_t* banned, Summary& summary) const {
+    void score_picks(const uint64_t* picks, int64_t stride, const float* hidden, const uint8_t* banned,
+                     Summary& summary) const {
         const auto score = [&](int64_t word, int64_t next) {
             const float* ahead = exact.channel(next).weights;
             for (int64_t k = 0; k < exact.depth; k += LINE_FLOATS) __builtin_prefetch(ahead + k, 0, 2);
@@ -98,7 +99,7 @@ class ScreenedLayer {
         };
         int64_t waiting = -1;
         for (int64_t panel = 0, panels = ceilings.panel_count(); panel < panels; ++panel)
-            for (uint64_t words = picks[panel]; words; words &= words - 1) {
+            for (uint64_t words = picks[panel * stride]; words; words &= words - 1) {
                 const int64_t word = head.outputs + panel * PANEL + __builtin_ctzll(words);
                 if (waiting >= 0) score(waiting, word);
                 waiting = word;

@@ -78,6 +78,16 @@ inline Vec load(const int8_t* source, int64_t) {
     return __builtin_convertvector(whole, Vec);
 }
 
+// Of numbers that fit a signed byte. For AVX2, GCC would convert them one at a time.
+inline ByteVec narrowed(IntVec x) {
+#if defined(__AVX2__) && T2T_LANES == 8
+    const __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(__m256i(x)), _mm256_extracti128_si256(__m256i(x), 1));
+    return ByteVec(_mm_cvtsi128_si64(_mm_packs_epi16(halves, halves)));
+#else
+    return __builtin_convertvector(x, ByteVec);
+#endif
+}
+
 // Picks lanes of a, then b, by their index.
 inline Vec shuffle(Vec a, Vec b, IntVec picks) {
 #ifdef __clang__

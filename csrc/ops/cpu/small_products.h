@@ -26,7 +26,7 @@ inline void dot_product_tile(Rows<const float> left, Rows<T> right, float scale,
     const auto add = [&](int64_t k, int64_t count) __attribute__((always_inline)) {
 #pragma GCC unroll 6
         for (int r = 0; r < HEIGHT; ++r)
-#pragma GCC unroll 4
+#pragma GCC unroll 6
             for (int c = 0; c < WIDTH; ++c) sums[r][c] += load(left[i + r] + k, count) * load(b[c] + k, count);
     };
     int64_t k = 0;
@@ -34,7 +34,7 @@ inline void dot_product_tile(Rows<const float> left, Rows<T> right, float scale,
     if (k < left.width) add(k, (left.width - k) % LANES);
 #pragma GCC unroll 6
     for (int r = 0; r < HEIGHT; ++r)
-#pragma GCC unroll 4
+#pragma GCC unroll 6
         for (int c = 0; c < WIDTH; ++c)
             if (j + c < right.count) out[i + r][j + c] += scale * sum_of(sums[r][c]);
 }
@@ -42,9 +42,10 @@ inline void dot_product_tile(Rows<const float> left, Rows<T> right, float scale,
 // out[i, j] += scale * left[i] . right[j]
 template <class T>
 void add_dot_products(Rows<const float> left, Rows<T> right, float scale, Rows<float> out) {
-    constexpr int MOST = TILE_VECTORS == 4 ? 5 : 3, WIDTH = TILE_VECTORS == 4 ? 4 : 3;
+    constexpr int MOST = TILE_VECTORS == 4 ? 5 : 3;
     for (int64_t i = 0; i < left.count; i += MOST)
         with_constant<MOST>(left.count - i, [&](auto HEIGHT) {
+            constexpr int WIDTH = HEIGHT == 1 ? 6 : TILE_VECTORS == 4 ? 4 : 3;  // enough sums to hide their latency
             for (int64_t j = 0; j < right.count; j += WIDTH)
                 dot_product_tile<HEIGHT, WIDTH>(left, right, scale, out, i, j);
         });
@@ -65,13 +66,13 @@ inline void mix_tile(Strided weights, Rows<T> values, Rows<float> out, int64_t i
     for (int64_t j = 0; j < values.count; ++j)
 #pragma GCC unroll 6
         for (int r = 0; r < HEIGHT; ++r)
-#pragma GCC unroll 4
+#pragma GCC unroll 6
             for (int v = 0; v < VECTORS; ++v)
                 sums[r][v] += weights.data[(i + r) * weights.row_stride + j * weights.column_stride] *
                               load(values[j] + column + v * LANES, count);
 #pragma GCC unroll 6
     for (int r = 0; r < HEIGHT; ++r)
-#pragma GCC unroll 4
+#pragma GCC unroll 6
         for (int v = 0; v < VECTORS; ++v) store(out[i + r] + column + v * LANES, sums[r][v], count);
 }
 
@@ -80,9 +81,10 @@ template <class T>
 void mix(Strided weights, Rows<T> values, Rows<float> out) {
     for (int64_t i = 0; i < out.count; i += TILE_ROWS)
         with_constant<TILE_ROWS>(out.count - i, [&](auto HEIGHT) {
+            constexpr int VECTORS = HEIGHT == 1 ? 6 : HEIGHT == 2 ? 4 : TILE_VECTORS;
             int64_t column = 0;
-            for (; column + TILE_VECTORS * LANES <= out.width; column += TILE_VECTORS * LANES)
-                mix_tile<HEIGHT, TILE_VECTORS>(weights, values, out, i, column, LANES);
+            for (; column + VECTORS * LANES <= out.width; column += VECTORS * LANES)
+                mix_tile<HEIGHT, VECTORS>(weights, values, out, i, column, LANES);
             for (; column < out.width; column += LANES)
                 mix_tile<HEIGHT, 1>(weights, values, out, i, column, out.width - column);
         });
