@@ -23,7 +23,9 @@ def usable(corpus: Corpus, name: object) -> Corpus:
     if keep.all():
         return corpus
     counts = {"without a text": (has_table & ~has_text).sum(), "with an empty table": (~has_table).sum()}
-    log.warning("%s: skipped %s.", name, " and ".join(f"{n} rows {why}" for why, n in counts.items() if n))
+    log.warning(
+        "%s: skipped %s.", name, " and ".join(f"{n} row{'s' * int(n > 1)} {why}" for why, n in counts.items() if n)
+    )
     return corpus.select(np.flatnonzero(keep))
 
 

@@ -23,7 +23,8 @@ def report(engine: Engine, undescribed: Corpus, held_out: Corpus | None, left_ou
     if len(undescribed):
         rows = sample_of(undescribed, MOST_ROWS)
         sampled = f"a sample of {len(rows)} of " if len(rows) < len(undescribed) else ""
-        lines += _outcome(engine, rows, f"Of {sampled}the {len(undescribed)} rows without a text, --fill will fill")
+        counted = "one row" if len(undescribed) == 1 else f"{len(undescribed)} rows"
+        lines += _outcome(engine, rows, f"Of {sampled}the {counted} without a text, --fill will fill")
     elif held_out:
         rows = sample_of(held_out.select(held_out.distinct_tables), MOST_ROWS // 10)
         lines += _outcome(engine, rows, f"Every row has a text. Of {len(rows)} validation rows, --fill would fill")
