@@ -18,6 +18,7 @@ from t2t.planning.alignment import Aligner
 from t2t.planning.cues import Cues
 from t2t.planning.facts import Text
 from t2t.planning.fields import Fields
+from t2t.planning.gender import learn_genders
 from t2t.planning.language import Language
 from t2t.planning.learning import delexicaliser_for, language_of, phrasebook_of
 from t2t.planning.planner import SIGN, marker
@@ -41,7 +42,8 @@ def with_phrasebook(engine: Engine) -> Description:
     tables, texts = zip(*(_filled_in(each, saved, aligner, draw) for each in templates), strict=True)
     language = Language(language_of(tables, texts), engine.vocabulary.pretokenized)
     delexicaliser = delexicaliser_for(aligner, tables, texts, language)
-    book, *_ = phrasebook_of(list(map(delexicaliser, tables, texts)), delexicaliser)
+    templates = list(map(delexicaliser, tables, texts))
+    book, *_ = phrasebook_of(templates, delexicaliser, learn_genders(templates, language))
     for name, field in book.fields.items():
         field.shapes = []
         field.required = field.required and rates.get(name, 0) >= USUALLY

@@ -12,8 +12,7 @@ from t2t.data.tokens import is_word
 from t2t.planning import values
 from t2t.planning.association import g_statistic
 from t2t.planning.cues import is_in_name
-from t2t.planning.facts import ending_between
-from t2t.planning.language import Language
+from t2t.planning.gender import Genders
 from t2t.planning.phrasebook import Field, Place, Slot
 from t2t.planning.templates import Quoted, Symbols, Template, forms_of
 
@@ -41,10 +40,11 @@ def explained_share(counts: Counter[tuple[str, str]]) -> float:
 
 class Agreement:
     def __init__(
-        self, templates: Sequence[Template], fields: dict[str, Field], closed: dict[str, list[str]], language: Language
+        self, templates: Sequence[Template], fields: dict[str, Field], closed: dict[str, list[str]], genders: Genders
     ) -> None:
         self.fields = fields
-        self.language = language
+        self.genders = genders
+        self.language = genders.language
         self.classes: dict[tuple[str, str], set[str]] = defaultdict(set)  # by field and nearby word
         self.values: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self.roles: dict[str, Counter[str]] = defaultdict(Counter)
@@ -69,11 +69,7 @@ class Agreement:
             name: [explained_share(Counter((each[0], each[side]) for each in own)) for side in (1, 2)]
             for name, own in neighbours.items()
         }
-        self.genders = {name: explained_share(counts) for name, counts in articles.items()}  # how far it decides those
-        counted = {near for _, near in self.classes}
-        kinds = [name for name in neighbours if not fields[name].is_list]
-        kinds += sorted(closed.keys() - fields.keys())
-        self.governors = dict(_governors(templates, kinds, counted, language))
+        self.deciding = {name: explained_share(counts) for name, counts in articles.items()}  # how far it decides those
 
     @staticmethod
     def _head(quoted: Quoted) -> str:
@@ -106,7 +102,7 @@ class Agreement:
         for place in reversed(range(index)):
             form = symbols[place].form
             if form in self.language.agreeing and (place == index - 1 or symbols[place + 1].quoted):
-                return [f"={form}"]
+                return [] if self.genders.leads(symbols, place + 1) else [f"={form}"]
             if not symbols[place].quoted:
                 break
         return []
@@ -146,12 +142,12 @@ class Agreement:
     def _limits(self, symbols: Symbols, index: int, name: str) -> Iterator[Counter[str]]:
         """The values that were seen in each of this slot's surroundings, where those depend on the value."""
         others = (each.quoted.cell.field for each in symbols[max(index - 1, 0) : index + 2] if each.quoted)
-        decides = self.genders.get(name, 0) >= max(self.genders.get(other, 0) for other in others)
+        decides = self.deciding.get(name, 0) >= max(self.deciding.get(other, 0) for other in others)
         for near in self._governed(symbols, index) if decides else ():
             has_rival = any(self.values[name, f"={other}"] for other in self.language.agreeing if other != near[1:])
             if has_rival or len(self.values[name, near]) < MANY_VALUES:
                 yield self.values[name, near]
-        if name not in self.shares:
+        if name not in self.shares or name == self.genders.noun:
             return
         role, roles = self._role(symbols, index), self.roles[name]
         is_labelled = any(is_in_name(form, name) for form in forms_of(symbols[index + 1 : index + 3]))
@@ -165,10 +161,9 @@ class Agreement:
                 yield own
 
     def when(self, symbols: Symbols) -> dict[str, list[str]] | None:
-        """None if it suits no value, as when a pronoun gives a gender that no column does."""
+        """None if it suits no value."""
         needs = [symbol.needs for symbol in symbols if symbol.needs]
         limits = [(name, set(allowed)) for name, allowed in needs if allowed]
-        limits += [self.governors[form] for form in sorted(self.governors.keys() & forms_of(symbols))]
         for index, quoted in _quotes(symbols):
             limits += [(quoted.cell.field, set(own)) for own in self._limits(symbols, index, quoted.cell.field)]
         found = {name: set.intersection(*(own for other, own in limits if other == name)) for name, _ in limits}
@@ -186,36 +181,3 @@ def _sides(symbols: Symbols, index: int) -> tuple[str, str]:
     before, after = (forms_of(part) for part in (symbols[max(index - 1, 0) : index], symbols[index + 1 : index + 2]))
     left, right = (form if is_word(form) or form[:1] == "{" else "" for form in map("".join, (before, after)))
     return f"<{left}", f">{right}"
-
-
-def _governors(
-    templates: Sequence[Template], closed: list[str], counted: set[str], language: Language
-) -> Iterator[tuple[str, tuple[str, set[str]]]]:
-    """Words such as er and sie, or hecho and hecha, each with the field that chooses between them and its values."""
-    rows: dict[str, set[int]] = defaultdict(set)
-    before: dict[str, set[str]] = defaultdict(set)
-    for row, template in enumerate(templates):
-        for sentence in template.sentences:
-            for first, second in itertools.pairwise(forms_of([*sentence.symbols, *sentence.end])):
-                if first.isalpha() and first not in counted:
-                    rows[first].add(row)
-                    before[second].add(first)
-    for first, second in sorted({pair for own in before.values() for pair in _twins(own, language)}):
-        if rows[first] & rows[second] or len(rows[first] | rows[second]) < MOST * 0.5 * len(templates):
-            continue
-        for name in closed:
-            cells = [(templates[row].cells.get(name), form) for form in (first, second) for row in rows[form]]
-            counts = Counter((cell.value, form) for cell, form in cells if cell)
-            if counts and len(counts) == len({value for value, _ in counts}) and explained_share(counts):
-                for form in (first, second):
-                    yield form, (name, {value for value, own in counts if own == form})
-                break
-        else:
-            yield from ((form, ("", set())) for form in (first, second) if {first, second} <= language.pronouns)
-
-
-def _twins(forms: set[str], language: Language) -> Iterator[tuple[str, str]]:
-    yield from itertools.combinations(sorted(forms & (language.agreeing | language.pronouns)), 2)
-    for first, second in itertools.pairwise(sorted(forms)):
-        if ending_between(first, second):
-            yield first, second

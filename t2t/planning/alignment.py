@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -55,8 +55,8 @@ def _neighbours(fact: Fact, quote: Quote, text: Text) -> Iterator[tuple[str, int
 class Rest:
     """A text's words and marks once each quote has become one placeholder, and hyphens have gone."""
 
-    def __init__(self, text: Text, quotes: Iterable[Quote]) -> None:
-        forms: list[str | None] = list(text.forms)
+    def __init__(self, text: Text, quotes: Iterable[Quote], lemmas: Mapping[str, str]) -> None:
+        forms: list[str | None] = [lemmas.get(form, form) for form in text.forms]
         for start, stop, _ in quotes:
             forms[start:stop] = [QUOTE, *[None] * (stop - start - 1)]
         self.places = [
@@ -107,6 +107,7 @@ class Aligner:
     glue: list[str]
     neighbours: Counter[tuple[str, int, str]] = field(default_factory=Counter)  # a field, a distance and a word
     articles: Collection[str] = ()  # which few texts can make look like cues
+    lemmas: Mapping[str, str] = field(default_factory=dict)  # of words that agree with the row's noun
 
     def read(self, facts: list[Fact], text: Text) -> Reading:
         quotes, repeats = self.quotes(facts, text)
@@ -150,7 +151,7 @@ class Aligner:
 
     def read_around(self, quotes: dict[Fact, Quote], facts: list[Fact], text: Text) -> Reading:
         """Find the facts that are not quoted."""
-        rest = Rest(text, quotes.values())
+        rest = Rest(text, quotes.values(), self.lemmas)
         mentions = [Mention(fact, "quoted", *quote) for fact, quote in quotes.items()]
         places = self._partial_quotes(
             [fact for fact in facts if fact not in quotes and fact.field not in self.fields.echoes], rest
@@ -231,11 +232,12 @@ def learn_aligner(
     texts: Sequence[Text],
     undescribed: Sequence[list[Record]],
     articles: Collection[str] = (),
+    lemmas: Mapping[str, str] | None = None,
 ) -> Aligner:
     fields = learn_fields(tables, texts, undescribed)
     stride = math.ceil(len(texts) / MOST_ROWS)
     rows = list(zip(map(fields.facts_of, tables[::stride]), texts[::stride], strict=True))
-    aligner = Aligner(fields, Cues({}, []), Wording({}, []), _glue(rows), articles=articles)
+    aligner = Aligner(fields, Cues({}, []), Wording({}, []), _glue(rows), articles=articles, lemmas=lemmas or {})
     for facts, text in rows:
         found = [(fact, quote) for fact in facts for quote in text.quotes(fact)]
         rivals = Counter(fact.value for fact, _ in found)
@@ -248,7 +250,7 @@ def learn_aligner(
             quotes, repeats = aligner.quotes(facts, text)
             closed = (fact for fact in facts if (fields.is_closed if fact in quotes else fields.may_be_worded)(fact))
             sources.append([*(fact.field for fact in facts), *sources_of(closed, quotes)])
-            words.append([cue for _, cue in Rest(text, [*quotes.values(), *repeats]).cues()])
+            words.append([cue for _, cue in Rest(text, [*quotes.values(), *repeats], aligner.lemmas).cues()])
         aligner.cues = learn_cues(sources, words)
 
     readings = [aligner.read(*row) for row in rows]

@@ -32,6 +32,12 @@ def _line_of(symbols: Symbols) -> Line:
     return Line(text_of(symbol.piece for symbol in symbols), says=says, again=list(dict.fromkeys(again)))
 
 
+def _classes(symbols: Symbols) -> frozenset[str] | None:
+    """The nouns that its words agree with. Lines that differ only in that have the same forms."""
+    limits = [frozenset(symbol.needs[1]) for symbol in symbols if symbol.needs and symbol.needs[1]]
+    return frozenset.intersection(*limits) if limits else None
+
+
 def _trigrams(group: Hashable, symbols: Symbols) -> set[tuple[str, ...]]:
     """A phrase's ends count as its kind, since what may end a predicate need not end an object."""
     edge = group if isinstance(group, str) else ""
@@ -116,8 +122,9 @@ class Collection:
         if 4 * against < count and 2 * count > len(uses) and not is_quotable:
             spellings = Counter(line.text for line in lines)
             pairs = sorted(zip(lines, uses, strict=True), key=lambda pair: spellings[pair[0].text])
-            own = {tuple(line.again): use for line, use in pairs if line.says == dict(usual)}
-            yield from (Counted(group, symbols, count) for symbols in own.values())
+            own = {(*line.again, _classes(use)): use for line, use in pairs if line.says == dict(usual)}
+            classes = Counter(map(_classes, uses))
+            yield from (Counted(group, use, min(count, classes[_classes(use)])) for use in own.values())
 
 
 def _is_needed(group: Hashable, line: Line, lines: dict[Hashable, list[Line]]) -> bool:
@@ -160,12 +167,13 @@ def _shortened(counted: list[Counted]) -> list[Counted]:
     """If two lines differ by one fact's words, as by `from {brand}`, other lines can do without those too."""
     known = {forms_of(each.symbols) for each in counted}
     options = {option for each in counted for option, rest in _without_a_fact(each.symbols) if forms_of(rest) in known}
-    present = {(each.group, forms_of(each.symbols)) for each in counted}
+    present = {(each.group, forms_of(each.symbols), _classes(each.symbols)) for each in counted}
     added: list[Counted] = []
     for group, symbols, _ in itertools.chain(counted, added):
         for option, rest in _without_a_fact(symbols):
-            if option in options and (group, forms_of(rest)) not in present and _line_of(rest).fields:
-                present.add((group, forms_of(rest)))
+            key = group, forms_of(rest), _classes(rest)
+            if option in options and key not in present and _line_of(rest).fields:
+                present.add(key)
                 added.append(Counted(group, rest, 0))
     return added
 

@@ -1,18 +1,16 @@
 """Values that change their ending with their place, as in `z oceli`, or with another cell, as in `mesa roja`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from t2t.data.tokens import detokenize
-from t2t.planning.language import Language
+from t2t.planning.gender import Genders
 from t2t.planning.phrasebook import Field, Slot
 from t2t.planning.templates import Quoted, Symbols, Template, slots_in
 from t2t.planning.values import pattern_of
 
 INFLECTED = 0.2  # of the values in a place; fewer are writers' slips
-
-Governor = tuple[str, dict[str, str]]  # a field, and the ending that each of its values asks for
 
 
 class Use(NamedTuple):
@@ -30,8 +28,9 @@ class Use(NamedTuple):
         self.symbols[self.place] = self.symbols[self.place]._replace(**changes)  # type: ignore[arg-type]
 
 
-def learn_inflection(templates: Sequence[Template], fields: dict[str, Field], language: Language) -> None:
+def learn_inflection(templates: Sequence[Template], fields: dict[str, Field], genders: Genders) -> None:
     """Gives such slots a table of the forms that the texts attest."""
+    language = genders.language
     by_context: dict[tuple[str, str], list[Use]] = defaultdict(list)
     for template in templates:
         for sentence in template.sentences:
@@ -44,13 +43,19 @@ def learn_inflection(templates: Sequence[Template], fields: dict[str, Field], la
                 use.change(is_wrong=True)
             continue
         changing = {use.quoted.cell.value for use in inflected}
-        rivals = [use for use in uses if use.quoted.cell.value in changing]
-        spellings = {(use.quoted.cell.value, use.ending) for use in rivals}
-        governors = list(_governors(rivals)) if len({use.ending for use in rivals}) > 1 else []
-        if (language.agreeing or language.inflects) and (governors or len(spellings) > (1 + INFLECTED) * len(changing)):
-            _inflect_by_governor(uses, governors, fields[name], context)
+        spellings = {(use.quoted.cell.value, use.ending) for use in uses if use.quoted.cell.value in changing}
+        is_varied = len(spellings) > (1 + INFLECTED) * len(changing)
+        if genders.noun not in ("", name) and (len(spellings) > len(changing) or _is_beside(uses[0], genders)):
+            _inflect_by_class(uses, changing, genders, fields[name], context)
+        elif is_varied and (language.agreeing or language.inflects):  # no cell decides the ending
+            for use in uses:
+                use.change(is_wrong=True)
         else:
             _inflect(uses, fields[name], context)
+
+
+def _is_beside(use: Use, genders: Genders) -> bool:
+    return any(genders.leads(use.symbols, start) for start in (max(use.place - 1, 0), use.place))
 
 
 def _inflect(uses: list[Use], field: Field, form: str) -> None:
@@ -63,28 +68,14 @@ def _inflect(uses: list[Use], field: Field, form: str) -> None:
         use.change(piece=slot._replace(case="", form=form))
 
 
-def _inflect_by_governor(uses: list[Use], governors: list[Governor], field: Field, context: str) -> None:
-    """A value's ending differs between rows. Without a cell that decides it, none is learned."""
-    name, endings = min(governors, key=lambda pair: len(pair[1]), default=("", {}))
-    by_ending = defaultdict(list)
+def _inflect_by_class(uses: list[Use], changing: set[str], genders: Genders, field: Field, context: str) -> None:
+    """A class takes any value as it is typed only if it does so with one that changes for another class."""
+    by_class = defaultdict(list)
     for use in uses:
-        cell = use.template.cells.get(name)
-        if cell and cell.value in endings:
-            ending = endings[cell.value]
-            alike = tuple(sorted(value for value, own in endings.items() if own == ending))
-            use.change(needs=(name, alike), form=use.symbols[use.place].form + ending)
-            by_ending[ending].append(use)
-        else:
-            use.change(is_wrong=True)
-    for ending, own in by_ending.items():
-        if ending:
-            _inflect(own, field, f"{context}, {ending}")
-
-
-def _governors(rivals: list[Use]) -> Iterator[Governor]:
-    """Other fields whose values recur, and each go with one ending."""
-    cells = [(use.template.cells, use.ending) for use in rivals]
-    for name in sorted(cells[0][0].keys() - {rivals[0].quoted.cell.field}):
-        pairs = {(own[name].value, ending) for own, ending in cells if name in own}
-        if len(dict(pairs)) == len(pairs) <= sum(name in own for own, _ in cells) / 2:
-            yield name, dict(pairs)
+        nouns = tuple(sorted(genders.class_of(use.template)))
+        use.change(needs=(genders.noun, nouns)) if nouns else use.change(is_wrong=True)
+        by_class[nouns].append(use)
+    for nouns, own in by_class.items():
+        is_plain = not any(use.ending for use in own) and any(use.quoted.cell.value in changing for use in own)
+        if nouns and not is_plain:
+            _inflect(own, field, f"{context}, as with {nouns[0]}")

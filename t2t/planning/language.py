@@ -46,6 +46,9 @@ class Language:
         self.indefinite = words("indefinite")
         self.articles = words("articles") | self.indefinite
         self.agreeing = words("agreeing")
+        self.by_sound = words("by_sound")
+        self.of_any_gender = words("of_any_gender")
+        self.agreeing_predicates: bool = known.get("agreeing_predicates", True)
         self.pronouns = words("pronouns")
         self.relatives = words("relatives")
         self.agents = words("agents")
@@ -68,6 +71,11 @@ class Language:
         self.comma = f" {self.comma}" if pretokenized else self.comma
         self.join = f"A{self.comma}B{self.conjunction}C"
         self.conjunctions = words("conjunctions") | {self.conjunction.strip()}
+
+    def may_agree(self, form: str) -> bool:
+        """Of a language that is not described, any short word may be an article or a pronoun."""
+        is_short = not self.function_words and form.isalpha() and len(form) <= 3
+        return is_short or form in self.agreeing or form in self.pronouns or form in self.verbs
 
     def plural_class(self, number: str) -> str:
         return self._plural_rule(Decimal(number))

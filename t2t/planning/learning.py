@@ -6,6 +6,7 @@ import statistics
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from t2t.data.corpus import Corpus, Record
@@ -15,6 +16,7 @@ from t2t.planning.alignment import Aligner, learn_aligner
 from t2t.planning.collection import Collection
 from t2t.planning.coordination import NOUNS, Coordinations
 from t2t.planning.facts import Text
+from t2t.planning.gender import Genders, learn_genders
 from t2t.planning.grammar import counted_slots
 from t2t.planning.inflection import learn_inflection
 from t2t.planning.language import Language, identify_language
@@ -56,9 +58,16 @@ def learn_phrasebook(described: Corpus, undescribed: Corpus, language_code: str 
     sample = sample_of(described)
     tables, texts = sample.tables(), texts_of(sample)
     language = Language(language_code or language_of(tables, texts), described.pretokenized)
-    aligner = learn_aligner(tables, texts, sample_of(undescribed).tables(), language.articles | language.pronouns)
+    others, articles = sample_of(undescribed).tables(), language.articles | language.pronouns | language.agreeing
+    aligner = learn_aligner(tables, texts, others, articles)
     delexicaliser = delexicaliser_for(aligner, tables, texts, language)
-    book, left_out, uses = phrasebook_of(list(map(delexicaliser, tables, texts)), delexicaliser)
+    templates = list(map(delexicaliser, tables, texts))
+    genders = learn_genders(templates, language)
+    if genders.lemmas:  # or `hecha` would look like a way of saying that the row is a table
+        aligner = learn_aligner(tables, texts, others, articles, genders.lemmas)
+        delexicaliser = replace(delexicaliser, aligner=aligner)
+        templates = list(map(delexicaliser, tables, texts))
+    book, left_out, uses = phrasebook_of(templates, delexicaliser, genders)
     teachers = {line.text: list(dict.fromkeys(uses.get(line.text, ())))[:TEACHERS] for line in book.lines()}
     marks = {line: [fingerprint_of(texts[index].tokens) for index in own] for line, own in teachers.items()}
     return Learned(book, delexicaliser, left_out, marks)
@@ -88,7 +97,7 @@ def delexicaliser_for(
 
 
 def phrasebook_of(
-    templates: Sequence[Template], delexicaliser: Delexicaliser
+    templates: Sequence[Template], delexicaliser: Delexicaliser, genders: Genders
 ) -> tuple[Phrasebook, Counter[str], dict[str, list[int]]]:
     """With the wording that was left out, and for each line the indices of the templates that have it."""
     aligner, language = delexicaliser.aligner, delexicaliser.language
@@ -97,7 +106,8 @@ def phrasebook_of(
     book.fields = {field: Field(is_list=field in aligner.fields.lists) for own in said for field in own}
     book.fewest_facts = min(statistics.median_low(map(len, said)), 2) or 1
     learn_spelling(templates, book.fields, language)
-    learn_inflection(templates, book.fields, language)
+    learn_inflection(templates, book.fields, genders)
+    genders.mark(templates)
     _learn_sounds(book, templates, language)
     book.countable = sorted(set(_countable(templates, language)))
 
@@ -110,7 +120,7 @@ def phrasebook_of(
     structure = Structure(templates, subject)
     stating = [sentence.symbols for sentence in sentences if said_in(sentence.symbols)]
     coordinations = Coordinations(stating, support, delexicaliser.names, subject)
-    agreement = Agreement(templates, book.fields, aligner.fields.closed, language)
+    agreement = Agreement(templates, book.fields, aligner.fields.closed, genders)
     collection = Collection(support, agreement)
     for index, template in enumerate(templates):
         for key, sentence in structure.keys(template):

@@ -112,7 +112,7 @@ class Support:
                     least = IMPLIED if self._is_kind(symbols, index) else USUAL_KIND
                     field = self._implying(symbol.form, filled, least)
                     marked[index] = symbol._replace(
-                        needs=(field, ()) if field else None, is_wrong=symbol.is_wrong or not field
+                        needs=(field, ()) if field else symbol.needs, is_wrong=symbol.is_wrong or not field
                     )
         return marked
 

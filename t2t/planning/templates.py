@@ -123,7 +123,7 @@ class Delexicaliser:
                 faults.update(each.start for each in own if not (is_said and each in run))
         for cell in (cells[name] for name in self.names if name in cells):
             for quote in text.quotes(cell):
-                if not quote.ending:
+                if not quote.ending or self.language.agreeing or self.language.inflects:
                     put(cell, [Mention(cell, "quoted", *quote)], ())
         marked = [each._replace(is_wrong=place in faults) for place, each in enumerate(symbols) if each]
         return Template(cells, list(self._sentences(self._without_elision(_with_glue_on_words(marked)))))
