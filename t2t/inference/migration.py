@@ -42,8 +42,8 @@ def with_phrasebook(engine: Engine) -> Description:
     tables, texts = zip(*(_filled_in(each, saved, aligner, draw) for each in templates), strict=True)
     language = Language(language_of(tables, texts), engine.vocabulary.pretokenized)
     delexicaliser = delexicaliser_for(aligner, tables, texts, language)
-    templates = list(map(delexicaliser, tables, texts))
-    book, *_ = phrasebook_of(templates, delexicaliser, learn_genders(templates, language))
+    aligned = list(map(delexicaliser, tables, texts))
+    book, *_ = phrasebook_of(aligned, delexicaliser, learn_genders(aligned, fields.closed, language))
     for name, field in book.fields.items():
         field.shapes = []
         field.required = field.required and rates.get(name, 0) >= USUALLY

@@ -87,4 +87,5 @@ class Concerns:
             if count:
                 log.warning("%d %s.", count, what)
         if self.reasons:
-            log.warning("%d rows are held back:%s", self.reasons.total(), self.list_of_reasons())
+            count = self.reasons.total()
+            log.warning("%s held back:%s", "1 row is" if count == 1 else f"{count} rows are", self.list_of_reasons())

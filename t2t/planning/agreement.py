@@ -14,6 +14,7 @@ from t2t.planning.association import g_statistic
 from t2t.planning.cues import is_in_name
 from t2t.planning.gender import Genders
 from t2t.planning.phrasebook import Field, Place, Slot
+from t2t.planning.support import COMMAS
 from t2t.planning.templates import Quoted, Symbols, Template, forms_of
 
 SHUFFLES = 10
@@ -87,12 +88,16 @@ class Agreement:
         assert quoted
 
         def is_content(form: str) -> bool:
-            return form == "-" or (is_word(form) and form not in self.language.function_words)
+            is_counted_cell = form.startswith("{") and not form.endswith("}")  # as inflection.py marks it
+            return form == "-" or is_counted_cell or (is_word(form) and form not in self.language.function_words)
 
         near = list(itertools.takewhile(is_content, forms_of(symbols[index + 1 :])))
-        if self.fields[quoted.cell.field].is_list:
-            near += filter(is_content, forms_of(symbols[max(index - 2, 0) : index]))
-        return [form for form in near if form[LONGEST_UNIT:]]
+        field = self.fields[quoted.cell.field]
+        if field.is_list:
+            before = forms_of(itertools.takewhile(lambda each: not each.says, reversed(symbols[:index])))
+            lead = itertools.takewhile(lambda form: form not in COMMAS | self.language.conjunctions, before)
+            return [*near, *filter(is_content, lead)]
+        return near[:1] if field.ordinal else [form for form in near if form[LONGEST_UNIT:]]
 
     def _governed(self, symbols: Symbols, index: int) -> list[str]:
         """The word before a slot that may depend on the value's gender, or decide its case."""
@@ -151,7 +156,8 @@ class Agreement:
             return
         role, roles = self._role(symbols, index), self.roles[name]
         is_labelled = any(is_in_name(form, name) for form in forms_of(symbols[index + 1 : index + 3]))
-        if role and roles[role] < max(roles.values()) and not is_labelled:
+        is_counted = role.startswith("before ") and self.fields[name].is_list  # its length decides, and not its items
+        if role and not is_counted and roles[role] < max(roles.values()) and not is_labelled:
             yield self.values[name, f"as {role}"]
         overall, slot = self.values[name, ""], symbols[index].piece
         for near, share in zip(_sides(symbols, index), self.shares[name], strict=True):

@@ -9,13 +9,14 @@ from typing import Literal, NamedTuple
 
 from t2t.data.corpus import Record
 from t2t.data.tokens import GLUE, is_word
-from t2t.planning.cues import NULL, Cues, field_of, is_in_name, learn_cues
+from t2t.planning.cues import NULL, Cues, field_of, has_stem_of, is_in_name, learn_cues
 from t2t.planning.facts import SENTENCE_ENDS, Fact, Quote, Text, assign_quotes
 from t2t.planning.fields import Fields, learn_fields
 from t2t.planning.wording import AFTER, Worded, Wording, learn_wording
 
 QUOTE = "\n"  # stands for a quote among a text's words
 MOST_ROWS = 3000  # to learn cues from
+STEM = 5  # letters of a neighbour, so that its singular and its plural are one
 NEAR = 4  # words between a quote and a cue that speaks for it
 GLUE_SHARE = 0.1  # of the texts; a word that is commoner than this proves no partial quote
 
@@ -49,7 +50,14 @@ def sources_of(facts: Iterable[Fact], quoted: Collection[Fact]) -> list[str]:
 def _neighbours(fact: Fact, quote: Quote, text: Text) -> Iterator[tuple[str, int, str]]:
     for distance, place in ((-2, quote.start - 2), (-1, quote.start - 1), (1, quote.stop), (2, quote.stop + 1)):
         if 0 <= place < len(text.forms):
-            yield fact.field, distance, text.forms[place]
+            yield fact.field, distance, text.forms[place][:STEM]
+
+
+def _is_labelled(fact: Fact, quote: Quote, text: Text) -> bool:
+    """As `2 drawers` is, in a column named `drawers`."""
+    return fact.value.isdecimal() and any(
+        has_stem_of(form, fact.field) for form in text.forms[quote.stop : quote.stop + 1]
+    )
 
 
 class Rest:
@@ -115,12 +123,15 @@ class Aligner:
 
     def quotes(self, facts: list[Fact], text: Text) -> tuple[dict[Fact, Quote], list[Quote]]:
         """Longer values choose first. Between equal words, the cues nearby decide, and then the usual neighbours."""
-        found = [(fact, quote) for fact in facts if self.fields.is_quotable(fact) for quote in text.quotes(fact)]
+        found = [(fact, quote) for fact in facts for quote in text.quotes(fact)]
+        found = [pair for pair in found if self.fields.is_quotable(pair[0]) or _is_labelled(*pair, text)]
         found = [
             (fact, quote) for fact, quote in found if not (quote.ending and text.forms[quote.start] in self.articles)
         ]
-        fits = {pair: self._fit(*pair, text) for pair in found if self.fields.is_closed(pair[0])}
+        words = (pair for pair in found if self.fields.is_closed(pair[0]) and not pair[0].value.isdecimal())
+        fits = {pair: self._fit(*pair, text) for pair in words}
         found = [pair for pair in found if fits.get(pair, 0) > -0.5]
+        fits |= {pair: _is_labelled(*pair, text) for pair in found if pair[0].value.isdecimal()}
         usual = {pair: math.prod(self.neighbours[key] + 1 for key in _neighbours(*pair, text)) for pair in found}
         found.sort(key=lambda pair: (-len(pair[0].forms), bool(pair[1].ending), -fits.get(pair, 0), -usual[pair]))
         chosen = assign_quotes(found)

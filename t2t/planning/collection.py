@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from t2t.planning.agreement import Agreement
-from t2t.planning.coordination import NOUNS, PREDICATES
-from t2t.planning.phrasebook import Line, Place, text_of
+from t2t.planning.phrasebook import NOUNS, PREDICATES, Line, Place, text_of
 from t2t.planning.structure import OPENING
 from t2t.planning.support import Support
 from t2t.planning.templates import Symbols, forms_of

@@ -11,11 +11,10 @@ from typing import NamedTuple
 from t2t.data.markup import is_tag
 from t2t.data.tokens import is_word
 from t2t.planning.cues import is_in_name
-from t2t.planning.phrasebook import Place, text_of
+from t2t.planning.phrasebook import NOUNS, OBJECTS, PREDICATES, Place, text_of
 from t2t.planning.support import Support, segments
 from t2t.planning.templates import Symbol, Symbols, forms_of, said_in
 
-PREDICATES, OBJECTS, NOUNS = "predicates", "objects", "nouns"
 START = "^"
 RARE = 1 / 1500  # of the texts. What is rarer is more often a slip than a wording.
 SELDOM = 4  # uses of one sort to one of another
@@ -187,7 +186,9 @@ class Coordinations:
             lead = symbols[place - 1]
             spans = self._without_tail(symbols, [(place, stop), *later])
             is_predicate = self._has_verb(symbols[place:stop], self.verbs)
-            if spans and not is_predicate and isinstance(lead.piece, str):
+            # `is not A and B` would deny both.
+            denies = lead.form in language.copulas and any(symbols[at].form in language.negations for at, _ in spans)
+            if spans and not (is_predicate or denies) and isinstance(lead.piece, str):
                 sort = OBJECTS if lead.form in language.having else f"after {lead.form}"
                 tail = " ".join(
                     filter(is_word, forms_of(symbols[spans[-1][1] :]))
@@ -247,6 +248,8 @@ class Coordinations:
         """Whether the words before this place suit other facts than those that follow them here."""
         language, lead = self.language, symbols[:place]
         if lead[-1].form in language.articles or any(symbol.form in language.negations for symbol in lead):
+            return False
+        if language.correlatives.intersection(forms_of(symbols[place - 1 : place + 1])):
             return False
         is_shared = len(self.first_fields[_context(symbols, place)]) > 1
         words = [each.form for each in lead if is_word(each.form) and each.form not in language.function_words]

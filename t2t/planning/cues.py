@@ -7,6 +7,7 @@ to one of that field's values. Pairs of neighbouring words count as words too.
 
 import functools
 import itertools
+import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ import numpy as np
 
 from t2t.data.field_names import name_words
 from t2t.planning.association import attraction
+from t2t.planning.facts import MOST_ADDED, SHORTEST_STEM
 
 NULL = ""
 MOST_SOURCES, MOST_WORDS = 500, 4000
@@ -78,6 +80,13 @@ def field_of(source: str) -> str:
 def is_in_name(word: str, field: str) -> bool:
     """A long word may be part of a name that is written without spaces."""
     return word in name_words(field) if len(word) < 5 else word in field.casefold()
+
+
+@functools.lru_cache(1 << 14)
+def has_stem_of(form: str, field: str) -> bool:
+    """As `rated` has of `rating`."""
+    stems = ((len(os.path.commonprefix([form, name])), name) for name in name_words(field))  # noqa: RUF071
+    return any(stem >= max(SHORTEST_STEM, len(form) - 2, len(name) - MOST_ADDED) for stem, name in stems)
 
 
 def learn_cues(sources: Sequence[Collection[str]], words: Sequence[Collection[str]]) -> Cues:

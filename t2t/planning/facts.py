@@ -10,6 +10,7 @@ from typing import NamedTuple
 from t2t.data.corpus import Record
 from t2t.data.markup import BLOCK_TAGS
 from t2t.data.tokens import GLUE, LINE_BREAK, bare, form_of, is_word
+from t2t.planning import dates
 
 SEPARATORS = frozenset(",;|、，；،")
 LINE_ENDS = BLOCK_TAGS | {bare(LINE_BREAK)}
@@ -73,6 +74,8 @@ class Text:
 
     def quotes(self, fact: Fact) -> Iterator[Quote]:
         """Letter case, inner punctuation and the last word's ending may differ. Marks at the edges, like £, may not."""
+        if date := dates.date_of(fact.tokens):
+            yield from itertools.starmap(Quote, dates.spans_of(date, self.forms))
         for forms in _groupings(fact.forms):
             yield from self._quotes(*_parts(forms))
 

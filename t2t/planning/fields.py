@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from t2t.data.corpus import Record
-from t2t.planning.facts import LINE_ENDS, Fact, Text, facts_of
+from t2t.planning.facts import LINE_ENDS, SEPARATORS, Fact, Text, facts_of
 
 MOST_CLOSED_VALUES = 40
 SELECTIVE, MANY_FIELDS = 0.4, 30
@@ -94,8 +94,9 @@ def _echoes(tables: Sequence[list[Record]], closed: dict[str, list[str]]) -> set
 def _is_quoted_whole(fact: Fact, text: Text) -> bool:
     """`red|blue` is not, where the text has `red, blue`, or each on a line of its own."""
     bars = fact.forms.count("|")
+    others = LINE_ENDS | SEPARATORS.difference(fact.forms, ",")
     spans = (text.forms[start:stop] for start, stop, _ in text.quotes(fact))
-    return any(span.count("|") == bars and LINE_ENDS.isdisjoint(span) for span in spans)
+    return any(span.count("|") == bars and others.isdisjoint(span) for span in spans)
 
 
 def _list_fields(tables: Sequence[list[Record]], texts: Sequence[Text]) -> list[str]:

@@ -7,7 +7,7 @@ and `hecha`. Nouns that take the same twin are in one class.
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -50,7 +50,7 @@ class Genders:
             for index, key in self._agreeing(sentence.symbols)
         ]
         suited: dict[Key, set[str]] = defaultdict(set)
-        for template, symbols, index, key in found:
+        for template, _, _, key in found:
             goes_by_sound = key[1:] == (self.noun,) and (key[0] in self.language.by_sound or key[0].endswith("'"))
             own = self.class_of(template)
             suited[key] |= {template.cells[self.noun].value} if own and goes_by_sound else own
@@ -73,22 +73,26 @@ class Genders:
         """With what each is known by. A function word has many roles, which its neighbours tell apart."""
         language = self.language
         forms = ("", *(self.lemmas.get(form, form) for form in forms_of(symbols)), "")
+        determiners = (language.articles | language.agreeing) - language.pronouns
         has_own_noun = False  # as the words after `2` or `the` have
         for index, symbol in enumerate(symbols):
-            form, following = symbol.form, forms[index + 2]
+            before, form, following = forms[index], symbol.form, forms[index + 2]
             is_content = is_word(form) and form not in language.function_words
-            determines = form in language.articles or (form in language.agreeing and form not in language.pronouns)
+            is_possessive = form in language.agreeing - language.articles and not following.startswith("{")
+            is_predicative = language.agreeing_predicates and not has_own_noun
             if self._is_article(symbols, index):
                 quoted = symbols[index + 1].quoted
                 yield index, (f"{form}'" if quoted and quoted.elided else form, self.noun)  # `l'` shows no gender
-            elif form in language.pronouns or (form in language.agreeing and not (form in language.articles or following[:1] == "{")):
-                yield index, (forms[index], form, *[following] * bool(index))
-            elif form in self.lemmas or form in language.verbs:
-                yield index, (form,)
-            elif is_content and ((language.agreeing_predicates and not has_own_noun) or self.leads(symbols, index + 1)):
+            elif form in language.pronouns or form in language.referring or is_possessive:
+                yield index, (before, form, following if index else "")
+            elif form in language.verbs or form in language.plurals:
+                has_own_subject = is_word(before) and before not in language.function_words
+                if language.agreeing_predicates or not has_own_subject:
+                    yield index, (before, form, "")
+            elif form in self.lemmas or (is_content and (is_predicative or self.leads(symbols, index + 1))):
                 yield index, (form,)
             is_number = bool(symbol.quoted and symbol.quoted.cell.value[:1].isdigit())
-            has_own_noun = is_number or (determines and form not in language.pronouns) or (has_own_noun and is_content)
+            has_own_noun = is_number or form in determiners or (has_own_noun and is_content)
 
 
 def _leads(symbols: Symbols, start: int, noun: str) -> bool:
@@ -97,17 +101,17 @@ def _leads(symbols: Symbols, start: int, noun: str) -> bool:
     return any(quoted and quoted.cell.field == noun for quoted in slots)
 
 
-def learn_genders(templates: Sequence[Template], language: Language) -> Genders:
+def learn_genders(templates: Sequence[Template], closed: Collection[str], language: Language) -> Genders:
     rows, pairs = _rivals(templates, language)
     least = WIDESPREAD * len(templates)
     pronouns = [pair for pair in pairs if {word for _, word in pair} <= language.pronouns]
     best: tuple[float, str, list[Twins]] = (0, "", [])
-    for name, is_quoted in _nouns(templates):
+    for name, is_quoted in _nouns(templates, closed, language):
         values = [template.cells[name].value if name in template.cells else "" for template in templates]
         twins = sorted(_twins(pairs if is_quoted else pronouns, rows, values))
         # Where adjectives are known to agree, many doubtful twins will do.
         is_likely = language.agreeing_predicates and sum(each.chance for each in twins) < CHANCE
-        sure = [each for each in twins if is_likely or each.chance < CHANCE or _are_articles(each, name, language)]
+        sure = [each for each in twins if is_likely or each.chance < CHANCE or _is_grammar(each, name, language)]
         if any(sum(len(rows[use]) for use in each.uses) >= least for each in sure):
             best = min(best, (sum(each.chance for each in sure) - 1, name, twins))
     _, noun, twins = best
@@ -119,18 +123,28 @@ def learn_genders(templates: Sequence[Template], language: Language) -> Genders:
     return Genders(language, noun, _classes(values, twins, noun, language), _lemmas(twins, language))
 
 
-def _nouns(templates: Sequence[Template]) -> Iterator[tuple[str, bool]]:
+def _nouns(templates: Sequence[Template], closed: Collection[str], language: Language) -> Iterator[tuple[str, bool]]:
     """The fields whose words recur. Each is quoted by most texts, or else by none, as a person's gender is."""
     values: dict[str, list[str]] = defaultdict(list)
     quoted: Counter[str] = Counter()
+    common: Counter[str] = Counter()  # of the quotes, those that are no names
     for cells, sentences in templates:
         for name, cell in cells.items():
             values[name].append(cell.value)
-        slots = (symbol.quoted for sentence in sentences for symbol in sentence.symbols if symbol.quoted)
+        slots = [symbol.quoted for sentence in sentences for symbol in sentence.symbols if symbol.quoted]
+        common.update(
+            {each.cell.field for each in slots if each.items[0][1][0].islower() and not language.pretokenized}
+        )
         quoted.update({each.cell.field for each in slots if not each.joints})
     for name, own in values.items():
         recurs = len(set(own)) < 0.8 * len(own) and all(value[:1].isalpha() for value in own)
-        if recurs and 2 * len(own) > len(templates) and (not quoted[name] or quoted[name] > 0.8 * len(own)):
+        is_common = name in closed or language.capital_nouns or 2 * common[name] > len(own)
+        if (
+            recurs
+            and is_common
+            and 2 * len(own) > len(templates)
+            and (not quoted[name] or quoted[name] > 0.8 * len(own))
+        ):
             yield name, bool(quoted[name])
 
 
@@ -145,15 +159,21 @@ def _rivals(templates: Sequence[Template], language: Language) -> tuple[dict[Use
             for index, form in enumerate(forms[1:-1]):
                 slots = list(itertools.takewhile(bool, (each.quoted for each in symbols[index + 1 :])))
                 if language.may_agree(form) and not (slots and slots[0] and slots[0].elided):
-                    is_article = form not in language.verbs and slots
-                    places = [f"before {each.cell.field}" for each in slots if each] if is_article else [f"after {forms[index]}"]
+                    is_article = form not in language.verbs | language.plurals and slots
+                    places = (
+                        [f"before {each.cell.field}" for each in slots if each]
+                        if is_article
+                        else [f"after {forms[index]}"]
+                    )
                     for place in places:
                         rows[place, form].add(row)
                 if form.isalpha() and (form not in language.function_words or form in language.verbs):
                     rows[form[:SHORTEST_STEM], form].add(row)
                     neighbours[form] |= {f"<{forms[index]}", f">{forms[index + 2]}"}
             for _, context, quoted in slots_in(symbols, language):
-                endings[f"{quoted.cell.field} {context}", quoted.cell.value]["-" + quoted.ending.partition(">")[2]].add(row)
+                endings[f"{quoted.cell.field} {context}", quoted.cell.value]["-" + quoted.ending.partition(">")[2]].add(
+                    row
+                )
     for (place, _), own in endings.items():
         for ending in own if len(own) > 1 else ():
             rows[f"ending {place}", ending] |= own[ending]
@@ -179,13 +199,17 @@ def _twins(pairs: list[tuple[Use, Use]], rows: dict[Use, set[int]], values: list
             yield Twins(sum(math.log(max(each, 1e-99)) for each in chances), pair, (set(first), set(second)))
 
 
-def _are_articles(twins: Twins, noun: str, language: Language) -> bool:
-    return all(place == f"before {noun}" and word in language.agreeing for place, word in twins.uses)
+def _is_grammar(twins: Twins, noun: str, language: Language) -> bool:
+    """Whether the language is known to choose between them by the noun, however few the texts are."""
+    (place, first), (_, second) = twins.uses
+    if place == f"after {{{noun}}}":
+        return (first in language.plurals) != (second in language.plurals)
+    return place == f"before {noun}" and {first, second} <= language.agreeing
 
 
 def _classes(values: list[str], twins: list[Twins], noun: str, language: Language) -> dict[str, frozenset[str]]:
     """The surest twins join nouns first, and none joins two that other twins keep apart."""
-    sure = [each for each in twins if each.chance < CHANCE or _are_articles(each, noun, language)]
+    sure = [each for each in twins if each.chance < CHANCE or _is_grammar(each, noun, language)]
     apart = [each.nouns for each in sure if not any(word in language.by_sound for _, word in each.uses)]
 
     def is_split(nouns: frozenset[str] | set[str]) -> bool:

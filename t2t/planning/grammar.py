@@ -12,7 +12,7 @@ import numpy as np
 from t2t.data.corpus import offsets_of
 from t2t.data.vocabulary import Vocabulary
 from t2t.planning.language import Language
-from t2t.planning.phrasebook import Line, Phrasebook, Piece, Place, Slot, tokens_of
+from t2t.planning.phrasebook import PREDICATES, Line, Phrasebook, Piece, Place, Slot, tokens_of
 from t2t.planning.values import compared, joints_of
 
 WORD, SLOT, PLACE = range(3)
@@ -29,6 +29,7 @@ class Condition(NamedTuple):
     slots: tuple[Slot, ...]
     elides: bool  # a word before one of the slots depends on the value's first sound
     counts: bool  # one of them is the noun after an indefinite article
+    governs: bool  # or stands before a singular verb
     says: str | None
     plurals: tuple[str, ...] | None
     when: tuple[str, ...]
@@ -119,6 +120,17 @@ def counted_slots(pieces: Sequence[Piece], language: Language) -> Iterator[Slot]
         yield from (symbol for symbol in phrase[-1:] if isinstance(symbol, Slot))
 
 
+def governing_slots(pieces: Sequence[Piece], language: Language) -> Iterator[Slot]:
+    """As the last is in `The {name} {kind} is`. Nothing in texts without capitals tells a name from a plural."""
+    words = [piece for piece in pieces if not (isinstance(piece, str) and piece.isspace())]
+    for slot, following in itertools.pairwise([] if language.pretokenized else words):
+        is_verb = isinstance(following, str) and "".join(following.split()[:1]) in language.verbs
+        if isinstance(slot, Slot) and (
+            is_verb or (isinstance(following, Place) and following.kind.startswith(PREDICATES))
+        ):
+            yield slot
+
+
 def conditions_of(line: Line, language: Language) -> list[Condition]:
     slots = defaultdict(list)
     eliding = set()
@@ -128,12 +140,14 @@ def conditions_of(line: Line, language: Language) -> list[Condition]:
             if isinstance(before, str) and "".join(before.lower().split()[-1:]) in language.before_vowels:
                 eliding.add(piece.field)
     counted = {slot.field for slot in counted_slots(line.pieces, language)}
+    governing = {slot.field for slot in governing_slots(line.pieces, language)}
     return [
         Condition(
             field=name,
             slots=tuple(slots.get(name, ())),
             elides=name in eliding,
             counts=name in counted,
+            governs=name in governing,
             says=compared(line.says[name]) if name in line.says else None,
             plurals=tuple(line.count[name]) if name in line.count else None,
             when=tuple(map(compared, line.when.get(name, ()))),

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from t2t.data.tokens import detokenize
 from t2t.planning.gender import Genders
+from t2t.planning.language import Language
 from t2t.planning.phrasebook import Field, Slot
 from t2t.planning.templates import Quoted, Symbols, Template, slots_in
-from t2t.planning.values import pattern_of
+from t2t.planning.values import is_number, pattern_of, plural_class
 
 INFLECTED = 0.2  # of the values in a place; fewer are writers' slips
 
@@ -36,9 +37,15 @@ def learn_inflection(templates: Sequence[Template], fields: dict[str, Field], ge
         for sentence in template.sentences:
             for place, context, quoted in slots_in(sentence.symbols, language):
                 by_context[quoted.cell.field, context].append(Use(template, sentence.symbols, place, quoted))
+    for (name, context), uses in list(by_context.items()):
+        if any(use.ending for use in uses) and all(plurals := [_plural_before(use, fields, language) for use in uses]):
+            del by_context[name, context]
+            for use, plural in zip(uses, plurals, strict=True):
+                use.change(form=f"{{{name}}} {plural}")
+                by_context[name, f"{context}, {plural}"].append(use)
     for (name, context), uses in by_context.items():
         inflected = [use for use in uses if use.quoted.ending]
-        if len(inflected) < max(INFLECTED * len(uses), 1 if language.inflects else 2):
+        if len(inflected) < max(INFLECTED * len(uses), 1 if language.inflects or genders.noun else 2):
             for use in inflected:
                 use.change(is_wrong=True)
             continue
@@ -52,6 +59,13 @@ def learn_inflection(templates: Sequence[Template], fields: dict[str, Field], ge
                 use.change(is_wrong=True)
         else:
             _inflect(uses, fields[name], context)
+
+
+def _plural_before(use: Use, fields: dict[str, Field], language: Language) -> str | None:
+    """The class of the number that counts a value, as in `{stones} {stone}`."""
+    before = use.symbols[use.place - 1].quoted if use.place else None
+    is_count = before and is_number(before.cell.tokens)
+    return plural_class(before.cell.tokens, fields[before.cell.field], language) if before and is_count else None
 
 
 def _is_beside(use: Use, genders: Genders) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 from t2t.errors import InputError
 
 TELLING_SHARE = 0.25  # of a sample's words are function words, in the language that it is in
+PLAUSIBLE = 5  # languages by the letters, of which one function word may choose. Finnish has `on` in every sentence.
 
 
 @functools.cache
@@ -38,7 +39,10 @@ class Language:
             return frozenset(map(str.casefold, known.get(name, "").split()))
 
         self.code = code
+        self.pretokenized = pretokenized
         self.verbs = words("verbs")
+        self.plurals = words("plurals")
+        self.referring = words("referring")
         self.copulas = words("copulas")
         self.having = words("having")
         self.negations = words("negations")
@@ -50,6 +54,8 @@ class Language:
         self.of_any_gender = words("of_any_gender")
         self.agreeing_predicates: bool = known.get("agreeing_predicates", True)
         self.pronouns = words("pronouns")
+        self.correlatives = words("correlatives")
+        self.ordinals = words("ordinals")
         self.relatives = words("relatives")
         self.agents = words("agents")
         self.abbreviations = words("abbreviations")
@@ -66,6 +72,7 @@ class Language:
         self._vowel = re.compile(known.get("vowel", "(?!)"))
         self._doubtful = re.compile(known.get("doubtful", "(?!)"))
         self._plural_rule = locale.plural_form
+        self._ordinal_rule = locale.ordinal_form
         patterns = locale.list_patterns["standard"]
         self.comma, self.conjunction = (_joint(patterns.get(name, "{0}, {1}")) for name in ("middle", "2"))
         self.comma = f" {self.comma}" if pretokenized else self.comma
@@ -75,10 +82,11 @@ class Language:
     def may_agree(self, form: str) -> bool:
         """Of a language that is not described, any short word may be an article or a pronoun."""
         is_short = not self.function_words and form.isalpha() and len(form) <= 3
-        return is_short or form in self.agreeing or form in self.pronouns or form in self.verbs
+        known = (self.agreeing, self.pronouns, self.referring, self.verbs, self.plurals)
+        return is_short or any(form in words for words in known)
 
-    def plural_class(self, number: str) -> str:
-        return self._plural_rule(Decimal(number))
+    def plural_class(self, number: str, is_ordinal: bool = False) -> str:
+        return (self._ordinal_rule if is_ordinal else self._plural_rule)(Decimal(number))
 
     def begins_with_vowel(self, words: str) -> bool | None:
         """By its sound. None if the spelling does not tell."""
@@ -95,10 +103,12 @@ def identify_language(words: Sequence[str]) -> str:
     def share(code: str) -> float:
         return sum(map(Language(code).function_words.__contains__, words)) / max(len(words), 1)
 
-    if share(likeliest := max(_descriptions(), key=share)) >= TELLING_SHARE:
+    likeliest = max(_descriptions(), key=share)
+    is_telling = share(likeliest) >= TELLING_SHARE
+    if is_telling and len(Language(likeliest).function_words.intersection(words)) > 1:
         return likeliest
     import babel
     import py3langid  # it takes most of a second
 
-    ranked = (code for code, _ in py3langid.rank(" ".join(dict.fromkeys(words))))
-    return next(filter(babel.localedata.exists, ranked))
+    ranked = [code for code, _ in py3langid.rank(" ".join(dict.fromkeys(words))) if babel.localedata.exists(code)]
+    return likeliest if is_telling and likeliest in ranked[:PLAUSIBLE] else ranked[0]

@@ -14,13 +14,13 @@ from t2t.data.tokens import form_of, is_word
 from t2t.planning.agreement import Agreement
 from t2t.planning.alignment import Aligner, learn_aligner
 from t2t.planning.collection import Collection
-from t2t.planning.coordination import NOUNS, Coordinations
+from t2t.planning.coordination import Coordinations
 from t2t.planning.facts import Text
 from t2t.planning.gender import Genders, learn_genders
-from t2t.planning.grammar import counted_slots
+from t2t.planning.grammar import counted_slots, governing_slots
 from t2t.planning.inflection import learn_inflection
 from t2t.planning.language import Language, identify_language
-from t2t.planning.phrasebook import Field, Kind, Phrasebook
+from t2t.planning.phrasebook import NOUNS, Field, Kind, Phrasebook
 from t2t.planning.selection import learn_selection
 from t2t.planning.spelling import join_of, learn_spelling
 from t2t.planning.structure import OPENING, Structure, wording_of
@@ -58,11 +58,14 @@ def learn_phrasebook(described: Corpus, undescribed: Corpus, language_code: str 
     sample = sample_of(described)
     tables, texts = sample.tables(), texts_of(sample)
     language = Language(language_code or language_of(tables, texts), described.pretokenized)
-    others, articles = sample_of(undescribed).tables(), language.articles | language.pronouns | language.agreeing
+    others, articles = (
+        sample_of(undescribed).tables(),
+        language.articles | language.pronouns | language.agreeing | language.referring,
+    )
     aligner = learn_aligner(tables, texts, others, articles)
     delexicaliser = delexicaliser_for(aligner, tables, texts, language)
     templates = list(map(delexicaliser, tables, texts))
-    genders = learn_genders(templates, language)
+    genders = learn_genders(templates, aligner.fields.closed, language)
     if genders.lemmas:  # or `hecha` would look like a way of saying that the row is a table
         aligner = learn_aligner(tables, texts, others, articles, genders.lemmas)
         delexicaliser = replace(delexicaliser, aligner=aligner)
@@ -87,11 +90,15 @@ def delexicaliser_for(
 ) -> Delexicaliser:
     """A row's names are the words that most first sentences quote."""
     quotes: Counter[str] = Counter()
+    words: Counter[str] = Counter()  # of those quotes, the ones that are no numbers
     for table, text in zip(tables[:FEW], texts, strict=False):
         found, _ = aligner.quotes(aligner.fields.facts_of(table), text)
         early = (fact for fact, quote in found.items() if "." not in text.forms[: quote.start])
-        quotes.update({fact.field for fact in early if fact.value[:1].isalpha() and not aligner.fields.is_list(fact)})
-    names = sorted(field for field, count in quotes.items() if count >= NAMING * len(tables[:FEW]))
+        single = {fact.field: fact.value for fact in early if not aligner.fields.is_list(fact)}
+        quotes.update(single.keys())
+        words.update(field for field, value in single.items() if value[:1].isalpha())
+    least = NAMING * len(tables[:FEW])
+    names = sorted(field for field, count in quotes.items() if least <= count < 2 * words[field])
     has_capitals = 2 * sum(any(map(str.isupper, "".join(text.tokens))) for text in texts) > len(texts)
     return Delexicaliser(aligner, language, names, has_capitals)
 
@@ -162,7 +169,15 @@ def _subject(templates: Sequence[Template]) -> str:
 
 def _countable(templates: Sequence[Template], language: Language) -> Iterator[str]:
     for symbols in (sentence.symbols for template in templates for sentence in template.sentences):
-        counted = {slot.field for slot in counted_slots([symbol.piece for symbol in symbols], language)}
+        pieces = [symbol.piece for symbol in symbols]
+        counted = {slot.field for slot in counted_slots(pieces, language)}
+        plain = {each.quoted.cell.field for each in symbols if each.quoted and each.quoted.items[-1][1][-1].islower()}
+        governing = {slot.field for slot in governing_slots(pieces, language)}
+        counted |= (
+            {each.quoted.cell.field for each in symbols if each.quoted and each.quoted.cell.value.endswith("s")}
+            & plain
+            & governing
+        )
         nouns = (
             each.quoted.items[-1][0].forms[-1] for each in symbols if each.quoted and each.quoted.cell.field in counted
         )

@@ -14,6 +14,7 @@ from t2t.data.tokens import GLUE, detokenize
 
 CASES = ("lower", "upper", "capital", "title")
 JOIN = re.compile("A(.+)B(.+)C", re.DOTALL)  # how three items are listed
+PREDICATES, OBJECTS, NOUNS = "predicates", "objects", "nouns"  # the usual kinds of phrase
 TOUCHING = GLUE + GLUE  # between two slots with no space
 
 _SPECIAL = re.compile(r"([\\{}\[\]])")
@@ -94,6 +95,10 @@ class Field:
     decimal_mark: str = "."
     thousands_mark: str = ""
     decimal_mark_in_cells: str = "."
+    ordinal: bool = False  # its plural classes are those of 1st, 2nd and 3rd
+    least: str = ""  # texts quote no number outside these bounds, though their rows have some
+    most: str = ""
+    date: list[str] = field(default_factory=list)  # the CLDR pattern that a date is written in, and its language
     keep_case: list[str] = field(default_factory=list)  # words that a slot's case does not change
     forms: dict[str, dict[str, str]] = field(default_factory=dict)  # a form's name -> a value -> its spelling
 

@@ -1,6 +1,7 @@
 """`phrasebook.toml`, which people read and edit. Each line of the phrasebook is one line of the file."""
 
 import dataclasses
+import datetime
 import difflib
 import graphlib
 import json
@@ -11,6 +12,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from t2t.errors import InputError
+from t2t.planning import dates
 from t2t.planning.language import Language
 from t2t.planning.phrasebook import JOIN, Line, Phrasebook, Slot
 
@@ -121,6 +123,14 @@ def _check(book: Phrasebook, columns: Collection[str]) -> None:
         raise _Mistake(("language",), str(error).rstrip(".")) from None
     for name in book.fields.keys() - columns:
         raise _Mistake(("fields", name), f"the model has no field {name!r}{_closest(name, columns)}")
+    for name, field in book.fields.items():
+        for key in (key for key in ("least", "most") if not re.fullmatch(r"(-?\d+(\.\d+)?)?", getattr(field, key))):
+            raise _Mistake(("fields", name, key), f'{key} should be a number in quotes, such as "2.5"')
+        try:
+            if field.date:
+                dates.written(datetime.date.today(), *field.date)
+        except Exception:  # Babel has many kinds
+            raise _Mistake(("fields", name, "date"), 'date should be like ["d MMMM y", "en"]') from None
     for index, part in enumerate(book.parts):
         if part.boilerplate and part.lines:
             raise _Mistake(("parts", index), "a part has lines or boilerplate, but not both")

@@ -1,6 +1,7 @@
 """A row's plan: all that the search can know of its cells. Rows with the same plan share one search."""
 
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -95,24 +96,37 @@ class Planner:
         is_unquoted = condition.slots and values.compared(value) in map(values.compared, field.unquoted)
         if (
             is_unquoted
+            or (condition.slots and not values.is_in_bounds(tokens, field))
             or condition.says not in (None, values.compared(value))
             or (condition.when and head not in condition.when)
         ):
             return reasons.unworded(f"{name} = {value}")
         plural = condition.plurals is not None and values.plural_class(tokens, field, self.language)
         if plural and plural not in (condition.plurals or ()):
+            if field.ordinal:
+                return reasons.unworded(f"{name} = {value}")
             return reasons.unworded(f"{name} in the {'singular' if plural == 'one' else 'plural'}")
         for slot in condition.slots:
             written = values.spelled(tokens, slot, field)
             if written is None:
                 return reasons.unshown(f"how to inflect {name} = {value}") if slot.form else reasons.misshapen(name)
             noun = "".join(written[-1].casefold().split()[-1:])
-            if condition.counts and self.language.uncounted.fullmatch(noun) and noun not in self.book.countable:
+            is_uncounted = self.language.uncounted.fullmatch(noun) and noun not in self.book.countable
+            if condition.counts and is_uncounted:
                 return reasons.unshown(f"whether {name} = {value} takes an article")
-            if condition.elides and begins_with_vowel(written[0], self.book.vowel_sounds, self.language) is None:
+            if condition.governs and noun.endswith("s") and written[-1].islower() and is_uncounted:
+                return reasons.unshown(f"whether {name} = {value} takes a singular verb")
+            repeats = (
+                "".join(slot.join.split()[-2:-1]) in self.language.before_vowels.keys() - self.language.conjunctions
+            )
+            sounds = (
+                begins_with_vowel(item, self.book.vowel_sounds, self.language)
+                for item in written[: None if repeats else 1]
+            )
+            if condition.elides and None in sounds:
                 return reasons.unshown(f"whether {name} = {value} begins with a vowel sound")
         return ""
 
 
 def begins_with_vowel(words: str, attested: dict[str, bool], language: Language) -> bool | None:
-    return attested.get("".join(words.casefold().split()[:1]), language.begins_with_vowel(words))
+    return attested.get("".join(re.findall(r"\w+", words.casefold())[:1]), language.begins_with_vowel(words))

@@ -1,6 +1,7 @@
 """Which columns the texts draw on, by quoting them or by words that go with their values."""
 
 import math
+import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -28,6 +29,13 @@ def stems_of(tokens: Iterable[str]) -> set[str]:
 
 def stem_of(form: str) -> str:
     return form[:STEM] if form.isalpha() else form
+
+
+def _numbers(text: Text) -> set[str]:
+    """Those that the tokens hide: `5 395` is two, and `28.01.2027` is one."""
+    numbers = re.findall(r"(?<!\S)\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\S)", " ".join(map(bare, text.tokens)))
+    numbers += (part for form in text.words if form.count(".") == 2 for part in form.split("."))
+    return {form_of(number.replace(" ", "")) for number in numbers}
 
 
 class Column:
@@ -82,7 +90,7 @@ def idle_columns(columns: list[Column], texts: Sequence[Text], undescribed: Sequ
     later = {field for table in undescribed for field, _ in table}
     derived = [each for each in columns if each.is_prose and len(undescribed) >= 10 and each.name not in later]
 
-    whole = [stems_of(text.tokens) for text in texts]
+    whole = [stems_of(text.tokens) | _numbers(text) for text in texts]
     unexplained = [set(stems) for stems in whole]
     kept: list[Column] = []
     for column in sorted(columns, key=lambda each: (not each.is_quoted(whole), each.is_prose, -each.as_typed)):

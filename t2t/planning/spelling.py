@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from t2t.data.tokens import bare
-from t2t.planning import values
+from t2t.data.tokens import GLUE, bare, detokenize
+from t2t.planning import dates, values
 from t2t.planning.language import Language
 from t2t.planning.phrasebook import CASES, Field, Slot
 from t2t.planning.templates import FIRST, Symbols, Template, slots_in
@@ -23,23 +23,35 @@ def learn_spelling(templates: Sequence[Template], fields: dict[str, Field], lang
     by_position: dict[tuple[str, bool], list[Pair]] = defaultdict(list)
     joints: dict[tuple[str, str], list[list[str]]] = defaultdict(list)  # by field and context, and by field alone
     for _, context, quoted in (each for symbols in sentences for each in slots_in(symbols, language)):
-        by_position[quoted.cell.field, context == FIRST] += [(item.tokens, written) for item, written in quoted.items]
+        first, *later = ((item.tokens, written) for item, written in quoted.items)
+        by_position[quoted.cell.field, context == FIRST].append(first)
+        by_position[quoted.cell.field, False] += later
         for key in (context, "") if quoted.joints else ():
             joints[quoted.cell.field, key].append(quoted.joints)
     for name in {name for name, _ in by_position}:
         pairs = [pair for is_first in (True, False) for pair in by_position.get((name, is_first), ())]
-        fields[name] = _with_number_format(fields[name], pairs)
+        found = [(date, detokenize(list(written))) for typed, written in pairs if (date := dates.date_of(typed))]
+        is_reworded = any(str(date) != written for date, written in found)
+        if is_reworded and (pattern := dates.pattern_of(found, language.code)):
+            fields[name].date = [pattern, language.code]
+        else:
+            fields[name] = _with_number_format(fields[name], pairs)
     has_capitals = any(str(symbols[0].piece)[:1].isupper() for symbols in sentences if not symbols[0].quoted)
     cases = {key: _case(pairs, fields[key[0]], key[1] and has_capitals) for key, pairs in by_position.items()}
     joins = {key: join_of(own, language) for key, own in joints.items() if len(own) >= FEWEST_LISTS or not key[1]}
     for symbols in sentences:
         for index, context, quoted in slots_in(symbols, language):
             name = quoted.cell.field
+            fields[name].ordinal |= is_ordinal(symbols, index, language)
             join = joins.get((name, context)) or joins.get((name, "")) or language.join
             if _goes_on(symbols[index + 1 : index + 4], language):
                 join = f"A{language.comma}B{language.comma}C"
             slot = Slot(name, cases[name, context == FIRST], join if fields[name].is_list else "")
             symbols[index] = symbols[index]._replace(piece=slot)
+
+
+def is_ordinal(symbols: Symbols, index: int, language: Language) -> bool:
+    return any(str(each.piece).startswith(GLUE) and each.form in language.ordinals for each in symbols[index + 1 :][:1])
 
 
 def _goes_on(following: Symbols, language: Language) -> bool:
@@ -99,7 +111,8 @@ def join_of(lists: list[list[str]], language: Language) -> str:
             for each in lists
             if each[1:] and values.for_two(each[-1]) == last and not each[0].strip().isalpha()
         )
-        usual = (language.comma if last.strip().isalpha() else last, last)
+        conjunction, *repeated = last.split() or [""]  # as `of` is in `of A, of B and of C`
+        usual = (language.comma + "".join(f"{word} " for word in repeated) if conjunction.isalpha() else last, last)
         middle, last = max(longer, key=longer.__getitem__, default=usual)
         return f"A{middle}B{last}C" if middle and last else ""
     return ""

@@ -1,17 +1,13 @@
 """Which of a sentence's words its row supports. The others may state a hidden fact: one that no column holds."""
 
-import functools
 import itertools
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from t2t.data.field_names import name_words
 from t2t.data.markup import is_tag
 from t2t.data.tokens import bare, is_word
 from t2t.planning.alignment import Aligner, source_of
-from t2t.planning.cues import is_in_name
-from t2t.planning.facts import MOST_ADDED, SHORTEST_STEM
+from t2t.planning.cues import has_stem_of, is_in_name
 from t2t.planning.language import Language
 from t2t.planning.templates import STOPS, Symbol, Symbols, Template, forms_of, said_in, word
 
@@ -20,6 +16,7 @@ RARELY, FEWEST_ROWS = 0.3, 5  # a field that so few rows fill tells what kind of
 IMPLIED, USUAL_KIND = 0.4, 0.75  # shares of such rows, and of all the texts that name a kind
 RETRACTED = 0.16  # of a field's rows, above which its kind is not learned
 DOUBT = 0.6  # mentions without the word, added to those that were seen
+PLURAL = "\tplural"  # ends the name of a source
 COMMAS = frozenset(",、，")
 OPENING, CLOSING = frozenset(["(", "[", "（", "-lrb-"]), frozenset([")", "]", "）", "-rrb-"])
 PLAIN_MARKS = COMMAS | OPENING | CLOSING | {"", "-", "'", "’"}
@@ -37,8 +34,9 @@ def segments(symbols: Symbols, language: Language) -> list[tuple[int, int]]:
 
 
 def _sources(symbols: Symbols) -> set[str]:
-    """A quoted cell brings its field's words, and one in other words those of its value."""
+    """A quoted cell brings its field's words, a list those of its plural too, and one in other words its value's."""
     quoted = {symbol.quoted.cell.field for symbol in symbols if symbol.quoted}
+    quoted |= {f"{each.quoted.cell.field}{PLURAL}" for each in symbols if each.quoted and each.quoted.joints}
     return quoted | {source_of(cell, quoted=False) for each in symbols if not each.quoted for cell in each.says}
 
 
@@ -168,14 +166,16 @@ class Support:
         share = self._share(form, sources)
         if form in language.negations:
             return share >= ALWAYS or any("\n" in source for source in sources)
+        if form in language.correlatives and any(each.quoted and each.quoted.joints for each in symbols[index:][:3]):
+            return False  # another row's list has another length
         if form in language.pronouns and index and str(symbols[index].piece).istitle() and not language.capital_nouns:
             return not (symbols[index - 1].quoted or is_word(symbols[index - 1].form))  # or a stop is missing
         if share >= ALWAYS or form in language.function_words or form in PLAIN_MARKS or is_tag(form):
             return True
         if form in STOPS:
             return symbols[index - 1].form in language.abbreviations
-        fields = {source.partition("\n")[0] for source in sources}
-        if any(is_in_name(form, field) or _has_stem_of(form, field) for field in fields):
+        fields = {source.partition("\n")[0].removesuffix(PLURAL) for source in sources}
+        if any(is_in_name(form, field) or has_stem_of(form, field) for field in fields):
             return True
         if self.cues.belongs(form, sources | fields) and (is_free or any("\n" in source for source in sources)):
             return not self._is_kind(symbols, index) or any("\n" in source for source in sources)
@@ -183,8 +183,13 @@ class Support:
             return False
         if self._is_kind(symbols, index):
             return self.kinds[form] >= max(USUAL_KIND * self.kinds.total(), 2)
-        counted = symbols[index - 1].quoted if index else None
-        if counted and counted.cell.value[:1].isdigit() and (share >= OFTEN or counted.cell.value == "1"):
+        before = itertools.dropwhile(lambda each: not each.quoted and self._is_content(each), reversed(symbols[:index]))
+        counted = next(before, word("")).quoted
+        if (
+            counted
+            and counted.cell.value[:1].isdigit()
+            and (form in language.ordinals or share >= OFTEN or counted.cell.value == "1")
+        ):
             return True  # a unit, whose singular is as rare as its number
         return is_free and share >= OFTEN and not self.cues.is_out_of_place(form, sources | fields)
 
@@ -225,13 +230,6 @@ class Support:
 
     def _joins(self, symbol: Symbol) -> bool:
         return not symbol.says and (symbol.form in self.language.function_words or symbol.form in COMMAS)
-
-
-@functools.lru_cache(1 << 14)
-def _has_stem_of(form: str, field: str) -> bool:
-    """As `rated` has of `rating`."""
-    stems = ((len(os.path.commonprefix([form, name])), name) for name in name_words(field))  # noqa: RUF071
-    return any(stem >= max(SHORTEST_STEM, len(form) - 2, len(name) - MOST_ADDED) for stem, name in stems)
 
 
 def _is_hidden(symbols: Symbols) -> bool:

@@ -15,6 +15,7 @@ from t2t.planning.language import Language
 from t2t.planning.phrasebook import TOUCHING, Piece, Slot
 
 STOPS = frozenset(".!?。！？।؟")
+UNSPACED_STOPS = frozenset("。！？")
 QUOTES = frozenset(["``", "''", *'"“”«»'])
 FIRST = "first"
 TABLE_CELLS = ("td", "th", "dt", "dd")  # a label and its value are one sentence
@@ -104,7 +105,7 @@ class Delexicaliser:
             if any(each is None or each.quoted for each in symbols[start:stop]):
                 return False
             items = [(each.fact, tuple(text.tokens[each.start : each.stop])) for each in run]
-            joints = [_joint(text.tokens[a.stop - 1 : b.start + 1]) for a, b in itertools.pairwise(run)]
+            joints = [self._joint(text, run, index) for index in range(1, len(run))]
             quoted = Quoted(cell, items, joints, max(each.ending for each in run))
             slot = Symbol(Slot(cell.field), f"{{{cell.field}}}", says, quoted)
             if QUOTES.intersection(text.forms[start:stop]).difference(cell.forms):  # its partner is outside
@@ -121,7 +122,7 @@ class Delexicaliser:
                 symbols[own[0].start] = cue._replace(says=(*cue.says, cell))
             else:
                 faults.update(each.start for each in own if not (is_said and each in run))
-        for cell in (cells[name] for name in self.names if name in cells):
+        for cell in (cells[name] for name in self.names if name in cells and not cells[name].value.isdecimal()):
             for quote in text.quotes(cell):
                 if not quote.ending or self.language.agreeing or self.language.inflects:
                     put(cell, [Mention(cell, "quoted", *quote)], ())
@@ -133,12 +134,36 @@ class Delexicaliser:
         run: list[Mention] = []
         for mention in (each for each in mentions if each.manner == "quoted"):
             gap = list(filter(None, text.forms[run[-1].stop : mention.start])) if run else []
+            if run and (count := self._repeated(text, run[0].start, mention.start)):
+                del gap[-count:]
             words = set(filter(is_word, gap)) - self.language.conjunctions
             if words or len(gap) > 2 or not STOPS.isdisjoint(gap):
                 yield run
                 run = []
             run.append(mention)
         yield run
+
+    def _word_before(self, text: Text, place: int) -> tuple[str, int]:
+        """In its usual form, as `de` for `d'`, and the number of its tokens."""
+        for usual, elided in self.language.before_vowels.items():
+            count = 1 + elided.endswith("'")
+            if "".join(text.forms[max(place - count, 0) : place]).replace("’", "'") == elided:
+                return usual, count
+        return "".join(text.forms[max(place - 1, 0) : place]), 1
+
+    def _repeated(self, text: Text, first: int, later: int) -> int:
+        """The tokens of a word that stands before a later item as before the first, as in `a lid and an oven`."""
+        form, count = self._word_before(text, later)
+        is_repeated = form == self._word_before(text, first)[0] and form in self.language.function_words
+        return count if is_repeated and form not in self.language.agreeing | self.language.conjunctions else 0
+
+    def _joint(self, text: Text, run: list[Mention], index: int) -> str:
+        """With its spaces, between this item and the one before."""
+        start, stop = run[index - 1].stop, run[index].start
+        count = self._repeated(text, run[0].start, stop)
+        repeated = [self._word_before(text, stop)[0]] if count else []
+        tokens = [text.tokens[start - 1], *text.tokens[start : stop - count], *repeated, text.tokens[stop]]
+        return detokenize(tokens)[len(bare(tokens[0])) : -len(bare(tokens[-1]))]
 
     def _without_elision(self, symbols: Symbols) -> Symbols:
         """`an` and `d'` before a slot become `a` and `de`. Filling the slot chooses again."""
@@ -182,7 +207,8 @@ class Delexicaliser:
                 current = None
             if not current and symbol.form:
                 closed = len(elements) - fewest_open
-                before = "\n" * (1 + (closed > 1 and not fewest_open)) if closed else breaks or " "
+                space = "" if index and symbols[index - 1].form in UNSPACED_STOPS else " "
+                before = "\n" * (1 + (closed > 1 and not fewest_open)) if closed else breaks or space
                 current = Sentence([self._capitalised(symbol)], " ".join(elements), before)
                 breaks, fewest_open = "", len(elements)
             elif current:
@@ -216,11 +242,6 @@ def _closes(symbol: Symbol) -> bool:
     if is_tag(token):
         return symbol.form.startswith("</") and (symbol.form not in BLOCK_TAGS or symbol.form[2:-1] in TABLE_CELLS)
     return token.startswith(GLUE) and (symbol.form in STOPS or symbol.form in ")]\"'”’»」』")
-
-
-def _joint(tokens: list[str]) -> str:
-    """What stands between the first token and the last, with its spaces."""
-    return detokenize(tokens)[len(bare(tokens[0])) : -len(bare(tokens[-1]))]
 
 
 def _widened(mention: Mention, text: Text) -> Mention:

@@ -4,8 +4,10 @@ import functools
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from decimal import Decimal
 
 from t2t.data.tokens import bare, detokenize, form_of
+from t2t.planning import dates
 from t2t.planning.facts import items_of
 from t2t.planning.language import Language
 from t2t.planning.phrasebook import JOIN, Field, Slot
@@ -72,6 +74,17 @@ def formatted(number: str, field: Field) -> str | None:
     return whole + field.decimal_mark + fraction.ljust(decimals, "0") if decimals else whole
 
 
+def amount_of(tokens: Tokens, field: Field) -> Decimal | None:
+    digits = digits_of(numbers_in(tokens)[0], field.decimal_mark_in_cells) if is_number(tokens) else None
+    sign = "-" * detokenize(list(tokens)).startswith(("-", "−"))
+    return Decimal(sign + ".".join(digits)) if digits else None
+
+
+def is_in_bounds(tokens: Tokens, field: Field) -> bool:
+    amount = amount_of(tokens, field) if field.least or field.most else None
+    return amount is None or Decimal(field.least or amount) <= amount <= Decimal(field.most or amount)
+
+
 def plural_class(tokens: Tokens, field: Field, language: Language) -> str | None:
     """Of a list's length or of a number, as it is written. Other values have none."""
     if field.is_list:
@@ -83,7 +96,7 @@ def plural_class(tokens: Tokens, field: Field, language: Language) -> str | None
         digits = digits_of(number.replace(" ", "").replace("'", ""), field.decimal_mark)
     else:
         digits = digits_of(number, ".") or digits_of(number, ",")
-    return language.plural_class(".".join(filter(None, digits))) if digits else None
+    return language.plural_class(".".join(filter(None, digits)), field.ordinal) if digits else None
 
 
 def is_plain(word: str) -> bool:
@@ -122,6 +135,9 @@ def joints_for(count: int, join: str) -> list[str]:
 
 def spelled(tokens: Tokens, slot: Slot, field: Field, proper: Collection[str] = ()) -> list[str] | None:
     """Each item as it is written. None if a form is needed that no text attests."""
+    if field.date:
+        date = dates.date_of(tokens)
+        return [dates.written(date, *field.date)] if date else None
     written = []
     for index, item in enumerate(items_in(tokens, field)):
         if field.shapes and shape_of(item) not in field.shapes:

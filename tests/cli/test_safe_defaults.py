@@ -250,7 +250,7 @@ def test_one_changed_byte_in_the_weights_is_refused(t2t, model, tmp_path):
 def test_a_cut_text_leaves_by_no_way_unless_it_is_asked_for(t2t, model, tmp_path):
     path, cut = sheet(tmp_path / "in.csv", HEADER, [*KIT, ""]), ("--max-length", 5)
     printed = t2t("generate", model, path, *cut)
-    assert printed.out == "\n" and "1 rows are held back" in printed.err
+    assert printed.out == "\n" and "1 row is held back" in printed.err
     t2t("generate", model, path, *cut, "--fill", "--out", tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_bytes() == path.read_bytes()
     assert api.load(model).generate(path, max_length=5)[0].text == ""

@@ -86,7 +86,7 @@ def test_rows_without_a_text_are_skipped_and_counted(train, box_folder, tmp_path
     for suffix, lines in {"box": "a:b\n\n", "summary": "\nlonely\n"}.items():
         with (data / f"train.{suffix}").open("a") as file:
             file.write(lines)
-    assert "1 rows without a text and 1 rows with an empty table" in train("--max-steps", 1, data=data).err
+    assert "1 row without a text and 1 row with an empty table" in train("--max-steps", 1, data=data).err
 
 
 @pytest.mark.parametrize(
