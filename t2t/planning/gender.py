@@ -74,12 +74,13 @@ class Genders:
         language = self.language
         forms = ("", *(self.lemmas.get(form, form) for form in forms_of(symbols)), "")
         determiners = (language.articles | language.agreeing) - language.pronouns
+        is_about_a_part = forms[1] in determiners and is_word(forms[2])  # as `The lid is round` is
         has_own_noun = False  # as the words after `2` or `the` have
         for index, symbol in enumerate(symbols):
             before, form, following = forms[index], symbol.form, forms[index + 2]
             is_content = is_word(form) and form not in language.function_words
             is_possessive = form in language.agreeing - language.articles and not following.startswith("{")
-            is_predicative = language.agreeing_predicates and not has_own_noun
+            is_predicative = language.agreeing_predicates and not (has_own_noun or is_about_a_part)
             if self._is_article(symbols, index):
                 quoted = symbols[index + 1].quoted
                 yield index, (f"{form}'" if quoted and quoted.elided else form, self.noun)  # `l'` shows no gender
@@ -87,7 +88,7 @@ class Genders:
                 yield index, (before, form, following if index else "")
             elif form in language.verbs or form in language.plurals:
                 has_own_subject = is_word(before) and before not in language.function_words
-                if language.agreeing_predicates or not has_own_subject:
+                if not is_about_a_part and (language.agreeing_predicates or not has_own_subject):
                     yield index, (before, form, "")
             elif form in self.lemmas or (is_content and (is_predicative or self.leads(symbols, index + 1))):
                 yield index, (form,)
@@ -182,8 +183,11 @@ def _rivals(templates: Sequence[Template], language: Language) -> tuple[dict[Use
         by_place[use[0]].append(use)
 
     def are_alike(place: str, first: str, second: str) -> bool:
-        is_inflected = ending_between(first, second) or ending_between(second, first)
-        return " " in place or bool(is_inflected and neighbours[first] & neighbours[second])
+        if " " not in place:
+            is_inflected = ending_between(first, second) or ending_between(second, first)
+            return bool(is_inflected and neighbours[first] & neighbours[second])
+        verbs = (language.verbs | language.plurals) & {first, second}
+        return not verbs or (len(verbs) == 2 and bool(verbs & language.plurals or verbs <= language.copulas))
 
     pairs = (pair for uses in by_place.values() for pair in itertools.combinations(uses, 2))
     return rows, [(first, second) for first, second in pairs if are_alike(*first, second[1])]

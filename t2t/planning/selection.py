@@ -63,7 +63,7 @@ def learn_selection(
 def _bounds(field: Field, said: list[Tokens], others: list[Tokens]) -> tuple[str, str]:
     """Texts that say `only 3 left` have other words for 25, and for all that lies beyond."""
     inner, outer = ([x for tokens in own if (x := amount_of(tokens, field)) is not None] for own in (said, others))
-    if not (field.shapes and inner):
+    if not field.shapes or len(inner) <= FEWEST_BEYOND:
         return "", ""
     below, above = (sum(x < min(inner) for x in outer), sum(x > max(inner) for x in outer))
     if below + above < max(len(outer), FEWEST_BEYOND):
