@@ -16,6 +16,7 @@ from t2t.planning.gender import Genders
 from t2t.planning.phrasebook import Field, Place, Slot
 from t2t.planning.support import COMMAS
 from t2t.planning.templates import Quoted, Symbols, Template, forms_of
+from t2t.planning.twins import CHANCE, Rivals
 
 SHUFFLES = 10
 LONGEST_UNIT = 2  # letters; kg and cm have no plural
@@ -71,6 +72,19 @@ class Agreement:
             for name, own in neighbours.items()
         }
         self.deciding = {name: explained_share(counts) for name, counts in articles.items()}  # how far it decides those
+        self.numbered = dict(self._numbered(templates))
+
+    def _numbered(self, templates: Sequence[Template]) -> Iterator[tuple[str, tuple[str, set[str]]]]:
+        """Words such as `authors` that follow a list's length from afar, each with that field and its classes."""
+        lists = [name for name, field in self.fields.items() if field.is_list]
+        rivals = Rivals(templates if lists else (), self.language)
+        pairs = [pair for pair in rivals.pairs if pair[0].sort == "stem"]
+        for name in lists:
+            cells = (template.cells.get(name) for template in templates)
+            lengths = [cell and values.plural_class(cell.tokens, self.fields[name], self.language) for cell in cells]
+            for twins in rivals.twins([each or "" for each in lengths], pairs):
+                for use, classes in zip(twins.uses, twins.values, strict=True) if twins.chance < CHANCE else ():
+                    yield use.word, (name, classes)
 
     @staticmethod
     def _head(quoted: Quoted) -> str:
@@ -96,7 +110,8 @@ class Agreement:
         if field.is_list:
             before = forms_of(itertools.takewhile(lambda each: not each.says, reversed(symbols[:index])))
             lead = itertools.takewhile(lambda form: form not in COMMAS | self.language.conjunctions, before)
-            return [*near, *filter(is_content, lead)]
+            verbs = (self.language.verbs | self.language.plurals).intersection(forms_of(symbols[index + 1 :][:1]))
+            return [*near, *verbs, *filter(is_content, lead)]
         return near[:1] if field.ordinal else [form for form in near if form[LONGEST_UNIT:]]
 
     def _governed(self, symbols: Symbols, index: int) -> list[str]:
@@ -122,7 +137,8 @@ class Agreement:
         return "attribute" if after[:1] == "{" else "noun" if is_noun else f"before {after}"
 
     def count(self, symbols: Symbols) -> dict[str, list[str]]:
-        found = {}
+        numbered = (self.numbered[form] for form in forms_of(symbols) if form in self.numbered)
+        found = {name: sorted(classes) for name, classes in numbered}
         for index, quoted in _quotes(symbols):
             name = quoted.cell.field
             seen = [self.classes[name, near] for near in self._counted_words(symbols, index)]
@@ -162,7 +178,8 @@ class Agreement:
         overall, slot = self.values[name, ""], symbols[index].piece
         for near, share in zip(_sides(symbols, index), self.shares[name], strict=True):
             own = self.values[name, near]
-            is_choosy = own and sum(overall[value] for value in own) < MOST * overall.total()
+            suited = sum(overall[value] for value in own)
+            is_choosy = own and (suited < MOST * overall.total() or own.total() == suited < overall.total())
             if share >= DEPENDS and is_choosy and isinstance(slot, Slot) and not slot.form:
                 yield own
 
@@ -185,5 +202,6 @@ def _quotes(symbols: Symbols) -> Iterator[tuple[int, Quoted]]:
 def _sides(symbols: Symbols, index: int) -> tuple[str, str]:
     """The words next to a slot. All marks, and a phrase's ends, are alike."""
     before, after = (forms_of(part) for part in (symbols[max(index - 1, 0) : index], symbols[index + 1 : index + 2]))
+    after = forms_of(symbols[index + 2 : index + 3]) if after == ("-",) else after
     left, right = (form if is_word(form) or form[:1] == "{" else "" for form in map("".join, (before, after)))
     return f"<{left}", f">{right}"

@@ -78,6 +78,12 @@ class Text:
             yield from itertools.starmap(Quote, dates.spans_of(date, self.forms))
         for forms in _groupings(fact.forms):
             yield from self._quotes(*_parts(forms))
+        for thousands, rest in _groupings(fact.forms)[1:]:  # by its form, `1.200` could not be told from `1.2`
+            whole, _, fraction = rest.partition(".")
+            dotted = re.compile(rf"{thousands}\.{whole}(?:,{fraction}0*){'' if fraction else '?'}")
+            yield from (
+                Quote(place, place + 1) for place in self.word_places if dotted.fullmatch(bare(self.tokens[place]))
+            )
 
     def _quotes(self, before: list[str], words: list[str], after: list[str]) -> Iterator[Quote]:
         for index in self.by_stem.get(words[0][:SHORTEST_STEM], ()) if words else ():
@@ -104,10 +110,10 @@ def _parts(forms: tuple[str, ...]) -> tuple[list[str], list[str], list[str]]:
 
 @functools.lru_cache(1 << 12)
 def _groupings(forms: tuple[str, ...]) -> list[tuple[str, ...]]:
-    """Those of a number that `form_of` cannot know for the same: 1200 may be written `1.200` or `1 200`."""
+    """1200 may be written `1 200`, which is two tokens."""
     if not (number := re.fullmatch(r"([0-9]{1,3})([0-9]{3}(?:\.[0-9]+)?)", " ".join(forms))):
         return [forms]
-    return [forms, number.groups(), (form_of(".".join(number.groups())),)]
+    return [forms, number.groups()]
 
 
 def ending_between(word: str, inflected: str) -> str | None:

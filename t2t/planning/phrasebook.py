@@ -12,7 +12,7 @@ from typing import NamedTuple
 from t2t.data.markup import split_keeping_tags
 from t2t.data.tokens import GLUE, detokenize
 
-CASES = ("lower", "upper", "capital", "title")
+CASES = ("lower", "upper", "capital", "title", "sentence")
 JOIN = re.compile("A(.+)B(.+)C", re.DOTALL)  # how three items are listed
 PREDICATES, OBJECTS, NOUNS = "predicates", "objects", "nouns"  # the usual kinds of phrase
 TOUCHING = GLUE + GLUE  # between two slots with no space

@@ -101,6 +101,8 @@ def idle_columns(columns: list[Column], texts: Sequence[Text], undescribed: Sequ
             kept.append(column)
             for row, stems in column.stems.items():
                 unexplained[row] -= stems
+    for stems, text in zip(unexplained, texts, strict=True):  # `brushed` and `brushless` have one stem
+        stems.update([word for word in text.words if stem_of(word) in stems])
     used = {column.name for column in kept} | _tied_columns(columns, unexplained)
     return [column.name for column in columns if column.name not in used]
 

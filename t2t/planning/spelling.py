@@ -38,6 +38,9 @@ def learn_spelling(templates: Sequence[Template], fields: dict[str, Field], lang
             fields[name] = _with_number_format(fields[name], pairs)
     has_capitals = any(str(symbols[0].piece)[:1].isupper() for symbols in sentences if not symbols[0].quoted)
     cases = {key: _case(pairs, fields[key[0]], key[1] and has_capitals) for key, pairs in by_position.items()}
+    for name in (name for name, is_first in cases if is_first):
+        if cases[name, True] == "capital" and cases.get((name, False)) == "lower":
+            cases[name, True] = "sentence"
     joins = {key: join_of(own, language) for key, own in joints.items() if len(own) >= FEWEST_LISTS or not key[1]}
     for symbols in sentences:
         for index, context, quoted in slots_in(symbols, language):

@@ -227,7 +227,10 @@ class Delexicaliser:
         first = bare(following.quoted.items[0][1][0] if following.quoted else str(following.piece))
         is_inside_a_word = str(symbols[index].piece).endswith(GLUE) and len(symbols[index - 1].form) < 3
         goes_on = self.has_capitals and first[:1].islower() and following.form not in self.language.pronouns
-        return not (goes_on or is_inside_a_word or symbols[index - 1].form in self.language.abbreviations)
+        last = symbols[index - 1].form
+        is_unit = index > 1 and symbols[index - 2].quoted and not self.language.capital_nouns
+        may_end = first[:1].isupper() and (is_unit or last in self.language.negations)  # as `5 min.` and `no.` do
+        return not (goes_on or is_inside_a_word or (last in self.language.abbreviations and not may_end))
 
     def _capitalised(self, symbol: Symbol) -> Symbol:
         is_lower = isinstance(symbol.piece, str) and symbol.form in self.language.function_words

@@ -107,6 +107,8 @@ def is_plain(word: str) -> bool:
 def recased(tokens: Tokens, case: str, kept: Collection[str] = ()) -> Tokens:
     if case == "upper":
         return tuple(map(str.upper, tokens))
+    if case == "sentence":
+        return recased(recased(tokens, "lower", kept), "capital")
     changed = list(tokens)
     for index, word in enumerate(map(bare, tokens[:1] if case == "capital" else tokens if case else ())):
         if is_plain(word) and word not in kept:
@@ -142,10 +144,9 @@ def spelled(tokens: Tokens, slot: Slot, field: Field, proper: Collection[str] = 
     for index, item in enumerate(items_in(tokens, field)):
         if field.shapes and shape_of(item) not in field.shapes:
             return None
-        case = "" if slot.case == "capital" and index else slot.case
-        kept = [
-            word for word in map(bare, item) if word in field.keep_case or (case == "lower" and word.lower() in proper)
-        ]
+        case = {"capital": "", "sentence": "lower"}.get(slot.case, slot.case) if index else slot.case
+        is_lower = case in ("lower", "sentence")
+        kept = [word for word in map(bare, item) if word in field.keep_case or (is_lower and word.lower() in proper)]
         text = detokenize(list(item if slot.form else recased(item, case, kept)))
         numbers = _NUMBER.findall(text)
         if len(numbers) == 1:
