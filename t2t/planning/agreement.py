@@ -13,7 +13,7 @@ from t2t.planning import values
 from t2t.planning.association import g_statistic
 from t2t.planning.cues import is_in_name
 from t2t.planning.gender import Genders
-from t2t.planning.phrasebook import Field, Place, Slot
+from t2t.planning.phrasebook import Field, Place
 from t2t.planning.support import COMMAS
 from t2t.planning.templates import Quoted, Symbols, Template, forms_of
 from t2t.planning.twins import CHANCE, Rivals
@@ -175,12 +175,12 @@ class Agreement:
         is_counted = role.startswith("before ") and self.fields[name].is_list  # its length decides, and not its items
         if role and not is_counted and roles[role] < max(roles.values()) and not is_labelled:
             yield self.values[name, f"as {role}"]
-        overall, slot = self.values[name, ""], symbols[index].piece
+        overall = self.values[name, ""]
         for near, share in zip(_sides(symbols, index), self.shares[name], strict=True):
             own = self.values[name, near]
             suited = sum(overall[value] for value in own)
             is_choosy = own and (suited < MOST * overall.total() or own.total() == suited < overall.total())
-            if share >= DEPENDS and is_choosy and isinstance(slot, Slot) and not slot.form:
+            if share >= DEPENDS and is_choosy:
                 yield own
 
     def when(self, symbols: Symbols) -> dict[str, list[str]] | None:

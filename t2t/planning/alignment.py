@@ -86,6 +86,10 @@ class Rest:
                 yield index, f"{before} {word}"
             before = word
 
+    def is_beside_a_quote(self, index: int) -> bool:
+        sides = (reversed(self.words[:index]), self.words[index:])
+        return any(QUOTE in itertools.takewhile(lambda word: word not in SENTENCE_ENDS, side) for side in sides)
+
     def wordings(self, places: dict[Fact, int]) -> Iterator[tuple[Fact, Worded]]:
         earlier = {index: fact.value for fact, index in places.items()}
         for fact, index in places.items():
@@ -93,7 +97,7 @@ class Rest:
             while start and self.words[start - 1] not in SENTENCE_ENDS and start - 1 not in earlier:
                 start -= 1
             is_followed = any(index + ahead in earlier for ahead in range(1, AFTER + 1))
-            after = itertools.takewhile(is_word, [] if is_followed else self.words[index + 1 :])
+            after = itertools.takewhile(is_word, [] if is_followed else filter(":".__ne__, self.words[index + 1 :]))
             yield (
                 fact,
                 Worded(
@@ -231,6 +235,8 @@ class Aligner:
                 if " " in cue:
                     strength /= 2
                 elif is_in_name(cue, fact.field):
+                    strength *= 2
+                if not rest.is_beside_a_quote(index):  # a sentence with no other fact needs this one
                     strength *= 2
                 if strength > best:
                     places[fact] = index

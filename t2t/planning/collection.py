@@ -9,7 +9,7 @@ from typing import NamedTuple
 from t2t.planning.agreement import Agreement
 from t2t.planning.phrasebook import NOUNS, PREDICATES, Line, Place, text_of
 from t2t.planning.structure import OPENING
-from t2t.planning.support import Support
+from t2t.planning.support import COMMAS, Support
 from t2t.planning.templates import Symbols, forms_of
 
 MOST_PARAPHRASES = 12
@@ -80,7 +80,8 @@ class Collection:
             (each.group, forms_of(each.symbols[1:])): each.seen for each in counted if each.symbols[0].form in articles
         }
         counted = [each for each in counted if each.seen > whole.get((each.group, forms_of(each.symbols)), 0)]
-        counted += _shortened([each for each in counted if each.seen >= RARE * texts])
+        conjunction = self.support.language.conjunction.strip()
+        counted += _shortened([each for each in counted if each.seen >= RARE * texts], conjunction)
         counted.sort(key=lambda each: (-each.seen, self._oddness(each.group, each.symbols), len(each.symbols)))
         lines: dict[Hashable, list[Line]] = defaultdict(list)
         paraphrases: Counter[str] = Counter()
@@ -162,7 +163,7 @@ def _reached(lines: dict[Hashable, list[Line]], groups: Iterable[Hashable]) -> s
     return set(reached)
 
 
-def _shortened(counted: list[Counted]) -> list[Counted]:
+def _shortened(counted: list[Counted], conjunction: str) -> list[Counted]:
     """If two lines differ by one fact's words, as by `from {brand}`, other lines can do without those too."""
     known = {forms_of(each.symbols) for each in counted}
     options = {option for each in counted for option, rest in _without_a_fact(each.symbols) if forms_of(rest) in known}
@@ -171,7 +172,8 @@ def _shortened(counted: list[Counted]) -> list[Counted]:
     for group, symbols, _ in itertools.chain(counted, added):
         for option, rest in _without_a_fact(symbols):
             key = group, forms_of(rest), _classes(rest)
-            if option in options and key not in present and _line_of(rest).fields:
+            ends_a_list = conjunction in option[1:-1] and not COMMAS.isdisjoint(forms_of(rest))  # `A, B` is no list
+            if option in options and not ends_a_list and key not in present and _line_of(rest).fields:
                 present.add(key)
                 added.append(Counted(group, rest, 0))
     return added

@@ -210,7 +210,7 @@ class Coordinations:
                 return False
         for start, _ in later:  # as `but no lid` and `made in Italy` are not
             first = symbols[start]
-            if not (first.says or first.form in language.articles | language.negations or first.form in self.had):
+            if not (first.quoted or first.form in language.articles | language.negations or first.form in self.had):
                 return False
         # In `has room for A and B`, the list may begin later.
         until_fact = itertools.takewhile(lambda symbol: not symbol.says, symbols[place + 1 : stop])

@@ -15,6 +15,7 @@ from t2t.planning import dates
 SEPARATORS = frozenset(",;|、，；،")
 LINE_ENDS = BLOCK_TAGS | {bare(LINE_BREAK)}
 SENTENCE_ENDS = LINE_ENDS.union(".!?。！？।؟")
+NO_DECIMALS = re.compile(f"{GLUE}[.,]{GLUE}+[-–—]")  # as the tokens of `17,-` end
 SHORTEST_STEM, MOST_DROPPED, MOST_ADDED = 3, 2, 3  # letters, where a value's last word takes an ending
 
 
@@ -77,13 +78,19 @@ class Text:
         if date := dates.date_of(fact.tokens):
             yield from itertools.starmap(Quote, dates.spans_of(date, self.forms))
         for forms in _groupings(fact.forms):
-            yield from self._quotes(*_parts(forms))
+            yield from map(self._with_dash, self._quotes(*_parts(forms)))
         for thousands, rest in _groupings(fact.forms)[1:]:  # by its form, `1.200` could not be told from `1.2`
             whole, _, fraction = rest.partition(".")
             dotted = re.compile(rf"{thousands}\.{whole}(?:,{fraction}0*){'' if fraction else '?'}")
             yield from (
                 Quote(place, place + 1) for place in self.word_places if dotted.fullmatch(bare(self.tokens[place]))
             )
+
+    def _with_dash(self, quote: Quote) -> Quote:
+        has_dash = self.forms[quote.stop - 1].isdecimal() and NO_DECIMALS.fullmatch(
+            "".join(self.tokens[quote.stop :][:2])
+        )
+        return quote._replace(stop=quote.stop + 2) if has_dash else quote
 
     def _quotes(self, before: list[str], words: list[str], after: list[str]) -> Iterator[Quote]:
         for index in self.by_stem.get(words[0][:SHORTEST_STEM], ()) if words else ():

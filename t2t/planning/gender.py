@@ -79,7 +79,7 @@ class Genders:
             elif form in language.verbs or form in language.plurals:
                 has_own_subject = is_word(before) and before not in language.function_words
                 if not is_about_a_part and (language.agreeing_predicates or not has_own_subject):
-                    yield index, (before, form, "")
+                    yield index, (before * (before.startswith("{") or before in language.negations), form, "")
             elif form in self.lemmas or (is_content and (is_predicative or self.leads(symbols, index + 1))):
                 yield index, (form,)
             is_number = bool(symbol.quoted and symbol.quoted.cell.value[:1].isdigit())
@@ -103,13 +103,16 @@ def learn_genders(templates: Sequence[Template], closed: Collection[str], langua
         # Where adjectives are known to agree, many doubtful twins will do.
         is_likely = language.agreeing_predicates and sum(each.chance for each in twins) < CHANCE
         sure = [each for each in twins if is_likely or _is_sure(each, name, language)]
-        if any(each.uses in widespread for each in sure):
+        if any(each.uses in widespread and not _follow_a_preposition(each, language) for each in sure):
             found.append((sum(each.chance for each in sure), name, sorted(set(filter(None, values))), twins))
     if not found:
         apart = (pair for pair in pronouns if rivals.rows[pair[0]].isdisjoint(rivals.rows[pair[1]]))
         return Genders(language, unexplained={use.word for pair in apart for use in pair})
     _, noun, nouns, twins = min(found)
     sure = [each for each in twins if _is_sure(each, noun, language)]
+    if not language.function_words:
+        uses = [use for each in sure for use in each.uses if use.sort in ("before", "after")]
+        language.add_agreeing({use.word for use in uses}, {use.word for use in uses if not use.place})
     return Genders(language, noun, _classes(nouns, sure, language), _lemmas(twins, language))
 
 
@@ -141,6 +144,12 @@ def _is_sure(twins: Twins, noun: str, language: Language) -> bool:
     are_articles = first[:2] == ("before", noun) and words <= language.agreeing
     are_verbs = first[:2] == ("after", f"{{{noun}}}") and len(words & language.plurals) == 1
     return twins.chance < CHANCE or are_articles or are_verbs
+
+
+def _follow_a_preposition(twins: Twins, language: Language) -> bool:
+    """As in `du {wood}`. That value has a gender, but it is not the row's."""
+    articles = language.articles - language.contractions
+    return any(use.sort == "before" and use.word in language.agreeing - articles for use in twins.uses)
 
 
 def _classes(nouns: list[str], twins: list[Twins], language: Language) -> dict[str, frozenset[str]]:

@@ -1,10 +1,12 @@
 """Values that change their ending with their place, as in `z oceli`, or with another cell, as in `mesa roja`."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from t2t.data.tokens import detokenize
+from t2t.planning.facts import ending_between
 from t2t.planning.gender import Genders
 from t2t.planning.language import Language
 from t2t.planning.phrasebook import Field, Slot
@@ -59,6 +61,8 @@ def learn_inflection(templates: Sequence[Template], fields: dict[str, Field], ge
                 use.change(is_wrong=True)
         else:
             _inflect(uses, fields[name], context)
+    for field in fields.values() if genders.noun else ():
+        _complete([table for form, table in field.forms.items() if ", as with " in form])
 
 
 def _plural_before(use: Use, fields: dict[str, Field], language: Language) -> str | None:
@@ -93,3 +97,18 @@ def _inflect_by_class(uses: list[Use], changing: set[str], genders: Genders, fie
         is_plain = not any(use.ending for use in own) and any(use.quoted.cell.value in changing for use in own)
         if nouns and not is_plain:
             _inflect(own, field, f"{context}, as with {nouns[0]}")
+
+
+def _complete(tables: list[dict[str, str]]) -> None:
+    """By analogy: if `blau` is `blaue` and `blauer`, and `rot` is `rote`, then it is `roter` too."""
+    endings = [
+        {typed: ending_between(typed.lower(), written.lower()) for typed, written in table.items()} for table in tables
+    ]
+    for (table, own), other in itertools.product(zip(tables, endings, strict=True), endings):
+        for typed, ending in other.items():
+            alike = {(each, own[each]) for each in own if other.get(each) == ending != ">"}
+            if typed not in table and ending and len({change for _, change in alike}) == 1:
+                model, change = min(alike)
+                dropped, _, added = (change or "").partition(">")
+                if change and typed.endswith(dropped) and table[model][0] == model[0]:
+                    table[typed] = typed.removesuffix(dropped) + added

@@ -50,6 +50,7 @@ class Language:
         self.indefinite = words("indefinite")
         self.articles = words("articles") | self.indefinite
         self.agreeing = words("agreeing")
+        self.contractions = words("contractions")
         self.by_sound = words("by_sound")
         self.of_any_gender = words("of_any_gender")
         self.agreeing_predicates: bool = known.get("agreeing_predicates", True)
@@ -79,11 +80,22 @@ class Language:
         self.join = f"A{self.comma}B{self.conjunction}C"
         self.conjunctions = words("conjunctions") | {self.conjunction.strip()}
 
+    @property
+    def factless(self) -> frozenset[str]:
+        """Words that never state a cell, though few texts can make it look so."""
+        return self.articles | self.pronouns | self.agreeing | self.referring
+
     def may_agree(self, form: str) -> bool:
         """Of a language that is not described, any short word may be an article or a pronoun."""
         is_short = not self.function_words and form.isalpha() and len(form) <= 3
         known = (self.agreeing, self.pronouns, self.referring, self.verbs, self.plurals)
         return is_short or any(form in words for words in known)
+
+    def add_agreeing(self, words: set[str], pronouns: set[str]) -> None:
+        """What the texts have shown of a language that is not described."""
+        self.agreeing |= words
+        self.function_words |= words
+        self.pronouns |= pronouns
 
     def plural_class(self, number: str, is_ordinal: bool = False) -> str:
         return (self._ordinal_rule if is_ordinal else self._plural_rule)(Decimal(number))

@@ -58,16 +58,13 @@ def learn_phrasebook(described: Corpus, undescribed: Corpus, language_code: str 
     sample = sample_of(described)
     tables, texts = sample.tables(), texts_of(sample)
     language = Language(language_code or language_of(tables, texts), described.pretokenized)
-    others, articles = (
-        sample_of(undescribed).tables(),
-        language.articles | language.pronouns | language.agreeing | language.referring,
-    )
-    aligner = learn_aligner(tables, texts, others, articles)
+    others = sample_of(undescribed).tables()
+    aligner = learn_aligner(tables, texts, others, language.factless)
     delexicaliser = delexicaliser_for(aligner, tables, texts, language)
     templates = list(map(delexicaliser, tables, texts))
     genders = learn_genders(templates, aligner.fields.closed, language)
-    if genders.lemmas:  # or `hecha` would look like a way of saying that the row is a table
-        aligner = learn_aligner(tables, texts, others, articles, genders.lemmas)
+    if genders.noun:  # or `hecha` would look like a way of saying that the row is a table
+        aligner = learn_aligner(tables, texts, others, language.factless, genders.lemmas)
         delexicaliser = replace(delexicaliser, aligner=aligner)
         templates = list(map(delexicaliser, tables, texts))
     book, left_out, uses = phrasebook_of(templates, delexicaliser, genders)

@@ -93,6 +93,7 @@ class Field:
     decimals: list[int] = field(default_factory=list)  # how many a number may be written with; [] keeps it as typed
     whole: bool = False  # the texts have only whole numbers, so 3.0 is written as 3
     decimal_mark: str = "."
+    no_decimals: str = ""  # follows a whole number, as `,-` may a price
     thousands_mark: str = ""
     decimal_mark_in_cells: str = "."
     ordinal: bool = False  # its plural classes are those of 1st, 2nd and 3rd

@@ -1,6 +1,7 @@
 """How the texts write each field's values: their case, their numbers' format, and their lists' joints."""
 
 import itertools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -87,6 +88,8 @@ def _with_number_format(field: Field, pairs: list[Pair]) -> Field:
     numeric = [shape for shape in shapes if "#" in shape and not any(map(str.isalpha, shape))]
     if len(numeric) >= MOSTLY * len(shapes):  # a cell with a unit of its own would not suit the others' lines
         field = replace(field, shapes=sorted(set(numeric)))
+    dashes = (detokenize(list(written[-2:])) for typed, written in pairs if written[-1] != typed[-1])
+    field = replace(field, no_decimals=next((each for each in dashes if re.fullmatch("[.,][-–—]", each)), ""))
     found = ((values.numbers_in(typed), values.numbers_in(written)) for typed, written in pairs)
     numbers = Counter((typed[0], " ".join(written)) for typed, written in found if len(typed) == 1 and written)
 

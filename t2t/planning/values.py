@@ -152,7 +152,8 @@ def spelled(tokens: Tokens, slot: Slot, field: Field, proper: Collection[str] = 
         if len(numbers) == 1:
             if (number := formatted(numbers[0], field)) is None:
                 return None
-            text = text.replace(numbers[0], number)
+            is_whole = text.endswith(numbers[0]) and not re.search(rf"{re.escape(field.decimal_mark)}\d\d?$", number)
+            text = text.replace(numbers[0], number) + field.no_decimals * is_whole
         if slot.form:
             if (form := field.forms[slot.form].get(pattern_of(text))) is None:
                 return None
