@@ -225,6 +225,8 @@ class Aligner:
             for index, cue in cues:
                 if cue not in known[0] and cue not in known[1]:
                     continue
+                if " " in cue and self.cues.has_anothers_word(cue, fact.field):
+                    continue
                 rates = self.cues.rates[cue]
                 total = self.cues.rate(cue, sources)
                 of_field = 0 if self.fields.is_list(fact) else rates.get(fact.field, 0)

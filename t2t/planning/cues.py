@@ -60,6 +60,11 @@ class Cues:
     def is_out_of_place(self, word: str, sources: Collection[str]) -> bool:
         return word in self.owners and self.owners[word].isdisjoint(sources)
 
+    def has_anothers_word(self, pair: str, field: str) -> bool:
+        """`has parking` shows that there is no pool to name first, but it does not say so."""
+        owners = [self.owning_fields[word] for word in pair.split(" ") if word in self.owning_fields]
+        return bool(owners) and not any(field in own for own in owners)
+
     def belongs(self, word: str, sources: Collection[str]) -> bool:
         """Whether it is these sources' own wording, more than it is glue."""
         if word not in self.rates or _owners(self.rates[word]).isdisjoint(sources):

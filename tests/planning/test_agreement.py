@@ -193,3 +193,39 @@ def test_sentences_without_spaces_get_none_between_them():
         return {"重さ": str(draw.randint(100, 900)), "価格": str(draw.randint(10, 99))}
 
     check(bag, "{name}の重さは{重さ}グラムです。価格は{価格}円です。")
+
+
+def test_a_word_follows_the_length_of_a_list_in_another_sentence():
+    def book(draw):
+        own = some_of("Ames Bell Cole Dunn")(draw)
+        cells = {"by": ", ".join(own), "copies": str(draw.randint(20, 99))}
+        return cells | {"_by": listed(own), "_authors": "authors" if own[1:] else "author"}
+
+    check(book, "{name} is by {_by}. We have {copies} signed {_authors} copies.")
+
+
+def test_a_thousand_grams_are_no_quote_of_one():
+    def bag(draw):
+        grams = draw.choice([250, 500, 1000])
+        return {"grams": str(grams), "_size": "1 kg" if grams == 1000 else f"{grams} g"}
+
+    model = by_counts(described(bag, "{name} comes in a {_size} bag."))
+    assert all_texts(model, grams="750") == {"Kit comes in a 750 g bag."}
+
+
+def test_only_a_whole_price_ends_with_a_dash():
+    def plant(draw):
+        price = f"{draw.randint(3, 40)}.{draw.choice(['00', '00', '50', '95'])}"
+        return {"prijs": price, "_price": price.replace(".00", ",-").replace(".", ",")}
+
+    check(plant, "De {name} is nu voor € {_price} te koop.")
+
+
+def test_the_articles_of_a_language_that_is_not_described_are_learned():
+    def toy(draw):
+        kind, article, pronoun = draw.choice(
+            [("bil", "en", "Den"), ("båd", "en", "Den"), ("tog", "et", "Det"), ("fly", "et", "Det")]
+        )
+        return {"type": kind, "pris": str(draw.randint(20, 99)), "_article": article, "_pronoun": pronoun}
+
+    check(toy, "{name} er {_article} {type}. {_pronoun} koster {pris} kroner.", language="da")

@@ -245,3 +245,18 @@ def test_a_line_that_is_only_its_value_gives_way_unless_most_values_have_had_it(
     model = by_counts(described(lamp, "The {name} costs ${price}. It {_words}."))
     [result] = model.generate([{"name": "Kit", "price": "7", "finish": "green"}], n_best=5)
     assert [each.text for each in [result, *result.alternatives]] == ["The Kit costs $7. It has a green finish."]
+
+
+def test_features_that_are_said_only_when_present_combine_freely():
+    features = {"tub": "a hot tub", "wifi": "free internet", "parking": "private parking"}
+
+    def cottage(draw):
+        cells = {name: draw.choice(["yes", "no"]) for name in features}
+        *others, last = [words for name, words in features.items() if cells[name] == "yes"] or [""]
+        words = " and ".join(filter(None, [", ".join(others), last]))
+        return coat(draw) | cells | {"_words": words and f"We provide {words}."}
+
+    model = by_counts(described(cottage, "{name} costs ${price}. {_words}", 100))
+    for answers in itertools.product(["yes", "no"], repeat=3):
+        [text] = texts(model, {"name": "Kit", "price": "7"} | dict(zip(features, answers, strict=True)))
+        assert text and [words in text for words in features.values()] == [each == "yes" for each in answers]
