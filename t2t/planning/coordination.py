@@ -215,7 +215,7 @@ class Coordinations:
         # In `has room for A and B`, the list may begin later.
         until_fact = itertools.takewhile(lambda symbol: not symbol.says, symbols[place + 1 : stop])
         has_preposition = any(symbol.form in language.function_words for symbol in until_fact)
-        return not has_preposition or not any(symbols[start].quoted for start, _ in later)
+        return not has_preposition or not any(symbols[start].quoted or end == start + 1 for start, end in later)
 
     def _without_tail(self, symbols: Symbols, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
         """Last words that the phrases share belong to the frame. Empty if it is unclear where the phrases end."""
@@ -249,7 +249,7 @@ class Coordinations:
         language, lead = self.language, symbols[:place]
         if lead[-1].form in language.articles or any(symbol.form in language.negations for symbol in lead):
             return False
-        if language.correlatives.intersection(forms_of(symbols[place - 1 : place + 1])):
+        if language.correlatives.intersection(forms_of(symbols[: place + 1])):
             return False
         is_shared = len(self.first_fields[_context(symbols, place)]) > 1
         words = [each.form for each in lead if is_word(each.form) and each.form not in language.function_words]

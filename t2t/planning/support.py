@@ -15,6 +15,7 @@ OFTEN, ALWAYS = 0.1, 0.9  # shares of a fact's mentions that have a word
 RARELY, FEWEST_ROWS = 0.3, 5  # a field that so few rows fill tells what kind of thing they are
 IMPLIED, USUAL_KIND = 0.4, 0.75  # shares of such rows, and of all the texts that name a kind
 RETRACTED = 0.16  # of a field's rows, above which its kind is not learned
+FEWEST_WORDINGS = 4  # with the same beginning and the same end, before those are one paraphrase
 DOUBT = 0.6  # mentions without the word, added to those that were seen
 PLURAL = "\tplural"  # ends the name of a source
 COMMAS = frozenset(",、，")
@@ -74,7 +75,7 @@ class Support:
                 )
                 forms: dict[str, set[str]] = defaultdict(set)
                 for start, stop, sources, _ in self._segments(symbols):
-                    for source in sources:
+                    for source in (*sources, self._wording(symbols[start:stop])):
                         forms[source].update(symbol.form for symbol in symbols[start:stop])
                 self.mentions.update(forms.keys())
                 self.beside.update((source, form) for source, own in forms.items() for form in own)
@@ -87,6 +88,11 @@ class Support:
         for (start, stop), found in zip(spans, own, strict=True):
             sources = found or sources
             yield start, stop, sources, bool(found)
+
+    def _wording(self, segment: Symbols) -> str:
+        """The words up to its first fact. What always follows them, as in `We get {notes} in the cup`, is theirs."""
+        count = next((place for place, each in enumerate(segment, 1) if each.says or each.quoted), 0)
+        return "\t".join(("", *forms_of(segment[:count])))
 
     def goes_with(self, form: str, symbols: Symbols) -> bool:
         """Whether the facts in these symbols often have the word."""
@@ -158,6 +164,8 @@ class Support:
         is_name = token[:1].isupper() and not is_first and not language.capital_nouns
         last_fact = max(place for place, each in enumerate(segment) if each.says or each.quoted)
         is_afterthought = any(each.form in language.function_words for each in segment[last_fact + 1 : index])
+        wording = self._wording(segment)
+        is_afterthought &= not FEWEST_WORDINGS <= self.beside[wording, form] >= ALWAYS * self.mentions[wording]
         is_value = form in self.value_words or any(map(str.isdigit, form))
         return is_name or is_value or is_afterthought or self._is_attribute(segment, index)
 

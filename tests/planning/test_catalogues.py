@@ -260,3 +260,13 @@ def test_features_that_are_said_only_when_present_combine_freely():
     for answers in itertools.product(["yes", "no"], repeat=3):
         [text] = texts(model, {"name": "Kit", "price": "7"} | dict(zip(features, answers, strict=True)))
         assert text and [words in text for words in features.values()] == [each == "yes" for each in answers]
+
+
+def test_last_words_that_always_follow_their_beginning_are_a_paraphrase():
+    def coffee(draw):
+        note = draw.choice(["cherry", "cocoa", "lemon", "plum"])
+        return coat(draw) | {"note": note, "_words": draw.choice(["Expect {}", "We get {} in the cup"]).format(note)}
+
+    model = by_counts(described(coffee, "{name} costs ${price}. {_words}."))
+    [result] = model.generate([{"name": "Kit", "price": "7", "note": "fig"}], n_best=5)
+    assert "Kit costs $7. We get fig in the cup." in [each.text for each in [result, *result.alternatives]]
