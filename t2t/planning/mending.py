@@ -1,6 +1,7 @@
 """Changing a stale value in a finished text, with the words that must agree with it and no others."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from t2t.planning import values
@@ -29,9 +30,8 @@ class Mender:
         own = [each for each in mentions if each.field == name]
         mention = max(own, key=lambda each: (not each.agrees, each.evidence))
         cells = {field: self.planner.cell(field, tokens) for field, tokens in row.items()}
-        governs = any(name in line.when and name not in line.fields for line in self.grammar.book.lines())
         is_scattered = self.parser.field(name).is_list and len(own) > 1
-        if name not in cells or not mention.is_sure or is_scattered or (governs and self.language.agreeing):
+        if name not in cells or not mention.is_sure or is_scattered or self._changes_class(mention, words, cells):
             return None
         if self._may_go_on(mention, words, mentions):
             return None
@@ -46,6 +46,20 @@ class Mender:
             new = new[:1].upper() + new[1:]
         return words.text[: words.starts[start]] + new + words.text[words.stops[stop - 1] :]
 
+    def _changes_class(self, mention: Mention, words: Words, cells: Cells) -> bool:
+        """Whether other sentences, or a word that the parser cannot tell from its twin, may have to change too."""
+        name = mention.field
+        old = values.compared(" ".join(words.forms[mention.start : mention.stop]))
+        new = values.compared(values.value_of(cells[name].tokens))
+        elided = Counter(each.rstrip("'") for each in self.language.before_vowels.values())
+        is_doubtful = any(elided[form] > 1 for form in words.forms[max(mention.start - 1, 0) : mention.start])
+        for line in self.grammar.book.lines():
+            suited = set(map(values.compared, line.when.get(name, ())))
+            is_quoted_elsewhere = name not in line.fields or is_doubtful
+            if is_quoted_elsewhere and (old in suited) != (new in suited):
+                return True
+        return False
+
     def _may_go_on(self, mention: Mention, words: Words, mentions: list[Mention]) -> bool:
         """Whether the old value may have further items, which no cell has any more."""
         joints = SEPARATORS | self.language.conjunctions | {"/"}
@@ -58,10 +72,11 @@ class Mender:
         return False
 
     def _suits(self, line: Line, cells: Cells, name: str | None = None) -> bool:
-        """Whether the row meets the line's conditions on one field, or on all."""
+        """Whether the row meets the line's conditions on one field and on the values that it suits, or all."""
         for condition in conditions_of(line, self.language):
             step = cells[condition.field].step if condition.field in cells else None
-            if name in (None, condition.field) and not (step and self.grammar.conditions[condition] in step.met):
+            is_asked = name in (None, condition.field) or (condition.when and self.parser.field(name).forms)
+            if is_asked and not (step and self.grammar.conditions[condition] in step.met):
                 return False
         return True
 
@@ -91,7 +106,8 @@ class Mender:
         field, language = self.parser.field(mention.field), self.language
         is_one = "1" in words.forms[mention.start : mention.stop], "1" in values.value_of(tokens).split()
         has_gender = language.agreeing and not values.is_number(tokens)
-        is_plain = not (field.is_list or field.forms or language.inflects or has_gender)
+        is_limited = any(line.when.get(mention.field) for line in self.grammar.book.lines())
+        is_plain = not (is_limited or field.is_list or field.forms or language.inflects or has_gender)
         return is_plain and is_one[0] == is_one[1] and values.spelled(tokens, slot, field) is not None
 
     def _by_twin(self, old: Stretch, ends: list[int], cells: Cells, name: str) -> Iterator[Edit]:

@@ -229,3 +229,22 @@ def test_the_articles_of_a_language_that_is_not_described_are_learned():
         return {"type": kind, "pris": str(draw.randint(20, 99)), "_article": article, "_pronoun": pronoun}
 
     check(toy, "{name} er {_article} {type}. {_pronoun} koster {pris} kroner.", language="da")
+
+
+def test_a_fix_never_leaves_a_word_that_agreed_with_the_old_value():
+    def tool(draw):
+        kind, article, ending = draw.choice([("Hammer", "ein", "er"), ("Hobel", "ein", "er"), ("Beil", "ein", "es")])
+        colour = draw.choice(["rot", "blau"])
+        cells = {"Art": kind, "Farbe": colour, "Gewicht": str(draw.randint(100, 900))}
+        return cells | {"_noun": f"{article} {colour}{ending} {kind}", "_pronoun": ending.capitalize()}
+
+    model = by_counts(described(tool, "{name} ist {_noun}. {_pronoun} wiegt {Gewicht} g.", 40))
+    row = {
+        "name": "Kit",
+        "Art": "Beil",
+        "Farbe": "rot",
+        "Gewicht": "7",
+        "text": "Kit ist ein rotes Beil. Es wiegt 7 g.",
+    }
+    colour, kind = model.check([row | {"Farbe": "blau"}, row | {"Art": "Hammer"}])
+    assert (colour.fixed, kind.stale, kind.fixed) == ("Kit ist ein blaues Beil. Es wiegt 7 g.", ["Art"], None)
