@@ -5,6 +5,7 @@ goes once the texts that taught it have gone.
 """
 
 import copy
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -27,6 +28,8 @@ def _widened(old: Field, new: Field) -> Field:
         shapes=old.shapes and list(dict.fromkeys(old.shapes + new.shapes)),
         decimals=old.decimals and sorted({*old.decimals, *new.decimals}),
         whole=old.whole and new.whole,
+        least=old.least and new.least and min(old.least, new.least, key=float),
+        most=old.most and new.most and max(old.most, new.most, key=float),
         keep_case=list(dict.fromkeys(old.keep_case + new.keep_case)),
         forms={form: new.forms.get(form, {}) | old.forms.get(form, {}) for form in old.forms | new.forms},
     )
@@ -81,15 +84,20 @@ def merged(
     books = copy.deepcopy(edited), copy.deepcopy(learned)
     for book in books:
         _add(book, copy.deepcopy(new), known)
-    book, again = books[0], {line.text: line for line in new.lines()}
-    as_learned = {line.text: line for line in learned.lines()}
+    book, as_learned = books[0], list(learned.lines())
+    again: dict[str, list[Line]] = defaultdict(list)  # one text may be several lines, each for some values
+    for line in new.lines():
+        again[line.text].append(line)
 
     def renewed(line: Line) -> Line:
         """A line that the user has left alone suits the further values that the new texts show it with."""
-        if line != as_learned.get(line.text) or line.text not in again:
+        if line not in as_learned or line.text not in again:
             return line
-        now = again[line.text]
-        when = {name: own and sorted({*own, *now.when[name]}) for name, own in line.when.items() if name in now.when}
+        when = {
+            name: own and sorted(set(own).union(*(now.when[name] for now in again[line.text])))
+            for name, own in line.when.items()
+            if all(name in now.when for now in again[line.text])
+        }
         return replace(line, when=when)
 
     for group in book.groups:
