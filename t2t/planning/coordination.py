@@ -15,7 +15,7 @@ from t2t.planning.phrasebook import NOUNS, OBJECTS, PREDICATES, Place, text_of
 from t2t.planning.support import Support, segments
 from t2t.planning.templates import Symbol, Symbols, forms_of, said_in
 
-START = "^"
+START, PRONOUN = "^", "{pronoun}"
 RARE = 1 / 1500  # of the texts. What is rarer is more often a slip than a wording.
 SELDOM = 4  # uses of one sort to one of another
 
@@ -39,8 +39,8 @@ class Coordinations:
         for symbols in sentences:
             for start, stop in segments(symbols, self.language):
                 for place in range(start + 1, stop):
-                    self.followers[_context(symbols, place)][forms_of(symbols[place : min(place + 2, stop)])] += 1
-                    self.first_fields[_context(symbols, place)].update(said_in(symbols[place:stop])[:1])
+                    self.followers[self._context(symbols, place)][forms_of(symbols[place : min(place + 2, stop)])] += 1
+                    self.first_fields[self._context(symbols, place)].update(said_in(symbols[place:stop])[:1])
         self.least = max(RARE * len(sentences), 1)  # uses that attest something
         pairs = Counter[Forms](pair for symbols in sentences for pair in itertools.pairwise(forms_of(symbols)))
         self.pairs = self._attested(pairs)
@@ -56,6 +56,11 @@ class Coordinations:
         # Where rows have no one subject, as infoboxes have none, any lead goes with any `a ...`.
         leads = {forms_of(each[:start]) for each in sentences if (start := self._noun_start(each))}
         self.shares_nouns = not subject and len(leads) > 1
+
+    def _context(self, symbols: Symbols, place: int) -> Forms:
+        """The two forms before a place. All pronouns are alike."""
+        forms = forms_of(symbols[max(place - 2, 0) : place])
+        return (START, *(PRONOUN if form in self.language.pronouns else form for form in forms))[-2:]
 
     def _attested(self, counts: Counter[Forms]) -> set[Forms]:
         return {forms for forms, count in counts.items() if count >= self.least}
@@ -83,7 +88,7 @@ class Coordinations:
         fields = said_in(symbols[cut.spans[0][0] :])
         group = frozenset(fields).union(*(self.groups.get((cut.sort, field), ()) for field in fields))
         self.groups |= {(cut.sort, field): group for field in group}
-        self.leads.add(_context(symbols, cut.spans[0][0]))
+        self.leads.add(self._context(symbols, cut.spans[0][0]))
         joints = [_joint(symbols[a[1] : b[0]]) for a, b in itertools.pairwise(cut.spans)]
         self.joints[cut.sort, fields[0]].append(joints)
         for start, stop in cut.spans:
@@ -155,7 +160,7 @@ class Coordinations:
             return symbol.quoted.cell.field in self.names and place >= 0
         if symbol.says or not is_word(symbol.form) or self._names_a_field(symbol.form, ()):
             return False
-        followers = self.followers[_context(symbols, place + 1)]
+        followers = self.followers[self._context(symbols, place + 1)]
         verbs = [first for first, *_ in followers.elements() if first in self.verbs]
         is_subject = len(set(verbs)) > 1 and len(verbs) > followers.total() / (1 + SELDOM)
         return is_subject or symbol.form in self.language.pronouns
@@ -178,9 +183,9 @@ class Coordinations:
         attested = [
             place
             for place in places
-            if any(self.followers[_context(symbols, place)][each] >= self.least for each in beginnings)
+            if any(self.followers[self._context(symbols, place)][each] >= self.least for each in beginnings)
         ]
-        known = [place for place in places if not later and _context(symbols, place) in self.leads]
+        known = [place for place in places if not later and self._context(symbols, place) in self.leads]
         having = [place for place in places if self._follows_having(symbols, place, stop, later)]
         for place in (*reversed(attested), *having, *reversed(known)):
             lead = symbols[place - 1]
@@ -251,14 +256,10 @@ class Coordinations:
             return False
         if language.correlatives.intersection(forms_of(symbols[: place + 1])):
             return False
-        is_shared = len(self.first_fields[_context(symbols, place)]) > 1
+        is_shared = len(self.first_fields[self._context(symbols, place)]) > 1
         words = [each.form for each in lead if is_word(each.form) and each.form not in language.function_words]
         is_own = all(form in self.verbs or self.support.goes_with(form, lead) for form in words)
         return (is_shared or is_own) and not any(self._names_a_field(form, said_in(lead)) for form in words)
-
-
-def _context(symbols: Symbols, place: int) -> tuple[str, ...]:
-    return (START, *forms_of(symbols[max(place - 2, 0) : place]))[-2:]
 
 
 def _place(kind: str) -> Symbol:

@@ -83,7 +83,7 @@ class Language:
     @property
     def factless(self) -> frozenset[str]:
         """Words that never state a cell, though few texts can make it look so."""
-        return self.articles | self.pronouns | self.agreeing | self.referring
+        return self.articles | self.pronouns | self.agreeing | self.referring | self.conjunctions
 
     def may_agree(self, form: str) -> bool:
         """Of a language that is not described, any short word may be an article or a pronoun."""

@@ -1,7 +1,6 @@
 """Which columns the texts draw on, by quoting them or by words that go with their values."""
 
 import math
-import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,7 +10,7 @@ import numpy as np
 from t2t.data.corpus import Record
 from t2t.data.tokens import bare, form_of, is_word
 from t2t.planning.association import attraction
-from t2t.planning.facts import Text
+from t2t.planning.facts import Text, facts_of
 from t2t.planning.fields import MOST_CLOSED_VALUES
 
 FEWEST_USES = 3  # of a word, or a value, before it is evidence
@@ -29,13 +28,6 @@ def stems_of(tokens: Iterable[str]) -> set[str]:
 
 def stem_of(form: str) -> str:
     return form[:STEM] if form.isalpha() else form
-
-
-def _numbers(text: Text) -> set[str]:
-    """Those that the tokens hide: `5 395` is two, and `28.01.2027` is one."""
-    numbers = re.findall(r"(?<!\S)\d{1,3}(?: \d{3})+(?:[.,]\d+)?(?!\S)", " ".join(map(bare, text.tokens)))
-    numbers += (part for form in text.words if form.count(".") == 2 for part in form.split("."))
-    return {form_of(number.replace(" ", "")) for number in numbers}
 
 
 class Column:
@@ -90,7 +82,11 @@ def idle_columns(columns: list[Column], texts: Sequence[Text], undescribed: Sequ
     later = {field for table in undescribed for field, _ in table}
     derived = [each for each in columns if each.is_prose and len(undescribed) >= 10 and each.name not in later]
 
-    whole = [stems_of(text.tokens) | _numbers(text) for text in texts]
+    whole = [stems_of(text.tokens) for text in texts]
+    for column in columns:  # a number or a date may be written in other tokens than it is typed in
+        for row, tokens in column.values.items():
+            if tokens and tokens[0][:1].isdigit() and any(texts[row].quotes(*facts_of([(column.name, tokens)], ()))):
+                whole[row] |= column.stems[row]
     unexplained = [set(stems) for stems in whole]
     kept: list[Column] = []
     for column in sorted(columns, key=lambda each: (not each.is_quoted(whole), each.is_prose, -each.as_typed)):

@@ -75,7 +75,7 @@ class Support:
                 )
                 forms: dict[str, set[str]] = defaultdict(set)
                 for start, stop, sources, _ in self._segments(symbols):
-                    for source in (*sources, self._wording(symbols[start:stop])):
+                    for source in (*sources, self._wording(symbols, start, stop)):
                         forms[source].update(symbol.form for symbol in symbols[start:stop])
                 self.mentions.update(forms.keys())
                 self.beside.update((source, form) for source, own in forms.items() for form in own)
@@ -89,10 +89,19 @@ class Support:
             sources = found or sources
             yield start, stop, sources, bool(found)
 
-    def _wording(self, segment: Symbols) -> str:
-        """The words up to its first fact. What always follows them, as in `We get {notes} in the cup`, is theirs."""
-        count = next((place for place, each in enumerate(segment, 1) if each.says or each.quoted), 0)
-        return "\t".join(("", *forms_of(segment[:count])))
+    def _wording(self, symbols: Symbols, start: int, stop: int) -> str:
+        """A segment's words up to its first fact, and whether it ends its sentence."""
+        count = next((place for place in range(start, stop) if symbols[place].says or symbols[place].quoted), start)
+        return "\t".join(("", str(stop == len(symbols)), *forms_of(symbols[start : count + 1])))
+
+    def _ends_a_paraphrase(self, symbols: Symbols, start: int, stop: int, index: int) -> bool:
+        """Whether a plain word after the facts always follows this beginning, as in `We get {notes} in the cup`."""
+        form, wording = symbols[index].form, self._wording(symbols, start, stop)
+        is_plain = form.isalpha() and form not in self.value_words and form not in self.language.negations
+        is_name = bare(str(symbols[index].piece))[:1].isupper() and not self.language.capital_nouns
+        is_last = said_in(symbols[start:index]) and not said_in(symbols[index:stop])
+        is_always = FEWEST_WORDINGS <= self.beside[wording, form] >= ALWAYS * self.mentions[wording]
+        return bool(is_plain and not is_name and is_last and is_always)
 
     def goes_with(self, form: str, symbols: Symbols) -> bool:
         """Whether the facts in these symbols often have the word."""
@@ -112,7 +121,9 @@ class Support:
                 is_free = has_facts and not self._is_telling(symbols[start:stop], index - start, not index)
                 if self._is_kind(symbols, index, quoted=True) and not all(map(self._is_steady, said_in([symbol]))):
                     marked[index] = symbol._replace(is_wrong=True)
-                if isinstance(symbol.piece, str) and not self._supports(symbols, index, sources, is_free):
+                if not isinstance(symbol.piece, str) or self._supports(symbols, index, sources, is_free):
+                    continue
+                if self._is_kind(symbols, index) or not self._ends_a_paraphrase(symbols, start, stop, index):
                     least = IMPLIED if self._is_kind(symbols, index) else USUAL_KIND
                     field = self._implying(symbol.form, filled, least)
                     marked[index] = symbol._replace(
@@ -164,8 +175,6 @@ class Support:
         is_name = token[:1].isupper() and not is_first and not language.capital_nouns
         last_fact = max(place for place, each in enumerate(segment) if each.says or each.quoted)
         is_afterthought = any(each.form in language.function_words for each in segment[last_fact + 1 : index])
-        wording = self._wording(segment)
-        is_afterthought &= not FEWEST_WORDINGS <= self.beside[wording, form] >= ALWAYS * self.mentions[wording]
         is_value = form in self.value_words or any(map(str.isdigit, form))
         return is_name or is_value or is_afterthought or self._is_attribute(segment, index)
 

@@ -180,10 +180,11 @@ def test_words_for_small_numbers_are_not_said_of_large_ones():
     assert all_texts(model, price="12", stock="250") <= {"Kit costs $12."}
 
 
-def test_a_price_with_a_space_in_its_thousands_is_kept():
+@pytest.mark.parametrize("mark", " .")
+def test_a_price_with_a_mark_in_its_thousands_is_kept(mark):
     def desk(draw):
         price = draw.randint(1000, 9000)
-        return {"trä": draw.choice(["ek", "furu"]), "pris": str(price), "_price": f"{price:,}".replace(",", " ")}
+        return {"trä": draw.choice(["ek", "furu"]), "pris": str(price), "_price": f"{price:,}".replace(",", mark)}
 
     check(desk, "{name} är av {trä}. Den kostar {_price} kr.")
 
