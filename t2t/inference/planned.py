@@ -77,6 +77,8 @@ class PlannedWriter:
             return Outcome([], omitted, reasons.NOTHING_LEARNED)
         if book.subject and all(step.field != book.subject for step in plan):
             return Outcome([], [book.subject, *omitted], reasons.blank(book.subject))
+        if len(plan) < book.fewest_facts:
+            return Outcome([], omitted, reasons.TOO_FEW)
         if not drafts or (omitted and not (self.search.faithful and enough)):
             causes = [step.obstacle for step in unsaid if step.obstacle]
             others = [step.field for step in unsaid if not step.obstacle]

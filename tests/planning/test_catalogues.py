@@ -25,7 +25,7 @@ def test_a_blank_cell_drops_its_phrase_and_a_name_alone_gets_nothing():
     model = by_counts(described(coat, "The {name} is cut from {stuff} and costs ${price}."))
     rows = [{"name": "Kit", "price": "7"}, {"name": "Kit", "stuff": "felt"}, {"name": "Kit"}, {"price": "7"}]
     assert texts(model, *rows) == ["The Kit costs $7.", "The Kit is cut from felt.", "", ""]
-    assert model.generate(rows)[3].held_back == "name is blank"
+    assert [result.held_back for result in model.generate(rows)[2:]] == ["too few cells are filled", "name is blank"]
 
 
 def chest(draw):
