@@ -12,14 +12,14 @@ from t2t.data.tokens import detokenize
 PATTERNS = ("d MMMM y", "d MMM y", "MMMM d, y", "MMM d, y", "dd/MM/y", "MM/dd/y", "dd.MM.y", "d/M/y", "M/d/y")
 LONGEST = 6  # tokens, as in `28 de enero de 2027`
 
+_ISO = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T]00:00(?::00)?)?")
+
 
 def date_of(tokens: Sequence[str]) -> datetime.date | None:
     """A workbook's date comes with the time of midnight."""
-    if len(tokens) >= 5 and (
-        match := re.fullmatch(r"(\d{4}-\d\d-\d\d)(?:[ T]00:00(?::00)?)?", detokenize(list(tokens)))
-    ):
-        with contextlib.suppress(ValueError):
-            return datetime.date.fromisoformat(match[1])
+    match = _ISO.fullmatch(detokenize(list(tokens))) if len(tokens) >= 5 else None
+    with contextlib.suppress(ValueError):  # as for a 13th month
+        return datetime.date.fromisoformat(match[1]) if match else None
     return None
 
 

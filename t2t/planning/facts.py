@@ -87,9 +87,8 @@ class Text:
             )
 
     def _with_dash(self, quote: Quote) -> Quote:
-        has_dash = self.forms[quote.stop - 1].isdecimal() and NO_DECIMALS.fullmatch(
-            "".join(self.tokens[quote.stop :][:2])
-        )
+        following = "".join(self.tokens[quote.stop : quote.stop + 2])
+        has_dash = self.forms[quote.stop - 1].isdecimal() and NO_DECIMALS.fullmatch(following)
         return quote._replace(stop=quote.stop + 2) if has_dash else quote
 
     def _quotes(self, before: list[str], words: list[str], after: list[str]) -> Iterator[Quote]:

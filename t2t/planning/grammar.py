@@ -125,9 +125,8 @@ def governing_slots(pieces: Sequence[Piece], language: Language) -> Iterator[Slo
     words = [piece for piece in pieces if not (isinstance(piece, str) and piece.isspace())]
     for slot, following in itertools.pairwise([] if language.pretokenized else words):
         is_verb = isinstance(following, str) and "".join(following.split()[:1]) in language.verbs
-        if isinstance(slot, Slot) and (
-            is_verb or (isinstance(following, Place) and following.kind.startswith(PREDICATES))
-        ):
+        is_predicate = isinstance(following, Place) and following.kind.startswith(PREDICATES)
+        if isinstance(slot, Slot) and (is_verb or is_predicate):
             yield slot
 
 

@@ -39,12 +39,7 @@ def learn_inflection(templates: Sequence[Template], fields: dict[str, Field], ge
         for sentence in template.sentences:
             for place, context, quoted in slots_in(sentence.symbols, language):
                 by_context[quoted.cell.field, context].append(Use(template, sentence.symbols, place, quoted))
-    for (name, context), uses in list(by_context.items()):
-        if any(use.ending for use in uses) and all(plurals := [_plural_before(use, fields, language) for use in uses]):
-            del by_context[name, context]
-            for use, plural in zip(uses, plurals, strict=True):
-                use.change(form=f"{{{name}}} {plural}")
-                by_context[name, f"{context}, {plural}"].append(use)
+    _part_by_count(by_context, fields, language)
     for (name, context), uses in by_context.items():
         inflected = [use for use in uses if use.quoted.ending]
         if len(inflected) < max(INFLECTED * len(uses), 1 if language.inflects or genders.noun else 2):
@@ -63,6 +58,16 @@ def learn_inflection(templates: Sequence[Template], fields: dict[str, Field], ge
             _inflect(uses, fields[name], context)
     for field in fields.values() if genders.noun else ():
         _complete([table for form, table in field.forms.items() if ", as with " in form])
+
+
+def _part_by_count(by_context: dict[tuple[str, str], list[Use]], fields: dict[str, Field], language: Language) -> None:
+    """A value that a number counts has a context, and a form, for each of the number's plural classes."""
+    for (name, context), uses in list(by_context.items()):
+        if any(use.ending for use in uses) and all(plurals := [_plural_before(use, fields, language) for use in uses]):
+            del by_context[name, context]
+            for use, plural in zip(uses, plurals, strict=True):
+                use.change(form=f"{{{name}}} {plural}")
+                by_context[name, f"{context}, {plural}"].append(use)
 
 
 def _plural_before(use: Use, fields: dict[str, Field], language: Language) -> str | None:

@@ -168,17 +168,13 @@ def _countable(templates: Sequence[Template], language: Language) -> Iterator[st
     for symbols in (sentence.symbols for template in templates for sentence in template.sentences):
         pieces = [symbol.piece for symbol in symbols]
         counted = {slot.field for slot in counted_slots(pieces, language)}
-        plain = {each.quoted.cell.field for each in symbols if each.quoted and each.quoted.items[-1][1][-1].islower()}
         governing = {slot.field for slot in governing_slots(pieces, language)}
-        counted |= (
-            {each.quoted.cell.field for each in symbols if each.quoted and each.quoted.cell.value.endswith("s")}
-            & plain
-            & governing
-        )
-        nouns = (
-            each.quoted.items[-1][0].forms[-1] for each in symbols if each.quoted and each.quoted.cell.field in counted
-        )
-        yield from filter(language.uncounted.fullmatch, nouns)
+        for quoted in (symbol.quoted for symbol in symbols if symbol.quoted):
+            item, written = quoted.items[-1]
+            noun, name = item.forms[-1], quoted.cell.field
+            looks_plural = noun.endswith("s") and written[-1].islower()
+            if language.uncounted.fullmatch(noun) and (name in counted or (name in governing and looks_plural)):
+                yield noun
 
 
 def _learn_sounds(book: Phrasebook, templates: Sequence[Template], language: Language) -> None:

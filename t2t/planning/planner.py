@@ -11,7 +11,7 @@ from t2t.data.corpus import Record
 from t2t.planning import reasons, values
 from t2t.planning.grammar import Condition, Grammar
 from t2t.planning.language import Language
-from t2t.planning.phrasebook import Field
+from t2t.planning.phrasebook import Field, Slot
 
 SIGN = "\n"  # begins the tokens of a plan, since no word does
 LONG = 5  # tokens in a value
@@ -116,16 +116,15 @@ class Planner:
                 return reasons.unshown(f"whether {name} = {value} takes an article")
             if condition.governs and noun.endswith("s") and written[-1].islower() and is_uncounted:
                 return reasons.unshown(f"whether {name} = {value} takes a singular verb")
-            repeats = (
-                "".join(slot.join.split()[-2:-1]) in self.language.before_vowels.keys() - self.language.conjunctions
-            )
-            sounds = (
-                begins_with_vowel(item, self.book.vowel_sounds, self.language)
-                for item in written[: None if repeats else 1]
-            )
-            if condition.elides and None in sounds:
+            if condition.elides and self._has_unknown_sound(written, slot):
                 return reasons.unshown(f"whether {name} = {value} begins with a vowel sound")
         return ""
+
+    def _has_unknown_sound(self, items: list[str], slot: Slot) -> bool:
+        """Of the first item, or of any if the word before it is repeated, as in `de A et de B`."""
+        eliding = self.language.before_vowels.keys() - self.language.conjunctions
+        heard = items if eliding.intersection(slot.join.split()) else items[:1]
+        return any(begins_with_vowel(item, self.book.vowel_sounds, self.language) is None for item in heard)
 
 
 def begins_with_vowel(words: str, attested: dict[str, bool], language: Language) -> bool | None:

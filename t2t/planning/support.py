@@ -202,11 +202,8 @@ class Support:
             return self.kinds[form] >= max(USUAL_KIND * self.kinds.total(), 2)
         before = itertools.dropwhile(lambda each: not each.quoted and self._is_content(each), reversed(symbols[:index]))
         counted = next(before, word("")).quoted
-        if (
-            counted
-            and counted.cell.value[:1].isdigit()
-            and (form in language.ordinals or share >= OFTEN or counted.cell.value == "1")
-        ):
+        number = counted.cell.value if counted else ""
+        if number[:1].isdigit() and (form in language.ordinals or share >= OFTEN or number == "1"):
             return True  # a unit, whose singular is as rare as its number
         return is_free and share >= OFTEN and not self.cues.is_out_of_place(form, sources | fields)
 
