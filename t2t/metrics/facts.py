@@ -11,7 +11,8 @@ from t2t.data.tokens import form_of, tokenize
 from t2t.planning.alignment import Mention, learn_aligner, sources_of
 from t2t.planning.facts import Fact, Text
 from t2t.planning.faithfulness import Trace, unsupported_spans
-from t2t.planning.learning import sample_of, texts_of
+from t2t.planning.language import Language
+from t2t.planning.learning import language_of, sample_of, texts_of
 
 FACT_METRICS = ("omitted_values", "unsupported_values", "clean_rows")
 USUALLY = 0.35  # of the references mention a value; low, because the aligner misses some
@@ -32,7 +33,7 @@ class FactCounter:
         self.sample = sample_of(corpus.select((corpus.text_lengths > 0).nonzero()[0]))
         tables = self.sample.tables()
         texts = texts_of(self.sample)
-        self.aligner = learn_aligner(tables, texts, [])
+        self.aligner = learn_aligner(tables, texts, [], Language(language_of(tables, texts)).factless)
         facts = map(self.aligner.fields.facts_of, tables)
         rows = [(own, self.aligner.read(own, text).mentions) for own, text in zip(facts, texts, strict=True)]
         self.rates = self._rates(rows)

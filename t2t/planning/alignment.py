@@ -186,7 +186,7 @@ class Aligner:
         strays = {
             rest.places[index - back]: cue
             for index, cue in rest.cues()
-            if cue in self.cues.owners and cue not in own and self.cues.is_out_of_place(cue, said)
+            if cue not in own and cue not in self.articles and self.cues.is_out_of_place(cue, said)
             for back in range(len(cue.split(" ")))
         }
         return Reading(
