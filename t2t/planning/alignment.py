@@ -10,13 +10,12 @@ from typing import Literal, NamedTuple
 from t2t.data.corpus import Record
 from t2t.data.tokens import GLUE, is_word
 from t2t.planning.cues import NULL, Cues, field_of, has_stem_of, is_in_name, learn_cues
-from t2t.planning.facts import SENTENCE_ENDS, Fact, Quote, Text, assign_quotes
+from t2t.planning.facts import SENTENCE_ENDS, STEM, Fact, Quote, Text, assign_quotes
 from t2t.planning.fields import Fields, learn_fields
 from t2t.planning.wording import AFTER, Worded, Wording, learn_wording
 
 QUOTE = "\n"  # stands for a quote among a text's words
 MOST_ROWS = 3000  # to learn cues from
-STEM = 5  # letters of a neighbour, so that its singular and its plural are one
 NEAR = 4  # words between a quote and a cue that speaks for it
 GLUE_SHARE = 0.1  # of the texts; a word that is commoner than this proves no partial quote
 
@@ -54,10 +53,8 @@ def _neighbours(fact: Fact, quote: Quote, text: Text) -> Iterator[tuple[str, int
 
 
 def _is_labelled(fact: Fact, quote: Quote, text: Text) -> bool:
-    """As `2 drawers` is, in a column named `drawers`."""
-    return fact.value.isdecimal() and any(
-        has_stem_of(form, fact.field) for form in text.forms[quote.stop : quote.stop + 1]
-    )
+    """Whether a number has its field's name after it, as `2 drawers` has in a column named `drawers`."""
+    return any(has_stem_of(form, fact.field) for form in text.forms[quote.stop : quote.stop + 1])
 
 
 class Rest:
@@ -118,7 +115,7 @@ class Aligner:
     wording: Wording
     glue: list[str]
     neighbours: Counter[tuple[str, int, str]] = field(default_factory=Counter)  # a field, a distance and a word
-    articles: Collection[str] = ()  # which few texts can make look like cues
+    factless: Collection[str] = ()  # words that few texts can make look like cues
     lemmas: Mapping[str, str] = field(default_factory=dict)  # of words that agree with the row's noun
 
     def read(self, facts: list[Fact], text: Text) -> Reading:
@@ -127,10 +124,11 @@ class Aligner:
 
     def quotes(self, facts: list[Fact], text: Text) -> tuple[dict[Fact, Quote], list[Quote]]:
         """Longer values choose first. Between equal words, the cues nearby decide, and then the usual neighbours."""
-        found = [(fact, quote) for fact in facts for quote in text.quotes(fact)]
+        sought = (fact for fact in facts if self.fields.is_quotable(fact) or fact.value.isdecimal())
+        found = [(fact, quote) for fact in sought for quote in text.quotes(fact)]
         found = [pair for pair in found if self.fields.is_quotable(pair[0]) or _is_labelled(*pair, text)]
         found = [
-            (fact, quote) for fact, quote in found if not (quote.ending and text.forms[quote.start] in self.articles)
+            (fact, quote) for fact, quote in found if not (quote.ending and text.forms[quote.start] in self.factless)
         ]
         words = (pair for pair in found if self.fields.is_closed(pair[0]) and not pair[0].value.isdecimal())
         fits = {pair: self._fit(*pair, text) for pair in words}
@@ -186,7 +184,7 @@ class Aligner:
         strays = {
             rest.places[index - back]: cue
             for index, cue in rest.cues()
-            if cue not in own and cue not in self.articles and self.cues.is_out_of_place(cue, said)
+            if cue not in own and cue not in self.factless and self.cues.is_out_of_place(cue, said)
             for back in range(len(cue.split(" ")))
         }
         return Reading(
@@ -216,7 +214,7 @@ class Aligner:
         """Each fact goes to its most telling cue. A field's own word says more about the place than a value's."""
         if not facts:
             return {}
-        cues = [(index, cue) for index, cue in rest.cues() if rest.words[index] not in self.articles]
+        cues = [(index, cue) for index, cue in rest.cues() if rest.words[index] not in self.factless]
         places = {}
         for fact in facts:
             value = source_of(fact, quoted=False)
@@ -250,13 +248,13 @@ def learn_aligner(
     tables: Sequence[list[Record]],
     texts: Sequence[Text],
     undescribed: Sequence[list[Record]],
-    articles: Collection[str] = (),
+    factless: Collection[str] = (),
     lemmas: Mapping[str, str] | None = None,
 ) -> Aligner:
     fields = learn_fields(tables, texts, undescribed)
     stride = math.ceil(len(texts) / MOST_ROWS)
     rows = list(zip(map(fields.facts_of, tables[::stride]), texts[::stride], strict=True))
-    aligner = Aligner(fields, Cues({}, []), Wording({}, []), _glue(rows), articles=articles, lemmas=lemmas or {})
+    aligner = Aligner(fields, Cues({}, []), Wording({}, []), _glue(rows), factless=factless, lemmas=lemmas or {})
     for facts, text in rows:
         found = [(fact, quote) for fact in facts for quote in text.quotes(fact)]
         rivals = Counter(fact.value for fact, _ in found)

@@ -171,9 +171,11 @@ def _shortened(counted: list[Counted], conjunction: str) -> list[Counted]:
     added: list[Counted] = []
     for group, symbols, _ in itertools.chain(counted, added):
         for option, rest in _without_a_fact(symbols):
+            if option not in options:
+                continue
             key = group, forms_of(rest), _classes(rest)
             ends_a_list = conjunction in option[1:-1] and not COMMAS.isdisjoint(forms_of(rest))  # `A, B` is no list
-            if option in options and not ends_a_list and key not in present and _line_of(rest).fields:
+            if not ends_a_list and key not in present and _line_of(rest).fields:
                 present.add(key)
                 added.append(Counted(group, rest, 0))
     return added

@@ -16,6 +16,7 @@ SEPARATORS = frozenset(",;|、，；،")
 LINE_ENDS = BLOCK_TAGS | {bare(LINE_BREAK)}
 SENTENCE_ENDS = LINE_ENDS.union(".!?。！？।؟")
 NO_DECIMALS = re.compile(f"{GLUE}[.,]{GLUE}+[-–—]")  # as the tokens of `17,-` end
+STEM = 5  # letters by which words are compared, so that their endings may differ
 SHORTEST_STEM, MOST_DROPPED, MOST_ADDED = 3, 2, 3  # letters, where a value's last word takes an ending
 
 

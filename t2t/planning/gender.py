@@ -54,7 +54,9 @@ class Genders:
                     symbols[index] = symbol._replace(form=self.lemmas.get(symbol.form, symbol.form), is_wrong=is_wrong)
 
     def leads(self, symbols: Symbols, start: int) -> bool:
-        return _leads(symbols, start, self.noun)
+        """Whether the slots from here on have the noun, as `{colour} {kind}` do."""
+        slots = itertools.takewhile(bool, (symbol.quoted for symbol in symbols[start:]))
+        return any(quoted and quoted.cell.field == self.noun for quoted in slots)
 
     def _is_article(self, symbols: Symbols, index: int) -> bool:
         return symbols[index].form in self.language.agreeing and self.leads(symbols, index + 1)
@@ -84,12 +86,6 @@ class Genders:
                 yield index, (form,)
             is_number = bool(symbol.quoted and symbol.quoted.cell.value[:1].isdigit())
             has_own_noun = is_number or form in determiners or (has_own_noun and is_content)
-
-
-def _leads(symbols: Symbols, start: int, noun: str) -> bool:
-    """Whether the slots from here on have the noun, as `{colour} {kind}` do."""
-    slots = itertools.takewhile(bool, (symbol.quoted for symbol in symbols[start:]))
-    return any(quoted and quoted.cell.field == noun for quoted in slots)
 
 
 def learn_genders(templates: Sequence[Template], closed: Collection[str], language: Language) -> Genders:

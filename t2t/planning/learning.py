@@ -63,7 +63,8 @@ def learn_phrasebook(described: Corpus, undescribed: Corpus, language_code: str 
     delexicaliser = delexicaliser_for(aligner, tables, texts, language)
     templates = list(map(delexicaliser, tables, texts))
     genders = learn_genders(templates, aligner.fields.closed, language)
-    if genders.noun:  # or `hecha` would look like a way of saying that the row is a table
+    # With the words that agree known, `hecha` no longer looks like a way of saying that the row is a table.
+    if genders.lemmas or language.factless != aligner.factless:
         aligner = learn_aligner(tables, texts, others, language.factless, genders.lemmas)
         delexicaliser = replace(delexicaliser, aligner=aligner)
         templates = list(map(delexicaliser, tables, texts))

@@ -72,7 +72,7 @@ class Mender:
         return False
 
     def _suits(self, line: Line, cells: Cells, name: str | None = None) -> bool:
-        """Whether the row meets the line's conditions on one field and on the values that it suits, or all."""
+        """Whether the row meets the line's conditions on one field, or on all. A form also needs its noun's class."""
         for condition in conditions_of(line, self.language):
             step = cells[condition.field].step if condition.field in cells else None
             is_asked = name in (None, condition.field) or (condition.when and self.parser.field(name).forms)

@@ -10,14 +10,13 @@ import numpy as np
 from t2t.data.corpus import Record
 from t2t.data.tokens import bare, form_of, is_word
 from t2t.planning.association import attraction
-from t2t.planning.facts import Text, facts_of
+from t2t.planning.facts import STEM, Text, facts_of
 from t2t.planning.fields import MOST_CLOSED_VALUES
 
 FEWEST_USES = 3  # of a word, or a value, before it is evidence
 FEWEST_CELLS = 5  # from fewer, nothing can be said against a column
 QUOTED = 0.75  # of a column's words are in their own texts
 PROSE = 12  # words in a cell
-STEM = 5  # letters that must agree, so that endings may differ
 MOST_WORDS = 3000
 FLAGS = ("0", "1")
 

@@ -55,7 +55,8 @@ def learn_selection(
         field.unquoted = sorted(set(fields.closed.get(name, ())) - quoted[name]) if name in quoted else []
         if field.shapes and "0" not in {*quoted[name], *field.unquoted}:  # which texts tend to say in other words
             field.unquoted.append("0")
-        field.least, field.most = _bounds(field, numbers[name, True], numbers[name, False])
+        if field.shapes:
+            field.least, field.most = _bounds(field, numbers[name, True], numbers[name, False])
         field.percent = round(100 * share)
         field.required = name == book.subject or (share >= REQUIRED and not fields.selective)
 
@@ -63,9 +64,10 @@ def learn_selection(
 def _bounds(field: Field, said: list[Tokens], others: list[Tokens]) -> tuple[str, str]:
     """Texts that say `only 3 left` have other words for 25, and for all that lies beyond."""
     inner, outer = ([x for tokens in own if (x := amount_of(tokens, field)) is not None] for own in (said, others))
-    if not field.shapes or len(inner) <= FEWEST_BEYOND:
+    if len(inner) <= FEWEST_BEYOND:
         return "", ""
-    below, above = (sum(x < min(inner) for x in outer), sum(x > max(inner) for x in outer))
+    least, most = min(inner), max(inner)
+    below, above = sum(x < least for x in outer), sum(x > most for x in outer)
     if below + above < max(len(outer), FEWEST_BEYOND):
         return "", ""
-    return str(min(inner)) if below else "", str(max(inner)) if above else ""
+    return str(least) if below else "", str(most) if above else ""

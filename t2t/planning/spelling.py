@@ -46,7 +46,7 @@ def learn_spelling(templates: Sequence[Template], fields: dict[str, Field], lang
     for symbols in sentences:
         for index, context, quoted in slots_in(symbols, language):
             name = quoted.cell.field
-            fields[name].ordinal |= is_ordinal(symbols, index, language)
+            fields[name].ordinal |= _is_ordinal(symbols, index, language)
             join = joins.get((name, context)) or joins.get((name, "")) or language.join
             if _goes_on(symbols[index + 1 : index + 4], language):
                 join = f"A{language.comma}B{language.comma}C"
@@ -54,7 +54,7 @@ def learn_spelling(templates: Sequence[Template], fields: dict[str, Field], lang
             symbols[index] = symbols[index]._replace(piece=slot)
 
 
-def is_ordinal(symbols: Symbols, index: int, language: Language) -> bool:
+def _is_ordinal(symbols: Symbols, index: int, language: Language) -> bool:
     return any(str(each.piece).startswith(GLUE) and each.form in language.ordinals for each in symbols[index + 1 :][:1])
 
 
