@@ -72,6 +72,24 @@ def woocommerce(catalogue):
     yield from variations
 
 
+WOOCOMMERCE_HEADERS = {
+    "de": "ID|Typ|Artikelnummer|Name|Beschreibung|Regulärer Preis|Übergeordnetes Produkt|"
+    "Attribut {} Name|Attribut {} Wert(e)",
+    "es": "ID|Tipo|SKU|Nombre|Descripción|Precio normal|Principal|Nombre del atributo {}|Valor(es) del atributo {}",
+    "fr": "ID|Type|UGS|Nom|Description|Tarif régulier|Parent|Nom de l’attribut {}|Valeur(s) de l’attribut {}",
+    "pl": "Identyfikator|Rodzaj|SKU|Nazwa|Opis|Cena|Nadrzędny|Nazwa atrybutu {}|Wartości atrybutu {}",
+}
+
+
+def translated(rows, header):
+    """A WooCommerce export, under another language's names for its columns."""
+    rows = list(rows)
+    *single, name, value = header.split("|")
+    names = [*single, *(each.format(number) for number in (1, 2) for each in (name, value))]
+    for row in rows:
+        yield {theirs: row.get(ours, "") for ours, theirs in zip(rows[0], names, strict=True)}
+
+
 def magento(catalogue):
     """A product's variations come before it, with a copy of its description."""
     for product in catalogue:

@@ -41,7 +41,8 @@ def check(
     stale: dict[int, list[str]] = defaultdict(list)
     subjects: dict[int, str] = {}
     columns = []
-    for folder in folders:
+    mended: dict[tuple[int, int], list[str]] = {}
+    for index, folder in enumerate(folders):
         engine = load_engine(folder, Hardware("auto", "cpu"))
         schema = engine.schema(sheet, text_column, encoding, renames=rename or ())
         source = read_input(tables, schema, with_texts=False)
@@ -50,18 +51,20 @@ def check(
             names = [f"{source.text_column}: {name}" if folders[1:] else name for name in finding.stale]
             if fix and finding.fixed:
                 fixes.append((line, finding.fixed))
+                mended[line, index] = names
             elif names:
                 stale[line] += names
+            if names:
                 subjects.setdefault(line, f" ({finding.name})" if finding.name else "")
         columns += [filling.Column(schema, source, fixes)] * fix
-    for line, names in sorted(stale.items()):
-        print(f"row {line}{subjects[line]}: {', '.join(names)}")
-    unwritten = 0
     if out and fix:
-        fixed = filling.write_back(tables, digest, out, columns, as_typed=True)
-        unwritten = sum(len(list(column.texts)) for column in columns) - fixed
+        fixed, unchanged = filling.write_back(tables, digest, out, columns, as_typed=True)
+        for line, index in unchanged:
+            stale[line] += mended[line, index]
         log.info("Fixed %d texts in %s", fixed, out)
     elif out:
         output.write_sheet(out, source, "stale", ("; ".join(stale.get(line, ())) for line in source.lines()))
-    log.info("Rows with a stale text%s: %d", " that only a person can mend" * fix, len(stale) + unwritten)
-    raise Exit(int(bool(stale or unwritten)))
+    for line, names in sorted(stale.items()):
+        print(f"row {line}{subjects[line]}: {', '.join(names)}")
+    log.info("Rows with a stale text%s: %d", " that only a person can mend" * fix, len(stale))
+    raise Exit(int(bool(stale)))

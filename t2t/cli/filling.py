@@ -1,5 +1,6 @@
 """generate --fill and check --fix: the input again, ready to import."""
 
+import functools
 import heapq
 import itertools
 import logging
@@ -12,7 +13,7 @@ from t2t.data.columns import Schema
 from t2t.data.sources import Input
 from t2t.errors import InputError
 from t2t.formats.files import UTF_8, digest_of, replacing
-from t2t.formats.filling import bare_bullets_of, fill_delimited, guarded
+from t2t.formats.filling import bare_bullets_of, fill_delimited, guarded, guarded_for_a_shop
 from t2t.formats.sheet import Sheet
 from t2t.formats.workbook_filling import fill_workbook
 from t2t.inference.results import Result
@@ -29,6 +30,11 @@ class Column(NamedTuple):
     schema: Schema
     source: Input
     texts: Iterable[tuple[int, str]]  # by ascending row number
+
+
+class Written(NamedTuple):
+    texts: int
+    unchanged: list[tuple[int, int]]  # the rows, each with its index among the columns, whose cell could not be written
 
 
 def check_flags(tables: Path, out: Path | None, flag: str) -> None:
@@ -53,46 +59,64 @@ def fit_to_fill(
             yield line, result.text
 
 
-def write_back(tables: Path, digest: bytes, out: Path, columns: list[Column], as_typed: bool = False) -> int:
-    """The input again, with the texts. `digest` is the file's from before it was read. It returns their number.
+def write_back(tables: Path, digest: bytes, out: Path, columns: list[Column], as_typed: bool = False) -> Written:
+    """The input again, with the texts. `digest` is the file's from before it was read.
 
     Texts that are `as_typed` already have the file's escapes.
     """
     written = itertools.count()
-    merged = heapq.merge(*(_cells(tables, column, as_typed) for column in columns))
+    places = [_place(tables, column) for column in columns]
+    skipped: list[tuple[int, int]] = []
+    with_fonts: list[tuple[int, int]] = []
+    merged = heapq.merge(*(_cells(tables, column, as_typed, skipped) for column in columns))
     cells = (cell for cell, _ in zip(merged, written, strict=False))
     schema, source, _ = columns[0]
     with replacing(out) as partial:
         try:
             if source.sheet and source.sheet.part:
-                fill_workbook(tables, partial, source.sheet.part, cells)
+                with_fonts = fill_workbook(tables, partial, source.sheet.part, cells)
             else:
                 fill_delimited(tables, partial, schema.encoding, cells)
         finally:
             if digest_of(tables) != digest:
                 raise InputError(f"{tables} changed while it was being filled, so nothing was written. Run it again.")
-    return next(written)
+    for line, _ in with_fonts:
+        log.warning("%s, row %d is left as it is, since the words to change have several fonts.", tables, line)
+    unchanged = sorted((line, places.index(place)) for line, place in skipped + with_fonts)
+    return Written(next(written) - len(with_fonts), unchanged)
 
 
-def _cells(tables: Path, column: Column, as_typed: bool) -> Iterator[tuple[int, int, str]]:
-    schema, source, texts = column
+def _place(tables: Path, column: Column) -> int:
+    """That of the text column in the file's grid."""
+    schema, source, _ = column
     sheet = source.sheet
     if sheet is None or source.text_column is None or not source.has_own_text_column:
         raise InputError(
             f"{tables} lacks the model's text column, {schema.text_column!r}, so there is no cell to fill. "
             "Add it, empty, or choose another with --text-column."
         )
-    index = sheet.columns.index(source.text_column)
-    place, shared = sheet.places[index], _shared_cells(source, sheet, sheet.places[index])
+    return sheet.places[sheet.columns.index(source.text_column)]
+
+
+def _cells(
+    tables: Path, column: Column, as_typed: bool, skipped: list[tuple[int, int]]
+) -> Iterator[tuple[int, int, str]]:
+    _, source, texts = column
+    sheet, place = source.sheet, _place(tables, column)
+    assert sheet
+    index, shared = sheet.places.index(place), _shared_cells(source, sheet, place)
     bullets = bare_bullets_of(row[index] for row in sheet.rows())
+    is_export = source.layout and source.layout.platform
+    guard = guarded_for_a_shop if is_export else functools.partial(guarded, bare_bullets=bullets)
     for line, text in texts:
         if line in shared:
             log.warning("%s, row %d gets no text, since its cell is merged with another's. Unmerge it.", tables, line)
+            skipped.append((line, place))
             continue
         if source.layout and source.layout.escapes_breaks and not as_typed:
             text = text.replace("\\n", "\\\\n").replace("\n", "\\n")
         # A mended text begins as its owner's did, unless the new value stands first.
-        yield line, place, text if sheet.part or (as_typed and text.startswith("'")) else guarded(text, bullets)
+        yield line, place, text if sheet.part or (as_typed and text.startswith("'")) else guard(text)
 
 
 def _shared_cells(source: Input, sheet: Sheet, place: int) -> set[int]:

@@ -87,7 +87,7 @@ def generate(
     if out and fill:
         if columns[1:]:  # one progress bar at a time
             columns = [column._replace(texts=Spool(column.texts)) for column in columns]
-        log.info("Filled in %d texts in %s", filling.write_back(tables, digest, out, columns), out)
+        log.info("Filled in %d texts in %s", filling.write_back(tables, digest, out, columns).texts, out)
         if left_out:
             command = filling.explain_command(model, tables, schema, text_column, search)
             log.warning(

@@ -21,6 +21,7 @@ from t2t.formats.sheet import Listed, Sheet, check_names, field_name
 log = logging.getLogger(__name__)
 
 TEXT_COLUMNS = ("text", "description", "summary")
+_PLATFORMS_TEXTS = sorted(name for each in PLATFORMS.values() for name in each.names_of(each.text))
 
 Splitter = Callable[[str], list[str]]
 
@@ -66,7 +67,7 @@ class Schema:
     @property
     def header(self) -> list[str]:
         """The names by which a file's header is found."""
-        texts = [] if self.text_column else [*TEXT_COLUMNS, *(each.text for each in PLATFORMS.values())]
+        texts = [] if self.text_column else [*TEXT_COLUMNS, *_PLATFORMS_TEXTS]
         return [*self.known, *texts, *(rename.rpartition("=")[0] for rename in self.renames)]
 
 

@@ -1,24 +1,20 @@
-"""Shops' exports, as exports.toml describes them: which platform a header is, and how its rows make products."""
+"""Shops' exports, as exports.toml describes them: which platform a sheet is from, and what its columns are named."""
 
+import itertools
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from importlib import resources
-from typing import Any, NamedTuple
+from typing import Any
 
 from t2t.formats.sheet import Sheet, field_name
 
 _KNOWN = tomllib.loads(resources.files(__package__).joinpath("exports.toml").read_text("utf-8"))
 
+SAMPLE = 2000  # rows, from which to tell an export by its cells
 BLANKS = frozenset(spelling for each in _KNOWN["any"]["blanks"] for spelling in (each, each.upper()))
-
-
-class Link(NamedTuple):
-    """A row's place among the products, which are told apart by any value. None is no product."""
-
-    product: object
-    parent: object = None  # the product that takes this row's values where it has none
 
 
 def words_of(name: str) -> list[str]:
@@ -44,11 +40,15 @@ class Platform:
     parent: dict[str, Any] = field(default_factory=dict)
     children: dict[str, str] = field(default_factory=dict)
     view: str = ""
+    types: list[str] = field(default_factory=list)
+    begins: list[str] = field(default_factory=list)
+    visibility: str = ""
+    captions: dict[str, list[str]] = field(default_factory=dict)
 
     def names_of(self, column: str) -> set[str]:
         """Every name that the column has had, in the form in which names match."""
         groups = (set(map(field_name, group)) for group in self.same)
-        return next((group for group in groups if field_name(column) in group), {field_name(column)})
+        return {field_name(column)}.union(*(group for group in groups if field_name(column) in group))
 
     def find(self, name: str, columns: Iterable[str]) -> str | None:
         names = self.names_of(name)
@@ -59,47 +59,64 @@ class Platform:
         names = {column, column.rpartition(".")[0]}
         return has_word(column, "identifiers") or any(self.find(name, names) for name in self.private)
 
-    def _cells(self, sheet: Sheet, name: str) -> Iterator[str]:
+    def cells(self, sheet: Sheet, name: str) -> Iterator[str]:
+        """Of the column with this name, which are all blank if the sheet lacks it."""
         column = self.find(name, sheet.columns) if name else None
         place = sheet.columns.index(column) if column else len(sheet.columns)
         return (cells[place].strip() if place < len(cells) else "" for _, cells in sheet.numbered_rows)
 
-    def links(self, sheet: Sheet, key: str | None) -> list[Link] | None:
-        """One for each row, or None if each row is a product. A row without a key stands alone."""
-        if not (key or self.variation):
-            return None
-        is_view = list(map(bool, self._cells(sheet, self.view)))
-        if key:
-            return [Link(None if is_view[row] else name or row) for row, name in enumerate(self._cells(sheet, key))]
-        column, start = self.variation
-        kinds = (cell.casefold().startswith(start.casefold()) for cell in self._cells(sheet, column))
-        links = []
-        for row, (parent, is_variation) in enumerate(zip(self._parents(sheet, is_view), kinds, strict=True)):
-            # Where products list their variations, one that none lists is only hidden.
-            is_part = is_variation and (parent is not None or not self.children)
-            links.append(Link(None) if is_view[row] else Link(None if is_part else row, parent))
-        return links
-
-    def _parents(self, sheet: Sheet, is_view: list[bool]) -> Iterator[int | None]:
-        """For each row, that of its parent."""
-        if self.children:
-            lists = enumerate(self._cells(sheet, self.children["column"]))
-            pattern = re.compile(self.children["pattern"])
-            rows = {name: row for row, cell in lists if not is_view[row] for name in pattern.findall(cell)}
-            return map(rows.get, self._cells(sheet, self.children["names"]))
-        rows = {
-            prefix + name: row
-            for prefix, column in self.parent["prefixes"].items()
-            for row, name in enumerate(self._cells(sheet, column))
-            if name
-        }
-        return map(rows.get, self._cells(sheet, self.parent["column"]))
+    def with_names(self, names: dict[str, str]) -> "Platform":
+        """With one more name for some of its columns, unless that is already another's."""
+        taken = {field_name(name) for group in self.same for name in group}
+        added = [[ours, theirs] for ours, theirs in names.items() if field_name(theirs) not in taken]
+        return replace(self, same=self.same + added)
 
 
-PLATFORMS = {name: Platform(name, **description) for name, description in _KNOWN["platforms"].items()}
+def _platform(name: str, translations: dict[str, list[str]] | None = None, **description: Any) -> Platform:
+    same = [list(names) for names in zip(*(translations or {}).values(), strict=True)]
+    return Platform(name, same=description.pop("same", []) + same, **description)
 
 
-def platform_of(columns: Iterable[str]) -> Platform:
+PLATFORMS = {name: _platform(name, **description) for name, description in _KNOWN["platforms"].items()}
+FORMAT_3_PLATFORMS = {name: replace(PLATFORMS[name], **changes) for name, changes in _KNOWN["format-3"].items()}
+
+
+def platform_of(columns: Collection[str], platforms: Iterable[Platform]) -> Platform:
+    """The one whose header it is."""
     names = set(map(field_name, columns))
-    matching = (each for each in PLATFORMS.values() for own in each.headers if names.issuperset(map(field_name, own)))
-    return next(matching, Platform())
+
+    def has_header(platform: Platform) -> bool:
+        # Shopify's newer names, such as Description, are too common to tell it by.
+        spellings = platform.names_of if platform.types else lambda name: {field_name(name)}
+        return any(all(spellings(name) & names for name in header) for header in platform.headers)
+
+    return next(filter(has_header, platforms), Platform())
+
+
+def translated(platform: Platform, sheet: Sheet) -> Platform | None:
+    """With the sheet's names for the columns that link its rows, if its cells show it to be this platform's.
+
+    Whatever the header's language, an export begins with the ID, the type and the SKU, and its types are in English.
+    """
+    if not platform.types or len(sheet.columns) < len(platform.begins):
+        return None
+    if all(platform.find(name, sheet.columns) for name in [*platform.begins, platform.parent["column"]]):
+        return None
+    found = platform.with_names(dict(zip(platform.begins, sheet.columns, strict=False)))
+    rows = [row for row in itertools.islice(sheet.rows(), SAMPLE) if any(row)]
+    column, variation = platform.variation
+    types = [row[platform.begins.index(column)].partition(",")[0] for row in rows]
+    if not {platform.types[0], variation} & set(types) or not {*platform.types, variation}.issuperset(types):
+        return None
+    products = {
+        prefix + row[platform.begins.index(name)]
+        for prefix, name in platform.parent["prefixes"].items()
+        for row, own in zip(rows, types, strict=True)
+        if own != variation
+    }
+    variations = [row for row, own in zip(rows, types, strict=True) if own == variation]
+    later = range(len(platform.begins), len(sheet.columns))
+    naming = Counter(place for row in variations for place in later if row[place] and row[place] in products)
+    if naming:
+        return found.with_names({platform.parent["column"]: sheet.columns[naming.most_common(1)[0][0]]})
+    return found if all(row[0].isdecimal() for row in rows) and field_name(sheet.columns[0]) == "id" else None

@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from t2t.data.exports import Link
 from t2t.data.tokens import form_of
+from t2t.data.variations import Link
 from t2t.formats.sheet import Listed, Sheet
 
 SAMPLE, FEWEST_GROUPS = 2000, 5  # rows, and groups with a text, from which to guess a key
@@ -27,14 +27,19 @@ def group_rows(rows: Iterable[list[str]], links: Iterable[Link], fields: list[in
     """A product takes its variations' values, but not their texts, in the columns that it leaves blank."""
     groups: dict[object, Group] = {}
     inherited: dict[object, Group] = defaultdict(dict)
+    owners = {}  # the product of each image
     is_first = []
-    for row, (product, parent) in zip(rows, links, strict=False):
+    for row, (product, parent, image) in zip(rows, links, strict=False):
         is_first.append(product is not None and product not in groups)
+        own = [column for column in fields if column in image] if image else fields
         if product is not None:
-            _add(groups.setdefault(product, {}), row, fields if text is None else [*fields, text])
+            _add(groups.setdefault(product, {}), row, own if text is None else [*own, text])
         if parent is not None:
-            _add(inherited[parent], row, fields)
-    return Groups([inherited[name] | group if name in inherited else group for name, group in groups.items()], is_first)
+            _add(inherited[parent], row, [column for column in fields if column not in image] if image else fields)
+        if image:
+            owners[product] = parent
+    sources = (inherited.get(owners.get(name, name)) for name in groups)
+    return Groups([more | own if more else own for more, own in zip(sources, groups.values(), strict=True)], is_first)
 
 
 def _add(group: Group, row: list[str], columns: list[int]) -> None:

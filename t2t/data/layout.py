@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
-from t2t.data import markup
-from t2t.data.exports import BLANKS, Link, Platform, has_word
+from t2t.data import dates, markup
+from t2t.data.exports import BLANKS, Platform, has_word
 from t2t.data.grouping import ENDS, columns_that_name_variants, columns_with_ranges, group_rows
 from t2t.data.other_rows import other_rows
 from t2t.data.packing import MOST_PARTS, Packing, attribute_pairs, packing_of, parts_of, unpack
-from t2t.data.tokens import INNER_COMMA
+from t2t.data.tokens import INNER_COMMA, INNER_SLASH
 from t2t.data.units import units_of, without_unit
+from t2t.data.variations import Link
 from t2t.formats.sheet import Sheet, field_name
 
 SAMPLE = 2000  # rows, or cells of one column
@@ -20,6 +21,8 @@ HTML_SHARE = 0.25  # of the texts; in a column that holds HTML, many have no tag
 
 _BREAK = re.compile(r"(?<!\b[A-Z]:)(?<!\\)(?:\\r)?\\n")  # but not in C:\new
 _GUARD = re.compile(r"^'(?=[=+\-@])")
+# What keeps a spreadsheet from taking 004426 for a number. But '90s and '47 are typed so.
+_NUMBER_GUARD = re.compile(r"""="([^"]*)"|'((?:[+-]\d|\d{3})[\d\W]*)""")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,9 @@ class Layout:
     attributes: list[str] = field(default_factory=list)  # the fields that pairs of columns name
     units: dict[str, list[str]] = field(default_factory=dict)  # that the texts add, by column
     ranges: list[str] = field(default_factory=list)  # prices that differ among a described product's variants
+    revision: int = 0  # of the rules for reading. Models up to format 3 have 0, and go on reading as they did.
+    reads_entities: bool = False  # &reg; in a cell is its character, as it is in plain texts
+    date_orders: dict[str, str] = field(default_factory=dict)  # of the columns whose dates the texts write otherwise
 
 
 class TidySheet:
@@ -59,6 +65,12 @@ class TidySheet:
         }
         self.attributes = {field_name(name): self._added(name) for name in layout.attributes if self.pairs}
         self.units = {place: units for name, units in layout.units.items() if (place := self.place(name)) is not None}
+        self.identifiers = {place for place, name in enumerate(sheet.columns) if has_word(name, "identifiers")}
+        self.date_orders = {
+            place: dates.order_of(_cells(sheet, place), order)
+            for name, order in layout.date_orders.items()
+            if (place := self.place(name)) is not None
+        }
         self.ranges = {
             place: [self._added(f"{name}.{end}") for end in ENDS]
             for name in layout.ranges
@@ -83,10 +95,17 @@ class TidySheet:
         width = len(self.sheet.columns)
         for index, (number, cells) in enumerate(self.sheet.numbered_rows):
             row = [""] * width if number in self.skipped else cells + [""] * (width - len(cells))
+            for place, order in self.date_orders.items():
+                row[place] = dates.in_iso_form(row[place], order)
+            for place in read if self.layout.revision else ():
+                if row[place].startswith(("'", "=")) or "\\/" in row[place]:
+                    row[place] = self._unguarded(row[place], place).replace("\\/", INNER_SLASH)
             for place in with_text if self.layout.escapes_breaks or self.platform.escapes else ():
                 row[place] = self._unescaped(row[place])
             for place in read if self.layout.is_html else ():
                 row[place] = markup.without_markup(row[place])
+            for place in read if self.layout.reads_entities else ():
+                row[place] = markup.without_entities(row[place])
             for place in read if self.platform.escapes else ():
                 row[place] = row[place].replace("\\,", INNER_COMMA)
             if self.layout.is_html and self.text is not None and markup.is_blank(row[self.text]):
@@ -98,12 +117,18 @@ class TidySheet:
                 if values and packing == "pairs":
                     row[place] = ""
             if self.pairs:
-                self._move_attributes(row, self.links[index].product if self.links else None, attribute_names)
+                link = self.links[index] if self.links else Link(None)
+                self._move_attributes(row, link.parent if link.image else link.product, attribute_names)
             if self.layout.reads_exports and not BLANKS.isdisjoint(map(str.strip, filter(None, row))):
                 row = [x if place == self.text or x.strip() not in BLANKS else "" for place, x in enumerate(row)]
             for place, units in self.units.items():
                 row[place] = without_unit(row[place], units)
             yield row
+
+    def _unguarded(self, cell: str, place: int) -> str:
+        if guarded := _NUMBER_GUARD.fullmatch(cell):
+            return "".join(guarded.groups(""))
+        return cell.removeprefix("'") if place in self.identifiers else cell
 
     def _unescaped(self, cell: str) -> str:
         cell = _BREAK.sub("\n", cell) if "\\n" in cell else cell
@@ -136,13 +161,17 @@ def learn_layout(
 ) -> Layout:
     """All but what is set aside, which takes the texts' words."""
     texts = [] if text is None else list(itertools.islice(_cells(sheet, text), SAMPLE))
+    is_html = sum(map(markup.has_markup, texts)) > HTML_SHARE * len(texts)
     layout = Layout(
-        is_html=sum(map(markup.has_markup, texts)) > HTML_SHARE * len(texts),
+        is_html=is_html,
         escapes_breaks=platform.escapes or (text is not None and escapes_breaks(sheet, text)),
         reads_exports=True,
         platform=platform.name,
         key=None if key is None else sheet.columns[key],
         attributes=_attributes(sheet),
+        revision=1,
+        reads_entities=not is_html and all(markup.without_entities(each) == each for each in texts),
+        date_orders=dict(_date_orders(sheet, text)),
     )
 
     def sample() -> tuple[list[str], list[int], list[list[str]]]:
@@ -169,6 +198,17 @@ def learn_layout(
         naming_variants=[columns[place] for place in columns_that_name_variants(groups, fields)],
         ranges=[columns[place] for place in columns_with_ranges([group for group, _ in described], prices)],
     )
+
+
+def _date_orders(sheet: Sheet, text: int | None) -> Iterator[tuple[str, str]]:
+    """The columns of dates, with the order that their cells prove. One that texts quote as it stands is left so."""
+    rows = list(itertools.islice(sheet.rows(), SAMPLE))
+    for place, column in enumerate(sheet.columns):
+        filled = [row for row in rows if place != text and row[place].strip()]
+        dated = [row for row in filled if dates.is_date(row[place])]
+        quotes = [row[place].strip() in row[text] for row in dated if text is not None and row[text].strip()]
+        if 2 * len(dated) > len(filled) and 2 * sum(quotes) < len(quotes):
+            yield column, dates.order_of(_cells(sheet, place))
 
 
 def _attributes(sheet: Sheet) -> list[str]:

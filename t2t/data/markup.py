@@ -119,6 +119,10 @@ def without_markup(cell: str) -> str:
     if "<" in cell and has_markup(cell):
         tags = re.sub("<(?!!--)", lambda start: "<" if _MARKUP.match(cell, start.start()) else "&lt;", cell)
         return _NOT_TEXT.sub("", " ".join(line for line, _ in _Lines(tags).lines))
+    return without_entities(cell)
+
+
+def without_entities(cell: str) -> str:
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), cell) if "&" in cell else cell
 
 

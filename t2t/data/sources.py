@@ -10,11 +10,12 @@ from typing import TypeVar, cast
 
 from t2t.data.columns import Schema, examples_of, find_columns, find_text_column, map_columns, renamed
 from t2t.data.corpus import Corpus, Example, Record
-from t2t.data.exports import PLATFORMS, Link, Platform, platform_of
+from t2t.data.exports import FORMAT_3_PLATFORMS, PLATFORMS, Platform, platform_of, translated
 from t2t.data.grouping import group_rows, likely_key, merged_rows
 from t2t.data.layout import Layout, TidySheet, escapes_breaks, learn_layout
 from t2t.data.markup import tokenize_html
 from t2t.data.tokens import plain_tokens, tokenize, tokenize_cell, tokenize_lines
+from t2t.data.variations import Link, links_of
 from t2t.errors import InputError
 from t2t.formats import e2e, wikibio
 from t2t.formats.folders import SPLIT_FILES, find_split, require_split
@@ -92,7 +93,7 @@ class Input:
         if self.links is None:
             return itertools.count()
         indices: dict[object, int] = {}
-        return (None if own is None else indices.setdefault(own, len(indices)) for own, _ in self.links)
+        return (None if own is None else indices.setdefault(own, len(indices)) for own, *_ in self.links)
 
     def examples_by_row(self) -> list[int]:
         """How many each row gives, where it has texts and no key."""
@@ -135,8 +136,11 @@ def _platform_for(sheet: Sheet, schema: Schema) -> Platform:
     """A file may have only some of the columns that the model was trained on."""
     if schema.layout and not schema.layout.reads_exports:
         return Platform()
-    own = PLATFORMS.get(schema.layout.platform) if schema.layout else None
-    return own or platform_of([*sheet.columns, *schema.known])
+    platforms = FORMAT_3_PLATFORMS if schema.layout and not schema.layout.revision else PLATFORMS
+    own = platforms.get(schema.layout.platform) if schema.layout else None
+    known = own or platform_of([*sheet.columns, *schema.known], platforms.values())
+    by_cells = (translated(each, sheet) for each in ([known] if known.name else platforms.values()))
+    return next(filter(None, by_cells), known)
 
 
 def _key_of(sheet: Sheet, schema: Schema, platform: Platform, needs_key: bool) -> str | None:
@@ -161,7 +165,7 @@ def _input_of_columns(typed: Sheet, schema: Schema, with_texts: bool, needs_key:
     text = None if text_column is None else sheet.columns.index(text_column)
     key_column = _key_of(sheet, schema, platform, needs_key)
     key = sheet.columns.index(key_column) if key_column else None
-    links = platform.links(sheet, key_column)
+    links = links_of(sheet, platform, key_column, text_column)
     layout = schema.layout or learn_layout(sheet, text, key, platform, links)
     tidy = TidySheet(sheet, layout, text, platform, links)
     for number, kind in itertools.islice(tidy.skipped.items(), MOST_NAMED):
@@ -196,7 +200,7 @@ def _input_of_columns(typed: Sheet, schema: Schema, with_texts: bool, needs_key:
         key_column=None if key is None else typed.columns[key],
         is_first=is_first,
         links=links,
-        layout=replace(layout, escapes_breaks=True) if platform.escapes else layout,
+        layout=replace(layout, escapes_breaks=layout.escapes_breaks or platform.escapes, platform=platform.name),
     )
 
 

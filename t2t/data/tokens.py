@@ -14,6 +14,7 @@ GLUE = "\t"  # white space, so that no token can contain it
 _SPACE = f"{GLUE} {GLUE}"
 LINE_BREAK = f"{GLUE}\n{GLUE}"
 INNER_COMMA = "\ufdee"  # a noncharacter that stands in a cell for a comma which parts no list. Its token has more glue.
+INNER_SLASH = "\ufded"  # and another for a slash which parts no path
 _GAP = "\x1f"  # white space too
 
 # Scripts without spaces, and their punctuation. Each character is a token.
@@ -85,7 +86,7 @@ def _split(chunk: str) -> list[str]:
 
 
 def tokenize_cell(cell: str) -> list[str]:
-    tokens = tokenize(cell)
+    tokens = tokenize(cell.replace(INNER_SLASH, "/"))
     return [token.replace(INNER_COMMA, GLUE + ",") for token in tokens] if INNER_COMMA in cell else tokens
 
 

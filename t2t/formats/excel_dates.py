@@ -21,6 +21,14 @@ def is_date(section: Section) -> bool:
     return any(map(_unit, section))
 
 
+def iso_form(moment: datetime.datetime, section: Section) -> str:
+    """Of what the format shows. It is empty unless that is a whole date."""
+    units = set(map(_unit, section))
+    if not (units.issuperset("ym") and any(piece.lower() in ("d", "dd") for piece in section)):
+        return ""
+    return moment.isoformat(" ", "seconds" if "s" in units else "minutes") if "h" in units else str(moment.date())
+
+
 def moment_of(value: datetime.date | datetime.time | datetime.timedelta) -> datetime.datetime:
     match value:
         case datetime.datetime():

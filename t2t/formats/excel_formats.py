@@ -9,9 +9,10 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from t2t.formats.excel_dates import EPOCH, is_date, moment_of, show_moment
+from t2t.formats.excel_dates import EPOCH, is_date, iso_form, moment_of, show_moment
 from t2t.formats.excel_numbers import general, show_number
 from t2t.formats.excel_pieces import DIGITS, Section, literal, pieces_of
+from t2t.formats.sheet import Dated
 
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=)(-?[0-9]+(?:\.[0-9]+)?)\]")
 
@@ -38,11 +39,11 @@ def as_shown(value: Any, number_format: str | None, epoch: datetime.datetime = E
     if isinstance(value, str):
         return "".join(value if piece == "@" else literal(piece) for piece in textual) if value else ""
     if not isinstance(value, int | float):
-        return show_moment(moment_of(value), numeric[0] if is_date(numeric[0]) else pieces_of("yyyy-mm-dd"))
+        return _dated(moment_of(value), numeric[0] if is_date(numeric[0]) else pieces_of("yyyy-mm-dd"))
     number = Decimal(f"{value:.15g}")  # Excel keeps 15 digits
     section, shows_sign = _section_for(number, numeric)
     if is_date(section) and 0 <= value < 2_900_000:
-        return show_moment(epoch + datetime.timedelta(days=value), section)
+        return _dated(epoch + datetime.timedelta(days=value), section)
     if any(piece in DIGITS for piece in section) and not is_date(section):
         digits = show_number(abs(number), section)
         shows_sign = shows_sign and bool(re.search("[1-9]", digits))
@@ -51,6 +52,12 @@ def as_shown(value: Any, number_format: str | None, epoch: datetime.datetime = E
         pieces = ["@"] if is_date(section) else section
         digits = "".join(plain if piece.lower() in ("general", "@") else literal(piece) for piece in pieces)
     return " ".join((f"-{digits}" if shows_sign else digits).split())
+
+
+def _dated(moment: datetime.datetime, section: Section) -> str:
+    shown = Dated(show_moment(moment, section))
+    shown.iso = iso_form(moment, section)
+    return shown if shown.iso else str(shown)
 
 
 @functools.lru_cache(1 << 10)

@@ -14,10 +14,17 @@ from t2t.formats.files import UTF_8, codec_name
 
 BULLETS = ("- ", "+ ")
 
+_CALL = re.compile(r"^\s*=|\w\(|\|.*!", re.DOTALL)  # of a function, or of another program
+
 
 def guarded(text: str, bare_bullets: tuple[str, ...]) -> str:
     """A shop would publish a formula guard, so a bullet gets none where the column's own texts have it bare."""
     return text if text.startswith(bare_bullets) else inert(text)
+
+
+def guarded_for_a_shop(text: str) -> str:
+    """Its importer publishes a guard, even one that its exporter adds. So only what could do harm gets one."""
+    return guarded(text, BULLETS) if _CALL.search(text) else text
 
 
 def bare_bullets_of(present: Iterable[str]) -> tuple[str, ...]:

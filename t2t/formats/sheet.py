@@ -39,6 +39,12 @@ class Listed(str):
     items: list[str]
 
 
+class Dated(str):
+    """A workbook's date as it is shown, which may not tell its day from its month."""
+
+    iso: str
+
+
 @dataclass
 class Sheet:
     source: str  # for messages

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import re
 import warnings
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -14,11 +13,9 @@ from t2t.formats import workbook_parts
 from t2t.formats.excel_formats import BUILT_IN, as_shown
 from t2t.formats.merged_cells import unmerged
 from t2t.formats.sheet import NumberedRow, Sheet, sheet_of_grid, trimmed
-from t2t.formats.workbook_writing import EXCEL_ROWS
+from t2t.formats.workbook_writing import EXCEL_ROWS, from_excel
 
 log = logging.getLogger(__name__)
-
-_ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")  # UTF-16 code units, of which an emoji takes two
 
 
 def read_workbook(path: Path, sheet_name: str | None, known: Collection[str] = ()) -> Sheet:
@@ -95,10 +92,8 @@ def _rows(worksheet: Any, path: Path) -> Iterator[NumberedRow]:
 def _shown(cell: Any, workbook: Any, path: Path) -> str:
     number_format = BUILT_IN.get(cell.style_array.numFmtId) or cell.number_format
     text = as_shown(cell.value, number_format, workbook.epoch)
-    if "_x" not in text:
-        return text
     try:
-        return _ESCAPES.sub(lambda units: bytes.fromhex(re.sub("[_x]", "", units[0])).decode("utf-16-be"), text)
+        return from_excel(text)
     except UnicodeError:
         raise InputError(
             f"{path}, cell {cell.coordinate}: it holds half of a surrogate pair, which is not text. Type it again."

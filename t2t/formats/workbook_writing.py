@@ -13,6 +13,7 @@ EXCEL_CELL, EXCEL_ROWS = 32_767, 1_048_576
 
 # XML cannot hold control characters, so Excel writes them as _x0007_, and that pattern's own underscore likewise.
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_ESCAPES = re.compile(r"(?:_x[0-9A-Fa-f]{4}_)+")  # UTF-16 code units, of which an emoji takes two
 
 
 def check_fits_workbook(grid: Iterable[list[str]]) -> None:
@@ -46,6 +47,13 @@ def _lxmls_errors_as_os_errors() -> Iterator[None]:
         if type(error).__name__ != "SerialisationError":
             raise
         raise OSError(f"the disk may be full ({error})") from None
+
+
+def from_excel(text: str) -> str:
+    """Raises UnicodeError for half of a surrogate pair."""
+    if "_x" not in text:
+        return text
+    return _ESCAPES.sub(lambda units: bytes.fromhex(re.sub("[_x]", "", units[0])).decode("utf-16-be"), text)
 
 
 def for_excel(number: int, row: list[str]) -> list[str]:

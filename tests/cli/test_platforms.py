@@ -3,6 +3,7 @@
 import pytest
 
 from t2t.data.packing import attribute_pairs
+from t2t.formats.filling import guarded_for_a_shop
 from tests import exports
 from tests.tiny import read_csv, write_csv
 
@@ -11,6 +12,11 @@ PLATFORMS = {
     "Shopify": (exports.shopify, "Title", "Body (HTML)"),
     "Shopify, new names": (exports.new_shopify, "Title", "Description"),
     "WooCommerce": (exports.woocommerce, "Name", "Description"),
+    "WooCommerce, in German": (
+        lambda products: exports.translated(exports.woocommerce(products), exports.WOOCOMMERCE_HEADERS["de"]),
+        "Name",
+        "Beschreibung",
+    ),
     "Magento": (exports.magento, "name", "description"),
 }
 
@@ -64,6 +70,52 @@ def test_a_slug_is_no_fact_however_few_the_texts(t2t, tmp_path):
     book = (tmp_path / "shop" / "phrasebook.toml").read_text()
     assert "{name}" in book
     assert "sku" not in book and "url_key" not in book
+
+
+def filled_column(t2t, tmp_path, rows, column):
+    export = write_csv(tmp_path / "export.csv", rows)
+    t2t("train", export, "--out", tmp_path / "shop", "--text-column", column, *QUICK)
+    t2t("generate", tmp_path / "shop", export, "--fill", "--out", tmp_path / "import.csv")
+    return [row[column] for row in read_csv(tmp_path / "import.csv")]
+
+
+def test_a_bullet_gets_no_guard_though_the_exports_own_have_one(t2t, tmp_path):
+    rows, wanted = [], []
+    for product in exports.products():
+        text = rf"- Style: {product['name']}\n- Price: ${(price := product['variants'][0][1])}"
+        present = product["text"] and "'" + text
+        rows.append({"Type": "simple", "Name": product["name"], "Regular price": price, "Description": present})
+        wanted.append(present or text)
+    assert filled_column(t2t, tmp_path, rows, "Description") == wanted
+
+
+@pytest.mark.parametrize(
+    ("text", "guard"),
+    [("- Size(s): M", ""), ("+2.5 lenses", ""), ("@home", ""), ("=A1", "'"), ("-SUM(A1)", "'"), ("+a|'b'!A1", "'")],
+)
+def test_only_what_could_do_harm_is_guarded_for_a_shop(text, guard):
+    assert guarded_for_a_shop(text) == guard + text
+
+
+def test_a_guarded_part_number_is_said_without_its_guard(t2t, tmp_path):
+    rows, wanted = [], []
+    for number, product in enumerate(exports.products()):
+        wanted.append(f"<p>The {product['name']} has the part number {(code := f'{317 * number + 101:06}')}.</p>")
+        own = {"Handle": product["slug"], "Title": product["name"], "Variant SKU": "'" + code}
+        rows.append(own | {"Body (HTML)": product["text"] and wanted[-1]})
+    assert filled_column(t2t, tmp_path, rows, "Body (HTML)") == wanted
+
+
+def test_each_image_gets_its_alternative_text(t2t, tmp_path):
+    rows, wanted = [], []
+    for number, product in enumerate(exports.products()):
+        for place in range(1, 4):
+            row = {"Handle": product["slug"], "Title": product["name"] * (place == 1), "Body (HTML)": ""}
+            has_image = place <= number % 3
+            wanted.append(f"{product['name']}, view {place}" * has_image)
+            image = {"Image Src": f"{number}{'abc'[place - 1]}.png", "Image Position": place} if has_image else {}
+            rows.append(row | image | {"Image Alt Text": product["text"] and wanted[-1]})
+    assert filled_column(t2t, tmp_path, rows, "Image Alt Text") == wanted
 
 
 @pytest.mark.parametrize(
