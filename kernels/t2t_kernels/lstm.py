@@ -92,7 +92,9 @@ class LSTM(nn.RNNBase):
         # oneDNN returns only narrow tensors. torch's own loop, which takes the other cases, keeps the cell's dtype.
         dtype = (input.data if is_packed else input).dtype
         suits_onednn = torch.backends.mkldnn.enabled and (instructions or dtype == torch.float32)
-        is_narrow = suits_onednn and not (is_packed or self.proj_size)
+        # torch takes a PackedSequence whose rows are equally long for a padded batch.
+        is_ragged = is_packed and input.data.shape[0] != input.batch_sizes.shape[0] * h.shape[1]
+        is_narrow = suits_onednn and not (is_ragged or self.proj_size)
         of_cell = narrow if is_narrow else torch.promote_types(narrow, hx[1].dtype if hx else dtype)
         of_states = narrow if self.proj_size else of_cell
         return states.to(of_states), (h.to(of_states), c.to(of_cell))

@@ -1,6 +1,6 @@
 """What nn.LSTM does around its layers: the forms of its input, its states and its weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -51,7 +51,8 @@ def run_layers(lstm: Any, input: Any, hx: State | None, direction: Direction) ->
         check("batch_sizes", sizes, sizes.cpu(), None, dtype=torch.int64)
         rows = int(sizes[0]) if order is None else order.shape[0]
         if hx and order is not None:
-            _check_states(lstm, hx, rows)
+            # As in nn.LSTM, hx may have more rows than an unsorted batch.
+            check_states(lstm, [part[:, :rows] if part.dim() == 3 else part for part in hx], rows)
             hx = hx[0].index_select(1, order), hx[1].index_select(1, order)
         tokens, h, c = _layers(lstm, sizes.contiguous(), rows, tokens, hx, direction)
         last = (h, c) if back is None else (h.index_select(1, back), c.index_select(1, back))
@@ -67,10 +68,14 @@ def run_layers(lstm: Any, input: Any, hx: State | None, direction: Direction) ->
     return states.transpose(0, 1) if lstm.batch_first else states, (h, c)
 
 
-def _check_states(lstm: Any, hx: State, rows: int) -> None:
-    count = lstm.num_layers * (1 + lstm.bidirectional)
-    check_shape("hx[0]", hx[0], count, rows, lstm.proj_size or lstm.hidden_size)
-    check_shape("hx[1]", hx[1], count, rows, lstm.hidden_size)
+def check_states(lstm: Any, hx: Sequence[Tensor], rows: int) -> None:
+    """It raises what nn.LSTM does, since a program may catch that."""
+    if len(hx) != 2:
+        raise RuntimeError(f"Expected hx to be h and c, got {len(hx)} tensors")
+    for index, width in enumerate((lstm.proj_size or lstm.hidden_size, lstm.hidden_size)):
+        shape = lstm.num_layers * (1 + lstm.bidirectional), rows, width
+        if hx[index].shape != shape:
+            raise RuntimeError(f"Expected hidden[{index}] size {shape}, got {list(hx[index].shape)}")
 
 
 def _layers(
@@ -80,7 +85,7 @@ def _layers(
     if not tokens.numel():
         raise ValueError("the input is empty")
     if hx:
-        _check_states(lstm, hx, rows)
+        check_states(lstm, hx, rows)
     sides = 1 + lstm.bidirectional
     outputs: list[Outputs] = []
     for layer in range(lstm.num_layers):

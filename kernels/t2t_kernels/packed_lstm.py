@@ -8,7 +8,7 @@ from torch.nn.utils.rnn import PackedSequence
 
 from t2t_kernels import extension
 from t2t_kernels.field_gated_lstm.function import State
-from t2t_kernels.lstm_call import is_recorded, run_layers, weights_of
+from t2t_kernels.lstm_call import check_states, is_recorded, run_layers, weights_of
 from t2t_kernels.lstm_layer.function import Outputs
 from t2t_kernels.operators import check
 
@@ -84,6 +84,10 @@ class PackedLSTM(nn.Module):
     def stream(self, rows: int = 1, hx: State | None = None) -> "Stream":
         if self.bidirectional:
             raise ValueError("a bidirectional LSTM needs the whole sequence, so it cannot stream")
+        if rows < 1:
+            raise ValueError(f"a stream needs at least one row, not {rows}")
+        if hx:
+            check_states(self, hx, rows)
         return Stream(self, rows, hx)
 
 
@@ -100,6 +104,7 @@ class Stream:
             check("each of hx", given, own, *own.shape)
             own.copy_(given.detach())
         steps = extension.addresses(extension.time_steps(None, rows, rows, False))
+        self._weights = lstm.weights  # to which the packed layers point
         self._kernel = lstm.library.packed_lstm
         self._layers = [
             {"lstm": packed, "steps": steps, "hidden": h.data_ptr(), "cell": c.data_ptr()}

@@ -172,6 +172,17 @@ def test_autocast_gives_nn_lstms_dtypes(monkeypatch, launches, instructions, dty
     assert launches == ["lstm_layer_forward" + "_bfloat16" * bool(instructions)]
 
 
+@pytest.mark.parametrize("lengths", [[6], [1, 1, 1], [4, 4, 4]])
+def test_under_autocast_packed_rows_of_one_length_have_nn_lstms_dtypes(lengths):
+    plain = nn.LSTM(5, 8)
+    inputs = pack_padded_sequence(INPUTS[:, : len(lengths)], lengths)
+    with torch.autocast("cpu"):
+        states, last = fuse_lstms(copy.deepcopy(plain))(inputs)
+        expected, expected_last = plain(inputs.to(torch.bfloat16))
+    assert states.data.dtype == torch.bfloat16
+    assert_close((states.data, last), (expected.data, expected_last), rtol=0, atol=0.02)
+
+
 def test_it_can_be_undone_for_tools_that_go_by_the_class(pair):
     plain, fused = pair
     assert_close(torch.jit.script(unfuse_lstms(fused))(INPUTS), plain(INPUTS))

@@ -8,7 +8,7 @@ from torch import nn
 from torch.func import functional_call
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
 
-from t2t_kernels import LSTM, DualAttention, FieldGatedLSTM, fuse_lstms
+from t2t_kernels import LSTM, DualAttention, FieldGatedLSTM, PackedLSTM, fuse_lstms
 from t2t_kernels.parity import Problem, assert_parity
 
 pytestmark = pytest.mark.filterwarnings("ignore:LSTM with projections")
@@ -102,12 +102,34 @@ def test_swapping_keeps_the_parameters():
 
 
 def test_a_mistake_is_named():
-    with pytest.raises(ValueError, match=r"\[1, 3, 9\], not \[1, 2, 9\]"):
+    with pytest.raises(RuntimeError, match=r"\(1, 3, 9\), got \[1, 2, 9\]"):
         LSTM(5, 9)(torch.randn(6, 3, 5), tuple(torch.zeros(2, 1, 2, 9)))
     with pytest.raises(RuntimeError, match="Expected 5, got 4"):
         LSTM(5, 9)(torch.randn(6, 3, 4))
     with pytest.raises(ValueError, match="batch_sizes"):
         LSTM(5, 9)(PackedSequence(torch.randn(6, 5), torch.tensor([3, 2])))
+
+
+@pytest.mark.parametrize("form", ["padded", "unbatched", "sorted", "unsorted"])
+@pytest.mark.parametrize("kind", [lambda stock: fuse_lstms(copy.deepcopy(stock)), PackedLSTM], ids=["fused", "packed"])
+def test_hx_is_taken_or_refused_as_nn_lstm_does(kind, form):
+    torch.manual_seed(0)
+    stock, padded = nn.LSTM(5, 9, 2).requires_grad_(False), torch.randn(4, 3, 5)
+    lstm, inputs = kind(stock), padded[:, 0] if form == "unbatched" else padded
+    if form.endswith("sorted"):
+        inputs = pack_padded_sequence(padded, [4, 2, 1] if form == "sorted" else [2, 4, 1], False, form == "sorted")
+    shapes = (2, 3, 9), (2, 5, 9), (2, 2, 9), (1, 3, 9), (3, 3, 9), (2, 3, 7), (2, 1, 9), (2, 9)
+    taken = {"unbatched": {(2, 9)}, "unsorted": {(2, 3, 9), (2, 5, 9)}}.get(form, {(2, 3, 9)})
+    for pair in itertools.product(shapes, repeat=2):
+        hx = tuple(map(torch.randn, pair))
+        if taken.issuperset(pair):
+            (states, last), (expected, expected_last) = lstm(inputs, hx), stock(inputs, hx)
+            torch.testing.assert_close((states.data, last), (expected.data, expected_last))
+            continue
+        # nn.LSTM does not check a packed batch's hx, and can crash on a wrong one.
+        for module in [lstm] if form.endswith("sorted") else [lstm, stock]:
+            with pytest.raises(RuntimeError):
+                module(inputs, hx)
 
 
 def test_the_field_gated_module_takes_packed_sequences():

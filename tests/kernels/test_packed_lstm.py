@@ -1,3 +1,4 @@
+import math
 import pickle
 
 import pytest
@@ -35,6 +36,20 @@ def test_a_stream_gives_the_whole_calls_bits(int8):
     )
 
 
+@pytest.mark.parametrize("int8", [False, True])
+@pytest.mark.parametrize("value", [torch.inf, -torch.inf, torch.nan])
+def test_a_value_that_is_not_finite_does_what_it_does_in_nn_lstm(value, int8):
+    torch.manual_seed(0)
+    plain, inputs = nn.LSTM(21, 70, 2).requires_grad_(False), torch.randn(5, 3, 21)
+    hx = plain(inputs)[1]
+    inputs[1, 0, 20] = hx[0][1, 1, 3] = value
+    expected = plain(inputs, hx)
+    assert expected[0].isnan().any() == math.isnan(value)
+    stream = PackedLSTM(plain, int8=int8).stream(3, hx)  # which outlives its module
+    for got in PackedLSTM(plain, int8=int8)(inputs, hx), (torch.stack(list(map(stream, inputs))), stream.state):
+        assert_close(got, expected, rtol=0, atol=0.03 if int8 else 2e-6, equal_nan=True)
+
+
 def test_it_is_a_snapshot_that_can_be_pickled():
     plain, inputs = nn.LSTM(5, 9).requires_grad_(False), torch.randn(4, 2, 5)
     packed, expected = PackedLSTM(plain), plain(inputs)
@@ -50,6 +65,8 @@ def test_mistakes_are_named():
         (lambda: packed(torch.randn(4, 2, 5).double()), "float32"),
         (lambda: packed.stream()(torch.randn(2, 5)), r"\[1, 5\]"),
         (lambda: PackedLSTM(nn.LSTM(5, 9, bidirectional=True)).stream(), "whole sequence"),
+        (lambda: packed.stream(0), "at least one row"),
+        (lambda: packed.stream(2, tuple(torch.zeros(2, 1, 3, 9))), r"\(1, 2, 9\), got \[1, 3, 9\]"),
         (lambda: PackedLSTM(nn.GRU(5, 9)), "must be an LSTM"),
         (lambda: PackedLSTM(nn.LSTM(5, 9).double()), "float32"),
         (lambda: torch.jit.trace(packed, torch.randn(4, 2, 5)), "cannot be traced"),

@@ -23,7 +23,17 @@ struct PackedLstm {
     LayerSizes sizes;
     PackedLayer input, recurrent;
     std::optional<PackedLayer> projection;
+    std::function<Channel(int64_t)> input_channel, recurrent_channel;  // in float32, whose weights the caller keeps
 };
+
+// A row with an infinity has no scale in int8. Its sums are taken in float32, and saturate the gates as torch's do.
+__attribute__((cold)) inline void exact_sums(const std::function<Channel(int64_t)>& channel_at, const float* row,
+                                             int64_t depth, int64_t panel, PanelRow& sums) {
+    for (int index = 0; index < PANEL; ++index) {
+        const Channel channel = channel_at(panel * PANEL + index);
+        sums[index / LANES][index % LANES] = channel.weights ? dot(row, channel.weights, depth) + channel.bias : 0;
+    }
+}
 
 inline PackedLstm pack_lstm(LayerSizes sizes, LayerWeights weights, bool int8) {
     const Precision precision = int8 ? Precision::INT8 : Precision::FLOAT32;
@@ -32,7 +42,8 @@ inline PackedLstm pack_lstm(LayerSizes sizes, LayerWeights weights, bool int8) {
         gates_in_panels(weights.input, sizes.input, sizes.hidden, weights.input_bias, weights.recurrent_bias);
     const auto recurrent = gates_in_panels(weights.recurrent, sizes.output, sizes.hidden);
     PackedLstm lstm{
-        sizes, {channels, sizes.input, precision, input}, {channels, sizes.output, precision, recurrent}, {}};
+        sizes,    {channels, sizes.input, precision, input}, {channels, sizes.output, precision, recurrent}, {}, input,
+        recurrent};
     if (weights.projection)
         lstm.projection.emplace(sizes.output, sizes.hidden, precision,
                                 [&](int64_t index) { return Channel{weights.projection + index * sizes.hidden}; });
@@ -55,7 +66,8 @@ inline void packed_lstm(int threads, const PackedLstm& lstm, TimeSteps steps, bo
     const int64_t width = lstm.input.outputs;
     if (steps.rows * lstm.recurrent.bytes() <= BYTES_WORTH_A_THREAD) threads = 1;
     const Scratch gates(steps.tokens * width), unprojected(steps.rows * sizes.hidden);
-    const auto update = lstm.recurrent.is_int8() ? next_hidden<rough_sigmoid, rough_tanh> : next_hidden<sigmoid, tanh>;
+    const bool int8 = lstm.recurrent.is_int8();
+    const auto update = int8 ? next_hidden<rough_sigmoid, rough_tanh> : next_hidden<sigmoid, tanh>;
     std::vector<LeftSide> sides;
     for (int thread = 0; thread < threads; ++thread) {
         sides.emplace_back(lstm.input, std::min(steps.tokens, BLOCK_ROWS));
@@ -67,9 +79,12 @@ inline void packed_lstm(int threads, const PackedLstm& lstm, TimeSteps steps, bo
         LeftSide &input = sides[3 * worker.id], &recurrent = sides[3 * worker.id + 1],
                  &inner = sides[3 * worker.id + 2];
         in_blocks({0, steps.tokens}, BLOCK_ROWS, 1, [&](Span block) {
-            input.take({0, block.size()}, [&](int64_t row) { return inputs + (block.begin + row) * sizes.input; });
+            const auto input_at = [&](int64_t row) { return inputs + (block.begin + row) * sizes.input; };
+            input.take({0, block.size()}, input_at);
             share_of_product(worker, input, block.size(), backwards,
                              [&](Worker, int64_t row, int64_t panel, PanelRow& sums) {
+                                 if (int8 && std::isnan(input.steps[row]))
+                                     exact_sums(lstm.input_channel, input_at(row), sizes.input, panel, sums);
                                  std::memcpy(gates + (block.begin + row) * width + panel * PANEL, sums, sizeof sums);
                              });
         });
@@ -77,9 +92,11 @@ inline void packed_lstm(int threads, const PackedLstm& lstm, TimeSteps steps, bo
             const int64_t start = steps.start(step), rows = steps.running(step);
             const bool turn = backwards != step % 2;
             float* own_states = states + start * sizes.output;
-            recurrent.take({0, rows},
-                           [&](int64_t row) { return before(steps, step, row, states, hidden, sizes.output); });
+            const auto hidden_at = [&](int64_t row) { return before(steps, step, row, states, hidden, sizes.output); };
+            recurrent.take({0, rows}, hidden_at);
             share_of_product(worker, recurrent, rows, turn, [&](Worker, int64_t row, int64_t panel, PanelRow& sums) {
+                if (int8 && std::isnan(recurrent.steps[row]))
+                    exact_sums(lstm.recurrent_channel, hidden_at(row), sizes.output, panel, sums);
                 const Units units{panel * LANES, sizes.hidden};
                 for (int v = 0; v < 4; ++v) sums[v] += load(gates + (start + row) * width + panel * PANEL + v * LANES);
                 units.set(lstm.projection ? unprojected : own_states, row,
