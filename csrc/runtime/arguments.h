@@ -120,7 +120,7 @@ const int64_t* borrow_indices(const py::dict& fields, const char* name, int64_t 
     return indices;
 }
 
-inline Grammar read_grammar(const py::dict& fields, const Tables& tables, int64_t words) {
+inline Grammar read_grammar(const py::dict& fields, int64_t plans, int64_t words) {
     const auto below = [](int64_t end) { return [end](int64_t) { return end; }; };
     Grammar grammar;
     grammar.rules = py::len(fields["heads"]);
@@ -142,15 +142,22 @@ inline Grammar read_grammar(const py::dict& fields, const Tables& tables, int64_
     grammar.needs = borrow_indices(fields, "needs", needs, below(grammar.conditions));
     grammar.need_says = borrow<int64_t>(fields, "need_says", needs);
 
-    const int64_t* offsets = grammar.plan_offsets = borrow_offsets(fields, "plan_offsets", tables.count());
-    const int64_t met = offsets[tables.count()];
+    grammar.plan_offsets = borrow_offsets(fields, "plan_offsets", plans);
+    const int64_t met = grammar.plan_offsets[plans];
+    grammar.met = borrow_indices(fields, "met", met, below(grammar.conditions));
+    grammar.met_facts = borrow_indices(fields, "met_facts", met, below(8 * sizeof(Facts)));
+    grammar.required = borrow<Facts>(fields, "required", plans);
+    return grammar;
+}
+
+// With the cell of each fact's marker, for a network that reads the plans as tables.
+inline Grammar read_grammar(const py::dict& fields, const Tables& tables, int64_t words) {
+    Grammar grammar = read_grammar(fields, tables.count(), words);
+    const int64_t* offsets = grammar.plan_offsets;
     const auto size_of_table = [&](int64_t at) {
         return tables.tokens.span(std::upper_bound(offsets, offsets + tables.count(), at) - offsets - 1).size();
     };
-    grammar.met = borrow_indices(fields, "met", met, below(grammar.conditions));
-    grammar.met_facts = borrow_indices(fields, "met_facts", met, below(8 * sizeof(Facts)));
-    grammar.met_cells = borrow_indices(fields, "met_cells", met, size_of_table);
-    grammar.required = borrow<Facts>(fields, "required", tables.count());
+    grammar.met_cells = borrow_indices(fields, "met_cells", offsets[tables.count()], size_of_table);
     return grammar;
 }
 

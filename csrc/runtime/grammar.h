@@ -1,5 +1,5 @@
 // A phrasebook as a context-free grammar, and the derivations of it that say each of a table's facts once.
-// t2t/planning/grammar.py builds the arrays.
+// t2t/phrasebook/writing/grammar.py builds the arrays.
 #pragma once
 
 #include <map>
@@ -52,14 +52,17 @@ using Items = std::vector<Item>;  // sorted by the next id
 // For one table. The search keeps a set of items for each hypothesis, since many lines begin with the same words.
 class Derivations {
   public:
-    Derivations(const Grammar& grammar, const Table& table, int64_t index) : grammar(grammar) {
+    Derivations(const Grammar& grammar, int64_t index) : grammar(grammar) {
         std::vector<Facts> facts(grammar.conditions);
-        for (int64_t at = grammar.plan_offsets[index]; at < grammar.plan_offsets[index + 1]; ++at) {
+        for (int64_t at = grammar.plan_offsets[index]; at < grammar.plan_offsets[index + 1]; ++at)
             facts[grammar.met[at]] = Facts(1) << grammar.met_facts[at];
-            markers[grammar.met[at]] = table.ids[grammar.met_cells[at]];
-        }
         find_shapes(facts);
         require_what_can_be_said(grammar.required[index]);
+    }
+
+    Derivations(const Grammar& grammar, const Table& table, int64_t index) : Derivations(grammar, index) {
+        for (int64_t at = grammar.plan_offsets[index]; at < grammar.plan_offsets[index + 1]; ++at)
+            markers[grammar.met[at]] = table.ids[grammar.met_cells[at]];
     }
 
     void start(Items& items) {
@@ -96,6 +99,8 @@ class Derivations {
     }
 
   private:
+    friend class CountSearch;
+
     using Places = std::u32string;  // nonterminals, sorted; a string because short ones need no allocation
     using Reach = std::vector<std::optional<Facts>>;  // by nonterminal; nothing if no rule of it can be finished
 
@@ -191,7 +196,7 @@ class Derivations {
     }
 
     // Whether the pending places can be filled so that every required fact is said, and none twice.
-    bool can_finish(const Places& pending, Facts said, int depth) {
+    bool can_finish(const Places& pending, Facts said, int depth = 0) {
         const std::optional<Facts> reach = reach_of(pending, reach_after(said));
         if (!reach || (required & ~said & ~*reach)) return false;
         if (pending.empty()) return true;

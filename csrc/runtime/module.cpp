@@ -3,6 +3,7 @@
 
 #include "../ops/cpu/processor.h"
 #include "arguments.h"
+#include "counts.h"
 #include "model.h"
 
 namespace t2t {
@@ -84,6 +85,20 @@ py::list search_with(const std::function<void(int64_t, Array<int64_t>)>& step, c
     return as_python(search.run([&](int64_t rows) { step(rows, Array<int64_t>(changed.size(), changed.data())); }));
 }
 
+// Each plan's derivations, the cheapest first, as pairs of rules and cost.
+py::list search_by_counts(const py::dict& fields, int64_t plans, int64_t beam) {
+    require(plans >= 0 && beam > 0, "the number of plans and the beam are out of range");
+    const Grammar grammar = read_grammar(fields, plans, std::numeric_limits<int64_t>::max());
+    py::list found;
+    for (int64_t plan = 0; plan < plans; ++plan) {
+        py::list own;
+        for (const auto& [rules, cost] : without_the_gil([&] { return CountSearch(grammar, plan, beam).run(); }))
+            own.append(py::make_tuple(rules, cost));
+        found.append(own);
+    }
+    return found;
+}
+
 }  // namespace t2t
 
 PYBIND11_MODULE(T2T_MODULE, module) {
@@ -93,6 +108,7 @@ PYBIND11_MODULE(T2T_MODULE, module) {
                [](const std::string& precision) { return instructions_for(PRECISIONS.at(precision)); });
     module.def("search_with", &search_with, "step"_a, py::kw_only(), "tables"_a, "rules"_a, "request"_a, "reply"_a,
                "steps"_a);
+    module.def("search_by_counts", &search_by_counts, "grammar"_a, py::kw_only(), "plans"_a, "beam"_a);
     py::class_<PythonModel>(module, "Model", py::module_local())
         .def(py::init<const py::dict&, std::map<std::string, Array<float>>, const std::string&>(), py::kw_only(),
              "architecture"_a, "tensors"_a, "precision"_a)

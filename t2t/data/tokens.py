@@ -18,11 +18,11 @@ INNER_SLASH = "\ufded"  # and another for a slash which parts no path
 _GAP = "\x1f"  # white space too
 
 # Scripts without spaces, and their punctuation. Each character is a token.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}\p{Tibetan}ー、-〿！-／：-？]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}\p{Tibetan}ー、-〿！-／：-？]"
 # Korean attaches particles to names and numbers, so a run of Hangul is a word of its own.
-_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}--\p{{Hangul}}]"
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}--\p{{Hangul}}]"
 _PIECE = regex.compile(
-    rf"""(?P<unspaced>{_UNSPACED}\p{{M}}*)
+    rf"""(?P<unspaced>{UNSPACED}\p{{M}}*)
     | (?P<number>\d+(?:[.,:]\d+)*)
     | (?P<word>{_LETTER}+|\p{{Hangul}}+)
     | (?P<opening>[\p{{Ps}}\p{{Pi}}¿¡]|^["'])

@@ -14,7 +14,7 @@ from t2t.data.layout import Layout
 from t2t.formats.files import UTF_8
 from t2t.inference.folder import Description
 from t2t.inference.search import Hypothesis, Search
-from t2t.planning.faithfulness import FactChecker
+from t2t.data.faithfulness import FactChecker
 from t2t.planning.grammar import COUNTS_ALONE, COUNTS_WEIGHT, Grammar
 
 MOST_ROWS = 4096  # hypotheses in a batch, so that a wide beam takes no more memory than a narrow one

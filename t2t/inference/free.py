@@ -8,7 +8,7 @@ from t2t.data.tokens import detokenize
 from t2t.inference.engine import Engine
 from t2t.inference.results import Result, Written
 from t2t.inference.search import Hypothesis, Search, tokens_of
-from t2t.planning.faithfulness import copied_spans, unquoted_fields, unsupported_spans
+from t2t.data.faithfulness import copied_spans, unquoted_fields, unsupported_spans
 from t2t.planning.reasons import CUT
 
 

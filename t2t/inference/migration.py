@@ -16,7 +16,7 @@ from t2t.inference.folder import Description
 from t2t.inference.search import Search, tokens_of
 from t2t.planning.alignment import Aligner
 from t2t.planning.cues import Cues
-from t2t.planning.facts import Text
+from t2t.data.quotes import Text
 from t2t.planning.fields import Fields
 from t2t.planning.gender import learn_genders
 from t2t.planning.language import Language

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from t2t.data.corpus import Record
-from t2t.planning.faithfulness import Span, Trace
+from t2t.data.faithfulness import Span, Trace
 
 log = logging.getLogger(__name__)
 

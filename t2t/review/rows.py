@@ -12,7 +12,7 @@ from t2t.data.tokens import bare, detokenize, spellings, tokenize_lines
 from t2t.data.vocabulary import FIRST_WORD
 from t2t.inference.engine import Engine
 from t2t.inference.results import Written
-from t2t.planning.faithfulness import Trace
+from t2t.data.faithfulness import Trace
 from t2t.planning.planner import marker
 
 BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}  # the Penn Treebank's

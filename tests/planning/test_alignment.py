@@ -4,7 +4,7 @@ import pytest
 
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import detokenize, tokenize
-from t2t.planning.facts import Text, facts_of
+from t2t.data.quotes import Text, facts_of
 from t2t.planning.learning import learn_phrasebook
 from t2t.planning.wording import Worded, learn_wording
 from tests import shop

@@ -1,0 +1,367 @@
+"""Finding the choices in lines that say the same facts, so that 3 departments and 6 colours are 9 things to learn.
+
+The lines are cut where they agree. Each stretch in which they differ is then one of three things:
+
+- a choice that guards decide, which becomes a place with a kind of its own;
+- a gap, where nearly every text has words that nothing explains. It becomes a place that no phrase fills;
+- a paraphrase, which stays in its lines, so that only whole wordings that a text has are ever written.
+"""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from t2t.phrasebook.guards import Guard
+from t2t.phrasebook.language import Language
+from t2t.phrasebook.learning.features import Candidate, plural_of, rank_of
+from t2t.phrasebook.learning.guarding import MARGIN, Explanation, GuardLearner, negated
+from t2t.phrasebook.learning.paraphrase import ALWAYS
+from t2t.phrasebook.learning.statements import is_name
+from t2t.phrasebook.learning.symbols import (
+    Rows,
+    Symbol,
+    Symbols,
+    Use,
+    forms_of,
+    is_few,
+    marker,
+    place_of,
+    rows_of,
+    said_in,
+    wording_of,
+)
+from t2t.phrasebook.notation import Place, Slot
+
+Groups = list[list[int]]  # of the uses, by index
+
+
+@dataclass
+class Chooser:
+    """What `factored` finds besides the lines gathers in the last three fields."""
+
+    learner: GuardLearner
+    language: Language
+    said: list[set[str]]  # by each text
+    silences: Sequence[Candidate] = ()  # guards that hold where none of a list's phrases applies
+    kinds: dict[str, list[Use]] = field(default_factory=dict)
+    gaps: dict[str, list[str]] = field(default_factory=dict)  # with examples
+    left_out: list[Use] = field(default_factory=list)
+
+    _likely: set[Slot] = field(default_factory=set)
+
+    def __call__(self, uses: Sequence[Use]) -> list[Symbols]:
+        """Wording is likeliest to follow the line's own cells: their plural classes, and their being blank."""
+        rows = rows_of(use.row for use in uses)
+        slots = {each.slot for use in uses for each in use.symbols if each.slot}
+        self._likely = {*map(plural_of, slots)}
+        self._likely |= {Slot(x.field) for x in slots if rows & ~self.learner.features[Slot(x.field)].filled}
+        for use in uses:
+            pairs = itertools.pairwise(use.symbols)
+            self._likely |= {rank_of(a.slot) for a, b in pairs if a.slot and b.is_word and not b.space}
+        return self.factored(uses, True)
+
+    def factored(self, uses: Sequence[Use], is_regular: bool) -> list[Symbols]:
+        """`is_regular` if a guard decides which texts have these uses. What they all share is then no hidden fact."""
+        shapes = _grouped([forms_of(use.symbols) for use in uses])
+        if len(shapes) == 1:
+            return self._constant(uses) if is_regular else [use.symbols for use in uses]
+        is_table = not any(each.slot or isinstance(each.piece, Place) for use in uses for each in use.symbols)
+        has_frame = any(len({use.symbols[end].form if use.symbols else "" for use in uses}) == 1 for end in (0, -1))
+        if is_table and not has_frame and (found := self._decided(uses, shapes)):
+            return found
+        if cuts := _cuts(uses, self.language):
+            pieces: list[list[Symbols]] = []
+            for index in range(3):
+                stretches = [
+                    Use(use.row, use.symbols[own[index] : own[index + 1]]) for use, own in zip(uses, cuts, strict=True)
+                ]
+                pieces.append(self.factored(stretches, is_regular))
+            return [first + second + third for first, second, third in zip(*pieces, strict=True)]
+        groups = _alternatives(uses, self.language) or shapes
+        return self._decided(uses, groups) or self._undecided(uses, groups, is_regular)
+
+    def _constant(self, uses: Sequence[Use]) -> list[Symbols]:
+        """One text cannot show that a name or a number is the same for all."""
+        if len({use.row for use in uses}) > 1:
+            return _with_common_guards(uses)
+        found: list[Symbol] = []
+        symbols = (marker(), *uses[0].symbols)
+        is_unknown = [
+            each.is_hidden
+            and (each.form[:1].isdigit() or str(each.piece)[:1].isupper())
+            and at > 0
+            and each.is_word
+            and not (self.language.capital_nouns and each.form.isalpha())
+            for at, each in enumerate(symbols)
+        ]
+        for is_gap, run in itertools.groupby(zip(is_unknown, symbols, strict=True), lambda pair: pair[0]):
+            own = tuple(each for _, each in run)
+            found += [self._gap([own])] if is_gap else (each._replace(is_hidden=False) for each in own)
+        return [tuple(found[1:])] * len(uses)
+
+    def _gap(self, stretches: Sequence[Symbols]) -> Symbol:
+        name = f"gap {len(self.gaps) + 1}"
+        wordings = Counter(
+            " ".join(x.written or str(x.piece) for x in each) if len(each) < 2 else wording_of(each, self.language)
+            for each in stretches
+            if each
+        )
+        self.gaps[name] = [wording for wording, _ in wordings.most_common(3)]
+        return place_of(name, next(each[0].space for each in stretches if each))
+
+    def _explained(self, uses: Sequence[Use], groups: Groups) -> list[Explanation | None] | None:
+        """For each alternative. One that is used wherever its slots can be filled has no rivals."""
+        rows = [rows_of(uses[index].row for index in group) for group in groups]
+        population = sum(rows)
+        if population.bit_count() != sum(each.bit_count() for each in rows):  # a text has two of them
+            return None
+        likely = set(self._likely)
+
+        def explanation(group: list[int], own: Rows) -> Explanation | None:
+            possible = population & self.learner.filling(uses[index].symbols for index in group)
+            if possible != population and not possible & ~own:
+                return Explanation([], 0, own, possible)
+            found = self.learner.explain(own, possible, likely, self.silences)
+            if found.is_significant and found.is_exact:
+                return found
+            is_always = possible != population and is_few((possible & ~own).bit_count(), possible.bit_count())
+            return Explanation([], 0, own, possible) if is_always else None
+
+        order = sorted(range(len(groups)), key=lambda index: -len(groups[index]))
+        found: list[Explanation | None] = [None] * len(groups)
+        for index in order:
+            found[index] = explanation(groups[index], rows[index])
+            unexplained = [at for at in order[: order.index(index) + 1] if not found[at]]
+            if len(unexplained) > 2 and not any(found):
+                break
+            # The column that decides one alternative is likely to decide the others, though few texts show each.
+            likely |= {
+                test.slot for each in found[index : index + 1] if each and each.rivals for test in each.rivals[0].sure
+            }
+        for index in (index for index in order if not found[index] and any(found)):
+            found[index] = explanation(groups[index], rows[index])
+        # An alternative may be no more than the opposite of the others, as `A or B` is of `neither`.
+        guarded = sorted((each for each in found if each and each.rivals), key=lambda each: each.gain)
+        if len(guarded) == len(groups) == 2 and guarded[0].gain < guarded[1].gain - MARGIN:
+            found[found.index(guarded[0])] = None
+        return found
+
+    def _decided(self, uses: Sequence[Use], groups: Groups) -> list[Symbols] | None:
+        is_reordering = len({tuple(sorted(forms_of(use.symbols))) for use in uses}) == 1
+        if is_reordering or not (found := self._explained(uses, groups)):
+            return None
+        unexplained = sorted((group for group, each in zip(groups, found, strict=True) if not each), key=len)
+        *slips, otherwise = unexplained or [[]]
+        if (
+            is_few(sum(map(len, unexplained)), len(uses))
+            and len(unexplained) < len(groups) - 1
+            and any(uses[index].symbols for index in otherwise)
+        ):
+            slips, otherwise = unexplained, []
+        lone = sum(len(group) == 1 and bool(each and each.rivals) for group, each in zip(groups, found, strict=True))
+        has_facts = any(each.slot and each.says for group in slips for index in group for each in uses[index].symbols)
+        if has_facts or not is_few(sum(map(len, slips)), len(uses)) or 2 * lone > len(uses):
+            return None
+        if (
+            otherwise
+            and any(each and not each.rivals for each in found)
+            and not any(each and each.rivals for each in found)
+        ):
+            if any(uses[index].symbols for index in otherwise) or not is_few(len(otherwise), len(uses)):
+                return None
+        guards = self._guards(found)
+        kept = [
+            (group, guard)
+            for group, guard, each in zip(groups, guards, found, strict=True)
+            if each or group is otherwise
+        ]
+        fields = list(dict.fromkeys(name for each in found if each for name in each.fields))
+        written: dict[int, Symbols] = {}
+        for group, guard in kept:
+            own = [
+                Use(
+                    uses[index].row,
+                    _without_guards(uses[index].symbols, self.language) if guard != ((),) else uses[index].symbols,
+                )
+                for index in group
+            ]
+            mark = marker(guard, says=self._stated(own, guard, fields))
+            written |= {at: (mark, *each) for at, each in zip(group, self.factored(own, True), strict=True)}
+        self.left_out += (uses[index] for group in slips for index in group)
+        if len(kept) == 1:
+            return [written.get(index, written[kept[0][0][0]]) for index in range(len(uses))]
+        quoted = [name for use in uses for name in said_in(use.symbols)]
+        return [
+            (self._place(fields or quoted or ["choice"], [Use(uses[at].row, each) for at, each in written.items()]),)
+        ] * len(uses)
+
+    @staticmethod
+    def _guards(found: list[Explanation | None]) -> list[Guard]:
+        """An alternative that has no guard of its own is for the rows that no other may suit."""
+        others = tuple(tests for each in found if each for tests in each.maybe)
+        return [each.when if each else negated(others) for each in found]
+
+    def _stated(self, uses: list[Use], guard: Guard, fields: list[str]) -> tuple[str, ...]:
+        """The guard's columns that these texts say nowhere else."""
+        if not any(each.is_word for each in uses[0].symbols):
+            return ()
+        tests = [
+            test for tests in guard[:1] for test in tests if test.relation in ("=", "<=", ">=") and not test.slots[1:]
+        ]
+        names = [name for name in fields[:1] if any(test.slot.field == name for test in tests)]
+        stated = tuple(name for name in names if not any(name in self.said[use.row] for use in uses))
+        for use in uses:
+            self.said[use.row].update(stated)
+        return stated
+
+    def _place(self, fields: list[str], uses: list[Use]) -> Symbol:
+        """The phrases keep their own spaces, unless they all begin alike."""
+        names = (f"{fields[0]} {number}" if number > 1 else fields[0] for number in itertools.count(1))
+        name = next(name for name in names if name not in self.kinds)
+        spaces = {next((each.space for each in use.symbols if each.form), None) for use in uses}
+        if spaces == {True}:
+            uses = [Use(row, _without_space(symbols)) for row, symbols in uses]
+        self.kinds[name] = uses
+        return place_of(name, spaces == {True})
+
+    def _undecided(self, uses: Sequence[Use], groups: Groups, is_regular: bool) -> list[Symbols]:
+        factless = [use.symbols for use in uses if not said_in(use.symbols)]
+        hidden = [each for each in factless if any(symbol.is_hidden for symbol in each)]
+        if 2 * len(factless) > len(uses) and len(hidden) >= ALWAYS * len(factless) and is_regular:
+            return [(self._gap(hidden),)] * len(uses)
+        written: dict[int, Symbols] = {}
+        for group in groups:
+            written |= zip(group, self.factored([uses[index] for index in group], False), strict=True)
+        for index, symbols in written.items() if () in factless else ():
+            if symbols in hidden:
+                self.left_out.append(uses[index])
+                written[index] = ()
+        return [written[index] for index in range(len(uses))]
+
+
+def _with_common_guards(uses: Sequence[Use]) -> list[Symbols]:
+    """Of uses that have the same forms. A guard that only some have was that of a neighbour."""
+    columns = list(zip(*([each for each in use.symbols if each.form] for use in uses), strict=True))
+    guards = [set(own[0].guards).intersection(*(each.guards for each in own)) for own in columns]
+
+    def cleared(symbols: Symbols) -> Iterator[Symbol]:
+        common = iter(guards)
+        for each in symbols:
+            own = next(common) if each.form else each.guards
+            yield each._replace(is_hidden=False, guards=tuple(guard for guard in each.guards if guard in own))
+
+    return [tuple(cleared(use.symbols)) for use in uses]
+
+
+def _without_space(symbols: Symbols) -> Symbols:
+    first = next(index for index, each in enumerate(symbols) if each.form)
+    return (*symbols[:first], symbols[first]._replace(space=False), *symbols[first + 1 :])
+
+
+def _without_guards(symbols: Symbols, language: Language) -> Symbols:
+    """The choice's own guard has seen their rivals, and knows better. A name or a number keeps its own too."""
+    return tuple(
+        each
+        if each.form[:1].isdigit()
+        or is_name(symbols, at, language)
+        and any(test.relation == "has" for guard in each.guards for tests in guard for test in tests)
+        else each._replace(guards=())
+        for at, each in enumerate(symbols)
+    )
+
+
+def _grouped(keys: Sequence[object]) -> Groups:
+    groups = defaultdict(list)
+    for index, key in enumerate(keys):
+        groups[key].append(index)
+    return list(groups.values())
+
+
+def _pivots(uses: Sequence[Use], language: Language) -> list[tuple[str, int]]:
+    """Each form, with the number of uses that have it. The commonest come first, and marks and function words last."""
+    counts = Counter(form for use in uses for form in dict.fromkeys(forms_of(use.symbols)))
+
+    def is_weak(form: str) -> bool:
+        return form in language.function_words or not (form[0].isalnum() or form[1:])
+
+    return sorted(counts.items(), key=lambda pair: (is_weak(pair[0]), -pair[1], pair[0][0] != "{"))
+
+
+def _alternatives(uses: Sequence[Use], language: Language) -> Groups:
+    """Uses that share a form which others lack are one alternative."""
+    everywhere = {form for form, count in _pivots(uses, language) if count == len(uses)}
+    rest, groups = list(range(len(uses))), []
+    forms = [set(forms_of(use.symbols)) for use in uses]
+    while pivot := next((x for x, _ in _pivots([uses[at] for at in rest], language) if x not in everywhere), None):
+        groups.append([index for index in rest if pivot in forms[index]])
+        rest = [index for index in rest if pivot not in forms[index]]
+    return groups and groups + [rest] * bool(rest)
+
+
+def _cuts(uses: Sequence[Use], language: Language) -> list[tuple[int, ...]] | None:
+    """Each use as three stretches that can be learned apart. No fact may be in one here, and in another there."""
+    forms = [tuple(each.form for each in use.symbols) for use in uses]
+    for cuts in _possible_cuts(forms, _pivots(uses, language)):
+        facts = [
+            {
+                each.slot.field
+                for use, own in zip(uses, cuts, strict=True)
+                for each in use.symbols[own[at] : own[at + 1]]
+                if each.slot and each.says
+            }
+            for at in range(3)
+        ]
+        if all(first.isdisjoint(second) for first, second in itertools.combinations(facts, 2)):
+            return cuts
+    return None
+
+
+def _shared(forms: Sequence[Sequence[str]]) -> int:
+    """The length of the start that they all have."""
+    return sum(1 for _ in itertools.takewhile(lambda each: len(set(each)) == 1, zip(*forms, strict=False)))
+
+
+def _possible_cuts(forms: list[tuple[str, ...]], pivots: list[tuple[str, int]]) -> Iterator[list[tuple[int, ...]]]:
+    start = _shared(forms)
+    end = _shared([each[start:][::-1] for each in forms])
+    if start or end:
+        yield [(0, start, len(each) - end, len(each)) for each in forms]
+    for pivot in (form for form, count in pivots if count == len(forms)):
+        if len({each.count(pivot) for each in forms}) == 1:
+            yield [(0, each.index(pivot), each.index(pivot) + 1, len(each)) for each in forms]
+    for pivot in itertools.islice((form for form, count in pivots if count < len(forms)), 1):
+        yield from _around(pivot, forms)
+
+
+def _around(pivot: str, forms: list[tuple[str, ...]]) -> Iterator[list[tuple[int, ...]]]:
+    """Around a form that only some have, if the others have much of what stands on either side of it."""
+    having = [(each, each.index(pivot)) for each in forms if pivot in each]
+    lacking = [each for each in forms if pivot not in each]
+    elsewhere = Counter(form for each in lacking for form in set(each))
+
+    def own(sides: list[tuple[str, ...]]) -> int:
+        """How many of the forms next to it come and go with it."""
+        shared = sides[0][: _shared(sides)]
+        return sum(
+            1
+            for _ in itertools.takewhile(
+                lambda form: not elsewhere[form] or not form[0].isalnum() and 2 * elsewhere[form] < len(lacking), shared
+            )
+        )
+
+    back, on = own([each[:at][::-1] for each, at in having]), own([each[at + 1 :] for each, at in having]) + 1
+    earlier = {form for each, at in having for form in each[: at - back]}
+    later = {form for each, at in having for form in each[at + on :]}
+    cuts, shared = [], 0
+    for each in forms:
+        if pivot in each:
+            cuts.append((0, each.index(pivot) - back, each.index(pivot) + on, len(each)))
+            continue
+        start = max((at + 1 for at, form in enumerate(each) if form in earlier - later), default=0)
+        stop = min((at for at, form in enumerate(each) if form in later - earlier), default=len(each))
+        start, stop = (start, stop) if start <= stop else (0, len(each))
+        shared += sum(form in earlier or form in later for form in each[:start] + each[stop:])
+        cuts.append((0, start, stop, len(each)))
+    if shared and 2 * shared >= sum(map(len, lacking)):
+        yield cuts

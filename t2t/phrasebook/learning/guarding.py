@@ -1,0 +1,301 @@
+"""The one learner of guards. It serves every choice between wordings, saying nothing included.
+
+A guard is scored by its description length: the bits to state it, and then to say which texts have the wording. Every
+guard that does about as well as the best is kept, and wording is used only where they all agree.
+"""
+
+import functools
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from t2t.phrasebook.guards import ORDERS, Conjunction, Guard, Operand, Test, words_of
+from t2t.phrasebook.learning.features import Candidate, Feature, features_of, fixed_tests, word_tests
+from t2t.phrasebook.learning.symbols import Rows, Symbols, indices_of, is_few, rows_of
+from t2t.phrasebook.notation import Slot
+from t2t.phrasebook.values import Row, Speller
+
+MARGIN = 2.5  # bits. A guard this much longer than another is a sixth as likely, and no longer its rival.
+EXCEPTION = 2.0  # bits, besides those to point at the text that breaks a rule
+
+
+class Explanation(NamedTuple):
+    """Of why some texts have a wording, and others that could have it do not."""
+
+    rivals: list[Candidate]  # the best first
+    gain: float  # in bits, over having no guard
+    uses: Rows
+    population: Rows
+
+    @property
+    def is_significant(self) -> bool:
+        return self.gain > MARGIN
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the texts have the wording just where the best guard holds, but for slips."""
+        inside = self.rivals[0].rows & self.population if self.rivals else 0
+        return is_few((inside ^ self.uses).bit_count(), self.population.bit_count()) and bool(inside)
+
+    @property
+    def fields(self) -> list[str]:
+        return self.rivals[0].fields if self.rivals else []
+
+    @property
+    def when(self) -> Guard:
+        """The rows on which all the rivals hold."""
+        return conjoined((each.sure,) for each in self.rivals)
+
+    @property
+    def maybe(self) -> Guard:
+        """The rows on which one may."""
+        return tuple(dict.fromkeys(each.possible for each in self.rivals))
+
+
+@functools.lru_cache(1 << 16)
+def bits_to_choose(count: int, total: int) -> float:
+    return (math.lgamma(total + 1) - math.lgamma(count + 1) - math.lgamma(total - count + 1)) / math.log(2)
+
+
+@functools.lru_cache(1 << 16)
+def _bits_of_texts(uses: int, inside: int, exceptions: int, outside: int) -> float:
+    """Where a guard holds, the wording is always used or at some rate. Elsewhere each use is an exception."""
+    misses = inside - uses
+    rule_or_rate = min(EXCEPTION * min(misses, uses), math.log2(inside + 1))
+    return bits_to_choose(uses, inside) + rule_or_rate + bits_to_choose(exceptions, outside) + EXCEPTION * exceptions
+
+
+class GuardLearner:
+    def __init__(self, rows: Sequence[Row], quoted: Collection[Slot], speller: Speller) -> None:
+        self.everything: Rows = (1 << len(rows)) - 1
+        self.features = features_of(rows, quoted, speller)
+        self.quoted = {slot.field for slot in quoted}
+        self.naming_bits = math.log2(max(sum(not slot.functions for slot in self.features), 2))
+        self.fixed = list(fixed_tests(rows, self.features, speller))
+        self.by_word: dict[object, list[Candidate]] = defaultdict(list)
+        self.by_row: dict[int, list[Candidate]] = defaultdict(list)  # the tests of words that it passes
+        for each in word_tests(rows, self.features):
+            self.by_word[each.sure[0].operands[0]].append(each)
+            feature = self.features[each.sure[0].slot]
+            if each.rows in (self.everything, feature.by_key[feature.keys[each.rows.bit_length() - 1]]):
+                continue  # a set of values says as much
+            for index in indices_of(each.rows):
+                self.by_row[index].append(each)
+            if not is_few(each.rows.bit_count() - 1, len(rows)):
+                lacks = (each.sure[0].opposite,)
+                self.fixed.append(Candidate(each.bits + 1, self.everything & ~each.rows, lacks, lacks))
+        self.features_by_row: dict[int, list[Feature]] = defaultdict(list)
+        for slot, feature in self.features.items():
+            is_grammar = slot.functions[-1:] in (("plural",), ("rank",)) and slot.functions[0] != "date:d"
+            for index in () if is_grammar else feature.keys:  # a number's class bears only on the words beside it
+                self.features_by_row[index].append(feature)
+        self._filling = functools.cache(lambda slot: self._rows_filling(slot, rows, speller))
+
+    def _rows_filling(self, slot: Slot, rows: Sequence[Row], speller: Speller) -> Rows:
+        cells = self.features[Slot(slot.field)].by_key.values()
+        if slot.others:
+            return rows_of(index for index, row in enumerate(rows) if speller.spelled(slot, row))
+        return sum(own for own in cells if speller.spelled(slot._replace(form=""), rows[own.bit_length() - 1]))
+
+    def filling(self, wordings: Iterable[Symbols]) -> Rows:
+        """The rows that can fill the slots which all these have."""
+        shared = set.intersection(*({each.slot for each in symbols if each.slot} for symbols in wordings))
+        return functools.reduce(int.__and__, map(self._filling, shared), self.everything)
+
+    def explain(
+        self,
+        uses: Rows,
+        population: Rows | None = None,
+        likely: Collection[Slot] = (),
+        extra: Sequence[Candidate] = (),
+        only_likely: bool = False,
+    ) -> Explanation:
+        """`likely` are features that cost nothing to name, as a column does whose name is the wording."""
+        population = self.everything if population is None else population
+        uses &= population
+        count, total = uses.bit_count(), population.bit_count()
+
+        def scored(candidates: Iterable[Candidate]) -> Iterator[tuple[float, Candidate]]:
+            for each in candidates:
+                kept = (each.rows & uses).bit_count()
+                if (
+                    count - kept <= count // 8 + (count > 4)
+                    and (inside := (each.rows & population).bit_count()) < total
+                ):
+                    yield each.bits + _bits_of_texts(kept, inside, count - kept, total - inside), each
+
+        singles = list(
+            scored([*extra, *self._candidates(uses, population, likely, only_likely)] if count < total else ())
+        )
+        singles.sort(key=lambda pair: pair[0])
+        found = list(singles)
+        for _, first in singles[: 0 if only_likely else 3]:
+            inside = first.rows & population
+            for second in self._candidates(uses & inside, inside, likely, count < 3) if inside & ~uses else ():
+                both = Candidate(first.bits + second.bits + 1, first.rows & second.rows, (), ())
+                for bits, _ in scored([both]):
+                    if bits < singles[0][0] + MARGIN and second.fields != first.fields and inside & ~second.rows:
+                        joined = both._replace(sure=first.sure + second.sure, possible=first.possible + second.possible)
+                        found.append((bits, joined))
+        found.sort(key=lambda pair: pair[0])
+        best = found[0][0] if found else math.inf
+        # A second test that narrows nothing more than a shorter guard does is no rival of it.
+        rivals = [each for bits, each in found if bits <= best + MARGIN]
+        rivals = [
+            x
+            for x in rivals
+            if not x.fields[1:] or x is rivals[0] or (x.rows ^ rivals[0].rows) & population or not x.sure[1:]
+        ]
+        if rivals and rivals[0].sure[0].slot.functions[-1:] == ("plural",):  # the language knows how its numbers group
+            rivals = [each for each in rivals if each is rivals[0] or each.fields != rivals[0].fields]
+        return Explanation(rivals, _bits_of_texts(count, total, 0, 0) - best, uses, population)
+
+    def _candidates(self, uses: Rows, population: Rows, likely: Collection[Slot], only: bool) -> Iterator[Candidate]:
+        firsts = list(itertools.islice(indices_of(uses), 3))  # a guard holds for nearly every use, so for one of these
+
+        def named(candidate: Candidate) -> Candidate:
+            slot = candidate.sure[0].slot
+            is_derived = bool(slot.functions) * MARGIN
+            return (
+                candidate if slot in likely else candidate._replace(bits=candidate.bits + self.naming_bits + is_derived)
+            )
+
+        most = uses.bit_count() // 8 + 1
+        fixed = (each for each in self.fixed if (uses & ~each.rows).bit_count() <= most)
+        words = {id(each): each for index in firsts for each in self.by_row[index]}.values()
+        for candidate in (*fixed, *(each for each in words if (uses & ~each.rows).bit_count() <= most)):
+            if not only or candidate.sure[0].slot in likely:
+                yield named(candidate)
+        features = [self.features[slot] for slot in likely if slot in self.features]
+        features += () if only else (each for index in firsts for each in self.features_by_row[index])
+        for feature in dict.fromkeys(features):
+            is_open = feature.slot.field in self.quoted
+            yield from map(named, (*_sets(feature, uses, population, is_open), *_ranges(feature, uses, population)))
+
+
+def _sets(feature: Feature, uses: Rows, population: Rows, is_open: bool) -> Iterator[Candidate]:
+    """Of the values that have the wording, with or without those that seldom do. A quoted cell `is_open` to more."""
+    if len(feature.by_key) > max(0.9 * len(feature.keys), 3) and uses.bit_count() > 1:
+        return
+    present = {key: own for key, rows in feature.by_key.items() if (own := rows & population)}
+    blank = population & ~feature.filled
+    rates = {key: (rows & uses).bit_count() / rows.bit_count() for key, rows in present.items() if rows & uses}
+    ranked = sorted(rates, key=rates.__getitem__, reverse=True)
+    numeric = sum(rows for _, rows in feature.amounts)
+    has_blank = 2 * (blank & uses).bit_count() > blank.bit_count()
+    for count in range(len(ranked), 0, -1):
+        if count < len(ranked) and (rates[ranked[count]] == rates[ranked[count - 1]] or rates[ranked[count]] > 0.5):
+            continue
+        kept, others = ranked[:count], [key for key in present if key not in rates or key in ranked[count:]]
+        if not others and (is_open or has_blank or not (feature.recurs or count == 1)):
+            continue
+        among, beside = (tuple(sorted(map(feature.typed.__getitem__, keys), key=str)) for keys in (kept, others))
+        not_others = (Test(feature.slot, "!=", beside),) * bool(others)
+        filled = (Test(feature.slot, "is filled"),) * (bool(blank) and not has_blank)
+        # A new value of a category may belong on either side. A new name or number is like the many others.
+        is_category = not feature.amounts and 4 * len(present) <= 3 * max(population.bit_count(), 8)
+        is_rest = has_blank or (
+            not is_category and count > len(others) > 0 and not all(numeric & present[x] for x in others)
+        )
+        sure = filled + not_others if is_rest else (Test(feature.slot, "=", among),)
+        possible = filled + not_others if is_category else sure
+        # Numbers are ordered, so a range is the likelier rule.
+        is_ordered = (
+            bool(feature.amounts)
+            and all(numeric & present[key] for key in present if key in kept)
+            and (not others or any(numeric & present[key] for key in others))
+        )
+        size, total = count + has_blank, len(present) + bool(blank)
+        bits = (
+            1 + 2 * math.log2(max(min(size, total - size), 1)) + bits_to_choose(size, total) + (MARGIN + 1) * is_ordered
+        )
+        yield Candidate(bits, sum(map(feature.by_key.__getitem__, kept)) | blank * has_blank, sure, possible)
+
+
+def _ranges(feature: Feature, uses: Rows, population: Rows) -> Iterator[Candidate]:
+    amounts = [(amount, rows) for amount, rows in feature.amounts if rows & population]
+    used = [index for index, (_, rows) in enumerate(amounts) if rows & uses]
+    below = list(itertools.accumulate((rows for _, rows in amounts), initial=0))
+    spare = 1 + (len(used) > 3)  # the outermost use may be a slip
+
+    def bound(relation: str, index: int) -> Test:
+        return Test(feature.slot, relation, (amounts[index][0],))
+
+    for low, high in itertools.product({0, *used[:spare]}, {len(amounts) - 1, *used[-spare:]}) if used else ():
+        sides = [(">=", low, ">", low - 1)] * (low > 0) + [("<=", high, "<", high + 1)] * (high < len(amounts) - 1)
+        if sides:
+            is_one = low == high and isinstance(feature.keys[amounts[low][1].bit_length() - 1], Decimal)
+            sure = (bound("=", low),) if is_one else tuple(bound(*side[:2]) for side in sides)
+            bits = 1 + len(sides) * math.log2(len(amounts))
+            yield Candidate(bits, below[high + 1] - below[low], sure, tuple(bound(*side[2:]) for side in sides))
+
+
+def conjoined(guards: Iterable[Guard]) -> Guard:
+    """One that holds where they all do."""
+    found: list[Conjunction] = [()]
+    for guard in dict.fromkeys(guards):
+        both = (_simplified(first + second) for first in found for second in guard)
+        found = list(dict.fromkeys(each for each in both if each is not None))
+        found = [each for each in found if not any(set(other) < set(each) for other in found)]
+    return tuple(found)
+
+
+def negated(guard: Guard) -> Guard:
+    """A blank cell is outside every range, and outside its opposite too."""
+
+    def opposites(test: Test) -> Iterator[Conjunction]:
+        yield (test.opposite,)
+        yield from ((Test(slot, "is blank"),) for slot in test.slots if test.relation in ORDERS)
+
+    return conjoined(tuple(each for test in tests for each in opposites(test)) for tests in guard)
+
+
+def _simplified(tests: Conjunction) -> Conjunction | None:
+    """Without the tests that others imply. None if no row can pass them all."""
+    merged: dict[object, Test] = {}
+    for test in tests:
+        is_constant = not test.slots[1:] and test.relation not in ("has", "lacks")
+        key = (test.slot, test.relation) if is_constant else test
+        old = merged.setdefault(key, test).operands
+        if test.relation in ("=", "!="):
+            both = (
+                [x for x in old if x in test.operands] if test.relation == "=" else dict.fromkeys(old + test.operands)
+            )
+            merged[key] = test._replace(operands=tuple(both))
+        elif test.relation in ORDERS and is_constant and ORDERS[test.relation](test.operands[0], old[0]):
+            merged[key] = test
+    kept = list(merged.values())
+    equal = {test.slot: test for test in kept if test.relation == "=" and not test.slots[1:]}
+    filled = {test.slot.field for test in kept if test.relation in ("=", "has", *ORDERS)}
+    for test in kept:
+        is_excluded = (
+            test.relation == "!=" and test.slot in equal and set(equal[test.slot].operands) <= set(test.operands)
+        )
+        is_blank = test.relation == "is blank" and not test.slot.functions and test.slot.field in filled
+        if is_excluded or is_blank or test.opposite in kept or (test.relation == "=" and not test.operands):
+            return None
+
+    def is_implied(test: Test) -> bool:
+        if test.relation == "is filled":
+            return test.slot.field in filled and not test.slot.functions
+        if test.slots[1:]:
+            return any(test._replace(relation=each) in kept for each in _NARROWER.get(test.relation, ()))
+        if test.slot in equal and test is not equal[test.slot]:
+            return all(_passes(value, test) for value in equal[test.slot].operands)
+        return Test(test.slot, "is blank") in kept and test.relation in ("!=", "lacks")
+
+    return tuple(test for test in kept if not is_implied(test))
+
+
+_NARROWER = {"<=": ("=", "<"), ">=": ("=", ">"), "!=": ("<", ">")}
+
+
+def _passes(value: Operand, test: Test) -> bool:
+    if test.relation in ORDERS:
+        return isinstance(value, Decimal) and ORDERS[test.relation](value, test.operands[0])
+    if test.relation in ("has", "lacks"):
+        return (words_of(str(test.operands[0])) in words_of(str(value))) == (test.relation == "has")
+    return test.relation == "!=" and value not in test.operands

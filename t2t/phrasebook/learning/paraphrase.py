@@ -1,0 +1,173 @@
+"""Telling a paraphrase from a fact that no column holds, for the words that no guard explains."""
+
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+
+from t2t.data.markup import TAGS
+from t2t.phrasebook.language import Language
+from t2t.phrasebook.learning.statements import is_in_name, is_name
+from t2t.phrasebook.learning.symbols import CLOSING, COMMAS, OPENING, Sentence, Symbol, Symbols, Text, said_in, segments
+from t2t.phrasebook.words import plain_words
+
+OFTEN, ALWAYS = 0.1, 0.9  # shares of a fact's mentions that have a word
+
+
+class Judge:
+    def __init__(self, texts: Sequence[Text], names: Sequence[str], language: Language) -> None:
+        """`names` are the fields by which texts refer to a row."""
+        self.language = language
+        self.names = names
+        self.mentions: Counter[str] = Counter()
+        self.beside: Counter[tuple[str, str]] = Counter()  # a fact and a word
+        in_values: Counter[str] = Counter()
+        self.uses: Counter[str] = Counter()
+        pronouns = []
+        for text in texts:
+            pronouns.append({each.form for sentence in text for each in sentence.symbols} & language.pronouns)
+            for symbols in (sentence.symbols for sentence in text):
+                in_values.update(word for each in symbols for word in plain_words(each.written))
+                self.uses.update(each.form for each in symbols)
+                for start, stop in segments(symbols, language):
+                    facts = self._facts(symbols, start, stop)
+                    self.mentions.update(facts)
+                    self.beside.update(itertools.product(facts, {each.form for each in symbols[start:stop]}))
+        self.value_words = set(in_values - self.uses)  # more often in a value than outside one
+        usual = Counter(frozenset(each) for each in pronouns if each)
+        self.rival_pronouns = {
+            x for a, b in itertools.permutations(usual, 2) if len(a | b) == 2 == len(a) + len(b) for x in a
+        }
+        self.rival_pronouns -= {
+            x
+            for x in self.rival_pronouns
+            if self.uses[x] >= ALWAYS * sum(map(self.uses.__getitem__, self.rival_pronouns))
+        }
+
+    @staticmethod
+    def _facts(symbols: Symbols, start: int, stop: int) -> set[str]:
+        """With its lead: its words up to the first fact, which may call for their own ending."""
+        own = symbols[start:stop]
+        facts = {*said_in(own), *(each.slot.field for each in own if each.slot)}
+        lead = list(itertools.takewhile(lambda each: not (each.slot or each.says), own))
+        return facts | ({" ".join(each.form for each in own[: len(lead) + 1])} if facts and lead[1:] else set())
+
+    def share(self, form: str, facts: set[str]) -> float:
+        counts = ((self.beside[fact, form], self.mentions[fact]) for fact in facts)
+        return max(
+            (
+                count / (total + (count < self.uses[form]))
+                for count, total in counts
+                if count > 1 or total == len(self.uses) * 0
+            ),
+            default=0,
+        )
+
+    def goes_with(self, form: str, symbols: Symbols) -> bool:
+        return self.share(form, set(said_in(symbols))) >= OFTEN
+
+    def __call__(self, sentence: Sentence) -> Sentence:
+        """With each word hidden that may be a fact of its own."""
+        symbols = sentence.symbols
+        marked = list(symbols)
+        for start, stop in segments(symbols, self.language):
+            for index in range(start, stop):
+                if not self._is_paraphrase(symbols, start, index, stop):
+                    marked[index] = symbols[index]._replace(is_hidden=True)
+        return sentence._replace(symbols=tuple(marked))
+
+    def _is_paraphrase(self, symbols: Symbols, start: int, index: int, stop: int) -> bool:
+        """Whether a row needs nothing to bear the symbol out, beyond its guards and the facts beside it."""
+        symbol, language = symbols[index], self.language
+        form, facts = symbol.form, self._facts(symbols, start, stop)
+        tests = [test for guard in symbol.guards for tests in guard for test in tests]
+        has_value = any(test.relation != "is filled" for test in tests)
+        if symbol.slot:
+            return bool(symbol.says) or symbol.slot.field in self.names
+        if not symbol.is_word or form in TAGS:
+            return form in COMMAS | OPENING | CLOSING | TAGS | set("-'’") or self.share(form, facts) >= OFTEN
+        if symbol.says or has_value:
+            return True
+        if any(test.slot.field not in facts for test in tests):  # it speaks of a cell that is said elsewhere
+            return form in language.function_words
+        share = self.share(form, facts)
+        if form in language.negations:
+            return share >= ALWAYS or any(each.says and not each.slot for each in symbols)
+        if form in language.pronouns:
+            return form not in self.rival_pronouns or bool(symbol.agrees)
+        if form in language.function_words or any(
+            is_in_name(form, fact)
+            for fact in facts
+            if " " not in fact or fact in self.mentions and fact in said_in(symbols)
+        ):
+            return not (
+                form in language.correlatives and any(each.slot and each.slot.join for each in symbols[index:][:3])
+            )
+        if is_name(symbols, index, language) or form in self.value_words or not facts:
+            return share >= ALWAYS and not form[0].isdigit()
+        before = list(itertools.takewhile(lambda each: not (each.slot or each.says), reversed(symbols[start:index])))
+        is_last = len(before) < index - start and not said_in(symbols[index:stop])
+        is_afterthought = is_last and any(each.form in language.function_words for each in before)
+        if is_afterthought or is_attribute(symbols, index, language):
+            return (
+                share >= ALWAYS or (bool(tests) or bool(symbol.guards)) and not is_attribute(symbols, index, language)
+            )
+        is_unit = not before and index > start and symbols[index - 1].written[-1:].isdigit()
+        return share >= OFTEN or bool(symbol.guards) or (is_unit and symbols[index - 1].written == "1")
+
+
+def _is_content(symbol: Symbol, language: Language) -> bool:
+    if symbol.slot:
+        return not symbol.written[:1].isdigit()  # what follows a number is its unit
+    return symbol.form == "-" or (symbol.is_word and symbol.form not in language.function_words)
+
+
+def is_attribute(symbols: Symbols, index: int, language: Language) -> bool:
+    """As `sturdy` is in `a sturdy bag`."""
+    is_followed = any(each.slot or _is_content(each, language) for each in symbols[index + 1 : index + 2])
+    before = itertools.dropwhile(lambda each: _is_content(each, language), reversed(symbols[:index]))
+    return is_followed and any(
+        each.form in language.articles | language.referring for each in itertools.islice(before, 1)
+    )
+
+
+def without_hidden(symbols: Symbols, language: Language) -> Symbols | None:
+    """Without a hidden attribute, bracket or last clause. None if something else is hidden."""
+    kept: list[Symbol] = []
+    for index, symbol in enumerate(symbols):
+        near = symbols[max(index - 1, 0) : index + 2]
+        may_be_a_verb = sum(bool(each.slot) for each in near) == 2
+        is_alone = not (symbol.says or symbol.slot or may_be_a_verb or any(each.form == "-" for each in near))
+        if (
+            symbol.is_hidden
+            and is_alone
+            and symbol.form not in language.retracting
+            and is_attribute(symbols, index, language)
+        ):
+            kept[-1] = _article_before(kept[-1], symbols[index + 1], language)
+        elif not (kept and kept[-1].form in OPENING and symbol.form in COMMAS | {";"}):
+            kept.append(symbol)
+        opened = next((place for place in reversed(range(len(kept))) if kept[place].form in OPENING), None)
+        if symbol.form in CLOSING and opened and (_is_only_hidden(kept[opened:]) or opened == len(kept) - 2):
+            del kept[opened:]
+    cut = next((index for index, symbol in enumerate(kept) if symbol.is_hidden), None)
+    if cut is None:
+        return tuple(kept)
+    while cut and not kept[cut - 1].says and kept[cut - 1].form in language.function_words | COMMAS:
+        cut -= 1
+    starts = kept[cut].form in COMMAS | language.agents | language.relatives | language.conjunctions
+    has_verb = any(each.form in language.verbs for each in kept[:cut]) or (
+        cut > 1 and kept[0].form in language.indefinite
+    )
+    is_balanced = sum((each.form in OPENING) - (each.form in CLOSING) for each in kept[:cut]) == 0
+    return tuple(kept[:cut]) if starts and has_verb and is_balanced and _is_only_hidden(kept[cut:]) else None
+
+
+def _article_before(article: Symbol, following: Symbol, language: Language) -> Symbol:
+    if article.form not in language.before_vowels or not isinstance(following.piece, str):
+        return article
+    word = language.before_vowels[article.form] if language.begins_with_vowel(following.piece) else article.form
+    return article._replace(piece=word.capitalize() if str(article.piece).istitle() else word)
+
+
+def _is_only_hidden(symbols: Sequence[Symbol]) -> bool:
+    return any(symbol.is_hidden for symbol in symbols) and not said_in(symbols)

@@ -1,0 +1,109 @@
+"""The first half of learning: from described rows to their sentences, with slots, guards and hidden words marked."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from t2t.phrasebook.book import Field
+from t2t.phrasebook.guards import Test
+from t2t.phrasebook.language import Language
+from t2t.phrasebook.learning.alignment import Aligner, Indexed, Mention, chosen, cost_of, symbols_of
+from t2t.phrasebook.learning.guarding import GuardLearner
+from t2t.phrasebook.learning.paraphrase import Judge
+from t2t.phrasebook.learning.sentences import sentences_of, with_final_stops, without_cut_ends
+from t2t.phrasebook.learning.spelling import Quote, decimal_marks, learn_spelling
+from t2t.phrasebook.learning.statements import Statements, is_in_name
+from t2t.phrasebook.learning.symbols import Symbols, Text, said_in
+from t2t.phrasebook.notation import PARTS, Slot
+from t2t.phrasebook.values import Row, Speller
+
+NAMING = 0.8  # of the texts quote a field that names the row
+FIELDS_TO_A_ROW = 10  # times as many fields in all as a row has, in tables such as infoboxes that share no schema
+
+
+class Reader:
+    """`texts` are the described rows' own. `read` gives those of further rows."""
+
+    def __init__(self, rows: Sequence[Row], typed: Sequence[str], others: Sequence[Row], language: Language) -> None:
+        self.language = language
+        self.is_open_ended = (
+            len({name for row in rows for name in row}) * len(rows) > FIELDS_TO_A_ROW * sum(map(len, rows))
+            and len(rows) > 20
+        )
+        self.has_capitals = 2 * sum(text != text.lower() for text in typed) > len(typed)
+        marks = decimal_marks(rows, typed, others, language)
+        speller = Speller({name: Field(decimal_mark_in_cells=mark) for name, mark in marks.items()}, language)
+        indexed = [Indexed(text, language) for text in typed]
+        self.aligner = Aligner(rows, indexed, speller)
+        candidates = list(map(self.aligner.candidates, rows, indexed))
+        self.dropped = _lesser_parts(map(chosen, candidates))
+        mentions = [chosen([x for x in own if x.slot not in self.dropped]) for own in candidates]
+        quotes = [Quote(*pair, mention) for *pair, own in zip(rows, indexed, mentions, strict=True) for mention in own]
+        slots, fields = learn_spelling(quotes, speller)
+        self.speller = Speller(fields, language)
+        spelled = iter(slots)
+        symbols = [
+            symbols_of(text, own, list(itertools.islice(spelled, len(own))))
+            for text, own in zip(indexed, mentions, strict=True)
+        ]
+        texts = without_cut_ends(
+            [sentences_of(each, language, self.has_capitals) for each in symbols], list(map(len, typed))
+        )
+        texts, self.final_stop = with_final_stops(texts)
+        self.learner = GuardLearner(rows, list(dict.fromkeys(each.mention.slot for each in quotes)), self.speller)
+        self.statements = Statements(texts, self.learner, language, self.is_open_ended)
+        texts = list(map(self.statements, texts, rows, itertools.count()))
+        self.names = _names(texts)
+        self.judge = Judge(texts, self.names, language)
+        same = _same_columns(candidates, mentions, indexed)
+        self.texts = [
+            [self.judge(each._replace(symbols=_with_tests(each.symbols, same))) for each in text] for text in texts
+        ]
+
+    def read(self, row: Row, typed: str) -> Text:
+        text = Indexed(typed, self.language)
+        mentions = chosen([each for each in self.aligner.candidates(row, text) if each.slot not in self.dropped])
+        symbols = symbols_of(text, mentions, [each.slot for each in mentions])
+        return self.statements(sentences_of(symbols, self.language, self.has_capitals), row)
+
+
+def _lesser_parts(texts: Iterable[list[Mention]]) -> set[Slot]:
+    """Parts of a cell that texts mostly give whole. A text with only the part has left the rest out."""
+    whole: Counter[str] = Counter()
+    alone: Counter[Slot] = Counter()
+    for mentions in texts:
+        own = {each.slot.field for each in mentions if not each.slot.functions}
+        whole.update(own)
+        alone.update({each.slot for each in mentions if each.slot.field not in own})
+    return {slot for slot, count in alone.items() if count < whole[slot.field] and slot.functions[0].startswith(PARTS)}
+
+
+def _same_columns(
+    candidates: list[list[Mention]], mentions: list[list[Mention]], texts: list[Indexed]
+) -> dict[str, tuple[Test, ...]]:
+    """A slot may be either of two columns that were always equal, so it suits only rows in which they still are."""
+    rivals: dict[Slot, set[Slot]] = {}
+    for every, own, text in zip(candidates, mentions, texts, strict=True):
+        by_span = defaultdict(set)
+        for each in (each for each in every if each.is_exact and not cost_of(each.slot)):
+            by_span[each.start, each.stop].add(each.slot)
+        for slot, start, stop, *_ in (each for each in own if not cost_of(each.slot)):
+            is_labelled = any(is_in_name(form, slot.field) for form in text.forms[max(start - 2, 0) : stop + 1])
+            found = set() if is_labelled else by_span[start, stop] - {slot}
+            rivals[slot] = rivals.get(slot, found) & found
+    return {slot.field: tuple(Test(slot, "=", (each,)) for each in sorted(own)) for slot, own in rivals.items() if own}
+
+
+def _with_tests(symbols: Symbols, tests: dict[str, tuple[Test, ...]]) -> Symbols:
+    return tuple(
+        x._replace(agrees=x.agrees + tests[x.slot.field]) if x.slot and x.slot.field in tests else x for x in symbols
+    )
+
+
+def _names(texts: Sequence[Text]) -> list[str]:
+    """The fields by which texts refer to a row: the words that most first sentences quote."""
+    counts: Counter[str] = Counter()
+    for text in texts:
+        first = next((each.symbols for each in text if said_in(each.symbols)), ())
+        counts.update({x.slot.field for x in first if x.slot and not x.slot.join and x.written[:1].isalpha()})
+    return [name for name, count in counts.items() if count >= NAMING * len(texts)]

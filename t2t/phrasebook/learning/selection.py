@@ -1,0 +1,108 @@
+"""Which of a row's cells a text must say, which it passes over, and which rows the texts have not shown enough of."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from t2t.phrasebook import values
+from t2t.phrasebook.book import Doubt, Field
+from t2t.phrasebook.guards import Guard, notation_of_guard
+from t2t.phrasebook.language import Language
+from t2t.phrasebook.learning.guarding import MARGIN, GuardLearner
+from t2t.phrasebook.learning.symbols import Rows, Use, forms_of, indices_of, rows_of, wording_of
+from t2t.phrasebook.notation import Slot
+from t2t.phrasebook.values import Row
+
+REQUIRED = 0.6  # of the texts say a cell. Writers who are given a fact to say still drop it in up to a third.
+DOUBTFUL = 0.3  # what a text counts against a cell, if it has words that nothing explains and that may say it
+
+
+def selected(
+    name: str, field: Field, said: Rows, doubtful: Rows, rows: Sequence[Row], learner: GuardLearner
+) -> tuple[Field, Guard]:
+    """With the guard of the rows whose texts say it."""
+    feature = learner.features[Slot(name)]
+
+    def share(among: Rows) -> float:
+        passed = (among & ~said).bit_count() - (1 - DOUBTFUL) * (among & ~said & doubtful).bit_count()
+        return ((among & said).bit_count() + 1) / ((among & said).bit_count() + 1 + passed)
+
+    silence = learner.explain(feature.filled & ~said, feature.filled, [feature.slot])
+    saying = learner.explain(said, feature.filled, [feature.slot])
+    silent = silence.rivals[0].rows & feature.filled if silence.is_significant else 0
+    is_own = silence.fields == [name] and share(silent) < 1 - REQUIRED
+    if not (silent and (silence.is_exact or is_own) and share(feature.filled & ~silent) >= REQUIRED):
+        rate = share(feature.filled)
+        return replace(field, percent=round(100 * rate), required=rate >= REQUIRED), ((),)
+    field = replace(field, percent=round(100 * share(feature.filled & ~silent)), required=True)
+    if [[(test.slot, test.relation) for test in tests] for tests in silence.when] == [[(feature.slot, "=")]]:
+        field.unsaid = list(dict.fromkeys(values.text_of(rows[index][name]) for index in indices_of(silent)))
+    else:
+        field.unless = notation_of_guard(silence.when)
+    is_plain = saying.is_significant and saying.is_exact and (feature.amounts or saying.fields != [name])
+    return field, saying.when if is_plain else ((),)
+
+
+def unquoted(name: str, quoted: Rows, rows: Sequence[Row], learner: GuardLearner) -> list[str]:
+    """Values that several texts have and none quotes, and 0, which texts tend to say in other words."""
+    feature = learner.features[Slot(name)]
+    rate = (quoted & feature.filled).bit_count() / len(feature.keys)
+    never = (own for own in feature.by_key.values() if not own & quoted and own.bit_count() > 1)
+    found = [values.value_of(rows[own.bit_length() - 1][name]) for own in never if rate < 1]
+    is_zero = [amount == 0 and bool(own & quoted) for amount, own in feature.amounts]
+    return sorted({*found, *["0"] * (bool(feature.amounts) and not any(is_zero))})
+
+
+def unshown(names: Collection[str], rows: Sequence[Row], learner: GuardLearner) -> dict[str, Field]:
+    """Of columns that no text says. If the described rows have one value or none, they cannot show that none would."""
+    found = {}
+    for name in names:
+        feature = learner.features.get(Slot(name))
+        seen = [values.text_of(rows[own.bit_length() - 1][name]) for own in feature.by_key.values()] if feature else []
+        if len(seen) < 2:
+            found[name] = Field(required=True, percent=0, unsaid=seen)
+    return found
+
+
+def doubts_of(
+    left_out: Sequence[Use],
+    said: Sequence[set[str]],
+    private: Collection[str],
+    learner: GuardLearner,
+    language: Language,
+) -> Iterator[Doubt]:
+    """For wording that is too rare to learn, where a cell that its texts do not otherwise say may explain it."""
+    wordings: dict[object, list[Use]] = defaultdict(list)
+    for use in left_out:
+        wordings[forms_of(use.symbols)].append(use)
+    doubts: dict[Guard, str] = {}
+    for uses in (uses for forms, uses in wordings.items() if forms):
+        rows = rows_of(use.row for use in uses)
+        known = {name for use in uses for name in said[use.row]}.union(private)
+        # A value that no other row has is more likely an identifier than a reason.
+        cells = [
+            x
+            for x, each in learner.features.items()
+            if x.field not in known and not x.functions and (each.recurs or each.amounts or len(each.keys) < 2)
+        ]
+        found = learner.explain(rows, likely=cells, only_likely=True)
+        exact = [each for each in found.rivals if each.rows == rows]
+        if exact and found.gain > learner.naming_bits - MARGIN:
+            doubts.setdefault(tuple(each.sure for each in exact), wording_of(uses[0].symbols, language))
+    return (Doubt(text, notation_of_guard(guard)) for guard, text in doubts.items())
+
+
+def in_order(texts: Sequence[Sequence[str]]) -> list[str]:
+    """The facts, each before those that it more often precedes than follows."""
+    before = Counter((first, second) for facts in texts for at, first in enumerate(facts) for second in facts[at + 1 :])
+    waiting: dict[str, Counter[str]] = {name: Counter() for facts in texts for name in facts}
+    for (first, second), count in before.items():
+        waiting[second][first] = max(count - before[second, first], 0)
+    weights = {name: own.total() for name, own in waiting.items()}
+    order = []
+    while weights:
+        order.append(first := min(weights, key=weights.__getitem__))
+        del weights[first]
+        for name in weights:
+            weights[name] -= waiting[name][first]
+    return order
