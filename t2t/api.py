@@ -3,10 +3,10 @@
 import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from t2t.cli.progress import ProgressDisplay
 from t2t.config.hardware import Hardware, let_openmp_sleep
 from t2t.config.merging import choose_settings
 from t2t.config.presets import preset_settings
@@ -16,15 +16,16 @@ from t2t.errors import needing_packages
 from t2t.formats.files import UTF_8
 from t2t.formats.folders import require_split
 from t2t.formats.reading import Source
-from t2t.inference.checking import Finding, check
 from t2t.inference.engine import Engine
 from t2t.inference.generation import generate
 from t2t.inference.kinds import folders_for
 from t2t.inference.loading import load_engine
 from t2t.inference.results import Concerns, Result
 from t2t.inference.search import search_of
+from t2t.progress import ProgressDisplay
 
 if TYPE_CHECKING:
+    from t2t.inference.checking import Finding
     from t2t.model.table_to_text import TableToText
 
 PathLike = str | os.PathLike[str]
@@ -91,8 +92,10 @@ class Model:
 
     def check(
         self, rows: Data, *, sheet: str | None = None, encoding: str = UTF_8, rename: Mapping[str, str] | None = None
-    ) -> list[Finding]:
+    ) -> "list[Finding]":
         """For each row, the fields that its text states with another value, and the text put right if that is sure."""
+        from t2t.inference.checking import check
+
         return list(check(self._engine, self._open(rows, sheet, encoding, rename)))
 
     def _open(
@@ -152,28 +155,26 @@ def fit(
             settings[name] = between_commas(settings[name])
     let_openmp_sleep()
     with needing_packages("Training"):
-        from t2t.model.placement import Placement
         from t2t.training import fit as training
 
-    placement = Placement(Hardware(backend, device, precision, threads))
+    hardware = Hardware(backend, device, precision, threads)
     earlier = Path(start_from) if start_from else None
-    with placement.threads():
-        training.fit(
-            _source(data),
-            Path(out),
-            choose_settings(preset, Path(config) if config else None, settings, Path(out) if resume else None, earlier),
-            placement,
-            valid=None if valid is None else _source(valid),
-            sheet=sheet,
-            encoding=encoding,
-            resume=resume,
-            overwrite=overwrite,
-            start_from=earlier,
-            tensorboard=Path(tensorboard) if tensorboard else None,
-            model_class=model_class,
-            progress=ProgressDisplay,
-        )
-    return Model(load_engine(Path(out), placement.for_generation().hardware, model_class))
+    training.fit(
+        _source(data),
+        Path(out),
+        choose_settings(preset, Path(config) if config else None, settings, Path(out) if resume else None, earlier),
+        hardware,
+        valid=None if valid is None else _source(valid),
+        sheet=sheet,
+        encoding=encoding,
+        resume=resume,
+        overwrite=overwrite,
+        start_from=earlier,
+        tensorboard=Path(tensorboard) if tensorboard else None,
+        model_class=model_class,
+        progress=ProgressDisplay,
+    )
+    return Model(load_engine(Path(out), replace(hardware, precision="auto"), model_class))
 
 
 def reproduce_table(

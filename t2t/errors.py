@@ -11,6 +11,19 @@ class InputError(ValueError):
     """A user's mistake. The message names the file, the row, the cause and the cure."""
 
 
+class Reason(str):
+    """Why a row is held back. If describing a row would cure it, `need` is what that row must share with this one."""
+
+    cure: str
+    need: str
+
+    @classmethod
+    def of(cls, cause: str, cure: str, is_taught: bool = False) -> "Reason":
+        reason = cls(cause)
+        reason.cure, reason.need = cure, cause if is_taught else ""
+        return reason
+
+
 class Interrupted(BaseException):
     """Training was stopped by a signal, and has been saved."""
 

@@ -45,7 +45,9 @@ def run_command(*arguments):
 @pytest.fixture(autouse=True, scope="session")
 def commands_leave_this_process_alone():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("t2t.cli.process.prepare_to_train", lambda hardware: None)
+        patch.setattr("t2t.cli.process.prepare_to_learn", lambda: None)
+        patch.setattr("t2t.model.placement.take_over_torch", lambda hardware: None)
+        patch.setattr("t2t.training.network.take_over_torch", lambda hardware: None)
         patch.setattr("t2t.cli.process.prepare_to_generate", lambda: None)
         yield
 

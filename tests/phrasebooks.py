@@ -1,12 +1,9 @@
-"""Phrasebooks without the wait for training."""
+"""Phrasebooks learned from invented rows."""
 
 import random
+import tempfile
 
 import t2t
-from t2t.config.presets import preset_settings
-from t2t.inference.pytorch.loading import engine_of
-from t2t.model.building import build_model
-from t2t.training.data import prepare_data
 from tests.shop import SYLLABLES
 
 
@@ -18,10 +15,6 @@ def described(cells, style, count=30):
 
 
 def by_counts(rows, **settings):
-    """A model whose network finds all words equally likely."""
-    small = {"hidden_size": 8, "word_size": 4, "fewest_examples": 0}
-    data = prepare_data(rows, None, preset_settings("default") | small | settings)
-    network = build_model(data.settings, data.vocabulary, "cpu", None).eval()
-    for weights in network.parameters():
-        weights.data.zero_()
-    return t2t.Model(engine_of(network, None, data.description))
+    """Of too few rows for a network."""
+    with tempfile.TemporaryDirectory() as folder:
+        return t2t.fit(rows, out=folder, **settings)

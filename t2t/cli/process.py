@@ -24,9 +24,14 @@ def prepare_to_generate() -> None:
     _keep_freed_memory()
 
 
-def prepare_to_train(hardware: Hardware) -> None:
+def prepare_to_learn() -> None:
+    """Without importing torch, which a phrasebook does not need."""
     let_openmp_sleep()
+    _keep_freed_memory()
+
+
+def prepare_to_train(hardware: Hardware) -> None:
+    prepare_to_learn()
     from t2t.model.placement import take_over_torch
 
     take_over_torch(hardware)
-    _keep_freed_memory()

@@ -5,11 +5,11 @@ import logging
 import time
 from collections.abc import Iterator
 
-from t2t.cli.progress import ProgressDisplay
 from t2t.data.sources import Input
 from t2t.inference.advice import Advice
 from t2t.inference.generation import Writer, name_of
 from t2t.inference.results import Concerns, Result
+from t2t.progress import ProgressDisplay
 
 log = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ from typer import Argument, Option
 
 from t2t.cli import app as cli
 from t2t.cli import process
-from t2t.cli.progress import ProgressDisplay
 from t2t.config.hardware import Hardware
 from t2t.config.merging import choose_settings
 from t2t.config.presets import PRESETS
 from t2t.data.builtin import invented_people
 from t2t.formats.files import UTF_8
+from t2t.progress import ProgressDisplay
 
 
 @cli.with_setting_flags
@@ -37,15 +37,14 @@ def train(
     if preset == "list":
         print("\n".join(f"{name:20}{entry.summary}" for name, entry in PRESETS.items()))
         return
-    process.prepare_to_train(hardware)
-    from t2t.model.placement import Placement
+    process.prepare_to_learn()
     from t2t.training.fit import fit
 
     fit(
         data or invented_people(),
         out,
         choose_settings(preset, config, cli.given(settings), out if resume else None, start_from),
-        Placement(hardware),
+        hardware,
         valid=valid,
         sheet=sheet,
         encoding=encoding,
@@ -54,4 +53,5 @@ def train(
         start_from=start_from,
         tensorboard=tensorboard,
         progress=ProgressDisplay,
+        owns_process=True,
     )

@@ -1,7 +1,7 @@
 """Settings from files, and the one rule that merges them with a preset and flags."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,10 @@ from t2t.formats.files import read_json_object, write_text
 CONFIG = "config.json"
 
 
-def write_config(path: Path, settings: Settings) -> None:
-    write_text(path, json.dumps({"format_version": FORMAT_VERSION, **asdict(settings)}, indent=2) + "\n")
+def write_config(path: Path, settings: Settings, names: Collection[str] | None = None) -> None:
+    """Those with these names, or all."""
+    kept = {name: value for name, value in asdict(settings).items() if names is None or name in names}
+    write_text(path, json.dumps({"format_version": FORMAT_VERSION, **kept}, indent=2) + "\n")
 
 
 def read_config(path: Path) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from t2t.config.settings import Settings
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # Format 2 added the first line, and format 3 the second.
 # A model that lacks one takes its default, whatever a preset says now.
 LATER_SETTINGS = (

@@ -135,6 +135,10 @@ class Corpus:
             text_symbols=self.text_symbols[tokens],
         )
 
+    def sample(self, most: int) -> Corpus:
+        """Evenly spaced examples."""
+        return self.select(range(0, len(self), max(-(-len(self) // most), 1)))
+
     def without_fields(self, names: Collection[str]) -> Corpus:
         is_kept = np.array([name not in names for name in self.fields], bool)[self.record_fields]
         return replace(

@@ -7,6 +7,7 @@ punctuation and not on words, so a value has the same tokens in its cell as in a
 import functools
 import itertools
 import unicodedata
+import zlib
 
 import regex
 
@@ -133,6 +134,11 @@ def form_of(token: str) -> str:
 @functools.lru_cache(1 << 12)
 def is_word(form: str) -> bool:
     return form[:1].isalnum()
+
+
+def fingerprint_of(text: list[str]) -> int:
+    """By which a text is known again, without keeping it."""
+    return zlib.crc32(" ".join(filter(is_word, map(form_of, text))).encode())
 
 
 def describe_table(table: list[tuple[str, list[str]]]) -> str:

@@ -138,7 +138,7 @@ class Reproduction:
             self.data,
             path.parent,
             asdict(settings),
-            self.placement,
+            self.placement.hardware,
             encoding=self.encoding,
             resume=True,
             model_class=row.model_class,

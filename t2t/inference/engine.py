@@ -3,19 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from t2t.data.arrays import Batcher, TableArrays, extended_ids, similar_length_batches
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus, Record
+from t2t.data.faithfulness import FactChecker
 from t2t.data.layout import Layout
 from t2t.formats.files import UTF_8
 from t2t.inference.folder import Description
 from t2t.inference.search import Hypothesis, Search
-from t2t.data.faithfulness import FactChecker
-from t2t.planning.grammar import COUNTS_ALONE, COUNTS_WEIGHT, Grammar
+
+if TYPE_CHECKING:
+    from t2t.phrasebook.writing.grammar import Grammar
 
 MOST_ROWS = 4096  # hypotheses in a batch, so that a wide beam takes no more memory than a narrow one
 
@@ -29,6 +31,17 @@ class Found(NamedTuple):
     hypotheses: list[Hypothesis]  # best first
 
 
+def _grammar_of(description: Description) -> "Grammar":
+    """Imported here, so that a paper's preset loads nothing of the phrasebook."""
+    from t2t.phrasebook.writing.grammar import COUNTS_ALONE, COUNTS_WEIGHT, Grammar
+
+    _, vocabulary, metadata, book = description
+    assert book
+    # A network of format 2 learned other plans.
+    weight = COUNTS_ALONE if metadata.planning else COUNTS_WEIGHT if metadata.has_network else None
+    return Grammar(book, description.learned_phrasebook(), vocabulary.pretokenized, weight)
+
+
 class Engine(ABC):
     """One engine can serve several threads, be pickled, and work in a forked child."""
 
@@ -40,8 +53,8 @@ class Engine(ABC):
         if book and self.settings.tidying:  # also of an earlier format, since a placeholder would be a wrong fact
             self.layout = replace(self.layout, reads_exports=True)
         self.checker = FactChecker(self.vocabulary)
-        weight = COUNTS_ALONE if metadata.planning else COUNTS_WEIGHT  # a network of format 2 learned other plans
-        self.grammar = Grammar(book, description.learned_phrasebook(), self.vocabulary, weight) if book else None
+        self.has_network = metadata.has_network
+        self.grammar = _grammar_of(description) if book else None
         self._is_quoted = np.zeros(self.vocabulary.field_count, bool)
         if self.settings.copying:
             self._is_quoted[self.vocabulary.field_ids(self.vocabulary.quoted_fields)] = True
@@ -62,7 +75,7 @@ class Engine(ABC):
         renames: Sequence[str] = (),
     ) -> Schema:
         """How this model's input files are read. A user who `requires` fields may mean some that were set aside."""
-        named = {condition.field for condition in self.grammar.conditions} if self.grammar else set()
+        named = set(self.grammar.fields) if self.grammar else set()
         return replace(
             Schema.of(self.settings, sheet, encoding),
             text_column=text_column or self.settings.text_column,

@@ -2,11 +2,11 @@
 
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,9 @@ from t2t.errors import InputError
 from t2t.formats.files import read_json_object, write_text
 from t2t.formats.staging import current
 from t2t.formats.tensors import read_tensors
-from t2t.planning.phrasebook import Phrasebook
-from t2t.planning.phrasebook_file import as_toml, from_toml
+
+if TYPE_CHECKING:  # a paper's preset loads nothing of the phrasebook
+    from t2t.phrasebook.book import Phrasebook
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ class Metadata:
     planning: dict[str, Any] | None = None  # what format 2 had in place of a phrasebook
     described: list[int] = field(default_factory=list)  # under a phrasebook, the fingerprints of its texts
     teachers: dict[str, list[int]] = field(default_factory=dict)  # and of some that taught each line
+    has_network: bool = True
 
 
 class Description(NamedTuple):
@@ -45,9 +47,11 @@ class Description(NamedTuple):
     settings: Settings
     vocabulary: Vocabulary
     metadata: Metadata = Metadata()
-    book: Phrasebook | None = None
+    book: "Phrasebook | None" = None
 
-    def learned_phrasebook(self) -> Phrasebook:
+    def learned_phrasebook(self) -> "Phrasebook":
+        from t2t.phrasebook.file import as_toml, from_toml
+
         assert self.book
         text = self.metadata.phrasebook
         return from_toml(text, VOCABULARY, self.columns) if text and text != as_toml(self.book) else self.book
@@ -58,12 +62,14 @@ class Description(NamedTuple):
         return [*self.vocabulary.fields, *self.metadata.layout.get("set_aside", ())]
 
 
-def write_description(folder: Path, description: Description) -> None:
+def write_description(folder: Path, description: Description, settings_to_keep: Collection[str] | None = None) -> None:
     """The configuration comes first, since it marks the other files as t2t's. A user's edits are never replaced."""
     settings, vocabulary, metadata, book = description
-    write_config(folder / CONFIG, settings)
+    write_config(folder / CONFIG, settings, settings_to_keep)
     write_text(folder / VOCABULARY, json.dumps(asdict(vocabulary) | asdict(metadata), ensure_ascii=False))
     if book and not (folder / PHRASEBOOK).exists():
+        from t2t.phrasebook.file import as_toml
+
         write_text(folder / PHRASEBOOK, as_toml(book))
 
 
@@ -78,13 +84,18 @@ def _from_keys(kind: type[Any], saved: dict[str, Any]) -> Any:
 
 
 def read_description(folder: Path) -> Description:
-    for name in (CONFIG, VOCABULARY, WEIGHTS):
+    def needed(name: str) -> Path:
         if not current(folder, name).is_file():
             raise InputError(f"{folder} is not a trained model: it has no {name}. Pass the folder that train wrote.")
-    settings = Settings().updated(read_config(current(folder, CONFIG)))
-    description = Description(settings, *read_vocabulary(current(folder, VOCABULARY)))
+        return current(folder, name)
+
+    description = Description(Settings().updated(read_config(needed(CONFIG))), *read_vocabulary(needed(VOCABULARY)))
+    if description.metadata.has_network:
+        needed(WEIGHTS)
     if description.metadata.phrasebook is None:
         return description
+    from t2t.phrasebook.file import from_toml
+
     path = current(folder, PHRASEBOOK)
     if not path.is_file():
         raise InputError(f"{folder} has lost its {PHRASEBOOK}. Copy it again, or train again with --resume.")

@@ -4,15 +4,16 @@ from collections.abc import Collection, Sequence
 
 from t2t.data import markup
 from t2t.data.corpus import Corpus, Example, Record
+from t2t.data.faithfulness import copied_spans, unquoted_fields, unsupported_spans
 from t2t.data.tokens import detokenize
 from t2t.inference.engine import Engine
-from t2t.inference.results import Result, Written
+from t2t.inference.results import CUT, Result, Written
 from t2t.inference.search import Hypothesis, Search, tokens_of
-from t2t.data.faithfulness import copied_spans, unquoted_fields, unsupported_spans
-from t2t.planning.reasons import CUT
 
 
 class FreeWriter:
+    subject = ""
+
     def __init__(self, engine: Engine, search: Search, required: Collection[str]) -> None:
         self.engine = engine
         self.search = search

@@ -1,6 +1,7 @@
 """From a corpus of tables to their texts."""
 
 from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 from t2t.data.corpus import Corpus, Record
 from t2t.data.tokens import detokenize
@@ -8,17 +9,25 @@ from t2t.errors import InputError
 from t2t.formats.sheet import field_name
 from t2t.inference.engine import Engine
 from t2t.inference.free import FreeWriter
-from t2t.inference.planned import PlannedWriter
-from t2t.inference.results import Result
+from t2t.inference.results import Result, Written
 from t2t.inference.search import Search
 
-Writer = FreeWriter | PlannedWriter  # called with tables, it gives one text for each, in order
+
+class Writer(Protocol):
+    subject: str  # the field that names a row, if one does
+
+    def __call__(self, tables: list[list[Record]], keys: Sequence[str] = ()) -> list[Written]:
+        """One text for each, in order."""
 
 
 def writer_of(engine: Engine, search: Search, columns: Iterable[str]) -> Writer:
     """One writer serves all the rows of an input, and so shares their searches."""
     required = required_fields(search.require, [*engine.vocabulary.fields, *columns])
-    return (PlannedWriter if engine.grammar else FreeWriter)(engine, search, required)
+    if not engine.grammar:
+        return FreeWriter(engine, search, required)
+    from t2t.inference.planned import PlannedWriter
+
+    return PlannedWriter(engine, search, required)
 
 
 def generate(engine: Engine, corpus: Corpus, search: Search, keys: Sequence[str] = ()) -> list[Result]:
@@ -30,8 +39,7 @@ def generate(engine: Engine, corpus: Corpus, search: Search, keys: Sequence[str]
 
 def name_of(table: list[Record], writer: Writer) -> str:
     """What a row's owner calls it: the cell that its text would open with."""
-    subject = writer.book.subject if isinstance(writer, PlannedWriter) else ""
-    return detokenize(dict(table).get(subject, []))
+    return detokenize(dict(table).get(writer.subject, []))
 
 
 def required_fields(names: tuple[str, ...], fields: list[str]) -> set[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from t2t.config.hardware import Hardware, let_openmp_sleep
 from t2t.errors import needing_packages
+from t2t.inference.counts import CountsEngine
 from t2t.inference.engine import Engine
 from t2t.inference.fast_path import fastest_path
 from t2t.inference.folder import (
@@ -15,7 +16,6 @@ from t2t.inference.folder import (
     read_weights,
     warn_if_class_is_missing,
 )
-from t2t.inference.migration import with_phrasebook
 from t2t.inference.runtime import RuntimeEngine
 
 
@@ -23,7 +23,11 @@ def load_engine(folder: Path, hardware: Hardware, model_class: type[Any] | None 
     """The runtime where it can run, which leaves torch unimported."""
     description = read_description(folder)
     warn_if_class_is_missing(folder, description.metadata, model_class)
+    if not description.metadata.has_network:
+        return CountsEngine(description)
     if description.metadata.planning:
+        from t2t.inference.migration import with_phrasebook
+
         with files_of_one_model(folder):
             description = with_phrasebook(_engine(folder, description, Hardware("cpu", "cpu"), model_class))
     return _engine(folder, description, hardware.exact() if description.book else hardware, model_class)

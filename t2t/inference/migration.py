@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from t2t.data.corpus import Corpus, Example, Record
+from t2t.data.quotes import Text
 from t2t.data.tokens import GLUE, form_of
 from t2t.inference.engine import Engine
 from t2t.inference.folder import Description
 from t2t.inference.search import Search, tokens_of
 from t2t.planning.alignment import Aligner
 from t2t.planning.cues import Cues
-from t2t.data.quotes import Text
 from t2t.planning.fields import Fields
 from t2t.planning.gender import learn_genders
 from t2t.planning.language import Language

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from t2t.data.corpus import Record
 from t2t.data.faithfulness import Span, Trace
+from t2t.errors import Reason
 
 log = logging.getLogger(__name__)
 
 MOST_REASONS = 8
+CUT = Reason.of("its text was cut at --max-length", "Raise it.")
 
 
 @dataclass(frozen=True)

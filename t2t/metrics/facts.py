@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from t2t.data.corpus import Corpus, Record
 from t2t.data.facts import fact_words, supported_forms
+from t2t.data.faithfulness import Trace, unsupported_spans
+from t2t.data.quotes import Fact, Text
 from t2t.data.references import References
 from t2t.data.tokens import form_of, tokenize
 from t2t.planning.alignment import Mention, learn_aligner, sources_of
-from t2t.data.quotes import Fact, Text
-from t2t.data.faithfulness import Trace, unsupported_spans
 from t2t.planning.language import Language
 from t2t.planning.learning import language_of, sample_of, texts_of
 

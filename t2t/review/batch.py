@@ -82,6 +82,6 @@ def _columns_to_show(engine: Engine, source: Input, search: Search) -> dict[str,
     """Under a phrasebook, only those that a text could say. The page may be passed on, and the others be private."""
     if not engine.grammar:
         return dict.fromkeys(source.fields)
-    named = itertools.chain(engine.grammar.book.fields, (each.field for each in engine.grammar.conditions))
+    named = itertools.chain(engine.grammar.book.fields, engine.grammar.fields)
     known = {*named, *required_fields(search.require, [*engine.vocabulary.fields, *source.fields])}
     return dict.fromkeys(name for name in source.fields or engine.vocabulary.fields if name in known)

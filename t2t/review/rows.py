@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from t2t.data.corpus import Corpus, Example, Record, offsets_of
+from t2t.data.faithfulness import Trace
 from t2t.data.markup import is_tag, visible
 from t2t.data.tokens import bare, detokenize, spellings, tokenize_lines
 from t2t.data.vocabulary import FIRST_WORD
 from t2t.inference.engine import Engine
 from t2t.inference.results import Written
-from t2t.data.faithfulness import Trace
-from t2t.planning.planner import marker
+from t2t.phrasebook.writing.planner import marker
 
 BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}  # the Penn Treebank's
 

@@ -11,15 +11,15 @@ from typing import Any
 
 from t2t.data.corpus import Record
 from t2t.data.markup import tokenize_html, visible
-from t2t.data.tokens import detokenize
+from t2t.data.tokens import detokenize, fingerprint_of
 from t2t.formats.staging import current
 from t2t.inference.engine import Engine
 from t2t.inference.folder import PHRASEBOOK
 from t2t.inference.results import Written
-from t2t.planning.learning import fingerprint_of
-from t2t.planning.phrasebook import Line, Part, Place, Slot
-from t2t.planning.phrasebook_file import as_toml, toml_value
-from t2t.planning.realisation import Owned, Realiser
+from t2t.phrasebook.book import Line, Part
+from t2t.phrasebook.file import as_toml, toml_value
+from t2t.phrasebook.notation import Place, Slot
+from t2t.phrasebook.writing.realisation import Owned, Realiser
 from t2t.review.rows import words_of
 
 

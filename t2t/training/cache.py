@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import filelock
 import numpy as np
-import torch
 
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
@@ -79,6 +78,8 @@ def _store(entry: Path, stamp: str, parsed: Parsed) -> None:
     corpus, text_column, layout = parsed
     described = {"pretokenized": corpus.pretokenized, "words": corpus.words, "fields": corpus.fields}
     names = json.dumps([described, text_column, layout and asdict(layout)]).encode()
+    import torch
+
     arrays = {name: getattr(corpus, name) for name in _ARRAYS} | {"names": np.frombuffer(bytearray(names), np.uint8)}
     write_tensors(
         entry, {name: torch.from_numpy(array) for name, array in arrays.items()}, {"stamp": stamp}, checked=False
@@ -86,7 +87,7 @@ def _store(entry: Path, stamp: str, parsed: Parsed) -> None:
 
 
 def _load(entry: Path, stamp: str) -> Parsed | None:
-    tensors, metadata = read_tensors(entry)
+    tensors, metadata = read_tensors(entry, "pt")
     if metadata.get("stamp") != stamp:
         return None
     described, text_column, layout = json.loads(tensors["names"].numpy().tobytes())

@@ -2,17 +2,17 @@
 
 import logging
 import textwrap
-from collections import Counter
+import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from t2t.config.settings import Settings
-from t2t.data.columns import Schema
+from t2t.data.columns import Schema, listed
 from t2t.data.corpus import Corpus
 from t2t.data.facts import copyable_share, fact_words, quoted_fields
 from t2t.data.layout import Layout
@@ -23,29 +23,37 @@ from t2t.formats.files import UTF_8
 from t2t.formats.reading import Source
 from t2t.inference.engine import Engine
 from t2t.inference.folder import Description, Metadata
-from t2t.planning.examples import examples_of, words_of
-from t2t.planning.learning import fingerprint_of, learn_phrasebook, sample_of
-from t2t.planning.phrasebook import Phrasebook
-from t2t.planning.phrasebook_file import as_toml
-from t2t.training.going_on import phrasebooks_from
 from t2t.training.sizing import settings_for_going_on, settings_for_plans, settings_from_data, settings_from_vocabulary
-from t2t.training.splits import Splits, read_splits
+from t2t.training.splits import Splits, Wording, read_splits, with_validation, without_columns
+
+if TYPE_CHECKING:  # a paper's preset loads nothing of the phrasebook
+    from t2t.phrasebook.book import Phrasebook
+    from t2t.training.study import Study
 
 log = logging.getLogger(__name__)
 
 FACT_SAMPLE = 100_000
 
 
+class Prepared(NamedTuple):
+    """The rows, and all that is learned from them before a network is."""
+
+    splits: Splits
+    schema: Schema
+    given: dict[str, Any]  # settings
+    study: "Study | None"
+    wording: Wording | None
+    earlier: Description | None
+    seconds: float
+
+
 class Plans(NamedTuple):
-    """The splits as plans and templates, and what was learned with them."""
+    """The splits as plans and their texts, and what was learned with them."""
 
     train: Corpus
     valid: Corpus | None
-    book: Phrasebook
-    left_out: Counter[str]  # wording that no column explains
-    undescribed: Corpus
-    learned: Phrasebook  # without a user's edits
-    teachers: dict[str, list[int]]
+    book: "Phrasebook"
+    study: "Study"
 
 
 @dataclass
@@ -92,6 +100,46 @@ class TrainingData:
         return "\n".join(f"{name + ':':13}{textwrap.shorten(text, 300)}" for name, text in lines.items() if text)
 
 
+def prepare_rows(
+    source: Source,
+    given: Mapping[str, Any],
+    sheet: str | None = None,
+    resumed: tuple[Vocabulary, Metadata] | None = None,
+    encoding: str = UTF_8,
+    earlier: Description | None = None,
+    writer: Engine | None = None,
+) -> Prepared:
+    """`given` holds the settings that a preset or the user chose. The data decides some of the rest.
+
+    `earlier` is that of a model to start from, and `writer` its engine if it has a phrasebook.
+    """
+    started = time.monotonic()
+    settings = Settings().updated(given)
+    schema = replace(Schema.of(settings, sheet, encoding), keeps_breaks=not resumed or resumed[1].keeps_breaks)
+    if resumed:  # a run goes on reading its rows as it began to
+        schema = replace(schema, layout=Layout(**resumed[1].layout))
+    splits = read_splits(source, schema)
+    plans = settings.planning and _can_plan(settings)
+    may_choose = settings.tidying and splits.has_columns and not (settings.columns or schema.layout)
+    study = wording = None
+    idle = splits.layout.set_aside
+    if plans or may_choose:
+        from t2t.training.going_on import without_own_texts, wording_for
+        from t2t.training.study import Study
+
+        if writer:
+            written_by_hand = without_own_texts(splits.described, writer)
+            splits = replace(splits, described=written_by_hand, train=written_by_hand)
+        study = Study(splits, settings.language)
+        wording = wording_for(study, splits.described, earlier, resumed)
+        if may_choose and (idle := study.idle_columns(wording.book if plans else study.said_only)):
+            log.info("Set aside:   %s. The texts do not draw on them; --columns chooses otherwise.", listed(idle, 200))
+    splits = without_columns(splits, idle)
+    longest = settings.max_length or int(np.percentile(splits.train.text_lengths, 99.9) * 1.2) + 5
+    given = dict(given) | {"max_length": longest, "text_column": splits.text_column}
+    return Prepared(splits, schema, given, study, wording if plans else None, earlier, time.monotonic() - started)
+
+
 def prepare_data(
     source: Source,
     valid_source: Source | None,
@@ -101,71 +149,85 @@ def prepare_data(
     encoding: str = UTF_8,
     earlier: Description | None = None,
     writer: Engine | None = None,
+    rows: Prepared | None = None,
 ) -> TrainingData:
-    """`given` holds the settings that a preset or the user chose. The data decides some of the rest.
-
-    `earlier` is that of a model to start from, and `writer` its engine if it has a phrasebook.
-    """
+    """For a network. `rows` are those of `prepare_rows`, if it has been called."""
+    rows = rows or prepare_rows(source, given, sheet, resumed, encoding, earlier, writer)
     settings = Settings().updated(given)
     kept_from = resumed[1] if resumed else earlier and earlier.metadata
-    schema = replace(Schema.of(settings, sheet, encoding), keeps_breaks=not resumed or resumed[1].keeps_breaks)
-    if resumed:  # a run goes on reading its rows as it began to
-        schema = replace(schema, layout=Layout(**resumed[1].layout))
-    splits = read_splits(source, valid_source, settings, schema, kept_from.held_out if kept_from else [], writer)
-    longest = settings.max_length or int(np.percentile(splits.train.text_lengths, 99.9) * 1.2) + 5
-    given = dict(given) | {"max_length": longest, "text_column": splits.text_column}
-    if settings.planning and _can_plan(settings):
-        data = _planned(splits, given, resumed[0] if resumed else None, earlier)
+    held_before = kept_from.held_out if kept_from else []
+    splits = with_validation(rows.splits, source, valid_source, settings, rows.schema, held_before)
+    rows = rows._replace(splits=splits)
+    if rows.wording:
+        data = _planned(rows, resumed[0] if resumed and resumed[1].has_network else None)
     else:
-        data = _unplanned(splits, given, source if isinstance(source, Path) else None)
-    if earlier and settings.sized_by_data and not data.keeps_network:
-        data.settings = data.settings.updated(settings_for_going_on(data.settings, len(data.examples), given))
-    if data.plans and resumed and resumed[1].planning:
-        data.was_trimmed = data.plans.left_out.total() >= len(splits.described)
-    data.metadata = Metadata(asdict(splits.layout), splits.held_out, None, schema.keeps_breaks)
-    if plans := data.plans:
-        described = sorted(_fingerprints(splits.described))
-        data.metadata = replace(
-            data.metadata, phrasebook=as_toml(plans.learned), described=described, teachers=plans.teachers
-        )
+        data = _unplanned(splits, rows.given, source if isinstance(source, Path) else None)
+    if earlier and earlier.metadata.has_network and settings.sized_by_data and not data.keeps_network:
+        data.settings = data.settings.updated(settings_for_going_on(data.settings, len(data.examples), rows.given))
+    if rows.study and resumed and resumed[1].planning:
+        data.was_trimmed = sum(map(len, rows.study.learned.left_out.values())) >= len(splits.described)
+    data.metadata = _metadata(rows)
     return data
 
 
-def _fingerprints(corpus: Corpus) -> set[int]:
-    return {fingerprint_of(corpus.text(example)) for example in range(len(corpus))}
+def data_without_network(rows: Prepared) -> TrainingData:
+    assert rows.study and rows.wording
+    train, settings = rows.splits.train, Settings().updated(rows.given)
+    vocabulary = Vocabulary([], _fields(rows, settings), [], [], train.pretokenized)
+    plans = Plans(train, None, rows.wording.book, rows.study)
+    settings = settings.updated({"max_table_tokens": None})
+    return TrainingData(train, None, vocabulary, settings, plans, replace(_metadata(rows), has_network=False))
 
 
-def _planned(
-    splits: Splits, given: dict[str, Any], resumed: Vocabulary | None, earlier: Description | None
-) -> TrainingData:
+def _metadata(rows: Prepared) -> Metadata:
+    metadata = Metadata(asdict(rows.splits.layout), rows.splits.held_out, None, rows.schema.keeps_breaks)
+    if not rows.wording:
+        return metadata
+    from t2t.training.study import fingerprints_of
+
+    described = sorted(fingerprints_of(rows.splits.described))
+    return replace(metadata, phrasebook=rows.wording.learned, described=described, teachers=rows.wording.sources)
+
+
+def _fields(rows: Prepared, settings: Settings) -> list[str]:
+    from t2t.phrasebook.writing.grammar import Grammar
+
+    assert rows.wording
+    book, splits = rows.wording.book, rows.splits
+    fields = dict.fromkeys(
+        [*frequent_fields(splits.described, settings.max_fields), *book.fields, *Grammar(book).fields]
+    )
+    inherited = rows.earlier.vocabulary.fields if rows.earlier and rows.wording.is_inherited else []
+    return list(dict.fromkeys([*inherited, *in_table_order(list(fields), splits.train)]))
+
+
+def _planned(rows: Prepared, resumed: Vocabulary | None) -> TrainingData:
+    from t2t.phrasebook.learning.examples import examples_of, words_of
+    from t2t.phrasebook.writing.grammar import Grammar
+    from t2t.phrasebook.writing.planner import Planner
+
+    splits, _, given, study, wording, earlier, _ = rows
+    assert study and wording
     settings = Settings().updated(given)
-    learned = learn_phrasebook(splits.described, splits.undescribed, settings.language)
-    books = earlier and phrasebooks_from(earlier, learned, _fingerprints(splits.described))
-    book, as_learned = books or (learned.book, learned.book)
-    teachers = (earlier.metadata.teachers if earlier and books else {}) | learned.teachers
-    keeps_network = bool(books) and not {"epochs", "max_steps"} & given.keys()
-    learned = learned._replace(book=book)
-    examples = examples_of(learned, splits.train)
+    has_network = earlier and earlier.metadata.has_network
+    keeps_network = bool(wording.is_inherited and has_network) and not {"epochs", "max_steps"} & given.keys()
+    planner = Planner(Grammar(wording.book, pretokenized=splits.train.pretokenized))
+    examples = examples_of(splits.train, study.learned.reader, planner)
     repeated = examples.select(np.arange(max(len(examples), settings.fewest_examples)) % len(examples))
     sizes = settings_for_plans(repeated, len(examples), given) if settings.sized_by_data else {}
     settings = settings.updated(sizes | given)
-    valid = examples_of(learned, splits.valid) if splits.valid else None
-    plans = Plans(repeated, valid, book, learned.left_out, splits.undescribed, as_learned, teachers)
-    words = words_of(sample_of(examples, FACT_SAMPLE), settings.min_tables, settings.max_words)
-    fields = list(dict.fromkeys([*frequent_fields(splits.described, settings.max_fields), *learned.book.fields]))
-    fields = in_table_order(fields, splits.train)
-    if earlier and books:
-        fields = list(dict.fromkeys([*earlier.vocabulary.fields, *fields]))
+    valid = examples_of(splits.valid, study.learned.reader, planner) if splits.valid else None
+    words = words_of(examples.sample(FACT_SAMPLE), settings.min_tables, settings.max_words)
     if earlier and keeps_network:
         words = earlier.vocabulary.words
         settings = settings.updated({"tune_search": False, "no_repeat": earlier.settings.no_repeat})
-    vocabulary = resumed or Vocabulary(words, fields, [], [], splits.train.pretokenized)
+    vocabulary = resumed or Vocabulary(words, _fields(rows, settings), [], [], splits.train.pretokenized)
     return TrainingData(
         splits.train,
         splits.valid,
         vocabulary,
         _sized_by_vocabulary(settings, vocabulary, given),
-        plans,
+        Plans(repeated, valid, wording.book, study),
         keeps_network=keeps_network,
     )
 

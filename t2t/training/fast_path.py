@@ -21,7 +21,6 @@ from t2t.inference.search import search_of
 from t2t.metrics.bleu import Bleu, tokenizers_for
 from t2t.model.batch import TensorBatcher
 from t2t.model.table_to_text import TableToText
-from t2t.planning.learning import sample_of
 from t2t_kernels import Screen, fit_screen
 
 log = logging.getLogger(__name__)
@@ -74,7 +73,7 @@ def _describe(trial: Trial) -> str:
 
 @torch.no_grad()
 def _screen_for(model: TableToText, train: Corpus) -> Screen | None:
-    sample = sample_of(train, max(int(SCREEN_TOKENS / (train.text_lengths.mean() + 1)), 1))
+    sample = train.sample(max(int(SCREEN_TOKENS / (train.text_lengths.mean() + 1)), 1))
     states, own = zip(*_states_and_own_words(model, sample), strict=True)
     rows = [row for batch in own for row in batch]
     chosen = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)

@@ -1,47 +1,38 @@
-"""A whole run, from paths and settings to a model folder."""
+"""A whole run, from paths and settings to a model folder. Only a network needs torch, so it is imported for one."""
 
 import logging
-import time
+import os
 from collections.abc import Mapping
-from contextlib import closing, nullcontext
-from dataclasses import replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import torch
-
+from t2t.config.groups import LossSettings, ModelSettings, TrainingSettings
 from t2t.config.hardware import Hardware
 from t2t.config.merging import CONFIG, choose_settings
+from t2t.config.presets import DEFAULT_PRESET, preset_settings
 from t2t.config.settings import Settings
 from t2t.data.columns import between_commas, names_in
-from t2t.errors import InputError
+from t2t.errors import InputError, needing_packages
 from t2t.formats.files import UTF_8
 from t2t.formats.reading import Source
-from t2t.inference.folder import name_of_class, read_description, warn_if_class_is_missing
+from t2t.inference.folder import read_description, write_description
 from t2t.inference.kinds import further_folders
 from t2t.inference.loading import load_engine
-from t2t.model.building import build_model
-from t2t.model.placement import Placement
-from t2t.model.table_to_text import TableToText
-from t2t.training.board import Board
-from t2t.training.data import prepare_data
-from t2t.training.fast_path import record_fast_path
-from t2t.training.inheritance import take_over_weights
-from t2t.training.learner import Learner
-from t2t.training.ranks import Ranks
-from t2t.training.report import report
+from t2t.training.data import Prepared, data_without_network, prepare_rows
 from t2t.training.run_folder import RunFolder
-from t2t.training.trainer import Progress, Trainer, follow, no_progress
 
 log = logging.getLogger(__name__)
 
+SIZES = ("hidden_size", "word_size", "learning_rate", "batch_size", "epochs", "max_steps")
 
-def fit(source: Source, out: Path, settings: Mapping[str, Any], placement: Placement, **options: Any) -> None:
+
+def fit(source: Source, out: Path, settings: Mapping[str, Any], hardware: Hardware, **options: Any) -> None:
     """A model of the text column, and one inside it for each further one. None of them reads another's texts."""
     further = further_folders(out, settings.get("more_texts"))
     if further and not (isinstance(source, Path) or hasattr(source, "columns")):
         source = list(source)
-    first = _fit_one(source, out, settings, placement, **options)
+    first = _fit_one(source, out, settings, hardware, **options)
     old = options.get("start_from")
     earlier = further_folders(old, read_description(old).settings.more_texts) if old else {}
     for name, folder in further.items():
@@ -54,73 +45,64 @@ def fit(source: Source, out: Path, settings: Mapping[str, Any], placement: Place
         lengths = {each: settings[each] for each in ("epochs", "max_steps") if each in settings and not resumed}
         chosen = inherited | lengths if is_settled else settings
         options["start_from"] = earlier.get(name)
-        _fit_one(source, folder, dict(chosen) | own, placement, **options)
+        _fit_one(source, folder, dict(chosen) | own, hardware, **options)
+
+
+def _asks_for_a_network(given: Mapping[str, Any]) -> bool:
+    """As a size, a rate or a number of steps does, and any change to how `default` builds and trains one."""
+    usual, own = Settings().updated(preset_settings(DEFAULT_PRESET)), Settings().updated(given)
+    names = [entry.name for group in (ModelSettings, LossSettings, TrainingSettings) for entry in fields(group)]
+    is_changed = any(
+        getattr(own, name) != getattr(usual, name) for name in (*names, "shuffle_records") if name != "seed"
+    )
+    return is_changed or not own.planning or any(given.get(name) for name in SIZES) or "WORLD_SIZE" in os.environ
 
 
 def _fit_one(
     source: Source,
     out: Path,
     settings: Mapping[str, Any],
-    placement: Placement,
+    hardware: Hardware,
     *,
-    valid: Source | None = None,
     sheet: str | None = None,
     encoding: str = UTF_8,
     resume: bool = False,
     overwrite: bool = False,
     start_from: Path | None = None,
-    tensorboard: Path | None = None,
-    model_class: type[TableToText] | None = None,
-    progress: Progress = no_progress,
-    tries_fast_paths: bool = True,
+    **options: Any,
 ) -> Settings:
-    started = time.monotonic()
-    if placement.hardware.int8:
+    if hardware.int8:
         raise InputError("--precision int8 is for generation. Train without it, and pass it to generate.")
     if start_from and out.exists() and out.samefile(start_from):
         raise InputError("--start-from leaves the old model as it is. Choose another --out.")
     earlier = read_description(start_from) if start_from else None
-    writer = (
-        load_engine(start_from, Hardware("cpu", "cpu"))
-        if start_from and earlier and earlier.book and not model_class
-        else None
+    has_writer = start_from and earlier and earlier.book and not options.get("model_class")
+    writer = load_engine(start_from, Hardware("cpu", "cpu")) if start_from and has_writer else None
+    rows = None
+    if not (options.get("model_class") or _asks_for_a_network(settings)):
+        folder = RunFolder(out, resume, overwrite)
+        resumed = folder.saved_vocabulary() if resume else None
+        rows = prepare_rows(source, settings, sheet, resumed, encoding, earlier, writer)
+        if rows.wording and rows.study and not rows.study.network_helps and not (resumed and resumed[1].has_network):
+            return _save_without_network(rows, folder)
+    with needing_packages("Training a network"):
+        from t2t.training.network import fit_network
+    reading = {"sheet": sheet, "encoding": encoding, "earlier": earlier, "writer": writer, "rows": rows}
+    return fit_network(
+        source, out, settings, hardware, reading, resume=resume, overwrite=overwrite, start_from=start_from, **options
     )
-    ranks = Ranks.join(placement.device)
-    folder = RunFolder(out, resume, overwrite) if ranks.leads else None
-    settings = ranks.leaders(settings) if resume else settings  # they may have come from the leader's folder
-    placement.describe()  # so that a back end that cannot run is refused before the data is read
-    resumed = ranks.leaders(folder.saved_vocabulary() if folder else None) if resume else None
-    data = prepare_data(source, valid, settings, sheet, resumed, encoding, earlier, writer)
-    if trained_before := resumed[1] if resumed else earlier and earlier.metadata:
-        warn_if_class_is_missing(start_from or out, trained_before, model_class)
-    data.metadata = replace(data.metadata, model_class=name_of_class(model_class))
-    if not ranks.all_equal((data.fingerprint, data.settings, data.vocabulary.words, data.vocabulary.fields)):
-        raise InputError("The ranks have different data or settings. Give every machine the same files and flags.")
-    placement = placement.for_training(data.settings)
-    torch.manual_seed(data.settings.seed)
-    model = build_model(data.settings, data.vocabulary, placement.hardware.backend, model_class)
-    model.start_from(data.examples)
-    if start_from and earlier:
-        take_over_weights(model, start_from, earlier.vocabulary)
-    model.to(placement.device)
-    learner = Learner(model, data, placement, ranks)
-    if folder:
-        words = len(data.vocabulary.words)
-        size = sum(tensor.numel() for tensor in model.state_dict().values())
-        log.info("%s\nModel:       %d words, %.1f million parameters", data.describe(), words, size / 1e6)
-        log.info(placement.describe() + (f", {ranks.count} ranks" if ranks.count > 1 else ""))
-        with closing(Board(tensorboard)) if tensorboard else nullcontext() as board, folder:
-            with closing(Trainer(learner, data, folder, started)) as trainer:
-                trainer.run(progress, board)
-            writes_freely = type(model) is TableToText and not (data.plans or data.settings.labeller_only)
-            if tries_fast_paths and writes_freely and data.valid:
-                record_fast_path(folder.path, data.train, data.valid, placement.hardware.threads)
-            folder.publish()
-            if data.plans:
-                engine = load_engine(out, placement.for_generation().hardware, model_class)
-                log.info(report(engine, data.plans.undescribed, data.valid, data.plans.left_out))
-        log.info("The model is in %s", out)
-    else:
-        follow(learner)
-    ranks.wait()
+
+
+def _save_without_network(rows: Prepared, folder: RunFolder) -> Settings:
+    from t2t.training.report import report
+
+    assert rows.study
+    data = data_without_network(rows)
+    log.info("%s\nModel:       a phrasebook, with no network. --epochs N would train one.", data.describe())
+    with folder:
+        folder.stage()
+        write_description(folder.path, data.description, [*rows.given])
+        folder.publish()
+        log.info(report(load_engine(folder.out, Hardware("cpu", "cpu")), rows.study))
+    log.info("The model is in %s", folder.out)
     return data.settings

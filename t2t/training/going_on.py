@@ -7,14 +7,15 @@ import numpy as np
 
 from t2t.data.corpus import Corpus
 from t2t.data.markup import tokenize_html
-from t2t.data.tokens import tokenize_lines
+from t2t.data.tokens import fingerprint_of, tokenize_lines
+from t2t.data.vocabulary import Vocabulary
 from t2t.inference.engine import Engine
-from t2t.inference.folder import Description
+from t2t.inference.folder import VOCABULARY, Description, Metadata
 from t2t.inference.planned import PlannedWriter
 from t2t.inference.search import search_of
-from t2t.planning.learning import Learned, fingerprint_of
-from t2t.planning.merging import merged
-from t2t.planning.phrasebook import Phrasebook
+from t2t.phrasebook.file import as_toml, from_toml
+from t2t.training.splits import Wording
+from t2t.training.study import Study
 
 log = logging.getLogger(__name__)
 
@@ -36,11 +37,11 @@ def without_own_texts(rows: Corpus, engine: Engine) -> Corpus:
     return rows
 
 
-def phrasebooks_from(earlier: Description, learned: Learned, texts: set[int]) -> tuple[Phrasebook, Phrasebook] | None:
-    """`texts` are the fingerprints of those that there are now."""
-    teachers = earlier.metadata.teachers
-
-    def is_attested(line: str) -> bool:
-        return not (teachers.get(line) and texts.isdisjoint(teachers[line]))
-
-    return merged(earlier.book, earlier.learned_phrasebook(), learned.book, is_attested) if earlier.book else None
+def wording_for(
+    study: Study, described: Corpus, earlier: Description | None, resumed: tuple[Vocabulary, Metadata] | None
+) -> Wording:
+    """A resumed run keeps the phrasebook that it began with."""
+    if resumed and (learned := resumed[1].phrasebook):
+        columns = [*resumed[0].fields, *resumed[1].layout.get("set_aside", ())]
+        return Wording(from_toml(learned, VOCABULARY, columns), learned, resumed[1].teachers)
+    return Wording(study.learned.book, as_toml(study.learned.book), study.sources)

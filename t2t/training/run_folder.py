@@ -1,10 +1,11 @@
 """The folder that a run writes: the model, the log, and the state for resuming."""
 
 import json
+import shutil
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import filelock
 
@@ -26,7 +27,9 @@ from t2t.inference.folder import (
     read_vocabulary,
     write_description,
 )
-from t2t.training.step import TrainingStep
+
+if TYPE_CHECKING:  # a model without a network is saved without torch
+    from t2t.training.step import TrainingStep
 
 LAST, LOG, PLOT = "last.safetensors", "metrics.jsonl", "metrics.png"
 FILES = (CONFIG, VOCABULARY, WEIGHTS, PHRASEBOOK, FAST, LAST, LOG, PLOT)
@@ -82,14 +85,22 @@ class RunFolder:
         continues = self.resume and staging.latest(self.out, LAST).exists()
         if not continues and any((self.out / name).exists() for name in (WEIGHTS, LAST, PHRASEBOOK, staging.NEXT)):
             staging.begin(self.out)
+            if self.resume and (self.out / PHRASEBOOK).exists() and self.saved_without_network():
+                shutil.copyfile(self.out / PHRASEBOOK, self.out / staging.NEXT / PHRASEBOOK)
         self.path = staging.latest(self.out, LAST).parent
+
+    def stage(self) -> None:
+        """For a model that is written at once, and must appear whole."""
+        if self.path == self.out:
+            staging.begin(self.out)
+            self.path = self.out / staging.NEXT
 
     def publish(self) -> None:
         if self.path != self.out:
-            has_fast_path = (self.path / FAST).exists()
+            lacking = [name for name in FILES if not (self.path / name).exists()]
             staging.commit(self.out)
-            if not has_fast_path:
-                (self.out / FAST).unlink(missing_ok=True)
+            for name in lacking:
+                (self.out / name).unlink(missing_ok=True)
             self.path = self.out
 
     def _refuse_to_lose_anything(self) -> None:
@@ -117,18 +128,23 @@ class RunFolder:
             if "format_version" in read_json_object(staging.current(self.out, CONFIG)):
                 return True
         with suppress(InputError, FileNotFoundError):
-            return "position" in read_tensors(staging.current(self.out, LAST)).metadata
+            return "position" in read_tensors(staging.current(self.out, LAST), "numpy").metadata
         return False
 
     def saved_vocabulary(self) -> tuple[Vocabulary, Metadata] | None:
-        if not all(staging.latest(self.out, name).exists() for name in (LAST, VOCABULARY)):
-            return None
-        return read_vocabulary(staging.latest(self.out, VOCABULARY))
+        if all(staging.latest(self.out, name).exists() for name in (LAST, VOCABULARY)):
+            return read_vocabulary(staging.latest(self.out, VOCABULARY))
+        return self.saved_without_network()
 
-    def save_weights(self, step: TrainingStep) -> None:
+    def saved_without_network(self) -> tuple[Vocabulary, Metadata] | None:
+        path = staging.current(self.out, VOCABULARY)
+        saved = read_vocabulary(path) if path.exists() else None
+        return saved if saved and not saved[1].has_network else None
+
+    def save_weights(self, step: "TrainingStep") -> None:
         write_tensors(self.path / WEIGHTS, step.weights())
 
-    def save_state(self, step: TrainingStep, position: Position) -> None:
+    def save_state(self, step: "TrainingStep", position: Position) -> None:
         """One file holds all that resuming needs, so a kill cannot leave its parts at different steps."""
         write_tensors(self.path / LAST, step.state_dict(), {"position": json.dumps(asdict(position))})
         self._write_log(position)
@@ -140,7 +156,7 @@ class RunFolder:
     def _write_log(self, position: Position) -> None:
         write_text(self.path / LOG, "".join(json.dumps(entry) + "\n" for entry in position.history))
 
-    def restore(self, step: TrainingStep, fresh: Position, was_trimmed: bool = False) -> Position:
+    def restore(self, step: "TrainingStep", fresh: Position, was_trimmed: bool = False) -> Position:
         """Continue from the last checkpoint, or from the start if there is none."""
         if not (self.path / LAST).exists():
             return fresh

@@ -3,22 +3,22 @@
 import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from t2t.config.settings import Settings
 from t2t.data.columns import Schema
 from t2t.data.corpus import Corpus
-from t2t.data.exports import PLATFORMS, Platform
 from t2t.data.layout import Layout
 from t2t.data.splits import checksums, hold_out, usable
 from t2t.data.vocabulary import in_table_order
 from t2t.formats.folders import find_split, require_split
 from t2t.formats.reading import Source
-from t2t.inference.engine import Engine
 from t2t.training.cache import read_cached
-from t2t.training.going_on import without_own_texts
-from t2t.training.study import columns_to_set_aside
+
+if TYPE_CHECKING:
+    from t2t.phrasebook.book import Phrasebook
 
 log = logging.getLogger(__name__)
 
@@ -32,49 +32,53 @@ class Splits:
     text_column: str | None
     layout: Layout
     held_out: list[int]  # checksums, if `valid` was taken from the training file
+    name: object  # of that file, for messages
+    has_columns: bool
 
 
-def read_splits(
+class Wording(NamedTuple):
+    book: "Phrasebook"
+    learned: str  # as TOML, without a user's edits
+    sources: dict[str, list[int]]  # for each line, the fingerprints of some texts that have it
+    is_inherited: bool = False  # from the model that training starts from
+
+
+def read_splits(source: Source, schema: Schema) -> Splits:
+    """With every described row to train on."""
+    source = require_split(source, "train") if isinstance(source, Path) else source
+    rows, text_column, layout = read_cached(source, schema)
+    undescribed = rows.select(np.flatnonzero((rows.text_lengths == 0) & (rows.table_lengths > 0)))
+    name = source if isinstance(source, Path) else "The data"
+    train = usable(rows, name)
+    if layout and layout.platform:
+        log.info("Export:      %s%s", layout.platform, f", with a product for each {layout.key}" if layout.key else "")
+    return Splits(train, train, None, undescribed, text_column, layout or Layout(), [], name, has_columns=bool(layout))
+
+
+def without_columns(splits: Splits, idle: list[str]) -> Splits:
+    """They are set aside, so that generation does not read them."""
+    layout = replace(splits.layout, set_aside=idle)
+    if not set(idle).intersection(splits.described.fields):
+        return replace(splits, layout=layout)
+    train = usable(splits.described.without_fields(idle), splits.name)
+    return replace(splits, described=train, train=train, layout=layout)
+
+
+def with_validation(
+    splits: Splits,
     source: Source,
     valid_source: Source | None,
     settings: Settings,
     schema: Schema,
     held_before: list[int],
-    writer: Engine | None = None,
 ) -> Splits:
-    """Texts that `writer` would write count as none."""
-    if isinstance(source, Path):
-        valid_source = find_split(source, "valid") if valid_source is None else valid_source
-        source = require_split(source, "train")
-    name = source if isinstance(source, Path) else "The data"
-    rows, text_column, layout = read_cached(source, schema)
-    undescribed = rows.select(np.flatnonzero((rows.text_lengths == 0) & (rows.table_lengths > 0)))
-    train = usable(rows, name)
-    if writer:
-        train = without_own_texts(train, writer)
-
-    may_choose = settings.tidying and layout and not (settings.columns or schema.layout)
-    layout = layout or Layout()
-    if layout.platform:
-        log.info("Export:      %s%s", layout.platform, f", with a product for each {layout.key}" if layout.key else "")
-    idle = [name for name in layout.set_aside if name in rows.fields]
-    if may_choose:
-        idle = columns_to_set_aside(train, undescribed, PLATFORMS.get(layout.platform, Platform()))
-    if writer and writer.grammar:
-        idle = [name for name in idle if all(name != each.field for each in writer.grammar.conditions)]
-    if settings.tidying and not schema.layout:
-        filled = set(np.unique(rows.record_fields).tolist())
-        never_filled = [field for index, field in enumerate(rows.fields) if index not in filled]
-        layout = replace(layout, set_aside=idle + never_filled)
-    if idle:
-        train = usable(train.without_fields(idle), name)
-        undescribed = undescribed.without_fields(idle)
-
-    splits = Splits(train, train, None, undescribed, text_column, layout, held_out=[])
     if settings.validate_every == 0:
         return splits
+    if valid_source is None and isinstance(source, Path):
+        valid_source = find_split(source, "valid")
+    train, text_column, layout = splits.train, splits.text_column, splits.layout
     if valid_source is None:
-        train, valid = hold_out(train, name, held_before)
+        train, valid = hold_out(train, splits.name, held_before)
         return replace(splits, train=train, valid=valid, held_out=checksums(valid, valid.distinct_tables))
     valid_name = valid_source if isinstance(valid_source, Path) else "The validation data"
     valid_source = require_split(valid_source, "valid") if isinstance(valid_source, Path) else valid_source

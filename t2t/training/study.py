@@ -1,40 +1,82 @@
-"""A first look at the training rows: which columns the texts draw on."""
+"""Learning the described rows' phrasebook, and whether a network could add to it."""
 
-import logging
-import statistics
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
 
-from t2t.data.columns import listed
-from t2t.data.corpus import Corpus, Record
-from t2t.data.exports import Platform
-from t2t.planning.learning import sample_of, texts_of
-from t2t.planning.relevance import columns_of, idle_columns
+from t2t.data.corpus import Corpus
+from t2t.data.exports import PLATFORMS, Platform
+from t2t.data.tokens import detokenize, fingerprint_of
+from t2t.phrasebook.book import Phrasebook
+from t2t.phrasebook.language import language_of
+from t2t.phrasebook.learning.identification import identify_language
+from t2t.phrasebook.learning.learner import Learned, learn
+from t2t.phrasebook.learning.replay import Verdict, forecast, replay
+from t2t.phrasebook.values import Row
+from t2t.phrasebook.writing.grammar import Grammar
+from t2t.training.splits import Splits
 
-log = logging.getLogger(__name__)
-
-SAMPLE = 1500  # rows, so that the answer comes within seconds
-FEWEST_ROWS = 20
-MANY_FIELDS, ROWS_TO_SHOW_EVERY_FIELD = 100, 10
-
-
-def columns_to_set_aside(described: Corpus, undescribed: Corpus, platform: Platform) -> list[str]:
-    sample = sample_of(described, SAMPLE)
-    tables, texts = sample.tables(), texts_of(sample)
-    if _is_open_ended(tables):
-        return []
-    columns = columns_of(tables, texts)
-    private = [each.name for each in columns if platform.is_private(each.name) and not each.is_quoted_as_typed]
-    others = [each for each in columns if each.name not in private]
-    idle = idle_columns(others, texts, sample_of(undescribed, SAMPLE).tables())
-    if len(sample) < FEWEST_ROWS:  # too few to show which words go with a value, but only one that recurs can have any
-        idle = [each.name for each in others if each.name in idle and not each.recurs]
-    idle = [each.name for each in columns if each.name in {*private, *idle}]
-    if not idle or {field for table in tables for field, _ in table}.issubset(idle):
-        return []
-    log.info("Set aside:   %s. The texts do not draw on them; --columns chooses otherwise.", listed(idle, 200))
-    return idle
+SAMPLE = 8000  # rows; more would add only rare wording
+REPLAYED = 1000  # of them
+SOURCES = 3  # texts that are remembered for a line
+FEWEST_FOR_A_NETWORK = 200  # texts. From 100 it chooses no better than counts do, and from 300 it does.
 
 
-def _is_open_ended(tables: list[list[Record]]) -> bool:
-    """Each kind of row has fields of its own, as infoboxes do, so a sample shows too few of each."""
-    fields = {field for table in tables for field, _ in table}
-    return len(fields) > max(MANY_FIELDS, ROWS_TO_SHOW_EVERY_FIELD * statistics.fmean(map(len, tables)))
+def fingerprints_of(corpus: Corpus) -> set[int]:
+    return {fingerprint_of(corpus.text(example)) for example in range(len(corpus))}
+
+
+def rows_of(corpus: Corpus) -> list[Row]:
+    return [{name: tuple(tokens) for name, tokens in table} for table in corpus.tables()]
+
+
+class Study:
+    def __init__(self, splits: Splits, language: str | None = None) -> None:
+        self.sample = splits.described.sample(SAMPLE)
+        self.undescribed = splits.undescribed
+        self.rows = rows_of(self.sample)
+        self.texts = [detokenize(self.sample.text(example)) for example in range(len(self.sample))]
+        self.language = language_of(language or identify_language(self.rows, self.texts), self.sample.pretokenized)
+        self._others = rows_of(splits.undescribed.sample(SAMPLE))
+        self._private = list(filter(PLATFORMS.get(splits.layout.platform, Platform()).is_private, self.sample.fields))
+        self.learned = self._learn(self.rows, self.texts)
+
+    def _learn(self, rows: list[Row], texts: list[str]) -> Learned:
+        columns = [name for name in self.sample.fields if name not in self._private]
+        return learn(rows, texts, self.language, self._others, columns)
+
+    @property
+    def said_only(self) -> Phrasebook:
+        """Without the fields that only hold rows back, which free writing does not do."""
+        book = self.learned.book
+        return replace(book, fields={name: field for name, field in book.fields.items() if field.percent}, doubts=[])
+
+    def idle_columns(self, book: Phrasebook) -> list[str]:
+        """Those on which no text depends. Where each kind of row has fields of its own, a sample shows too few."""
+        used = {*Grammar(book).fields, *book.fields}
+        is_known = used and not self.learned.reader.is_open_ended
+        return [name for name in self.sample.fields if name not in used] if is_known else []
+
+    @cached_property
+    def sources(self) -> dict[str, list[int]]:
+        """For each line, the fingerprints of some texts that have it."""
+        rows = {line.text: dict.fromkeys(self.learned.sources[line.text]) for line in self.learned.book.lines()}
+        return {
+            text: [fingerprint_of(self.sample.text(at)) for at in list(own)[:SOURCES]] for text, own in rows.items()
+        }
+
+    @cached_property
+    def replayed(self) -> list[Verdict]:
+        return replay(self.learned.book, self.rows[:REPLAYED], self.texts[:REPLAYED], self.language.pretokenized)
+
+    @cached_property
+    def forecast(self) -> Counter[Verdict]:
+        return forecast(lambda *given: self._learn(*given).book, self.rows, self.texts, self.language.pretokenized)
+
+    @property
+    def network_helps(self) -> bool:
+        """Whether there are texts enough, and counts miss the writer's own choice of paraphrase in many."""
+        if len(self.rows) < FEWEST_FOR_A_NETWORK:
+            return False
+        verdicts = Counter(self.replayed)
+        return verdicts["paraphrase"] + verdicts["differs"] > verdicts["same"] + verdicts["shorter"]

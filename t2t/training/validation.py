@@ -110,8 +110,7 @@ class Validator:
 
     def _whole_trial(self, engine: Engine, **search: Any) -> Trial:
         results = generate(engine, self.tables, search_of(engine.settings.updated(search), keep_flagged=True))
-        clean = 100 * sum(1 for result in results if not result.flagged) / len(results)
-        return Trial(search, self._bleu([result.text for result in results]) | {"clean_rows": clean})
+        return Trial(search, self._bleu([result.text for result in results]))
 
     def _trials(self, engine: Engine, beam: int) -> list[Trial]:
         """A length penalty only ranks the finished hypotheses, so one search that keeps them all serves every one."""

@@ -1,9 +1,7 @@
 """Counting the lines of all the texts, and choosing those that the phrasebook keeps."""
 
-import itertools
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from t2t.phrasebook.book import PREDICATES, Line
@@ -13,7 +11,7 @@ from t2t.phrasebook.learning.guarding import GuardLearner, conjoined
 from t2t.phrasebook.learning.statements import MANY_VALUES
 from t2t.phrasebook.learning.structure import OPENING
 from t2t.phrasebook.learning.symbols import TOPIC, Symbols, Use, forms_of, notation_of_symbols, rows_of, said_in
-from t2t.phrasebook.notation import Place, Slot
+from t2t.phrasebook.notation import Slot
 
 MOST_PARAPHRASES = 12  # of one meaning. More add slips, and slow the search.
 RARE = 1 / 4000  # of the texts. What is rarer is more often a slip than a wording.

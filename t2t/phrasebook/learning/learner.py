@@ -40,9 +40,9 @@ def learn(
     typed: Sequence[str],
     language: Language,
     others: Sequence[Row] = (),
-    private: Collection[str] = (),
+    columns: Collection[str] = (),
 ) -> Learned:
-    """`others` are rows without a text, and `private` the columns that are known to be no facts."""
+    """`others` are rows without a text, and `columns` all that may hold facts, as identifiers do not."""
     reader = Reader(rows, typed, others, language)
     learner, subject = reader.learner, _subject(reader.texts)
     chooser = Chooser(learner, language, [{x for each in text for x in said_in(each.symbols)} for text in reader.texts])
@@ -110,11 +110,8 @@ def learn(
         book.phrases[kind] = Kind(join, lines.get(kind, []), chooser.gaps.get(kind, []))
     if not reader.is_open_ended:
         named = {name for line in book.lines() for slot in line.slots for name in slot.others}
-        columns = dict.fromkeys(name for row in (*rows, *others) for name in row)
-        book.fields |= selection.unshown(
-            [x for x in columns if x not in {*book.fields, *named, *private}], rows, learner
-        )
-        book.doubts = list(selection.doubts_of(chooser.left_out, chooser.said, private, learner, language))
+        book.fields |= selection.unshown([x for x in columns if x not in {*book.fields, *named}], rows, learner)
+        book.doubts = list(selection.doubts_of(chooser.left_out, chooser.said, columns, learner, language))
     _complete(book, reader, rows)
 
     left_out, sources = defaultdict(list), defaultdict(list)

@@ -67,7 +67,7 @@ def unshown(names: Collection[str], rows: Sequence[Row], learner: GuardLearner) 
 def doubts_of(
     left_out: Sequence[Use],
     said: Sequence[set[str]],
-    private: Collection[str],
+    columns: Collection[str],
     learner: GuardLearner,
     language: Language,
 ) -> Iterator[Doubt]:
@@ -78,12 +78,15 @@ def doubts_of(
     doubts: dict[Guard, str] = {}
     for uses in (uses for forms, uses in wordings.items() if forms):
         rows = rows_of(use.row for use in uses)
-        known = {name for use in uses for name in said[use.row]}.union(private)
+        known = {name for use in uses for name in said[use.row]}
         # A value that no other row has is more likely an identifier than a reason.
         cells = [
             x
             for x, each in learner.features.items()
-            if x.field not in known and not x.functions and (each.recurs or each.amounts or len(each.keys) < 2)
+            if x.field in columns
+            and x.field not in known
+            and not x.functions
+            and (each.recurs or each.amounts or len(each.keys) < 2)
         ]
         found = learner.explain(rows, likely=cells, only_likely=True)
         exact = [each for each in found.rivals if each.rows == rows]

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from t2t.data.field_names import name_words
+from t2t.data.quotes import ending_between
 from t2t.phrasebook.guards import Guard, Test
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.features import Candidate, plural_of
@@ -15,7 +16,6 @@ from t2t.phrasebook.learning.guarding import Explanation, GuardLearner
 from t2t.phrasebook.learning.symbols import Rows, Sentence, Symbol, Symbols, Text, said_in, segments
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row
-from t2t.data.quotes import ending_between
 
 MANY_VALUES = 8  # that all take one article, before it is trusted with others
 

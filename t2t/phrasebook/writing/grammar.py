@@ -91,7 +91,7 @@ def _rules_of_lines(head: str, lines: list[Line], learned: list[Line], part: int
     return rules
 
 
-def rules_of(book: Phrasebook, learned: Phrasebook, weight: float) -> list[Rule]:
+def rules_of(book: Phrasebook, learned: Phrasebook, weight: float | None) -> list[Rule]:
     """Nonterminals are numbered as their rules come, and the search for a derivation fills the highest first.
 
     So a list's phrase is filled, and takes a fact, before the list can grow again.
@@ -119,6 +119,8 @@ def rules_of(book: Phrasebook, learned: Phrasebook, weight: float) -> list[Rule]
     rules += [Rule(name, [phrase, second]) for name, (phrase, second, _) in lists.items()]
     for name, kind in book.phrases.items():
         rules += _rules_of_lines(phrase_of(name), kind.lines, learned.phrases.get(name, kind).lines, None)
+    if weight is None:
+        return rules
     weight /= math.sqrt(max(sum(line.seen for line in learned.openings if not line.spare) / 100, 1))
     return [rule._replace(cost=weight * rule.cost) for rule in rules]
 
@@ -183,9 +185,14 @@ def conditions_of(line: Line, language: Language, follows_eliding: bool = False)
 
 class Grammar:
     def __init__(
-        self, book: Phrasebook, learned: Phrasebook | None = None, pretokenized: bool = False, weight: float = 1.0
+        self,
+        book: Phrasebook,
+        learned: Phrasebook | None = None,
+        pretokenized: bool = False,
+        weight: float | None = None,
     ) -> None:
-        """`learned` is the phrasebook as training wrote it, and `weight` that of its counts."""
+        """`learned` is the phrasebook as training wrote it, and `weight` that of its counts beside a network."""
+        self._arguments = book, learned, pretokenized, weight
         self.book = book
         self.language = language_of(book.language, pretokenized)
         self.speller = Speller(book.fields, self.language)
@@ -196,6 +203,9 @@ class Grammar:
         self._with_facts = book.kinds_with_facts()
         self.needs = list(map(self._needs, self.rules))
         self.conditions = {each: index for index, each in enumerate(dict.fromkeys(itertools.chain(*self.needs)))}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Grammar, self._arguments
 
     def _needs(self, rule: Rule) -> list[Condition | RowCondition]:
         if not (line := rule.line):

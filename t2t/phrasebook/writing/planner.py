@@ -168,6 +168,8 @@ class Planner:
         met = tuple(index for each, index, why in obstacles if not why and not (each.states and is_passed_over))
         stating = [why for each, _, why in obstacles if each.states]
         is_required = is_asked or (field.required and not is_passed_over)
+        if not (is_required or own or field.percent):
+            return Cell(tokens, None, tests, {})
         unworded = reasons.unmentioned(name, value) if field.required and not field.percent else reasons.unworded(name)
         step = self.step(
             name,

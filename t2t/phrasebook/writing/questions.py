@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
 
+from t2t.errors import Reason
 from t2t.phrasebook import functions, numbers, values
 from t2t.phrasebook.book import Line
 from t2t.phrasebook.guards import ORDERS, Test, guard_of, holds, tests_in
@@ -13,7 +14,6 @@ from t2t.phrasebook.writing import reasons
 from t2t.phrasebook.writing.derivation import facts_of
 from t2t.phrasebook.writing.grammar import Condition, phrase_of
 from t2t.phrasebook.writing.planner import Plan, Planner
-from t2t.phrasebook.writing.reasons import Reason
 
 Obstacle = Test | Condition | Reason | None  # a guard's test or a cell's condition that fails, a gap, or a blank cell
 

@@ -1,29 +1,18 @@
 """Why a row is held back, and how its owner can answer that."""
 
-
-class Reason(str):
-    """The cause. If describing a row would cure it, `need` is what that row must have in common with this one."""
-
-    cure: str
-    need: str
-
-
-def _reason(cause: str, cure: str, is_taught: bool = False) -> Reason:
-    reason = Reason(cause)
-    reason.cure, reason.need = cure, cause if is_taught else ""
-    return reason
+from t2t.errors import Reason
 
 
 def unworded(what: str) -> Reason:
-    return _reason(f"no wording for {what}", "Describe a product that has it, or add a line for it.", True)
+    return Reason.of(f"no wording for {what}", "Describe a product that has it, or add a line for it.", True)
 
 
 def unshown(what: str) -> Reason:
-    return _reason(f"no text shows {what}", "Describe a product that has this value.", True)
+    return Reason.of(f"no text shows {what}", "Describe a product that has this value.", True)
 
 
 def unmentioned(name: str, value: str) -> Reason:
-    reason = _reason(
+    reason = Reason.of(
         f"no text shows whether to mention {name}",
         f"Describe a product with {name} = {value}. To never mention it, delete its [fields] table in phrasebook.toml.",
     )
@@ -33,11 +22,11 @@ def unmentioned(name: str, value: str) -> Reason:
 
 def doubted(wording: str, guard: str) -> Reason:
     cure = "Describe another such product, or delete this from the [[doubts]] in phrasebook.toml."
-    return _reason(f'too few texts show whether "{wording}" goes with {guard}', cure, True)
+    return Reason.of(f'too few texts show whether "{wording}" goes with {guard}', cure, True)
 
 
 def gap(sentence: str, examples: list[str], kind: str) -> Reason:
-    return _reason(
+    return Reason.of(
         f'no column holds the missing words in "{sentence}"',
         f"The texts have {', '.join(map(repr, examples))} there. Add a column for it, or more examples if one has it. "
         f"Or take [{kind}] out of phrasebook.toml.",
@@ -45,21 +34,20 @@ def gap(sentence: str, examples: list[str], kind: str) -> Reason:
 
 
 def misshapen(name: str, is_number: bool) -> Reason:
-    return _reason(
+    return Reason.of(
         f"{name} is not {'a number like the texts' if is_number else 'of the form of the described rows'}'",
         "Correct the cell, or describe a product with such a one.",
     )
 
 
 def blank(name: str) -> Reason:
-    return _reason(f"{name} is blank", "Fill it in.")
+    return Reason.of(f"{name} is blank", "Fill it in.")
 
 
-NO_OPENING = _reason("no opening sentence suits the cells that are filled", "Describe a product like it.", True)
-NOTHING_LEARNED = _reason(
+NO_OPENING = Reason.of("no opening sentence suits the cells that are filled", "Describe a product like it.", True)
+NOTHING_LEARNED = Reason.of(
     "no sentence of the texts follows from its row", "Describe some products in plain sentences that say their cells."
 )
-TOO_FEW = _reason("too few cells are filled", "Fill in more of them.")
-TOO_LONG = _reason("no text fits --max-characters", "Raise it, or require fewer fields.")
-TOO_SHORT = _reason("its longest text is below --min-length", "Lower it.")
-CUT = _reason("its text was cut at --max-length", "Raise it.")
+TOO_FEW = Reason.of("too few cells are filled", "Fill in more of them.")
+TOO_LONG = Reason.of("no text fits --max-characters", "Raise it, or require fewer fields.")
+TOO_SHORT = Reason.of("its longest text is below --min-length", "Lower it.")
