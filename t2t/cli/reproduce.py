@@ -8,10 +8,10 @@ from typer import Argument, Option
 
 from t2t.cli import app as cli
 from t2t.cli import process
-from t2t.cli.progress import ProgressDisplay
 from t2t.config.hardware import Hardware
 from t2t.errors import InputError
 from t2t.formats.files import UTF_8
+from t2t.progress import ProgressDisplay
 
 
 @cli.with_setting_flags
