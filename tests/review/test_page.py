@@ -62,7 +62,7 @@ def explain(t2t, tmp_path):
 
 
 def shop_rows(count, flagged):
-    rows = shop.undescribed(shop.catalogue(shop.english, count, seed=2))
+    rows = [row | {"outdoor": "true"} for row in shop.undescribed(shop.catalogue(shop.english, count, seed=2))]
     return [row | {"outdoor": "maybe", "price": ""} if number in flagged else row for number, row in enumerate(rows, 1)]
 
 
