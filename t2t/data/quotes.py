@@ -8,22 +8,18 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from t2t.data.corpus import Record
-from t2t.data.markup import BLOCK_TAGS
-from t2t.data.tokens import GLUE, LINE_BREAK, bare, form_of, is_word
+from t2t.data.tokens import GLUE, bare, form_of, is_word
 
 SEPARATORS = frozenset(",;|、，；،")
-LINE_ENDS = BLOCK_TAGS | {bare(LINE_BREAK)}
-SENTENCE_ENDS = LINE_ENDS.union(".!?。！？।؟")
 NO_DECIMALS = re.compile(f"{GLUE}[.,]{GLUE}+[-–—]")  # as the tokens of `17,-` end
-STEM = 5  # letters by which words are compared, so that their endings may differ
+ISO_DATE = re.compile(r"(\d{4}) - 0?(\d\d?) - 0?(\d\d?)(?: t? ?00:00(?::00)?)?")  # a workbook's has midnight too
+LONGEST_DATE = 6  # tokens, as in `28 de enero de 2027`
 SHORTEST_STEM, MOST_DROPPED, MOST_ADDED = 3, 2, 3  # letters, where a value's last word takes an ending
 
 
 class Fact(NamedTuple):
     field: str
-    record: int  # its place in the row
     item: int  # its place in the cell
-    tokens: tuple[str, ...]  # as typed
     forms: tuple[str, ...]  # as matched
     value: str  # the forms joined, which is how the fact is known
 
@@ -31,7 +27,6 @@ class Fact(NamedTuple):
 class Quote(NamedTuple):
     start: int
     stop: int
-    ending: str = ""  # `o>a` if the last word's o became a
 
 
 def items_of(tokens: Sequence[str]) -> list[tuple[str, ...]]:
@@ -44,20 +39,16 @@ def _is_separator(token: str) -> bool:
 
 
 def facts_of(table: list[Record], lists: Collection[str]) -> list[Fact]:
-    return [
-        fact
-        for record, (field, tokens) in enumerate(table)
-        for fact in _facts_of_record(field, record, tuple(tokens), field in lists)
-    ]
+    return [fact for field, tokens in table for fact in _facts_of_record(field, tuple(tokens), field in lists)]
 
 
 @functools.lru_cache(256)
-def _facts_of_record(field: str, record: int, tokens: tuple[str, ...], is_list: bool) -> list[Fact]:
+def _facts_of_record(field: str, tokens: tuple[str, ...], is_list: bool) -> list[Fact]:
     facts: dict[str, Fact] = {}
     for item in items_of(tokens) if is_list else [tokens]:
         forms = tuple(filter(None, map(form_of, item)))
         value = " ".join(forms)
-        facts.setdefault(value, Fact(field, record, len(facts), item, forms, value))
+        facts.setdefault(value, Fact(field, len(facts), forms, value))
     return list(facts.values())
 
 
@@ -77,12 +68,25 @@ class Text:
         """Letter case, inner punctuation and the last word's ending may differ. Marks at the edges, like £, may not."""
         for forms in _groupings(fact.forms):
             yield from map(self._with_dash, self._quotes(*_parts(forms)))
+        if date := ISO_DATE.fullmatch(fact.value):
+            yield from self._dates(*date.groups())
         for thousands, rest in _groupings(fact.forms)[1:]:  # by its form, `1.200` could not be told from `1.2`
             whole, _, fraction = rest.partition(".")
             dotted = re.compile(rf"{thousands}\.{whole}(?:,{fraction}0*){'' if fraction else '?'}")
             yield from (
                 Quote(place, place + 1) for place in self.word_places if dotted.fullmatch(bare(self.tokens[place]))
             )
+
+    def _dates(self, year: str, month: str, day: str) -> Iterator[Quote]:
+        """Its day and year, around the month's number or a word, which is taken for its name in any language."""
+        day, month, word = f"0?{day}", f"0?{month}", r"[^\W\d]{3,}(?: \.)?"
+        day_first = rf"{day}(?: \.| \w\w)?(?: of)? {word}(?: \w\w| ,)? {year}"
+        month_first = rf"{word} {day}(?: \w\w)?(?: ,)? {year}"
+        numbers = rf"(?:{day} ?[./] ?{month}|{month} / {day}) ?[./] ?{year}"
+        date = re.compile(f"{day_first}|{month_first}|{numbers}")
+        for stop in (place for place, form in enumerate(self.forms, 1) if form.endswith(year)):
+            starts = range(max(stop - LONGEST_DATE, 0), stop)
+            yield from (Quote(start, stop) for start in starts if date.fullmatch(" ".join(self.forms[start:stop])))
 
     def _with_dash(self, quote: Quote) -> Quote:
         following = "".join(self.tokens[quote.stop : quote.stop + 2])
@@ -100,7 +104,7 @@ class Text:
             if ending is None or (ending and after) or start < 0:
                 continue
             if self.forms[start : start + len(before)] == before and self.forms[stop - len(after) : stop] == after:
-                yield Quote(start, stop, ending)
+                yield Quote(start, stop)
 
 
 @functools.lru_cache(1 << 12)
@@ -125,14 +129,3 @@ def ending_between(word: str, inflected: str) -> str | None:
     dropped, added = word[stem:], inflected[stem:]
     fits = stem >= SHORTEST_STEM and len(dropped) <= min(MOST_DROPPED, stem - 2) and len(added) <= MOST_ADDED
     return f"{dropped}>{added}" if fits and (word + added).isalpha() else None
-
-
-def assign_quotes(candidates: list[tuple[Fact, Quote]]) -> dict[Fact, Quote]:
-    """Each fact takes its first candidate that overlaps no earlier choice."""
-    chosen: dict[Fact, Quote] = {}
-    taken: set[int] = set()
-    for fact, quote in candidates:
-        if fact not in chosen and taken.isdisjoint(range(quote.start, quote.stop)):
-            chosen[fact] = quote
-            taken.update(range(quote.start, quote.stop))
-    return chosen
