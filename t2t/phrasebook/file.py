@@ -30,6 +30,8 @@ HEADER = """\
 # A text is one line of the first part, and then lines of the later parts until each fact is said once.
 """
 
+SECTIONS = "parts", "phrases", "fields", "doubts"
+
 Path = tuple[str | int, ...]  # keys and indices, from the top of the file
 
 
@@ -39,7 +41,7 @@ class _Mistake(Exception):
         self.cause = cause
 
 
-def _entries(record: Any, skipped: Collection[str] = ()) -> dict[str, Any]:
+def entries_of(record: Any, skipped: Collection[str] = ()) -> dict[str, Any]:
     """Those that differ from their defaults."""
 
     def is_default(entry: dataclasses.Field[Any]) -> bool:
@@ -56,30 +58,40 @@ def _key(name: str) -> str:
 
 def toml_value(value: Any) -> str:
     """TOML's writers spread a table in an array over many lines."""
+    if isinstance(value, Line):
+        return toml_value(entries_of(value))
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{_key(name)} = {toml_value(each)}" for name, each in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(toml_value, value)) + "]"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
 
 
 def _table(title: str, record: Any, skipped: Collection[str] = ()) -> Iterator[str]:
     yield title
-    for name, value in _entries(record, skipped).items():
+    for name, value in (record if isinstance(record, dict) else entries_of(record, skipped)).items():
         if name == "lines":
-            yield from ("lines = [", *(f"  {toml_value(_entries(line))}," for line in value), "]")
+            yield from ("lines = [", *(f"  {toml_value(line)}," for line in value), "]")
         else:
             yield f"{name} = {toml_value(value)}"
 
 
+def table_of(path: Path, record: Any) -> str:
+    """A part, a kind, a field or a doubt, after an empty line."""
+    section, name = path
+    title = f"[[{section}]]" if isinstance(name, int) else f"[{section}.{_key(name)}]"
+    return "\n".join(_table(f"\n{title}", record)) + "\n"
+
+
+def tables_in(book: Phrasebook) -> dict[Path, Any]:
+    """In the file's order."""
+    found = enumerate(book.parts), book.phrases.items(), book.fields.items(), enumerate(book.doubts)
+    return {(section, name): record for section, own in zip(SECTIONS, found, strict=True) for name, record in own}
+
+
 def as_toml(book: Phrasebook) -> str:
-    rows = list(_table(HEADER, book, ("parts", "phrases", "fields", "doubts")))
-    for part in book.parts:
-        rows += _table("\n[[parts]]", part)
-    for section, records in (("phrases", book.phrases), ("fields", book.fields)):
-        for name, record in records.items():
-            rows += _table(f"\n[{section}.{_key(name)}]", record)
-    for doubt in book.doubts:
-        rows += _table("\n[[doubts]]", doubt)
-    return "\n".join(rows) + "\n"
+    top = "\n".join(_table(HEADER, book, SECTIONS)) + "\n"
+    return top + "".join(table_of(path, record) for path, record in tables_in(book).items())
 
 
 def from_toml(text: str, source: object, columns: Collection[str]) -> Phrasebook:
