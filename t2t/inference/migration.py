@@ -4,52 +4,54 @@ From under 10,000 texts it stored their runs of words, which chain into sentence
 well enough. Either way, made-up values go into the slots, and the result is learned as a user's texts are.
 """
 
+import itertools
 import random
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from t2t.data.corpus import Corpus, Example, Record
-from t2t.data.quotes import Text
-from t2t.data.tokens import GLUE, form_of
+from t2t.data.tokens import GLUE, detokenize, form_of, is_word
 from t2t.inference.engine import Engine
 from t2t.inference.folder import Description
 from t2t.inference.search import Search, tokens_of
-from t2t.planning.alignment import Aligner
-from t2t.planning.cues import Cues
-from t2t.planning.fields import Fields
-from t2t.planning.gender import learn_genders
-from t2t.planning.language import Language
-from t2t.planning.learning import delexicaliser_for, language_of, phrasebook_of
-from t2t.planning.planner import SIGN, marker
-from t2t.planning.wording import Wording
+from t2t.phrasebook.language import language_of
+from t2t.phrasebook.learning.identification import identify_language
+from t2t.phrasebook.learning.learner import learn
+from t2t.phrasebook.values import Row
+from t2t.phrasebook.writing.planner import SIGN, marker
 
 TEXTS, LONGEST, MOST_FACTS = 600, 200, 6
 RUNS_TO_A_TEXT = 12  # with more texts than there were, a slip would pass for a habit
 CONTEXT = 3  # tokens of a stored run, before its last
 USUALLY = 0.35  # of the texts said a fact that format 2 would plan
 QUOTED, WORDED = f"{SIGN}quoted ", f"{SIGN}worded "
+SENTENCE_ENDS = frozenset(".!?。！？।؟")
+BEFORE, AFTER, FADING = 14, 3, 0.9  # as format 2 weighed the words around a cue
+
+Rates = dict[str, dict[str, float]]  # a word or a pair -> a field, one of its values, or "" -> uses in a text
 
 
 def with_phrasebook(engine: Engine) -> Description:
     saved = engine.description.metadata.planning
     assert saved
-    parts, rates, recases = saved["aligner"], saved["planner"]["rates"], saved["spelling"]["recases"]
-    fields = Fields(*map(parts["fields"].get, ("lists", "closed", "quotable", "selective")))
-    aligner = Aligner(fields, Cues(**parts["cues"]), Wording(**parts["wording"]), parts["glue"])
+    rates, recases = saved["planner"]["rates"], saved["spelling"]["recases"]
     draw = random.Random(0)
     templates = _chained(saved["familiarity"], draw) if saved["familiarity"]["runs"] else _written(engine, saved, draw)
-    tables, texts = zip(*(_filled_in(each, saved, aligner, draw) for each in templates), strict=True)
-    language = Language(language_of(tables, texts), engine.vocabulary.pretokenized)
-    delexicaliser = delexicaliser_for(aligner, tables, texts, language)
-    aligned = list(map(delexicaliser, tables, texts))
-    book, *_ = phrasebook_of(aligned, delexicaliser, learn_genders(aligned, fields.closed, language))
+    rows, texts = zip(*filter(None, (_filled_in(each, saved, draw) for each in templates)), strict=True)
+    book = learn(rows, texts, language_of(identify_language(rows, texts), engine.vocabulary.pretokenized)).book
     for name, field in book.fields.items():
         field.shapes = []
         field.required = field.required and rates.get(name, 0) >= USUALLY
-        field.unsaid = [value for value in fields.closed.get(name, ()) if rates.get(f"{name}\n={value}", 1) < USUALLY]
+        field.unsaid = _unsaid(name, saved)
         field.keep_case += [key[len(name) + 1 :] for key in recases if key.startswith(f"{name}\n") and not recases[key]]
+    book.vowel_sounds |= saved["agreement"]["exceptions"]
     return engine.description._replace(book=book)
+
+
+def _unsaid(name: str, saved: dict[str, Any]) -> list[str]:
+    values, rates = saved["aligner"]["fields"]["closed"].get(name, ()), saved["planner"]["rates"]
+    return [value for value in values if rates.get(f"{name}\n={value}", 1) < USUALLY]
 
 
 def _chained(familiarity: dict[str, Any], draw: random.Random) -> Iterator[list[str]]:
@@ -84,42 +86,74 @@ def _written(engine: Engine, saved: dict[str, Any], draw: random.Random) -> Iter
         yield from (tokens_of(each, table, engine.vocabulary) for each in hypotheses)
 
 
-def _fit(source: str, cues: Cues, forms: set[str]) -> int:
+def _fit(source: str, rates: Rates, forms: set[str]) -> int:
     """Above 0 if a text has words that only this value brings, as 1 brings `pocket`, and below if it lacks them."""
-    own = [word for word in cues.of_source.get(source, ()) if " " not in word and cues.owners.get(word) == {source}]
-    return sum(1 if word in forms else -1 for word in own if cues.rates[word][source] > 0.5)
+    own = (
+        word
+        for word, uses in rates.items()
+        if " " not in word and uses.get(source, 0) > max(0.5, sum(uses.values()) * 0.85)
+    )
+    return sum(1 if word in forms else -1 for word in own)
 
 
-def _filled_in(
-    template: list[str], saved: dict[str, Any], aligner: Aligner, draw: random.Random
-) -> tuple[list[Record], Text]:
-    """A row and its text. The row has a fact in other words if the aligner finds that value there, and no other."""
-    closed, manners = aligner.fields.closed, saved["planner"]["manners"]
+def _filled_in(template: list[str], saved: dict[str, Any], draw: random.Random) -> tuple[Row, str] | None:
+    """A row and its text, unless that words a field twice, as a walk can."""
+    closed, rates = saved["aligner"]["fields"]["closed"], saved["aligner"]["cues"]["rates"]
     cells: dict[str, list[str]] = {}
-    forms = set(map(form_of, template))
+    forms = list(map(form_of, template))
     tokens: list[str] = []
-    for number, token in enumerate(template, 1000):
+    for token, number in zip(template, draw.sample(range(100, 1000), len(template)), strict=True):
         if token.startswith(QUOTED):
             name = token.removeprefix(QUOTED).rpartition(" ")[0]
             is_lowered = saved["spelling"]["recases"].get(f"{name}\ninside upper")
             unused = [value for value in closed.get(name, ()) if value not in " ".join(tokens)]
-            fits = {value: _fit(f"{name}\n={value}", aligner.cues, forms) for value in unused}
+            fits = {value: _fit(f"{name}\n={value}", rates, set(forms)) for value in unused}
             unused = [value for value in unused if fits[value] == max(fits.values())]
-            value = draw.choice(unused or ["made" + "up" * (number - 999) if is_lowered else str(number)])
+            value = draw.choice(
+                unused
+                or ["made" + "".join("bcdfghjklm"[int(x)] + "o" for x in str(number)) if is_lowered else str(number)]
+            )
             cells[name] = [*cells[name], f"{GLUE},"] if name in cells else []
             cells[name] += (value.title() if is_lowered else value).split(" ")
             tokens += value.split(" ")
         elif not token.startswith(SIGN):
             tokens.append(token)
-    text = Text(tokens)
-
-    def is_stated(name: str, value: str) -> bool:
-        reading = aligner.read(aligner.fields.facts_of([*cells.items(), (name, value.split(" "))]), text)
-        return any(each.fact.field == name and each not in reading.misstated for each in reading.mentions)
-
+    sentences = [list(run) for is_end, run in itertools.groupby(forms, SENTENCE_ENDS.__contains__) if not is_end]
     for name in sorted(closed.keys() - cells.keys()):
-        stated = [
-            value for value in closed[name] if manners.get(f"{name}\n={value}") == "worded" and is_stated(name, value)
-        ]
-        cells |= {name: stated[0].split(" ")} if len(stated) == 1 else {}
-    return list(cells.items()), text
+        stated = [value for each in sentences if (value := _worded(name, each, saved))]
+        if len(stated) > 1:
+            return None
+        if values := stated or _unsaid(name, saved):
+            cells[name] = draw.choice(values).split(" ")
+    return {name: tuple(cell) for name, cell in cells.items()}, detokenize(tokens)
+
+
+def _worded(name: str, sentence: Sequence[str], saved: dict[str, Any]) -> str | None:
+    """The value that a sentence states in other words. The strongest cue finds it, and the words around tell which."""
+    aligner, manners = saved["aligner"], saved["planner"]["manners"]
+    values = [value for value in aligner["fields"]["closed"][name] if manners.get(f"{name}\n={value}") == "worded"]
+    words = list(filter(is_word, sentence))
+    found = []
+    for place, word in enumerate(words):
+        for cue in {word, " ".join(words[place - 1 : place + 1])} & aligner["cues"]["rates"].keys():
+            uses = aligner["cues"]["rates"][cue]
+            is_its_own = 2 * sum(rate for source, rate in uses.items() if source.partition("\n")[0] == name) > sum(
+                uses.values()
+            )
+            strengths = {
+                value: uses.get(name, 0) + uses.get(f"{name}\n~{value}", 0) / 2 for value in values if is_its_own
+            }
+            found += [(each / len(cue.split()), place, value) for value, each in strengths.items() if each]
+    if not found:
+        return None
+    strongest, place, _ = max(found)
+    context = {f">{word}": 0.5**far for far, word in enumerate(words[place + 1 :][:AFTER], 1)}
+    context |= {f"<{word}": FADING ** (place - at - 1) for at, word in enumerate(words[:place]) if place - at <= BEFORE}
+    context |= dict.fromkeys(["", "=", words[place]], 1.0)
+    weights = aligner["wording"]["weights"].get(name, {})
+
+    def score(value: str) -> tuple[float, float]:
+        own = sum(weights.get(value, {}).get(feature, 0) * size for feature, size in context.items())
+        return own, sum(strength for strength, _, other in found if other == value)
+
+    return max(dict.fromkeys(value for _, at, value in sorted(found)), key=score)

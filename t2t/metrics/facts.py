@@ -4,7 +4,7 @@ A text says a value by quoting it, or by a cue: a word or a pair of words that r
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -24,6 +24,7 @@ RECURRING = 5  # rows have a value, before it is known by name
 SIGNIFICANT = 15.0  # the G statistic at which p is 0.0001, since thousands of cues are tried
 SYNONYMOUS = 0.15  # of a cue's highest rate, for another value to share it, as "cheap" and "under £20" do
 SLIPS = 0.05  # of a cue's uses may be out of place, as references have mistakes
+UNMARKED = 0.1  # of a negated value's references may have none of its usual negations
 ANY = ""  # in place of a value
 
 Value = tuple[str, str]  # a field and one of its values
@@ -66,26 +67,46 @@ def values_of(facts: Iterable[Fact]) -> list[Value]:
     return [(fact.field, value) for fact in facts for value in (ANY, fact.value)]
 
 
-def learn_cues(readings: Sequence[Reading]) -> dict[Cue, set[Value]]:
-    """Each cue goes to the field of the unquoted value that attracts it most, and has that field's values for it."""
-    unquoted = [values_of(fact for fact in each.facts if fact not in each.quoted) for each in readings]
-    values, cues = _commonest(unquoted, MOST_VALUES), _commonest([each.cues for each in readings], MOST_CUES)
-    if not (values and cues):
-        return {}
-    has, says = _indicators(unquoted, values), _indicators([each.cues for each in readings], cues)
-    in_row = _indicators([values_of(each.facts) for each in readings], values)
-    attraction, rates = _attraction(has, says), has.T @ says / has.sum(0)[:, None]
-    fields, is_named = np.array([field for field, _ in values]), np.array([value != ANY for _, value in values])
-    learned = {}
-    for cue in np.flatnonzero(attraction.max(0) > SIGNIFICANT):
-        best = attraction[:, cue].argmax()
-        rivals = (fields == fields[best]) & is_named
-        owners = rivals & (rates[:, cue] >= SYNONYMOUS * rates[best, cue]) if is_named[best] else rivals & False
-        owners[best] = True
-        is_borne_out = in_row[:, owners].any(1)
-        if not is_borne_out.all() and says[~is_borne_out, cue].sum() <= SLIPS * says[:, cue].sum():
-            learned[cues[cue]] = {values[owner] for owner in np.flatnonzero(owners)}
-    return learned
+class Association:
+    """Of the references' unquoted values with their words."""
+
+    def __init__(self, readings: Sequence[Reading]) -> None:
+        unquoted = [values_of(fact for fact in each.facts if fact not in each.quoted) for each in readings]
+        words = [each.cues for each in readings]
+        self.values, self.words = _commonest(unquoted, MOST_VALUES), _commonest(words, MOST_CUES)
+        self.has, self.says = _indicators(unquoted, self.values), _indicators(words, self.words)
+        self.in_row = _indicators([values_of(each.facts) for each in readings], self.values)
+
+    def _rivals(self, value: int) -> np.ndarray:
+        """The named values of its field, or none if it is not named itself."""
+        field, name = self.values[value]
+        return np.array([other == field and ANY not in (name, own) for other, own in self.values])
+
+    def cues(self) -> Iterator[tuple[Cue, set[Value]]]:
+        """Each goes to the value that attracts it most, and to the rivals that share it."""
+        attraction, rates = _attraction(self.has, self.says), self.has.T @ self.says / self.has.sum(0)[:, None]
+        for cue in np.flatnonzero(attraction.max(0, initial=0) > SIGNIFICANT):
+            best = attraction[:, cue].argmax()
+            owners = [best, *np.flatnonzero(self._rivals(best) & (rates[:, cue] >= SYNONYMOUS * rates[best, cue]))]
+            misplaced = self.says[~self.in_row[:, owners].any(1), cue]
+            if len(misplaced) and misplaced.sum() <= SLIPS * self.says[:, cue].sum():
+                yield self.words[cue], {self.values[owner] for owner in owners}
+
+    def negations(self, unquoted: Collection[Value]) -> Iterator[tuple[Value, set[Cue]]]:
+        """The words of which a text needs one to tell a value from its only rival. Other fields may use them too."""
+        for value, name in enumerate(self.values):
+            if name not in unquoted or (pair := self._rivals(value)).sum() != 2:
+                continue
+            rows = self.has[:, pair].any(1)
+            has, says = self.has[rows, value], self.says[rows] * [len(cue) == 1 for cue in self.words]
+            found: list[int] = []
+            while has[left := ~says[:, found].any(1)].sum() > UNMARKED * has.sum():
+                attraction = _attraction(has[left, None], says[left])
+                if attraction.max(initial=0) < SIGNIFICANT:
+                    break
+                found.append(int(attraction.argmax()))
+            else:
+                yield name, {self.words[cue] for cue in found}
 
 
 def _commonest(groups: Sequence[Iterable[T]], most: int) -> list[T]:
@@ -126,7 +147,8 @@ class FactCounter:
         # A cell's "no" is in a text by chance.
         self.unquoted = {value for value in self.recurring if quotes[value] < USUALLY * uses[value]}
         readings = [read(*example, self.unquoted) for example in examples]
-        self.cues = learn_cues(readings)
+        association = Association(readings)
+        self.cues, self.negations = dict(association.cues()), dict(association.negations(self.unquoted))
         said: dict[Hashable, list[bool]] = defaultdict(list)
         for reading in readings:
             for fact in reading.facts:
@@ -138,8 +160,15 @@ class FactCounter:
         return fact.field, fact.value if (fact.field, fact.value) in self.recurring else min(fact.item, LAST_ITEM)
 
     def _says(self, reading: Reading, fact: Fact) -> bool:
-        own = values_of([fact])
-        return fact in reading.quoted or any(not self.cues[cue].isdisjoint(own) for cue in self._cues_in(reading))
+        """Most of a value's words are as good as a quote, since a date or a name may be given in another order."""
+        own, words = values_of([fact]), list(filter(is_word, fact.forms))
+        is_loose = len(words) > 1 and 2 * sum((word,) in reading.cues for word in words) > len(words)
+        is_cued = any(not self.cues[cue].isdisjoint(own) for cue in self._cues_in(reading))
+        return fact in reading.quoted or is_loose or is_cued
+
+    def _lacks_negation(self, reading: Reading, fact: Fact) -> bool:
+        needed = self.negations.get((fact.field, fact.value))
+        return needed is not None and needed.isdisjoint(reading.cues)
 
     def _cues_in(self, reading: Reading) -> Iterable[Cue]:
         return filter(self.cues.__contains__, reading.cues)
@@ -170,5 +199,7 @@ class FactCounter:
         is_false = [token in factual and form_of(token) not in supported for token in tokens]
         for cue in self._cues_in(reading):
             is_false[reading.cues[cue]] |= self.cues[cue].isdisjoint(own) and not supported.issuperset(cue)
-        unsupported = unsupported_spans(tokens, Trace([], is_false))
-        return Count(len(wanted), sum(not self._says(reading, fact) for fact in wanted), len(unsupported))
+        said = [fact for fact in wanted if self._says(reading, fact)]
+        reversals = sum(self._lacks_negation(reading, fact) for fact in said)
+        unsupported = len(unsupported_spans(tokens, Trace([], is_false))) + reversals
+        return Count(len(wanted), len(wanted) - len(said), unsupported)
