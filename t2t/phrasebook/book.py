@@ -115,6 +115,7 @@ class Phrasebook:
     phrases: dict[str, Kind] = field(default_factory=dict)
     fields: dict[str, Field] = field(default_factory=dict)  # in the order that texts say them
     doubts: list[Doubt] = field(default_factory=list)
+    order: list[str] = field(default_factory=list)  # of fields and topics, where that of `fields` is not enough
     subject: str = ""  # the field without which a row gets no text
     vowel_sounds: dict[str, bool] = field(default_factory=dict)  # of words whose spelling does not tell
     countable: list[str] = field(default_factory=list)  # nouns that take `a`, though they do not look it

@@ -51,6 +51,11 @@ def is_number(tokens: Tokens) -> bool:
     return shape.count("#") == 1 and not any(map(str.isalpha, shape))
 
 
+def is_quantity(tokens: Tokens) -> bool:
+    """A number, or one and its unit."""
+    return is_number(tokens) or (len(tokens) == 2 and is_number(tokens[:1]) and not numbers_in(tokens[1:]))
+
+
 def pattern_of(text: str) -> str:
     """By which a table of forms knows a value. `4 hour` shows how to inflect `9 hour`, but not `1 hour`."""
     return NUMBER.sub(lambda number: "1" if number[0] == "1" else "#", text)

@@ -44,7 +44,7 @@ def _learning(study: Study) -> Iterator[str]:
         wordings = (f'"{textwrap.shorten(text, 80)}" ({count})' for text, count in left_out.most_common(MOST_WORDINGS))
         more = f" and {len(left_out) - MOST_WORDINGS} more" if len(left_out) > MOST_WORDINGS else ""
         yield f"Not learned, since no column explains it: {', '.join(wordings)}{more}."
-    optional = [f"{name} ({x.percent}%)" for name, x in book.fields.items() if x.percent and not x.required]
+    optional = [f"{name} ({x.percent}%)" for name, x in book.fields.items() if 0 < x.percent < 100 and not x.required]
     if optional and not study.learned.reader.is_open_ended:
         yield f"Optional, since only some texts say them and no rule tells which: {listed(optional)}."
     differing = [study.rows[index] for index, verdict in enumerate(study.replayed) if verdict == "differs"]

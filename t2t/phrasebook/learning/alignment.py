@@ -15,9 +15,8 @@ from t2t.data.quotes import SHORTEST_STEM, ending_between
 from t2t.data.tokens import is_word
 from t2t.phrasebook import functions, numbers, values
 from t2t.phrasebook.language import Language
-from t2t.phrasebook.learning.guarding import bits_to_choose
 from t2t.phrasebook.learning.proposals import proposed_slots
-from t2t.phrasebook.learning.symbols import STOPS, Rows, Symbol, Symbols
+from t2t.phrasebook.learning.symbols import MOSTLY, STOPS, Rows, Symbol, Symbols, is_mostly
 from t2t.phrasebook.notation import Slot, notation_of
 from t2t.phrasebook.values import Row, Speller
 from t2t.phrasebook.words import words_in
@@ -113,6 +112,7 @@ class Aligner:
         self.having: dict[Hashable, Rows] = defaultdict(int)  # the texts with a form, an amount, or a pair of forms
         self.giving: dict[Slot, dict[Key, Rows]] = defaultdict(lambda: defaultdict(int))
         self.beside: dict[Slot, dict[str, Rows]] = defaultdict(lambda: defaultdict(int))
+        whole_lists: Counter[Slot] = Counter()  # less those of which a text gives only some items
         fitting: dict[Slot, Rows] = defaultdict(int)
         self.support: Counter[Hashable] = Counter()  # by slot and neighbour, and by those and the value
         for index, (row, text) in enumerate(zip(rows, texts, strict=True)):
@@ -126,14 +126,20 @@ class Aligner:
                 self.giving[slot][keys[0]] |= 1 << index
                 for mention in self._mentions(slot, keys, text):
                     fitting[slot] |= 1 << index
+                    whole_lists[slot] += (1 if mention.is_exact else -1) * bool(keys[1:])
                     for side in _sides(mention, text):
                         self.beside[slot][side] |= 1 << index
                         counted |= dict.fromkeys([(slot, side), (slot, side, keys[0])], 1 if mention.is_exact else 0.5)
             self.support.update(counted)
+        self.reliable: set[tuple[Slot, str]] = set()  # with a neighbour beside which it has had several values
         self.defined = {slot: sum(own.values()) for slot, own in self.giving.items()}
         self.fits = {slot: own.bit_count() for slot, own in fitting.items()}
         for own in self.slots.values():
-            own[:] = [slot for slot in own if slot in self.fits and self._is_real(slot, fitting[slot], len(rows))]
+            own[:] = [
+                slot
+                for slot in own
+                if slot in self.fits and whole_lists[slot] >= 0 and self._is_real(slot, fitting[slot], len(rows))
+            ]
 
     def _keys(self, slot: Slot, tokens: values.Tokens, others: tuple[tuple[str, values.Tokens], ...]) -> list[Key]:
         """One for each item of a list. There are none if the slot cannot take the cell."""
@@ -188,44 +194,59 @@ class Aligner:
         return functools.reduce(int.__and__, (self.having.get(each, 0) for each in features), -1)
 
     def _is_real(self, slot: Slot, fitting: Rows, count: int) -> bool:
-        """Whether its values are in their own texts so much oftener than in others that this pays for naming it."""
-        giving = self.giving[slot]
-        quoted = [key for key, rows in giving.items() if rows & fitting]
-        if len(quoted) == 1 and any(rows.bit_count() > 1 and not rows & fitting for rows in giving.values()):
-            return False  # as `no` is in `no parking`, where `yes` has other words
-        rate = (fitting.bit_count() + 0.5) / (self.defined[slot].bit_count() + 1)
-        bits = 0.0
-        for key, rows in giving.items():
-            # A short value may be in any text, though no other here has it.
-            least = 5.0 ** -len(numbers.plain(key)) if isinstance(key, Decimal) else 4.0 ** -len("".join(key)[:12])
-            chance = (self._with(key) & ~rows & (1 << count) - 1).bit_count() / (count - rows.bit_count() + 1) + least
-            hits, chance = (rows & fitting).bit_count(), min(chance, 0.99)
-            bits += hits * math.log2(rate / chance) + (rows.bit_count() - hits) * math.log2((1 - rate) / (1 - chance))
-        return max(bits, self._bits_in_context(slot, count)) > cost_of(slot)
+        """Whether its values are in their own texts so much oftener than in others that this pays for naming it.
 
-    def _bits_in_context(self, slot: Slot, count: int) -> float:
-        """The same where a few texts quote it, all beside one word, as in `only 3 left`."""
-        found = [-math.inf]
-        for side, hits in self.beside[slot].items():
-            rows, total = self.giving[slot].values(), (self.having[side] & self.defined[slot]).bit_count()
-            surprise = (
-                sum((own & hits).bit_count() * math.log2(count / own.bit_count()) for own in rows)
-                if total < 2 * hits.bit_count()
-                else 0
-            )
-            found.append(surprise - bits_to_choose(min(hits.bit_count(), total), total) - FUNCTION_BITS / 2)
-        return max(found)
+        A function's results may merely correlate with a number that no cell holds, so it must also be reliable.
+        """
+        giving = self.giving[slot]
+        if sum(bool(rows & fitting) for rows in giving.values()) == 1 and any(
+            rows.bit_count() > 1 and not rows & fitting for rows in giving.values()
+        ):
+            return False  # as `no` is in `no parking`, where `yes` has other words
+        # A few texts may quote it, all beside one word, as in `only 3 left`.
+        beside = {
+            side: self._bits(slot, hits, chances, count) - FUNCTION_BITS / 2
+            for side, hits in self.beside[slot].items()
+            if hits.bit_count() > 1 and is_mostly(hits, chances := self.having[side] & self.defined[slot])
+        }
+        is_usual = is_mostly(fitting, self.defined[slot])
+        overall = self._bits(slot, fitting, self.defined[slot], count, True) if is_usual or not slot.functions else 0
+        varied = (x for x, hits in self.beside[slot].items() if sum(bool(own & hits) for own in giving.values()) > 1)
+        self.reliable.update(
+            (slot, side) for side in varied if overall > cost_of(slot) or beside.get(side, 0) > cost_of(slot)
+        )
+        return max([overall, *beside.values()]) > cost_of(slot)
+
+    def _bits(self, slot: Slot, hits: Rows, chances: Rows, count: int, is_anywhere: bool = False) -> float:
+        """Saved by knowing the slot. A function is shown by its distinct results, however often each recurs."""
+        rate = (hits.bit_count() + 0.5) / ((chances | hits).bit_count() + 1)
+        bits = 0.0
+        for key, rows in (each for each in self.giving[slot].items() if each[1] & chances):
+            chance = rows.bit_count() / count
+            if is_anywhere:  # a short value may be in any text, though no other here has it
+                least = 5.0 ** -len(numbers.plain(key)) if isinstance(key, Decimal) else 4.0 ** -len("".join(key)[:12])
+                chance = (self._with(key) & ~rows & (1 << count) - 1).bit_count() / (
+                    count - rows.bit_count() + 1
+                ) + least
+            own, misses, chance = (rows & hits).bit_count(), (rows & chances & ~hits).bit_count(), min(chance, 0.99)
+            times = 1 + math.log2(own) if own and slot.functions else own
+            bits += times * math.log2(rate / chance) + misses * math.log2((1 - rate) / (1 - chance))
+        return bits
 
     @functools.lru_cache(1 << 16)  # noqa: B019
     def _weight(self, slot: Slot, key: Key, sides: tuple[str, str], ends: tuple[str, str]) -> float:
         """Nothing if these words stand here for other values oftener than other values do, as a shop's name does."""
-        others = self.defined[slot] & ~self.giving[slot].get(key, 0) & self._with(key)
+        others = ~self.giving[slot].get(key, 0) & self._with(key)
         constant = sum((self.having.get(pair, 0) & others).bit_count() for pair in zip(sides, ends, strict=True))
         varying = sum(self.support[slot, side] - self.support[slot, side, key] for side in sides)
-        if constant > varying:
+        is_shown = (
+            not slot.functions or cost_of(slot) < FUNCTION_BITS or any((slot, side) in self.reliable for side in sides)
+        )
+        if constant > varying or not is_shown:
             return 0
         is_labelled = any(side.strip("<>")[:4] in (word[:4] for word in name_words(slot.field)) for side in sides)
-        return math.prod(self.support[slot, side] + 1 for side in sides) * (1 + is_labelled / 2)
+        support = math.prod(self.support[slot, side] + 1 for side in sides)
+        return support * (1 + is_labelled / 2) * MOSTLY ** (len(slot.functions) + len(slot.others))
 
     def candidates(self, row: Row, text: Indexed) -> list[Mention]:
         """The best first: the longest, then that with the most usual neighbours, and then the simplest."""

@@ -11,13 +11,13 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from t2t.phrasebook.guards import Guard
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.features import Candidate, plural_of, rank_of
 from t2t.phrasebook.learning.guarding import MARGIN, Explanation, GuardLearner, negated
 from t2t.phrasebook.learning.paraphrase import ALWAYS
-from t2t.phrasebook.learning.statements import is_name
 from t2t.phrasebook.learning.symbols import (
     Rows,
     Symbol,
@@ -33,12 +33,23 @@ from t2t.phrasebook.learning.symbols import (
 )
 from t2t.phrasebook.notation import Place, Slot
 
+LONGEST_CODE = 3  # words that stand for one value, as `north northwest` does for NNW
+
 Groups = list[list[int]]  # of the uses, by index
+
+
+class Alternative(NamedTuple):
+    indices: list[int]  # of its uses
+    explanation: Explanation | None  # with no rivals, if it is used wherever its slots can be filled
+
+    @property
+    def rivals(self) -> list[Candidate]:
+        return self.explanation.rivals if self.explanation else []
 
 
 @dataclass
 class Chooser:
-    """What `factored` finds besides the lines gathers in the last three fields."""
+    """What `factored` finds besides the lines gathers in the last four fields."""
 
     learner: GuardLearner
     language: Language
@@ -46,6 +57,7 @@ class Chooser:
     silences: Sequence[Candidate] = ()  # guards that hold where none of a list's phrases applies
     kinds: dict[str, list[Use]] = field(default_factory=dict)
     gaps: dict[str, list[str]] = field(default_factory=dict)  # with examples
+    facts: set[str] = field(default_factory=set)  # that choices say
     left_out: list[Use] = field(default_factory=list)
 
     _likely: set[Slot] = field(default_factory=set)
@@ -59,7 +71,7 @@ class Chooser:
         for use in uses:
             pairs = itertools.pairwise(use.symbols)
             self._likely |= {rank_of(a.slot) for a, b in pairs if a.slot and b.is_word and not b.space}
-        return self.factored(uses, True)
+        return self.factored(uses, rows.bit_count() > 1 or self.learner.everything == 1)
 
     def factored(self, uses: Sequence[Use], is_regular: bool) -> list[Symbols]:
         """`is_regular` if a guard decides which texts have these uses. What they all share is then no hidden fact."""
@@ -110,114 +122,84 @@ class Chooser:
         self.gaps[name] = [wording for wording, _ in wordings.most_common(3)]
         return place_of(name, next(each[0].space for each in stretches if each))
 
-    def _explained(self, uses: Sequence[Use], groups: Groups) -> list[Explanation | None] | None:
-        """For each alternative. One that is used wherever its slots can be filled has no rivals."""
-        rows = [rows_of(uses[index].row for index in group) for group in groups]
-        population = sum(rows)
-        if population.bit_count() != sum(each.bit_count() for each in rows):  # a text has two of them
-            return None
-        likely = set(self._likely)
+    def _alternative(self, uses: Sequence[Use], indices: list[int], population: Rows, likely: set[Slot]) -> Alternative:
+        own = rows_of(uses[index].row for index in indices)
+        possible = population & self.learner.filling(uses[index].symbols for index in indices)
+        unused = (possible & ~own).bit_count() if possible != population else len(uses)
+        words = set.intersection(*({x.form for x in uses[index].symbols if x.is_word} for index in indices))
+        extra = [*self.silences, *self.learner.having(sorted(words - self.language.function_words))]
+        if unused and (found := self.learner.explain(own, possible, likely, extra)).is_sure:
+            return Alternative(indices, found)
+        return Alternative(indices, Explanation([], 0, own, possible) if is_few(unused, len(indices)) else None)
 
-        def explanation(group: list[int], own: Rows) -> Explanation | None:
-            possible = population & self.learner.filling(uses[index].symbols for index in group)
-            if possible != population and not possible & ~own:
-                return Explanation([], 0, own, possible)
-            found = self.learner.explain(own, possible, likely, self.silences)
-            if found.is_significant and found.is_exact:
-                return found
-            is_always = possible != population and is_few((possible & ~own).bit_count(), possible.bit_count())
-            return Explanation([], 0, own, possible) if is_always else None
-
-        order = sorted(range(len(groups)), key=lambda index: -len(groups[index]))
-        found: list[Explanation | None] = [None] * len(groups)
-        for index in order:
-            found[index] = explanation(groups[index], rows[index])
-            unexplained = [at for at in order[: order.index(index) + 1] if not found[at]]
-            if len(unexplained) > 2 and not any(found):
-                break
+    def _explained(self, uses: Sequence[Use], groups: Groups) -> list[Alternative]:
+        """The commonest first. There are none if a text has two of them, or if the commonest have no guard."""
+        population = rows_of(use.row for use in uses)
+        if population.bit_count() < sum(len({uses[index].row for index in group}) for group in groups):
+            return []
+        likely, found = set(self._likely), list[Alternative]()
+        for group in sorted(groups, key=len, reverse=True):
+            found.append(self._alternative(uses, group, population, likely))
+            if found[2:] and not any(each.explanation for each in found):
+                return []
             # The column that decides one alternative is likely to decide the others, though few texts show each.
-            likely |= {
-                test.slot for each in found[index : index + 1] if each and each.rivals for test in each.rivals[0].sure
-            }
-        for index in (index for index in order if not found[index] and any(found)):
-            found[index] = explanation(groups[index], rows[index])
-        # An alternative may be no more than the opposite of the others, as `A or B` is of `neither`.
-        guarded = sorted((each for each in found if each and each.rivals), key=lambda each: each.gain)
-        if len(guarded) == len(groups) == 2 and guarded[0].gain < guarded[1].gain - MARGIN:
-            found[found.index(guarded[0])] = None
+            likely |= {test.slot for rival in found[-1].rivals[:1] for test in rival.sure}
+        if likely != self._likely:
+            found = [x if x.explanation else self._alternative(uses, x.indices, population, likely) for x in found]
+        gains = [each.explanation.gain for each in found if each.explanation and each.rivals]
+        if len(gains) == len(found) == 2 and abs(gains[0] - gains[1]) > MARGIN:
+            # The one may be no more than the opposite of the other, as `A or B` is of `neither`.
+            weaker = gains.index(min(gains))
+            found[weaker] = found[weaker]._replace(explanation=None)
         return found
 
     def _decided(self, uses: Sequence[Use], groups: Groups) -> list[Symbols] | None:
+        """Guards must explain all the alternatives but slips, and but one that is for the remaining rows."""
         is_reordering = len({tuple(sorted(forms_of(use.symbols))) for use in uses}) == 1
-        if is_reordering or not (found := self._explained(uses, groups)):
+        found = [] if is_reordering else self._explained(uses, groups)
+        kept, slips = [x for x in found if x.explanation], [x for x in found if not x.explanation]
+        is_rare = is_few(sum(len(each.indices) for each in slips), len(uses))
+        if slips and (len(kept) < 2 or not is_rare) and (not kept or any(each.rivals for each in kept)):
+            kept.append(slips.pop(0))
+        slipped = [uses[index] for each in slips for index in each.indices]
+        lone = sum(bool(each.rivals) and not each.indices[1:] for each in kept)
+        has_facts = any(each.slot and each.says for use in slipped for each in use.symbols)
+        if not kept or has_facts or not is_few(len(slipped), len(uses)) or 2 * lone > len(uses):
             return None
-        unexplained = sorted((group for group, each in zip(groups, found, strict=True) if not each), key=len)
-        *slips, otherwise = unexplained or [[]]
-        if (
-            is_few(sum(map(len, unexplained)), len(uses))
-            and len(unexplained) < len(groups) - 1
-            and any(uses[index].symbols for index in otherwise)
-        ):
-            slips, otherwise = unexplained, []
-        lone = sum(len(group) == 1 and bool(each and each.rivals) for group, each in zip(groups, found, strict=True))
-        has_facts = any(each.slot and each.says for group in slips for index in group for each in uses[index].symbols)
-        if has_facts or not is_few(sum(map(len, slips)), len(uses)) or 2 * lone > len(uses):
-            return None
-        if (
-            otherwise
-            and any(each and not each.rivals for each in found)
-            and not any(each and each.rivals for each in found)
-        ):
-            if any(uses[index].symbols for index in otherwise) or not is_few(len(otherwise), len(uses)):
-                return None
-        guards = self._guards(found)
-        kept = [
-            (group, guard)
-            for group, guard, each in zip(groups, guards, found, strict=True)
-            if each or group is otherwise
-        ]
-        fields = list(dict.fromkeys(name for each in found if each for name in each.fields))
-        written: dict[int, Symbols] = {}
-        for group, guard in kept:
-            own = [
-                Use(
-                    uses[index].row,
-                    _without_guards(uses[index].symbols, self.language) if guard != ((),) else uses[index].symbols,
-                )
-                for index in group
-            ]
-            mark = marker(guard, says=self._stated(own, guard, fields))
-            written |= {at: (mark, *each) for at, each in zip(group, self.factored(own, True), strict=True)}
-        self.left_out += (uses[index] for group in slips for index in group)
+        self.left_out += slipped
         if len(kept) == 1:
-            return [written.get(index, written[kept[0][0][0]]) for index in range(len(uses))]
-        quoted = [name for use in uses for name in said_in(use.symbols)]
-        return [
-            (self._place(fields or quoted or ["choice"], [Use(uses[at].row, each) for at, each in written.items()]),)
-        ] * len(uses)
+            own = self.factored([uses[index] for index in kept[0].indices], True)
+            written = dict(zip(kept[0].indices, own, strict=True))
+            return [written.get(index, own[0]) for index in range(len(uses))]
+        remaining = negated(tuple(rival.possible for each in kept for rival in each.rivals))
+        facts = list(dict.fromkeys(name for use in uses for name in said_in(use.symbols)))
+        phrases = []
+        for each in kept:
+            rows = [uses[index].row for index in each.indices]
+            own_uses = [Use(uses[at].row, _without_guards(uses[at].symbols)) for at in each.indices]
+            stated = self._stated(own_uses, each, facts)
+            mark = marker(each.explanation.when if each.explanation else remaining, says=stated)
+            # One text can show a code's word, but not that a sentence is true of other rows.
+            is_shown = len(rows) > 1 or sum(x.is_hidden for x in own_uses[0].symbols) <= LONGEST_CODE
+            is_regular = is_shown and (bool(each.explanation) or 2 * len(rows) >= len(uses) or len(kept) == 2)
+            phrases += (Use(row, (mark, *x)) for row, x in zip(rows, self.factored(own_uses, is_regular), strict=True))
+        names = [name for each in kept for rival in each.rivals for name in rival.fields]
+        self.facts.update(facts)
+        return [(self._place([*names, *facts][0], phrases),)] * len(uses)
 
-    @staticmethod
-    def _guards(found: list[Explanation | None]) -> list[Guard]:
-        """An alternative that has no guard of its own is for the rows that no other may suit."""
-        others = tuple(tests for each in found if each for tests in each.maybe)
-        return [each.when if each else negated(others) for each in found]
-
-    def _stated(self, uses: list[Use], guard: Guard, fields: list[str]) -> tuple[str, ...]:
-        """The guard's columns that these texts say nowhere else."""
-        if not any(each.is_word for each in uses[0].symbols):
-            return ()
-        tests = [
-            test for tests in guard[:1] for test in tests if test.relation in ("=", "<=", ">=") and not test.slots[1:]
-        ]
-        names = [name for name in fields[:1] if any(test.slot.field == name for test in tests)]
-        stated = tuple(name for name in names if not any(name in self.said[use.row] for use in uses))
+    def _stated(self, uses: list[Use], alternative: Alternative, facts: list[str]) -> tuple[str, ...]:
+        """The cell that its guard names, if other alternatives say that and these texts do not, as in `It is free`."""
+        names = [name for rival in alternative.rivals[:1] for name in rival.fields if name in facts]
+        filled = [x for x in names if all(self.learner.features[Slot(x)].filled >> use.row & 1 for use in uses)]
+        has_words = any(each.is_word for each in uses[0].symbols)
+        stated = tuple(name for name in filled if has_words and not any(name in self.said[use.row] for use in uses))
         for use in uses:
             self.said[use.row].update(stated)
         return stated
 
-    def _place(self, fields: list[str], uses: list[Use]) -> Symbol:
+    def _place(self, field: str, uses: list[Use]) -> Symbol:
         """The phrases keep their own spaces, unless they all begin alike."""
-        names = (f"{fields[0]} {number}" if number > 1 else fields[0] for number in itertools.count(1))
+        names = (f"{field} {number}" if number > 1 else field for number in itertools.count(1))
         name = next(name for name in names if name not in self.kinds)
         spaces = {next((each.space for each in use.symbols if each.form), None) for use in uses}
         if spaces == {True}:
@@ -228,12 +210,12 @@ class Chooser:
     def _undecided(self, uses: Sequence[Use], groups: Groups, is_regular: bool) -> list[Symbols]:
         factless = [use.symbols for use in uses if not said_in(use.symbols)]
         hidden = [each for each in factless if any(symbol.is_hidden for symbol in each)]
-        if 2 * len(factless) > len(uses) and len(hidden) >= ALWAYS * len(factless) and is_regular:
+        if 2 * len(factless) > len(uses) and len(hidden) >= ALWAYS * len(factless) and (is_regular or uses[2:]):
             return [(self._gap(hidden),)] * len(uses)
         written: dict[int, Symbols] = {}
         for group in groups:
             written |= zip(group, self.factored([uses[index] for index in group], False), strict=True)
-        for index, symbols in written.items() if () in factless else ():
+        for index, symbols in written.items() if is_regular and () in factless else ():
             if symbols in hidden:
                 self.left_out.append(uses[index])
                 written[index] = ()
@@ -259,16 +241,15 @@ def _without_space(symbols: Symbols) -> Symbols:
     return (*symbols[:first], symbols[first]._replace(space=False), *symbols[first + 1 :])
 
 
-def _without_guards(symbols: Symbols, language: Language) -> Symbols:
-    """The choice's own guard has seen their rivals, and knows better. A name or a number keeps its own too."""
-    return tuple(
-        each
-        if each.form[:1].isdigit()
-        or is_name(symbols, at, language)
-        and any(test.relation == "has" for guard in each.guards for tests in guard for test in tests)
-        else each._replace(guards=())
-        for at, each in enumerate(symbols)
-    )
+def _without_guards(symbols: Symbols) -> Symbols:
+    """The choice's own guard has seen their rivals, and knows better. A name or a number must still be in its cell."""
+
+    def kept(symbol: Symbol) -> Iterator[Guard]:
+        tests = (test for guard in symbol.guards for tests in guard for test in tests)
+        is_name = not str(symbol.piece).islower()
+        return (((test,),) for test in tests if is_name and test.relation == "has" and test.operands == (symbol.form,))
+
+    return tuple(each._replace(guards=tuple(kept(each))) if each.guards and each.form else each for each in symbols)
 
 
 def _grouped(keys: Sequence[object]) -> Groups:

@@ -108,7 +108,12 @@ def _is_bare(counted: Counted, learner: GuardLearner, language: Language) -> boo
 
 
 def kept_lines(
-    counted: list[Counted], choices: set[str], required: set[str], learner: GuardLearner, language: Language
+    counted: list[Counted],
+    choices: set[str],
+    gaps: set[str],
+    required: set[str],
+    learner: GuardLearner,
+    language: Language,
 ) -> Lines:
     """A line that is rare, odd or bare, or has a gap, is kept only where no better one says its required facts."""
     trigrams: Counter[tuple[str, ...]] = Counter()
@@ -138,12 +143,14 @@ def kept_lines(
         meaning = repr((group, sorted(line.fields), sorted(line.places), line.when, line.topic))
         paraphrases[meaning] += 1
         is_bare, is_first = _is_bare(each, learner, language), paraphrases[meaning] == 1
-        is_good = line.seen >= RARE * learner.everything.bit_length() and not (oddness(each) or is_bare)
+        has_gap = not gaps.isdisjoint(line.places)
+        is_good = not has_gap and line.seen >= RARE * learner.everything.bit_length() and not (oddness(each) or is_bare)
         if (is_good and paraphrases[meaning] <= MOST_PARAPHRASES) or (is_first and (group in choices or line.topic)):
             lines[group].append(line)
         elif group not in choices:
-            doubtful.append((oddness(each) > MOST_ODD, len(line.fields) + 1.5 * len(line.places), is_bare, group, line))
-    for is_prose, *_, group, line in sorted(doubtful, key=lambda each: each[:3]):
+            size = len(line.fields) + 1.5 * len(line.places)
+            doubtful.append((has_gap, oddness(each) > MOST_ODD, size, is_bare, group, line))
+    for _, is_prose, *_, group, line in sorted(doubtful, key=lambda each: each[:4]):
         is_only = sum(each.group == group for each in counted) == 1 if is_prose else True
         if (
             is_only

@@ -54,7 +54,7 @@ class Feature:
         amounts: dict[Decimal, Rows] = defaultdict(int)
         for own in self.by_key.values():
             row = rows[own.bit_length() - 1]
-            is_amount = slot.functions or values.is_number(row[slot.field]) or _has_a_unit(row[slot.field])
+            is_amount = slot.functions or values.is_quantity(row[slot.field])
             if is_amount and (amount := speller.amount(slot, row)) is not None:
                 amounts[amount] |= own
         is_numeric = 2 * sum(amounts.values()).bit_count() > self.filled.bit_count()
@@ -66,10 +66,6 @@ class Feature:
     @property
     def recurs(self) -> bool:
         return 2 * len(self.by_key) <= len(self.keys)
-
-
-def _has_a_unit(tokens: values.Tokens) -> bool:
-    return values.shape_of(tokens)[:1] == "#" and values.shape_of(tokens).count("#") == 1 and len(tokens) == 2
 
 
 def features_of(rows: Sequence[Row], quoted: Collection[Slot], speller: Speller) -> dict[Slot, Feature]:

@@ -38,7 +38,11 @@ class Explanation(NamedTuple):
     def is_exact(self) -> bool:
         """Whether the texts have the wording just where the best guard holds, but for slips."""
         inside = self.rivals[0].rows & self.population if self.rivals else 0
-        return is_few((inside ^ self.uses).bit_count(), self.population.bit_count()) and bool(inside)
+        return is_few((inside ^ self.uses).bit_count(), self.uses.bit_count()) and bool(inside)
+
+    @property
+    def is_sure(self) -> bool:
+        return self.is_significant and self.is_exact
 
     @property
     def fields(self) -> list[str]:
@@ -69,15 +73,19 @@ def _bits_of_texts(uses: int, inside: int, exceptions: int, outside: int) -> flo
 
 
 class GuardLearner:
-    def __init__(self, rows: Sequence[Row], quoted: Collection[Slot], speller: Speller) -> None:
+    def __init__(
+        self, rows: Sequence[Row], quoted: Collection[Slot], columns: Collection[str], speller: Speller
+    ) -> None:
+        """Guards ask only of `columns`, and of what the texts quote."""
         self.everything: Rows = (1 << len(rows)) - 1
         self.features = features_of(rows, quoted, speller)
         self.quoted = {slot.field for slot in quoted}
         self.naming_bits = math.log2(max(sum(not slot.functions for slot in self.features), 2))
-        self.fixed = list(fixed_tests(rows, self.features, speller))
+        askable = {x: each for x, each in self.features.items() if x.field in columns or x.field in self.quoted}
+        self.fixed = list(fixed_tests(rows, askable, speller))
         self.by_word: dict[object, list[Candidate]] = defaultdict(list)
         self.by_row: dict[int, list[Candidate]] = defaultdict(list)  # the tests of words that it passes
-        for each in word_tests(rows, self.features):
+        for each in word_tests(rows, askable):
             self.by_word[each.sure[0].operands[0]].append(each)
             feature = self.features[each.sure[0].slot]
             if each.rows in (self.everything, feature.by_key[feature.keys[each.rows.bit_length() - 1]]):
@@ -88,7 +96,7 @@ class GuardLearner:
                 lacks = (each.sure[0].opposite,)
                 self.fixed.append(Candidate(each.bits + 1, self.everything & ~each.rows, lacks, lacks))
         self.features_by_row: dict[int, list[Feature]] = defaultdict(list)
-        for slot, feature in self.features.items():
+        for slot, feature in askable.items():
             is_grammar = slot.functions[-1:] in (("plural",), ("rank",)) and slot.functions[0] != "date:d"
             for index in () if is_grammar else feature.keys:  # a number's class bears only on the words beside it
                 self.features_by_row[index].append(feature)
@@ -99,6 +107,10 @@ class GuardLearner:
         if slot.others:
             return rows_of(index for index, row in enumerate(rows) if speller.spelled(slot, row))
         return sum(own for own in cells if speller.spelled(slot._replace(form=""), rows[own.bit_length() - 1]))
+
+    def having(self, forms: Iterable[str]) -> list[Candidate]:
+        """A cell that has a word itself is the likeliest reason for it."""
+        return [each._replace(bits=0) for form in forms for each in self.by_word.get(form, ())]
 
     def filling(self, wordings: Iterable[Symbols]) -> Rows:
         """The rows that can fill the slots which all these have."""
@@ -163,6 +175,8 @@ class GuardLearner:
                 candidate if slot in likely else candidate._replace(bits=candidate.bits + self.naming_bits + is_derived)
             )
 
+        if only and not likely:
+            return
         most = uses.bit_count() // 8 + 1
         fixed = (each for each in self.fixed if (uses & ~each.rows).bit_count() <= most)
         words = {id(each): each for index in firsts for each in self.by_row[index]}.values()

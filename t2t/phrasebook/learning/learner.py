@@ -16,10 +16,10 @@ from t2t.phrasebook.learning.coordination import NOUNS, Coordinations
 from t2t.phrasebook.learning.features import Candidate
 from t2t.phrasebook.learning.guarding import GuardLearner, conjoined
 from t2t.phrasebook.learning.paraphrase import without_hidden
-from t2t.phrasebook.learning.reading import NAMING, Reader
+from t2t.phrasebook.learning.reading import Reader
 from t2t.phrasebook.learning.spelling import join_of
 from t2t.phrasebook.learning.structure import OPENING, Structure, boilerplate_of, whole, with_one_opening
-from t2t.phrasebook.learning.symbols import TOPIC, Symbols, Text, Use, marker, rows_of, said_in, wording_of
+from t2t.phrasebook.learning.symbols import MOSTLY, TOPIC, Symbols, Text, Use, marker, rows_of, said_in, wording_of
 from t2t.phrasebook.learning.topics import Topic, topics_of
 from t2t.phrasebook.notation import Place, Slot
 from t2t.phrasebook.values import Row
@@ -43,7 +43,7 @@ def learn(
     columns: Collection[str] = (),
 ) -> Learned:
     """`others` are rows without a text, and `columns` all that may hold facts, as identifiers do not."""
-    reader = Reader(rows, typed, others, language)
+    reader = Reader(rows, typed, others, columns, language)
     learner, subject = reader.learner, _subject(reader.texts)
     chooser = Chooser(learner, language, [{x for each in text for x in said_in(each.symbols)} for text in reader.texts])
     boilerplate = boilerplate_of(reader.texts, language)
@@ -98,7 +98,7 @@ def learn(
     guards = _select(book, reader, chooser, rows)
     counted = [each._replace(line=_with_guards(each.line, guards, topics)) for each in counted]
     required = {name for name, field in book.fields.items() if field.required}
-    lines = collection.kept_lines(counted, set(chooser.kinds), required, learner, language)
+    lines = collection.kept_lines(counted, set(chooser.kinds), set(chooser.gaps), required, learner, language)
     joints = coordinations.joints_by_kind()
     lines = collection.usable(lines, chooser.gaps, joints)
     for key, part in structure.parts.items():
@@ -108,6 +108,10 @@ def learn(
         listed = [each for each in joints.get(kind, ()) if language.conjunction.strip() in each[-1]]
         join = join_of(listed, language) or language.join if kind in joints else ""
         book.phrases[kind] = Kind(join, lines.get(kind, []), chooser.gaps.get(kind, []))
+    mixed = (group.lines for group in book.groups if len({(x.topic, *x.fields) for x in group.lines}) > 1)
+    if any(line.topic for own in mixed for line in own):
+        facts = [[name.removeprefix(TOPIC) for each in text for name in said_in(each.symbols)] for text in texts]
+        book.order = selection.in_order(facts)
     if not reader.is_open_ended:
         named = {name for line in book.lines() for slot in line.slots for name in slot.others}
         book.fields |= selection.unshown([x for x in columns if x not in {*book.fields, *named}], rows, learner)
@@ -130,7 +134,7 @@ def _subject(texts: Sequence[Text]) -> str:
         quoted = [own for each in text if (own := [x.slot.field for x in each.symbols if x.slot and x.says])]
         firsts.update(quoted[0] if quoted else ())
         anywhere.update({field for own in quoted for field in own})
-    return next((field for field, _ in firsts.most_common(1) if anywhere[field] >= NAMING * len(texts)), "")
+    return next((field for field, _ in firsts.most_common(1) if anywhere[field] >= MOSTLY * len(texts)), "")
 
 
 def _silences(
@@ -205,6 +209,8 @@ def _select(book: Phrasebook, reader: Reader, chooser: Chooser, rows: Sequence[R
             if x.slot and x.slot.field == name
         )
         field.unquoted = selection.unquoted(name, quoted, rows, reader.learner) if quoted and not field.is_list else []
+        if name in chooser.facts and (field.unless or not field.required):  # the choice's guards tell when it is said
+            field, guards[name] = replace(field, required=False, unless="", percent=100), ((),)
         field.required = name == book.subject or (field.required and not reader.is_open_ended)
         book.fields[name] = field
     book.fewest_facts = min(statistics.median_low(map(len, chooser.said)), 2) or 1

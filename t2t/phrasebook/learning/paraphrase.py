@@ -7,7 +7,18 @@ from collections.abc import Sequence
 from t2t.data.markup import TAGS
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.statements import is_in_name, is_name
-from t2t.phrasebook.learning.symbols import CLOSING, COMMAS, OPENING, Sentence, Symbol, Symbols, Text, said_in, segments
+from t2t.phrasebook.learning.symbols import (
+    CLOSING,
+    COMMAS,
+    OPENING,
+    TOPIC,
+    Sentence,
+    Symbol,
+    Symbols,
+    Text,
+    said_in,
+    segments,
+)
 from t2t.phrasebook.words import plain_words
 
 OFTEN, ALWAYS = 0.1, 0.9  # shares of a fact's mentions that have a word
@@ -49,16 +60,12 @@ class Judge:
         own = symbols[start:stop]
         facts = {*said_in(own), *(each.slot.field for each in own if each.slot)}
         lead = list(itertools.takewhile(lambda each: not (each.slot or each.says), own))
-        return facts | ({" ".join(each.form for each in own[: len(lead) + 1])} if facts and lead[1:] else set())
+        return facts | ({TOPIC + " ".join(each.form for each in own[: len(lead) + 1])} if facts and lead[1:] else set())
 
     def share(self, form: str, facts: set[str]) -> float:
         counts = ((self.beside[fact, form], self.mentions[fact]) for fact in facts)
         return max(
-            (
-                count / (total + (count < self.uses[form]))
-                for count, total in counts
-                if count > 1 or total == len(self.uses) * 0
-            ),
+            (count / (total + (count < self.uses[form])) for count, total in counts if count > 1),
             default=0,
         )
 
@@ -79,40 +86,33 @@ class Judge:
         """Whether a row needs nothing to bear the symbol out, beyond its guards and the facts beside it."""
         symbol, language = symbols[index], self.language
         form, facts = symbol.form, self._facts(symbols, start, stop)
+        share = self.share(form, facts)
         tests = [test for guard in symbol.guards for tests in guard for test in tests]
-        has_value = any(test.relation != "is filled" for test in tests)
         if symbol.slot:
             return bool(symbol.says) or symbol.slot.field in self.names
-        if not symbol.is_word or form in TAGS:
-            return form in COMMAS | OPENING | CLOSING | TAGS | set("-'’") or self.share(form, facts) >= OFTEN
-        if symbol.says or has_value:
+        if not symbol.is_word:
+            return form in COMMAS | OPENING | CLOSING | TAGS | set("-'’") or share >= OFTEN
+        if symbol.says or any(test.relation == "has" and test.operands == (form,) for test in tests):
             return True
-        if any(test.slot.field not in facts for test in tests):  # it speaks of a cell that is said elsewhere
-            return form in language.function_words
-        share = self.share(form, facts)
         if form in language.negations:
             return share >= ALWAYS or any(each.says and not each.slot for each in symbols)
         if form in language.pronouns:
-            return form not in self.rival_pronouns or bool(symbol.agrees)
-        if form in language.function_words or any(
-            is_in_name(form, fact)
-            for fact in facts
-            if " " not in fact or fact in self.mentions and fact in said_in(symbols)
-        ):
-            return not (
-                form in language.correlatives and any(each.slot and each.slot.join for each in symbols[index:][:3])
-            )
-        if is_name(symbols, index, language) or form in self.value_words or not facts:
+            return form not in self.rival_pronouns or bool(symbol.agrees) or symbol.is_decided
+        if form in language.function_words:  # but another row's list has another length than `both` needs
+            return not (form in language.correlatives and any(x.slot and x.slot.join for x in symbols[index:][:3]))
+        if any(is_in_name(form, fact) for fact in facts if not fact.startswith(TOPIC)):
+            return True
+        if is_name(symbols, index, language) or form in self.value_words:
             return share >= ALWAYS and not form[0].isdigit()
+        if symbol.is_decided or share >= ALWAYS:
+            return True
+        if any(test.slot.field not in facts for test in tests) or is_attribute(symbols, index, language):
+            return False
         before = list(itertools.takewhile(lambda each: not (each.slot or each.says), reversed(symbols[start:index])))
         is_last = len(before) < index - start and not said_in(symbols[index:stop])
         is_afterthought = is_last and any(each.form in language.function_words for each in before)
-        if is_afterthought or is_attribute(symbols, index, language):
-            return (
-                share >= ALWAYS or (bool(tests) or bool(symbol.guards)) and not is_attribute(symbols, index, language)
-            )
-        is_unit = not before and index > start and symbols[index - 1].written[-1:].isdigit()
-        return share >= OFTEN or bool(symbol.guards) or (is_unit and symbols[index - 1].written == "1")
+        is_singular_unit = not before and index > start and symbols[index - 1].written == "1"
+        return is_singular_unit or (share >= OFTEN and not is_afterthought)
 
 
 def _is_content(symbol: Symbol, language: Language) -> bool:

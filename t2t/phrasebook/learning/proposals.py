@@ -15,6 +15,7 @@ from t2t.phrasebook.words import plain_words
 ANY_LIST = "A, B, C"  # until the texts' own joints are known
 MOST_TEXTS = 150  # a function that fewer than two of these show is too rare to matter
 MOST_PARTS = 12  # in a cell. Beyond that it is prose, in which a position means nothing.
+DEEPEST = 4  # parts from either end, which is as far as anyone counts
 
 _SEPARATORS = "-_/,;:|>x×."
 # Powers of ten, minutes, months, inches, feet, pounds and ounces.
@@ -58,16 +59,17 @@ def proposed_slots(rows: Sequence[Row], texts: Sequence[str], speller: Speller) 
     )
 
 
-def _ranges(parts: list[str]) -> Iterator[tuple[str, int, int]]:
-    """Counted from either end."""
-    count = len(parts)
+def _ranges(count: int) -> Iterator[tuple[str, int, int]]:
+    """Single parts, and runs from the start or to the end. Each is counted from either end, if that is near."""
     for start, stop in itertools.combinations(range(count + 1 if 1 < count <= MOST_PARTS else 0), 2):
-        firsts, lasts = (start + 1, start - count), (stop, stop - count - 1)
-        if stop - start == 1:
-            yield from ((str(each), start, stop) for each in firsts)
-        elif stop - start < count and (start == 0 or stop == count):
-            yield from ((f"{firsts[0]}..{last}", start, stop) for last in lasts[stop == count :])
-            yield from [(f"{firsts[1]}..-1", start, stop)] * (stop == count)
+        firsts, lasts = (
+            [x for x in own if abs(x) <= DEEPEST] for own in ((start + 1, start - count), (stop, stop - count - 1))
+        )
+        names = list(map(str, firsts)) if stop - start == 1 else []
+        if stop - start < count:
+            names += [f"1..{last}" for last in lasts if start == 0 and last != 1]
+            names += [f"{first}..-1" for first in firsts if stop == count and first != -1]
+        yield from ((name, start, stop) for name in names)
 
 
 def _parts(row: Row, text: str) -> Iterator[tuple[Slot, str]]:
@@ -80,7 +82,7 @@ def _parts(row: Row, text: str) -> Iterator[tuple[Slot, str]]:
     for name, tokens in row.items():
         cell = values.text_of(tokens)
         own = plain_words(cell)
-        if len(own) < 2 or not any(f" {word} " in words for word in own):
+        if not 1 < len(own) <= 3 * MOST_PARTS or "://" in cell or not any(f" {word} " in words for word in own):
             continue
         if is_there(cell) and all(words.count(f" {word} ") < 2 for word in own):
             continue
@@ -88,7 +90,7 @@ def _parts(row: Row, text: str) -> Iterator[tuple[Slot, str]]:
         splits = [("word:{}", cell.split(), " "), *((f"part:{{}}:{x}", cell.split(x), x) for x in _SEPARATORS)]
         found = [("item:1", items[0]), ("item:-1", items[-1])] if items[1:] else []
         for function, parts, joint in splits:
-            found += ((function.format(at), joint.join(parts[start:stop])) for at, start, stop in _ranges(parts))
+            found += ((function.format(at), joint.join(parts[start:stop])) for at, start, stop in _ranges(len(parts)))
         amounts = numbers.NUMBER.findall(cell)[:MOST_PARTS]
         found += (
             (f"number:{at}", each) for index, each in enumerate(amounts) for at in (index + 1, index - len(amounts))
@@ -100,7 +102,8 @@ def _parts(row: Row, text: str) -> Iterator[tuple[Slot, str]]:
 
 def _amounts(row: Row, text: str, speller: Speller) -> Iterator[tuple[Slot, object]]:
     """For the text's numbers that no cell has, and the cells' numbers that the text lacks."""
-    cells = {name: amount for name in row if (amount := speller.amount(Slot(name), row)) is not None}
+    amounts = {name: speller.amount(Slot(name), row) for name, tokens in row.items() if values.is_quantity(tokens)}
+    cells = {name: amount for name, amount in amounts.items() if amount is not None}
     written = {
         (amount, len(digits[1]))
         for number in numbers.NUMBER.findall(re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", text))
@@ -151,7 +154,9 @@ def _dates(row: Row, text: str, speller: Speller) -> Iterator[tuple[Slot, object
                 continue
             elements = {letters: dates.element_of(moment, letters, speller.language) for letters in _DATE_ELEMENTS}
             known = {letters: written for letters, written in elements.items() if written}
-            for start in (each.start() for each in re.finditer(r"(?<![\d\W])\d|\b\w", text)):
+            for start in (
+                each.start() for each in re.finditer(rf"(?<!\d)(?:{'|'.join(map(re.escape, known.values()))})", text)
+            ):
                 for pattern, kinds in _patterns(text, start, known, ""):
                     if kinds[1:] or pattern[2:]:
                         yield Slot(name, (*[f"read:{order}"] * bool(order), f"date:{pattern}")), moment

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from t2t.phrasebook.book import Field
 from t2t.phrasebook.guards import Test
@@ -13,18 +13,24 @@ from t2t.phrasebook.learning.paraphrase import Judge
 from t2t.phrasebook.learning.sentences import sentences_of, with_final_stops, without_cut_ends
 from t2t.phrasebook.learning.spelling import Quote, decimal_marks, learn_spelling
 from t2t.phrasebook.learning.statements import Statements, is_in_name
-from t2t.phrasebook.learning.symbols import Symbols, Text, said_in
+from t2t.phrasebook.learning.symbols import MOSTLY, Symbols, Text, said_in
 from t2t.phrasebook.notation import PARTS, Slot
 from t2t.phrasebook.values import Row, Speller
 
-NAMING = 0.8  # of the texts quote a field that names the row
 FIELDS_TO_A_ROW = 10  # times as many fields in all as a row has, in tables such as infoboxes that share no schema
 
 
 class Reader:
     """`texts` are the described rows' own. `read` gives those of further rows."""
 
-    def __init__(self, rows: Sequence[Row], typed: Sequence[str], others: Sequence[Row], language: Language) -> None:
+    def __init__(
+        self,
+        rows: Sequence[Row],
+        typed: Sequence[str],
+        others: Sequence[Row],
+        columns: Collection[str],
+        language: Language,
+    ) -> None:
         self.language = language
         self.is_open_ended = (
             len({name for row in rows for name in row}) * len(rows) > FIELDS_TO_A_ROW * sum(map(len, rows))
@@ -50,7 +56,9 @@ class Reader:
             [sentences_of(each, language, self.has_capitals) for each in symbols], list(map(len, typed))
         )
         texts, self.final_stop = with_final_stops(texts)
-        self.learner = GuardLearner(rows, list(dict.fromkeys(each.mention.slot for each in quotes)), self.speller)
+        self.learner = GuardLearner(
+            rows, list(dict.fromkeys(each.mention.slot for each in quotes)), columns, self.speller
+        )
         self.statements = Statements(texts, self.learner, language, self.is_open_ended)
         texts = list(map(self.statements, texts, rows, itertools.count()))
         self.names = _names(texts)
@@ -106,4 +114,4 @@ def _names(texts: Sequence[Text]) -> list[str]:
     for text in texts:
         first = next((each.symbols for each in text if said_in(each.symbols)), ())
         counts.update({x.slot.field for x in first if x.slot and not x.slot.join and x.written[:1].isalpha()})
-    return [name for name, count in counts.items() if count >= NAMING * len(texts)]
+    return [name for name, count in counts.items() if count >= MOSTLY * len(texts)]

@@ -80,16 +80,14 @@ def doubts_of(
         rows = rows_of(use.row for use in uses)
         known = {name for use in uses for name in said[use.row]}
         # A value that no other row has is more likely an identifier than a reason.
-        cells = [
-            x
-            for x, each in learner.features.items()
-            if x.field in columns
-            and x.field not in known
-            and not x.functions
-            and (each.recurs or each.amounts or len(each.keys) < 2)
-        ]
+        features = (each for x, each in learner.features.items() if x.field in columns and x.field not in known)
+        cells = [each.slot for each in features if not each.slot.functions and (each.recurs or len(each.keys) < 2)]
         found = learner.explain(rows, likely=cells, only_likely=True)
-        exact = [each for each in found.rivals if each.rows == rows]
+        exact = [
+            each
+            for each in found.rivals
+            if each.rows == rows and not each.sure[0].slots[1:] + list(each.sure[0].operands[1:])
+        ]
         if exact and found.gain > learner.naming_bits - MARGIN:
             doubts.setdefault(tuple(each.sure for each in exact), wording_of(uses[0].symbols, language))
     return (Doubt(text, notation_of_guard(guard)) for guard, text in doubts.items())

@@ -86,6 +86,8 @@ def without_cut_ends(texts: Sequence[Text], lengths: Sequence[int]) -> list[Text
 def with_final_stops(texts: Sequence[Text]) -> tuple[list[Text], bool]:
     """Any sentence may come to stand before another, so each needs its stop. Also whether most texts had it."""
     stops = Counter(each.end[:1] for text in texts for each in text if each.end).most_common(1)
+    if 4 * sum(bool(text and text[0].end) for text in texts) < len(texts):  # the texts are titles
+        stops = []
     lacking = [bool(stops and text) and text[-1][1:] == ((), "", " ") for text in texts]
     completed = [
         [*text[:-1], text[-1]._replace(end=stops[0][0])] if lacks else text

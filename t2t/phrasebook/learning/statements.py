@@ -135,12 +135,7 @@ class Statements:
             named = [
                 slot for slot in self.cells if form not in self.language.function_words and is_in_name(form, slot.field)
             ]
-            # A cell that has the word itself is the likeliest reason for it.
-            own = [
-                each._replace(bits=0)
-                for each in learner.by_word.get(form, ())
-                if form not in self.language.function_words
-            ]
+            own = learner.having({form} - self.language.function_words)
             found = learner.explain(rows, self._population(form, rows), named, own, only_likely=rows.bit_count() < 2)
         elif kind == "pair" and rows.bit_count() > 2 and all(self.having["word", each] != rows for each in key[1:]):
             found = learner.explain(rows, self._population(str(key[1]), rows) & self._population(str(key[2]), rows))
@@ -183,21 +178,26 @@ class Statements:
         """
         quoted = {name for sentence in text for name in said_in(sentence.symbols)}
         marked = [list(sentence.symbols) for sentence in text]
-        claims: dict[str, list[tuple[float, int, int, int]]] = defaultdict(list)
+        claims: dict[str, list[tuple[float, int, int]]] = defaultdict(list)
         for number, symbols in enumerate(each.symbols for each in text):
             keys = self._keys(symbols)
             for start, stop in segments(symbols, self.language):
                 own = {each.slot.field for each in symbols[start:stop] if each.slot}
                 for place in range(start, stop):
                     found = self._explanations(symbols[place], keys[place], own)
-                    is_broken = index is not None and any(not each.rivals[0].rows >> index & 1 for each in found)
                     agrees = tuple(self.agreements[key] for key in keys[place] if key in self.agreements)
-                    guards = tuple(self._beyond(each, own) for each in found if not is_broken)
-                    marked[number][place] = symbols[place]._replace(guards=guards, agrees=agrees, is_hidden=is_broken)
-                    for name, strength in self._claims(symbols[place], found, quoted) if not is_broken else ():
-                        claims[name].append((strength + (not own), number, start, place))
+                    if index is not None and any(not each.rivals[0].rows >> index & 1 for each in found):
+                        marked[number][place] = symbols[place]._replace(agrees=agrees, is_hidden=True)
+                    elif found or agrees:
+                        guards = tuple(self._beyond(each, own) for each in found)
+                        is_decided = any(each.is_exact for each in found)
+                        marked[number][place] = symbols[place]._replace(
+                            guards=guards, agrees=agrees, is_decided=is_decided
+                        )
+                        for name, strength in self._claims(symbols[place], found, quoted):
+                            claims[name].append((strength + (not own), number, place))
         for name in (name for name in claims if name in row and not self.is_open_ended):
-            _, number, _, place = max(claims[name], key=lambda claim: claim[0])
+            _, number, place = max(claims[name], key=lambda claim: claim[0])
             marked[number][place] = marked[number][place]._replace(says=(*marked[number][place].says, name))
         return [Sentence(tuple(symbols), *sentence[1:]) for symbols, sentence in zip(marked, text, strict=True)]
 
@@ -221,16 +221,29 @@ class Statements:
         return found._replace(rivals=rivals).when
 
     def _claims(self, symbol: Symbol, found: list[Explanation], quoted: set[str]) -> Iterator[tuple[str, float]]:
-        """The surest word is that which most of the texts with such a cell have."""
-        language = self.language
-        is_factless = symbol.form in language.articles | language.pronouns | language.agreeing | language.referring
+        """A word states a cell if that cell alone decides it, or if it names the cell or is a usual way to say it.
+
+        The surest is that which most of the texts with such a cell have.
+        """
+        form, language = symbol.form, self.language
+        is_factless = form in language.articles | language.pronouns | language.agreeing | language.referring
         for each in found if symbol.is_word and not is_factless else ():
             best = each.rivals[0]
             names = [name for name in best.fields if name not in quoted]
-            is_of_an_item = any(x.relation == "has" and self.learner.features[x.slot].is_list for x in best.sure)
-            is_stating = not is_of_an_item and all(
-                x.relation not in ("lacks", "is blank") and not x.slots[1:] for x in best.sure
+            if len(names) != 1 or not all(map(self._is_of_a_value, best.sure)):
+                continue
+            feature, share = self.learner.features[Slot(names[0])], each.uses.bit_count() / best.rows.bit_count()
+            is_named = is_in_name(form, names[0]) or any(
+                is_in_name(form, str(x)) for x, own in feature.by_key.items() if own & best.rows
             )
-            if len(names) == 1 and is_stating and (each.is_exact or symbol.form not in language.function_words):
-                share = each.uses.bit_count() / best.rows.bit_count()
-                yield names[0], share + is_in_name(symbol.form, names[0]) - 2 * (symbol.form in language.function_words)
+            is_decided = (
+                each.is_exact and each.uses.bit_count() > 1 and all(names[0] in rival.fields for rival in each.rivals)
+            )
+            is_usual = len(feature.by_key) <= 3 and share > 1 / 4 and not form[0].isdigit()
+            if is_decided or ((is_named or is_usual) and form not in language.function_words):
+                yield names[0], share + is_in_name(form, names[0]) - 2 * (form in language.function_words)
+
+    def _is_of_a_value(self, test: Test) -> bool:
+        """And not of a blank, of two cells, or of one item among a list's."""
+        is_of_an_item = test.relation == "has" and self.learner.features[test.slot].is_list
+        return not (is_of_an_item or test.slots[1:] or test.relation in ("lacks", "is blank"))

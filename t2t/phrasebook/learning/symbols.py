@@ -12,6 +12,7 @@ Rows = int  # a set of described rows, with a bit for each
 
 SLIPS = 0.03  # of a shop's texts may be stale or mistyped. More that disagree are a rule of their own.
 FEWEST_FOR_A_SLIP = 10  # texts, before one of them can be outvoted
+MOSTLY = 0.8  # of the texts, for what a style does as a rule
 TOPIC = "\n"  # begins the name of a fact that is no cell
 
 COMMAS = frozenset(",、，")
@@ -27,6 +28,7 @@ class Symbol(NamedTuple):
     says: tuple[str, ...] = ()  # fields, and topics. A slot that says none refers to its cell again.
     guards: tuple[Guard, ...] = ()  # a row must meet them all
     agrees: tuple[Test, ...] = ()  # and these, which its grammar asks for
+    is_decided: bool = False  # the texts have it wherever its guard holds
     is_hidden: bool = False  # it may state a fact that no column holds
 
     def __repr__(self) -> str:
@@ -83,6 +85,10 @@ def marker(*guards: Guard, says: tuple[str, ...] = ()) -> Symbol:
 def is_few(count: int, total: int) -> bool:
     """Whether so many texts that disagree with the rest can be slips."""
     return count <= max(total * SLIPS, total >= FEWEST_FOR_A_SLIP)
+
+
+def is_mostly(rows: Rows, among: Rows) -> bool:
+    return (rows & among).bit_count() >= MOSTLY * among.bit_count()
 
 
 def forms_of(symbols: Iterable[Symbol]) -> tuple[str, ...]:

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from t2t.data.markup import TAGS
 from t2t.phrasebook.guards import Guard
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.features import Candidate
 from t2t.phrasebook.learning.guarding import Explanation, GuardLearner
 from t2t.phrasebook.learning.statements import is_name
-from t2t.phrasebook.learning.symbols import TOPIC, Symbols, Use, is_few, rows_of, wording_of
+from t2t.phrasebook.learning.symbols import TOPIC, Symbols, Use, forms_of, is_few, is_mostly, rows_of, wording_of
 
 
 class Topic(NamedTuple):
@@ -36,21 +37,30 @@ def topics_of(
         population = learner.filling(uses[index].symbols for index in group)
         return learner.explain(rows, population, extra=silences, only_likely=rows.bit_count() < 2)
 
+    def topic(group: list[int], found: Explanation) -> Topic | None:
+        """If its words vary with no guard, most texts are enough. It then has a gap, which holds such rows back."""
+        name = TOPIC + wording_of(uses[group[0]].symbols[:4], language)
+        varies = len({forms_of(uses[index].symbols) for index in group}) > 2
+        is_everywhere = is_few((found.population & ~found.uses).bit_count(), found.population.bit_count())
+        if len(group) > found.uses.bit_count() or (len(group) == 1 and learner.everything > 1):
+            return None
+        if found.is_sure or (
+            varies and found.is_significant and is_mostly(found.uses, found.rivals[0].rows & found.population)
+        ):
+            return Topic(name, found.when, found.maybe)
+        return Topic(name, ((),), ()) if is_everywhere or (varies and is_mostly(found.uses, found.population)) else None
+
     topics: list[Topic | None] = [None] * len(uses)
-    keys: list[list[object]] = [[_frame(use.symbols, language) for use in uses], [None] * len(uses)]
-    keys += [[tuple(each.form for each in use.symbols[:2]) if use.symbols[2:] else None for use in uses]]
-    for own in keys:
-        groups = defaultdict(list)
-        for index, key in enumerate(own):
-            groups[key] += [index] * (not topics[index])
-        for group in (group for key, group in groups.items() if key and group):
+    by_guard: list[object] = [None] * len(uses)
+    by_start = [tuple(x.form for x in use.symbols if x.form not in TAGS)[:2] * bool(use.symbols[2:]) for use in uses]
+    for keys in ([_frame(use.symbols, language) for use in uses], by_guard, by_start):
+        groups: dict[object, list[int]] = defaultdict(list)
+        for index in (index for index, key in enumerate(keys) if key and not topics[index]):
+            groups[keys[index]].append(index)
+        for group in groups.values():
             found = explained(group)
-            is_everywhere = is_few((found.population & ~found.uses).bit_count(), found.population.bit_count())
-            is_decided = found.is_significant and found.is_exact
-            name = TOPIC + wording_of(uses[group[0]].symbols[:4], language)
-            for index in group if len(group) == found.uses.bit_count() else ():
-                if is_decided or (is_everywhere and (len(group) > 1 or learner.everything == 1)):
-                    topics[index] = Topic(name, found.when, found.maybe) if is_decided else Topic(name, ((),), ())
-                elif found.is_significant:
-                    keys[1][index] = tuple((test.slot, test.relation) for test in found.rivals[0].sure)
+            own = topic(group, found)
+            for index in group:
+                topics[index] = own
+                by_guard[index] = found.is_significant and tuple(test[:2] for test in found.rivals[0].sure)
     return topics

@@ -89,7 +89,7 @@ class Counts:
         self.arrays = grammar.arrays()
         # Of two texts with equally common lines, the one with fewer sentences wins.
         self.arrays["costs"] += np.array([rule.part is not None for rule in grammar.rules], np.float32)
-        self.ranks = {name: rank for rank, name in enumerate(grammar.book.fields)}
+        self.ranks = {name: rank for rank, name in enumerate(grammar.book.order or grammar.book.fields)}
         self.widths = [sum(isinstance(piece, Place) for piece in rule.pieces) for rule in grammar.rules]
         self.lists = {phrase_of(name) for name, kind in grammar.book.phrases.items() if kind.join}
 
@@ -132,7 +132,7 @@ class Counts:
                     places.setdefault(rules[child.rule].head, []).append((parent.children, index))
 
         def rank(child: _Node) -> tuple[int, int]:
-            own = (self.ranks.get(name, len(self.ranks)) for name in facts_of(child.flat(), self.grammar))
+            own = (self.ranks.get(name.removeprefix(SIGN), len(self.ranks)) for name in facts_of(child.flat(), self.grammar))
             return min(own, default=len(self.ranks)), child.rule
 
         if not rules[node.rule].line:
