@@ -3,7 +3,6 @@
 import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -174,7 +173,7 @@ def fit(
         model_class=model_class,
         progress=ProgressDisplay,
     )
-    return Model(load_engine(Path(out), replace(hardware, precision="auto"), model_class))
+    return Model(load_engine(Path(out), hardware.for_generation(), model_class))
 
 
 def reproduce_table(

@@ -43,6 +43,10 @@ class Hardware:
         """For texts that must not depend on the machine, unless the user has named a precision."""
         return replace(self, precision="fp32") if self.precision == "auto" else self
 
+    def for_generation(self) -> "Hardware":
+        """On a CPU, training in bf16 says nothing of how to generate."""
+        return replace(self, precision="auto") if self.precision == "bf16" and self.surely_on_cpu else self
+
     def check_precision(self, device: str, available: tuple[str, ...]) -> None:
         if self.precision not in ("auto", *available):
             raise InputError(f"--precision {self.precision} does not run on {device}. Use {' or '.join(available)}.")

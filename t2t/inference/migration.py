@@ -146,7 +146,7 @@ def _worded(name: str, sentence: Sequence[str], saved: dict[str, Any]) -> str | 
             found += [(each / len(cue.split()), place, value) for value, each in strengths.items() if each]
     if not found:
         return None
-    strongest, place, _ = max(found)
+    _, place, _ = max(found)
     context = {f">{word}": 0.5**far for far, word in enumerate(words[place + 1 :][:AFTER], 1)}
     context |= {f"<{word}": FADING ** (place - at - 1) for at, word in enumerate(words[:place]) if place - at <= BEFORE}
     context |= dict.fromkeys(["", "=", words[place]], 1.0)

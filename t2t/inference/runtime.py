@@ -81,7 +81,7 @@ class RuntimeEngine(Engine):
     def module(self) -> Any:
         if self._module is None:
             with needing_packages("Model.module"):
-                from t2t.inference.pytorch.loading import model_of
+                from t2t.model.building import model_of
             self._module = model_of(self.settings, self.vocabulary, self.weights, self.hardware.backend)
         return self._module
 

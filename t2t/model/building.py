@@ -1,5 +1,10 @@
 """From settings to the class that they describe."""
 
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+
 from t2t.config.settings import Settings
 from t2t.data.vocabulary import Vocabulary
 from t2t.errors import InputError
@@ -24,3 +29,11 @@ def build_model(
     if settings.system in COMPARISON_SYSTEMS and model_class not in (None, TableToText):
         raise InputError(f"model_class is for the papers' model, and this is {settings.system}. Leave it out.")
     return COMPARISON_SYSTEMS.get(settings.system, model_class or TableToText)(settings, vocabulary, backend)
+
+
+def model_of(
+    settings: Settings, vocabulary: Vocabulary, weights: Mapping[str, np.ndarray], backend: str
+) -> TableToText:
+    model = TableToText(settings, vocabulary, backend)
+    model.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+    return model.eval()

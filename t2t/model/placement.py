@@ -54,8 +54,7 @@ class Placement:
         return self.device.type == "cpu" and self.hardware.precision == "bf16"
 
     def for_generation(self) -> "Placement":
-        """On a CPU, training in bf16 says nothing of how to generate."""
-        return Placement(replace(self.hardware, precision="auto")) if self.has_bfloat16_products else self
+        return Placement(self.hardware.for_generation()) if self.has_bfloat16_products else self
 
     def for_training(self, settings: Settings) -> "Placement":
         """`default` multiplies in bfloat16 on AMX, once its products are large enough to fill the tiles."""

@@ -20,7 +20,7 @@ from t2t.data.sources import read_input
 from t2t.errors import InputError
 from t2t.formats import wikibio
 from t2t.formats.reading import Source
-from t2t.formats.tensors import read_tensors, write_tensors
+from t2t.formats.tensors import map_arrays, write_tensors
 
 log = logging.getLogger(__name__)
 
@@ -78,18 +78,14 @@ def _store(entry: Path, stamp: str, parsed: Parsed) -> None:
     corpus, text_column, layout = parsed
     described = {"pretokenized": corpus.pretokenized, "words": corpus.words, "fields": corpus.fields}
     names = json.dumps([described, text_column, layout and asdict(layout)]).encode()
-    import torch
-
     arrays = {name: getattr(corpus, name) for name in _ARRAYS} | {"names": np.frombuffer(bytearray(names), np.uint8)}
-    write_tensors(
-        entry, {name: torch.from_numpy(array) for name, array in arrays.items()}, {"stamp": stamp}, checked=False
-    )
+    write_tensors(entry, arrays, {"stamp": stamp}, checked=False)
 
 
 def _load(entry: Path, stamp: str) -> Parsed | None:
-    tensors, metadata = read_tensors(entry, "pt")
+    tensors, metadata = map_arrays(entry)
     if metadata.get("stamp") != stamp:
         return None
-    described, text_column, layout = json.loads(tensors["names"].numpy().tobytes())
-    corpus = Corpus(**described, **{name: tensors[name].numpy() for name in _ARRAYS})
+    described, text_column, layout = json.loads(tensors["names"].tobytes())
+    corpus = Corpus(**described, **{name: tensors[name] for name in _ARRAYS})
     return Parsed(corpus, text_column, layout and Layout(**layout))

@@ -18,6 +18,7 @@ from t2t.data.facts import copyable_share, fact_words, quoted_fields
 from t2t.data.layout import Layout
 from t2t.data.tokens import describe_table, detokenize
 from t2t.data.vocabulary import Vocabulary, frequent_fields, frequent_words, in_table_order
+from t2t.errors import InputError
 from t2t.formats import wikibio
 from t2t.formats.files import UTF_8
 from t2t.formats.reading import Source
@@ -87,7 +88,7 @@ class TrainingData:
         column = self.settings.text_column
         share = copyable_share(train.select(np.arange(0, len(train), 1 + len(train) // 5000)))
         most = self.settings.max_table_tokens
-        cut = np.count_nonzero(self.examples.table_lengths > most) if most else 0
+        cut = np.count_nonzero(self.examples.table_lengths > most) if most and self.metadata.has_network else 0
         lines = {
             "Examples": f"{len(train)} to train on, {len(self.valid or ())} to validate on",
             "Text column": f"{column}, as HTML" if self.metadata.layout.get("is_html") else column,
@@ -125,11 +126,17 @@ def prepare_rows(
     idle = splits.layout.set_aside
     if plans or may_choose:
         from t2t.training.going_on import without_own_texts, wording_for
-        from t2t.training.study import Study
+        from t2t.training.study import Study, fingerprints_of
 
         if writer:
             written_by_hand = without_own_texts(splits.described, writer)
             splits = replace(splits, described=written_by_hand, train=written_by_hand)
+        is_finished = resumed and not resumed[1].has_network  # so it has no checkpoint that would notice
+        if resumed and is_finished and set(resumed[1].described) != fingerprints_of(splits.described):
+            raise InputError(
+                "Cannot resume: the data has changed. To add texts, pass --start-from and another --out. "
+                "To replace the model, pass --overwrite."
+            )
         study = Study(splits, settings.language)
         wording = wording_for(study, splits.described, earlier, resumed)
         if may_choose and (idle := study.idle_columns(wording.book if plans else study.said_only)):
@@ -175,7 +182,6 @@ def data_without_network(rows: Prepared) -> TrainingData:
     train, settings = rows.splits.train, Settings().updated(rows.given)
     vocabulary = Vocabulary([], _fields(rows, settings), [], [], train.pretokenized)
     plans = Plans(train, None, rows.wording.book, rows.study)
-    settings = settings.updated({"max_table_tokens": None})
     return TrainingData(train, None, vocabulary, settings, plans, replace(_metadata(rows), has_network=False))
 
 

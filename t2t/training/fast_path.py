@@ -15,11 +15,11 @@ from t2t.formats.tensors import write_tensors
 from t2t.inference.fast_path import FAST, Tensors, Trial, record_of
 from t2t.inference.folder import read_description, read_weights
 from t2t.inference.generation import generate
-from t2t.inference.pytorch.loading import model_of
 from t2t.inference.runtime import RuntimeEngine
 from t2t.inference.search import search_of
 from t2t.metrics.bleu import Bleu, tokenizers_for
 from t2t.model.batch import TensorBatcher
+from t2t.model.building import model_of
 from t2t.model.table_to_text import TableToText
 from t2t_kernels import Screen, fit_screen
 

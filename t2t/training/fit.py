@@ -16,7 +16,7 @@ from t2t.data.columns import between_commas, names_in
 from t2t.errors import InputError, needing_packages
 from t2t.formats.files import UTF_8
 from t2t.formats.reading import Source
-from t2t.inference.folder import read_description, write_description
+from t2t.inference.folder import read_description
 from t2t.inference.kinds import further_folders
 from t2t.inference.loading import load_engine
 from t2t.training.data import Prepared, data_without_network, prepare_rows
@@ -84,6 +84,8 @@ def _fit_one(
         resumed = folder.saved_vocabulary() if resume else None
         rows = prepare_rows(source, settings, sheet, resumed, encoding, earlier, writer)
         if rows.wording and rows.study and not rows.study.network_helps and not (resumed and resumed[1].has_network):
+            for name in filter(options.get, ("valid", "tensorboard")):
+                log.warning("--%s is for a network, and none is trained. --epochs N would train one.", name)
             return _save_without_network(rows, folder)
     with needing_packages("Training a network"):
         from t2t.training.network import fit_network
@@ -100,9 +102,7 @@ def _save_without_network(rows: Prepared, folder: RunFolder) -> Settings:
     data = data_without_network(rows)
     log.info("%s\nModel:       a phrasebook, with no network. --epochs N would train one.", data.describe())
     with folder:
-        folder.stage()
-        write_description(folder.path, data.description, [*rows.given])
-        folder.publish()
+        folder.save_without_network(data.description, rows.given)
         log.info(report(load_engine(folder.out, Hardware("cpu", "cpu")), rows.study))
     log.info("The model is in %s", folder.out)
     return data.settings

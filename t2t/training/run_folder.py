@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -9,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import filelock
 
-from t2t.config.merging import CONFIG
+from t2t.config.merging import CONFIG, read_config
 from t2t.config.migration import FORMAT_VERSION, migrate
-from t2t.config.settings import RESUMABLE, flag
+from t2t.config.settings import RESUMABLE, Settings, flag
 from t2t.data.vocabulary import Vocabulary
 from t2t.errors import InputError
 from t2t.formats import staging
@@ -32,7 +33,8 @@ if TYPE_CHECKING:  # a model without a network is saved without torch
     from t2t.training.step import TrainingStep
 
 LAST, LOG, PLOT = "last.safetensors", "metrics.jsonl", "metrics.png"
-FILES = (CONFIG, VOCABULARY, WEIGHTS, PHRASEBOOK, FAST, LAST, LOG, PLOT)
+NETWORK_FILES = (WEIGHTS, FAST, LAST, LOG, PLOT)
+FILES = (CONFIG, VOCABULARY, PHRASEBOOK, *NETWORK_FILES)
 
 
 @dataclass
@@ -82,6 +84,8 @@ class RunFolder:
     def _prepare(self) -> None:
         self._refuse_to_lose_anything()
         staging.finish(self.out)
+        for name in NETWORK_FILES if self.saved_without_network() else ():  # of the model before, after a kill
+            (self.out / name).unlink(missing_ok=True)
         continues = self.resume and staging.latest(self.out, LAST).exists()
         if not continues and any((self.out / name).exists() for name in (WEIGHTS, LAST, PHRASEBOOK, staging.NEXT)):
             staging.begin(self.out)
@@ -89,11 +93,16 @@ class RunFolder:
                 shutil.copyfile(self.out / PHRASEBOOK, self.out / staging.NEXT / PHRASEBOOK)
         self.path = staging.latest(self.out, LAST).parent
 
-    def stage(self) -> None:
-        """For a model that is written at once, and must appear whole."""
+    def save_without_network(self, description: Description, given: Collection[str]) -> None:
+        """It appears whole or not at all. It keeps only the `given` settings, since a size would ask for a network."""
+        if self.resume and self.saved_without_network():
+            saved = Settings().updated(read_config(self.out / CONFIG))
+            self._refuse_other_settings(asdict(saved), asdict(description.settings))
         if self.path == self.out:
             staging.begin(self.out)
             self.path = self.out / staging.NEXT
+        write_description(self.path, description, given)
+        self.publish()
 
     def publish(self) -> None:
         if self.path != self.out:
@@ -117,7 +126,7 @@ class RunFolder:
             )
         has_lost_its_state = WEIGHTS in present and LAST not in present and not (self.out / staging.NEXT).exists()
         was_killed_in_first_save = LOG in present and not staging.current(self.out, LOG).stat().st_size
-        if self.resume and has_lost_its_state and not was_killed_in_first_save:
+        if self.resume and has_lost_its_state and not (was_killed_in_first_save or self.saved_without_network()):
             raise InputError(
                 f"{self.out} has a model but no {LAST} to resume from. To train on from it, pass "
                 f"--start-from {self.out} and another --out. To replace it, pass --overwrite."
@@ -166,15 +175,17 @@ class RunFolder:
             position.fingerprint = fresh.fingerprint
         if position.fingerprint != fresh.fingerprint:
             raise InputError(f"Cannot resume {self.out}: the data has changed. Use the same data, or --overwrite.")
-        saved = migrate(position.settings, FORMAT_VERSION)
-        for name, value in fresh.settings.items():
+        self._refuse_other_settings(migrate(position.settings, FORMAT_VERSION), fresh.settings)
+        step.load_state_dict(tensors)
+        return position
+
+    def _refuse_other_settings(self, saved: dict[str, Any], fresh: dict[str, Any]) -> None:
+        for name, value in fresh.items():
             if name not in RESUMABLE and value != saved[name]:
                 raise InputError(
                     f"Cannot resume {self.out}: {flag(name)} was {saved[name]} and is now {value}. "
                     "Use the same settings, or --overwrite."
                 )
-        step.load_state_dict(tensors)
-        return position
 
     def plot(self, history: list[dict[str, float]]) -> None:
         from matplotlib.figure import Figure

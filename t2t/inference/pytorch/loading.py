@@ -1,14 +1,10 @@
 """A PyTorch model from its weights, and the engine for such a model."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from t2t.config.hardware import Hardware
-from t2t.config.settings import Settings
-from t2t.data.vocabulary import Vocabulary
 from t2t.inference.engine import Engine
 from t2t.inference.folder import Description, files_of_one_model, read_description, read_weights
 from t2t.inference.pytorch.engine import TorchEngine
@@ -35,14 +31,6 @@ def load_on_torch(
     placement.describe()  # so that a back end that cannot run is refused before a large model is read
     with placement.threads():
         return engine_of(load_model(folder, hardware.backend, model_class).to(placement.device), placement, description)
-
-
-def model_of(
-    settings: Settings, vocabulary: Vocabulary, weights: Mapping[str, np.ndarray], backend: str
-) -> TableToText:
-    model = TableToText(settings, vocabulary, backend)
-    model.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
-    return model.eval()
 
 
 def engine_of(model: TextModel, placement: Placement | None = None, description: Description | None = None) -> Engine:
