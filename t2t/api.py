@@ -35,6 +35,15 @@ def _source(data: Data) -> Source:
     return Path(data) if isinstance(data, str | os.PathLike) else data
 
 
+def _file_or_rows(data: Data) -> Source:
+    source = _source(data)
+    return require_split(source, "test") if isinstance(source, Path) else source
+
+
+def _renames(rename: Mapping[str, str] | None) -> list[str]:
+    return [f"{theirs}={ours}" for theirs, ours in (rename or {}).items()]
+
+
 class Model:
     """A trained model, from `load` or `fit`. One can serve several threads, be pickled, and work in a forked child."""
 
@@ -90,21 +99,29 @@ class Model:
         return list(opened.by_row(results, Result()))
 
     def check(
-        self, rows: Data, *, sheet: str | None = None, encoding: str = UTF_8, rename: Mapping[str, str] | None = None
+        self,
+        rows: Data,
+        *,
+        since: Data | None = None,
+        sheet: str | None = None,
+        encoding: str = UTF_8,
+        rename: Mapping[str, str] | None = None,
     ) -> "list[Finding]":
-        """For each row, the fields that its text states with another value, and the text put right if that is sure."""
-        from t2t.inference.checking import check
+        """For each row, the fields that its text states with another value, and the text put right if that is sure.
 
-        return list(check(self._engine, self._open(rows, sheet, encoding, rename)))
+        `since` has the rows as they were when their texts were right. Without it, only learned wording is read.
+        """
+        from t2t.inference.checking import check, opened
+
+        schema = self._engine.schema(sheet, None, encoding, since is not None, _renames(rename))
+        old = None if since is None else opened(_file_or_rows(since), schema)
+        return list(check(self._engine, opened(_file_or_rows(rows), schema), old))
 
     def _open(
         self, rows: Data, sheet: str | None, encoding: str, rename: Mapping[str, str] | None, requires: bool = False
     ) -> Input:
-        source = _source(rows)
-        if isinstance(source, Path):
-            source = require_split(source, "test")
-        renames = [f"{theirs}={ours}" for theirs, ours in (rename or {}).items()]
-        return read_input(source, self._engine.schema(sheet, None, encoding, requires, renames), with_texts=False)
+        schema = self._engine.schema(sheet, None, encoding, requires, _renames(rename))
+        return read_input(_file_or_rows(rows), schema, with_texts=False)
 
 
 def load(

@@ -41,6 +41,7 @@ class Schema:
     columns: str | None = None  # this and the next are names between commas
     ignore: str | None = None
     keeps_breaks: bool = True  # in texts
+    splits_texts: bool = True  # or else each is one token, as it is typed
     layout: Layout | None = dataclasses.field(default_factory=Layout)  # None, to learn it from the file
     reads_set_aside: bool = False
     renames: tuple[str, ...] = ()  # each is a file's column, an equals sign, and the model's

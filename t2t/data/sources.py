@@ -186,6 +186,8 @@ def _input_of_columns(typed: Sheet, schema: Schema, with_texts: bool, needs_key:
     split_text = tokenize_html if layout.is_html and with_texts else split
     if split_text is tokenize and with_texts and schema.keeps_breaks:
         split_text = tokenize_lines
+    if not schema.splits_texts:
+        split_text = _whole
     if with_texts and text is not None and not layout.escapes_breaks and escapes_breaks(sheet, text):
         log.warning(r"%s has \n in its texts, which is read as two characters. Make it a line break.", sheet.source)
     return Input(
@@ -202,6 +204,10 @@ def _input_of_columns(typed: Sheet, schema: Schema, with_texts: bool, needs_key:
         links=links,
         layout=replace(layout, escapes_breaks=layout.escapes_breaks or platform.escapes, platform=platform.name),
     )
+
+
+def _whole(text: str) -> list[str]:
+    return [text] if text.strip() else []
 
 
 def read_corpus(source: Source, schema: Schema | None = None, with_texts: bool = True) -> Corpus:

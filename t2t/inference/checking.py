@@ -1,56 +1,90 @@
 """Finding the texts that no longer agree with their rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from t2t.data.corpus import Record
-from t2t.data.sources import Input
-from t2t.data.tokens import detokenize
+from t2t.data.columns import Schema
+from t2t.data.corpus import Example
+from t2t.data.pairing import identities, paired
+from t2t.data.sources import Input, read_input
 from t2t.errors import InputError
+from t2t.formats.reading import Source
 from t2t.inference.engine import Engine
-from t2t.planning.mending import Mender
-from t2t.planning.parsing import Parser
-from t2t.planning.realisation import Realiser
-from t2t.planning.words import Words
+from t2t.phrasebook.book import Phrasebook
+from t2t.phrasebook.checking.checker import Checker, Finding
+from t2t.phrasebook.learning.identification import identify_language
+from t2t.phrasebook.values import Row
+from t2t.phrasebook.writing.grammar import Grammar
+
+__all__ = ["Finding", "check", "opened"]
+
+SAMPLE = 1000  # old texts, which show how the sheet quotes its columns
+
+_NOTHING = Finding()
 
 
-@dataclass(frozen=True)
-class Finding:
-    stale: list[str] = field(default_factory=list)  # the fields that the text states with another value than its row's
-    fixed: str | None = None  # the text with only those words changed, if that could be done surely
-    name: str = ""  # the row's subject, if it is stale
+def opened(source: Source, schema: Schema) -> Input:
+    """Without tokenising its texts, which would take longer than checking them."""
+    return read_input(source, replace(schema, splits_texts=False), with_texts=False)
 
 
-def check(engine: Engine, source: Input) -> Iterator[Finding]:
-    """One for each row."""
-    if not engine.grammar:
+def check(engine: Engine, source: Input, since: Input | None = None) -> Iterator[Finding]:
+    """One for each row. `since` is the sheet as it was when its texts were right."""
+    if not engine.grammar and since is None:
         raise InputError(
-            "Checking reads texts by a phrasebook, and this model has none. Train with the default preset."
+            "Checking reads texts by a phrasebook, and this model has none. "
+            "Pass --since with an earlier export, or train with the default preset."
         )
     if not (source.sheet and source.text_column and source.layout):
         raise InputError(
             f"There are no texts to check, since no column is named {engine.settings.text_column!r}. "
             "Name theirs with --text-column."
         )
-    tables = [example.table for example in source.examples]
-    parser = Parser(engine.grammar, tables)
-    mender = Mender(parser, Realiser(engine.grammar, source.layout.is_html))
-    layout, column = source.layout, source.sheet.columns.index(source.text_column)
+    examples = list(source.examples)
+    checker = functools.partial(Checker, is_html=source.layout.is_html, escapes_breaks=source.layout.escapes_breaks)
+    if since is None:
+        assert engine.grammar
+        rows = list(map(_row, examples))
+        alone = checker(engine.grammar, source.fields, rows=rows)
+        for text, index in _texts(source, examples):
+            yield _NOTHING if index is None else alone.check(text, rows[index])
+        return
 
-    def finding(text: str, table: list[Record]) -> Finding:
-        row = {name: tuple(tokens) for name, tokens in table}
-        first, name = None, detokenize(list(row.get(parser.book.subject, ())))
-        for _ in range(2 * len(row) + 1):  # a value may be said twice
-            words = Words(text, parser.language, layout.is_html, layout.escapes_breaks)
-            stale, mentions = parser.stale(words, row)
-            first = stale if first is None else first
-            if not stale:
-                return Finding(first, text, name) if first else Finding()
-            if (mended := mender.mended(words, row, stale[0], mentions)) is None:
-                break
-            text = mended
-        return Finding(first or [], None, name)
+    olds = list(since.examples)
+    subject = engine.grammar.book.subject if engine.grammar else ""
+    pairs = paired(identities(source, examples, subject), identities(since, olds, subject))
+    # An export without its texts had those that the sheet still has.
+    known = (
+        _texts(since, olds)
+        if since.text_column
+        else ((text, None if at is None else pairs[at]) for text, at in _texts(source, examples))
+    )
+    described = [(text, index) for text, index in known if index is not None]
+    sample = [(_row(olds[index]), text) for text, index in described[:: len(described) // SAMPLE + 1]]
+    grammar = engine.grammar or Grammar(
+        Phrasebook(identify_language(*([each[at] for each in sample] for at in (0, 1))))
+    )
+    against = checker(grammar, [name for name in source.fields if name in since.fields], old=sample)
+    for text, index in _texts(source, examples):
+        if index is None:
+            yield _NOTHING
+        elif (pair := pairs[index]) is None:
+            yield Finding(unchecked=True)
+        elif examples[index].table == olds[pair].table:
+            yield _NOTHING
+        else:
+            yield against.check_since(text, _row(examples[index]), _row(olds[pair]))
 
-    for cells, example in zip(source.sheet.rows(), source.examples_of_rows(), strict=False):
-        is_checked = example is not None and tables[example] and cells[column].strip()
-        yield finding(cells[column], tables[example]) if is_checked and example is not None else Finding()
+
+def _row(example: Example) -> Row:
+    return {name: tuple(tokens) for name, tokens in example.table}
+
+
+def _texts(source: Input, examples: Sequence[Example]) -> Iterator[tuple[str, int | None]]:
+    """Each row's text as it is typed, with the index of its example if there is anything to check."""
+    assert source.sheet
+    column = source.sheet.columns.index(source.text_column or "")
+    for cells, index in zip(source.sheet.rows(), source.examples_of_rows(), strict=False):
+        is_described = index is not None and examples[index].table and examples[index].text and cells[column].strip()
+        yield cells[column], index if is_described else None

@@ -1,117 +1,189 @@
-"""Finding and mending the texts that no longer agree with their rows."""
+"""Finding and mending stale texts by the phrasebook alone."""
 
 import random
 
 import pytest
 
 import t2t as api
-from tests import shop
 from tests.phrasebooks import by_counts, described
 from tests.tiny import read_csv, write_csv
-
-ROW = {
-    "name": "Bako X12",
-    "kind": "Desk",
-    "material": "Pine",
-    "colours": "red, blue",
-    "price": "£120",
-    "outdoor": "true",
-    "folding": "no",
-    "sku": "000001",
-}
-TEXT = "The Bako X12 is a pine desk. Our  favourite! It costs £120. It comes in red or blue. It can stay in the garden."
+from tests.upkeep import BAG, BAG_TEXT, LOAF, bags, loaves
 
 
 @pytest.fixture(scope="module")
-def model(shop_model):
-    return api.load(shop_model)
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bags")
+    api.fit(bags(60), out=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def check(folder):
+    """Of one text, in a sheet whose other texts are right."""
+    model, others = api.load(folder), bags(60, seed=1)
+
+    def check(text=BAG_TEXT, **cells):
+        finding, *rest = model.check([BAG | cells | {"text": text}, *others])
+        assert not any(each.stale or each.unchecked for each in rest)
+        return finding
+
+    return check
 
 
 @pytest.mark.parametrize(
     ("field", "value", "old", "new"),
     [
-        ("price", "£95", "£120", "£95"),
-        ("material", "Oak", "a pine", "an oak"),
-        ("colours", "red, green, white", "red or blue", "red, green or white"),
-        ("outdoor", "false", "can stay", "can not stay"),
+        ("price", "95", "$204", "$95"),
+        ("colour", "olive", "a navy", "an olive"),
+        ("sizes", "34, 38, 40", "34 and 36", "34, 38 and 40"),
+        ("sizes", "38", "sizes 34 and 36", "size 38"),
+        ("pockets", "1", "3 pockets", "1 pocket"),
+        ("lined", "no", "is lined throughout", "has no lining"),
         ("name", "Limo X40", "Bako X12", "Limo X40"),
     ],
 )
-def test_only_the_stale_words_change(model, field, value, old, new):
-    others = shop.catalogue(shop.english, 20, seed=4)
-    finding, *rest = model.check([ROW | {field: value, "text": TEXT}, *others])
-    assert (finding.stale, finding.fixed) == ([field], TEXT.replace(old, new))
-    assert not any(each.stale for each in rest)
+@pytest.mark.parametrize("prose", ["", " Our  favourite!"])
+def test_only_the_stale_words_change(check, field, value, old, new, prose):
+    text = BAG_TEXT.replace("felt.", "felt." + prose)
+    finding = check(text, **{field: value})
+    assert (finding.stale, finding.text, finding.fixed) == ([field], text, text.replace(old, new))
+    assert finding.unchecked == bool(prose)
+    [(before, after)] = finding.changes
+    assert text.replace("  ", " ").replace(before, after) == finding.fixed.replace("  ", " ")
 
 
-def test_every_change_is_found_and_every_mended_text_agrees_with_its_row(model):
-    draw = random.Random(0)
-    rows, donors = shop.catalogue(shop.english, 150, seed=5), shop.catalogue(shop.english, 150, seed=6)
-    fields = [draw.choice(["kind", "material", "price", "outdoor"]) for _ in rows]
+def test_every_change_is_found_and_every_mended_text_is_the_one_that_its_row_would_have(folder):
+    draw, rows, donors = random.Random(0), bags(200, seed=5), bags(200, seed=6)
+    fields = [draw.choice(list(BAG)) for _ in rows]
     changed = [row | {field: donor[field]} for row, donor, field in zip(rows, donors, fields, strict=True)]
-    findings = model.check(changed)
+    findings = api.load(folder).check(changed)
     assert [each.stale for each in findings] == [[f] * (a != b) for f, a, b in zip(fields, rows, changed, strict=True)]
-    mended = [row | {"text": each.fixed or row["text"]} for row, each in zip(changed, findings, strict=True)]
-    assert not any(each.stale for each in model.check(mended))
+    assert [each.fixed or row["text"] for row, each in zip(changed, findings, strict=True)] == list(
+        map(bags.text, changed)
+    )
 
 
-def test_a_count_takes_its_noun_along():
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The strap is made of leather. Shipping costs $5.",
+        f"{BAG_TEXT} The strap is made of leather. Shipping costs $5.",
+        f"{BAG_TEXT} It is made of the best that money can buy. The bag is a lovely gift.",
+        BAG_TEXT.replace("Bako X12", "Bako"),
+        BAG_TEXT.replace("34 and 36", "36 and 34"),
+        BAG_TEXT.replace("$204", "$204.00"),
+        BAG_TEXT.replace("900", "about 900"),
+        BAG_TEXT.upper(),
+    ],
+)
+def test_a_right_text_is_not_stale(check, text):
+    assert not check(text).stale
+
+
+def test_two_cells_that_have_changed_places_are_stale(check):
+    finding = check(weight="204", price="900")
+    assert (finding.stale, finding.fixed) == (
+        ["weight", "price"],
+        BAG_TEXT.replace("900 g and costs $204", "204 g and costs $900"),
+    )
+
+
+def test_a_value_inside_another_is_stale_and_is_mended_only_if_a_row_has_the_longer_one(check):
+    assert check(BAG_TEXT.replace("felt", "waxed cotton"), material="cotton").fixed == BAG_TEXT.replace(
+        "felt", "cotton"
+    )
+    finding = check(BAG_TEXT.replace("felt", "faux leather"), material="leather")
+    assert (finding.stale, finding.fixed) == (["material"], None)
+    assert check(BAG_TEXT.replace("felt", "leather"), material="faux leather").stale == ["material"]
+
+
+def test_an_old_value_that_an_unread_sentence_has_too_is_listed(check):
+    finding = check(f"{BAG_TEXT} Only $204!", price="199")
+    assert (finding.stale, finding.fixed) == (["price"], None)
+    assert "'204'" in finding.unsure
+
+
+def test_a_list_is_mended_whole(check):
+    text = BAG_TEXT.replace("34 and 36", "34, 36 and 38")
+    assert not check(text, sizes="34, 36, 38").stale
+    assert check(text, sizes="34, 36").fixed == BAG_TEXT
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("kind", "overalls"), ("price", "0"), ("price", ""), ("price", "on request"), ("lined", "partly")],
+)
+def test_a_value_that_the_phrasebook_would_not_write_is_listed(check, field, value):
+    finding = check(**{field: value})
+    assert (finding.stale, finding.fixed) == ([field], None)
+
+
+def test_nothing_is_concluded_from_a_column_that_the_sheet_lacks(folder):
+    rows = [{name: cell for name, cell in row.items() if name not in ("price", "lined")} for row in bags(20)]
+    assert not any(each.stale for each in api.load(folder).check(rows))
+
+
+@pytest.fixture(scope="module")
+def bakery():
+    return by_counts(loaves(40))
+
+
+@pytest.mark.parametrize("ticked", ["nuts", "sesame", "milk", "vegan"])
+def test_a_box_that_is_ticked_or_cleared_adds_or_removes_its_words(bakery, ticked):
+    rows = [row | {ticked: "" if row[ticked] else "x"} for row in loaves(30, seed=1)]
+    findings = bakery.check(rows)
+    assert [each.stale for each in findings] == [[ticked]] * len(rows)
+    assert [each.fixed for each in findings] == list(map(loaves.text, rows))
+
+
+def test_a_sentence_comes_and_goes_with_its_own_tags():
+    def as_list(row):
+        first, *later = loaves.text(row).replace(". ", ".\n").splitlines()
+        return f"<p>{first}</p><ul>{''.join(f'<li>{each}</li>' for each in later)}</ul>"
+
+    model = by_counts([row | {"text": as_list(row)} for row in loaves(40)])
+    plain, vegan = LOAF, LOAF | {"vegan": "x"}
+    findings = model.check([plain | {"text": as_list(vegan)}, vegan | {"text": as_list(plain)}])
+    assert [each.fixed for each in findings] == [as_list(plain), as_list(vegan)]
+
+
+def test_a_guard_that_fails_is_evidence_only_where_the_texts_showed_otherwise():
     def cells(draw):
-        count = draw.randint(1, 4)
-        return {"pockets": str(count), "_noun": "pocket" if count == 1 else "pockets"}
+        price = draw.choice([*range(10, 30), *range(60, 80)])
+        return {"price": str(price), "_ships": " Ships free." * (price > 50)}
 
-    model = by_counts(described(cells, "The {name} has {pockets} {_noun}."))
-    [finding] = model.check([{"name": "Bako", "pockets": "1", "text": "The Bako has 3 pockets."}])
-    assert finding.fixed == "The Bako has 1 pocket."
+    model = by_counts(described(cells, "The {name} costs ${price}.{_ships}", 40))
+    rows = [{"name": "Bako", "price": price, "text": "The Bako costs $70. Ships free."} for price in ("20", "45", "75")]
+    assert [each.fixed for each in model.check(rows)] == [
+        "The Bako costs $20.",
+        None,
+        "The Bako costs $75. Ships free.",
+    ]
 
 
-def test_the_command_lists_stale_rows_and_mends_those_that_it_can(t2t, shop_model, tmp_path):
-    rows = [ROW | change | {"text": TEXT} for change in ({}, {"price": "£95"}, {"price": ""})]
-    rows[0]["text"] = TEXT.replace("! ", "!\n")  # a cell's own lines are no rows
+def test_the_command_lists_stale_rows_and_prints_each_change(t2t, folder, tmp_path):
+    rows = [BAG | change | {"text": BAG_TEXT} for change in ({}, {"price": "95"}, {"price": ""})]
+    rows[0]["text"] += "\nA classic."  # a cell's own lines are no rows
     sheet = write_csv(tmp_path / "in.csv", rows)
-    listed = ["row 3 (Bako X12): price\n", "row 4 (Bako X12): price\n"]
-    assert t2t("check", shop_model, sheet, "--out", tmp_path / "a.csv", status=1).out == "".join(listed)
+    printed = t2t("check", folder, sheet, "--out", tmp_path / "a.csv", status=1)
+    assert printed.out == "row 3 (Bako X12): price\nrow 4 (Bako X12): price\n"
+    assert "cannot check: 1. To check any text, pass --since" in printed.err
     assert [row["stale"] for row in read_csv(tmp_path / "a.csv")] == ["", "price", "price"]
 
-    assert t2t("check", shop_model, sheet, "--fix", "--out", tmp_path / "b.csv", status=1).out == listed[1]
-    rows[1]["text"] = TEXT.replace("£120", "£95")
+    assert t2t("check", folder, sheet, "--fix", "--out", tmp_path / "b.csv", status=1).out.splitlines() == [
+        "row 3 (Bako X12): price",
+        "  - and costs $204.",
+        "  + and costs $95.",
+        "row 4 (Bako X12): price",
+        "  not fixed: price is now blank",
+    ]
+    rows[1]["text"] = BAG_TEXT.replace("$204", "$95")
     assert (tmp_path / "b.csv").read_bytes() == write_csv(tmp_path / "right.csv", rows).read_bytes()
-    assert t2t("check", shop_model, write_csv(sheet, rows[:2])).out == ""
+    assert t2t("check", folder, write_csv(sheet, rows[:2])).out == ""
 
 
-def test_a_model_without_a_phrasebook_cannot_check(t2t, unplanned_model, tmp_path):
-    sheet = write_csv(tmp_path / "in.csv", [{"name": "Ada", "Description": "Ada."}])
-    assert "this model has none" in t2t("check", unplanned_model, sheet, status=2).err
-
-
-def test_a_list_is_mended_whole_or_not_at_all():
-    def cells(draw):
-        sizes = ["XS", "S", "M", "L", "XL"][draw.randint(0, 2) :][: draw.randint(1, 3)]
-        return {"size": ", ".join(sizes), "_label": "Sizes" if sizes[1:] else "Size"}
-
-    rows = described(cells, "Meet the {name}. {_label}: {size}.")
-    model, stale = by_counts(rows), {"name": "Bako", "size": "XL", "text": "Meet the Bako. Sizes: S, M, L."}
-    assert model.check([stale, *rows])[0].fixed == "Meet the Bako. Size: XL."
-    assert model.check([stale, {"name": "Limo", "size": "S, M", "text": ""}])[0].fixed is None
-
-
-def test_a_value_that_goes_unsaid_is_not_read_into_the_rest_of_its_line():
-    def cells(draw):
-        organic = draw.choice(["yes", "no"])
-        kind = "an organic" if organic == "yes" else "a"
-        return {
-            "organic": organic,
-            "kind": draw.choice(["tea", "blend", "tisane"]),
-            "_a": kind,
-            "g": str(draw.randint(50, 99)),
-        }
-
-    rows = described(cells, "{name} is {_a} {kind}, packed loose by {g} grams.")
-    model = by_counts(rows)
-    assert not any(each.stale for each in model.check(rows))
-    findings = model.check([row | {"organic": "no"} for row in rows])
-    assert [each.stale for each in findings] == [["organic"] * (row["organic"] == "yes") for row in rows]
-
-
-def test_a_shortened_name_is_not_stale(model):
-    assert not model.check([ROW | {"text": TEXT.replace("Bako X12", "Bako")}])[0].stale
+def test_a_model_without_a_phrasebook_checks_only_against_an_earlier_export(t2t, unplanned_model, tmp_path):
+    old = write_csv(tmp_path / "old.csv", [{"name": "Ada", "Description": "Meet Ada."}])
+    new = write_csv(tmp_path / "new.csv", [{"name": "Ida", "Description": "Meet Ada."}])
+    assert "this model has none" in t2t("check", unplanned_model, new, status=2).err
+    assert t2t("check", unplanned_model, new, "--since", old, status=1).out == "row 2: name\n"

@@ -104,10 +104,10 @@ class Realiser:
             skipped.append(part)
             between = max((each.before for each in skipped if each.within == part.within), key=_strength)
             for pieces in sentences.get(index, ()):
-                yield _parting(within, between, part.within), None
+                yield parting(within, between, part.within), None
                 yield from pieces
                 within, between, skipped = part.within, part.between, []
-        yield _parting(within, "", ""), None
+        yield parting(within, "", ""), None
 
     def form_of(self, pieces: Iterable[Piece]) -> Form:
         texts, slots = [""], []
@@ -175,7 +175,7 @@ def _strength(between: str) -> tuple[int, int]:
     return between.count("\n"), len(between)
 
 
-def _parting(previous: str | None, between: str, within: str) -> str:
+def parting(previous: str | None, between: str, within: str) -> str:
     """The tags and spaces between two sentences. In HTML a line break begins a new element, and two a new list."""
     closing, opening = (previous or "").split(), within.split()
     if previous == within and not (within and "\n" in between):

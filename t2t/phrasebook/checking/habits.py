@@ -1,0 +1,168 @@
+"""Where the texts of an earlier export quote their cells, and among which words. It takes no phrasebook."""
+
+import functools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from t2t.phrasebook import dates, numbers
+from t2t.phrasebook.checking.parser import Forms
+from t2t.phrasebook.checking.text import Text, masked
+from t2t.phrasebook.learning.proposals import proposed_slots
+from t2t.phrasebook.notation import Slot
+from t2t.phrasebook.values import Row, Speller, text_of
+
+WIDEST = 3  # words of context on one side
+RELIABLE = 0.9  # of the values in a context are the row's own. The rest are taken for the writer's slips.
+SEEN = 0.05  # of the texts have a derived value, or else it is there by chance
+
+Span = tuple[int, int]
+Context = tuple[Forms, Forms]  # the words before a value and after it
+
+_OF_A_NUMBER = ("number:1", "spell", "ordinal", "format:# ##0", "format:#'##0")
+
+
+class Tally(NamedTuple):
+    """Of the values of one slot's column that old texts have in one context."""
+
+    own: Counter[Forms]
+    others: Counter[Forms]
+
+    @property
+    def is_reliable(self) -> bool:
+        return self.own.total() >= RELIABLE * (self.own.total() + self.others.total())
+
+
+class Habits:
+    def __init__(self, examples: Sequence[tuple[Row, Text]], speller: Speller, known: Iterable[Slot] = ()) -> None:
+        """`known` are slots that need no evidence, such as a phrasebook's."""
+        self.examples = examples
+        self.speller = speller
+        self.language = speller.language
+        self.plain = Speller({}, self.language)  # which gives a cell as it is typed
+        self.marks = functools.cache(self._marks)
+        self.known = list(dict.fromkeys(Slot(x.field, x.functions, form=x.form) for x in known if not x.join))
+        self.forms = functools.lru_cache(1 << 14)(lambda words: Text(words, self.language).forms)
+        self._seen = functools.cache(self._seen_slots)
+        self._tallies = functools.cache(self._tallies_of)
+        self._covered = functools.cache(lambda example: self.covered(*self.examples[example]))
+
+    def value(self, slot: Slot, row: Row) -> Forms:
+        if not (slot.functions or slot.form):
+            return self.forms(text_of(row.get(slot.field, ())))
+        return self.forms(self.speller.joined(slot, row) or "")
+
+    def covered(self, row: Row, text: Text) -> list[tuple[str, Span]]:
+        """Where the text has each cell whole."""
+        return [(name, span) for name in row for span in text.find(self.value(Slot(name), row))]
+
+    def slots(self, field: str, row: Row, text: Text) -> list[Slot]:
+        """The forms in which this text may quote the cell."""
+        cell = text_of(row[field])
+        own = [Slot(field, (each,)) for each in _OF_A_NUMBER] if len(numbers.NUMBER.findall(cell)) == 1 else []
+        own = own if len(re.findall(r"[^\W\d]+", cell)) < 2 and not cell[0].isalpha() else []
+        if any(dates.moment_of(cell, order) for order in ("", *dates.ORDERS)):
+            own += proposed_slots([{field: row[field]}], [text.shown], self.speller)
+        return list(dict.fromkeys([Slot(field), *(slot for slot in own if not slot.join), *self._seen(field)]))
+
+    @functools.cached_property
+    def _proposed(self) -> list[Slot]:
+        rows, texts = [row for row, _ in self.examples], [text.shown for _, text in self.examples]
+        return [slot for slot in proposed_slots(rows, texts, self.speller) if slot.functions]
+
+    def _seen_slots(self, field: str) -> list[Slot]:
+        def is_seen(slot: Slot) -> bool:
+            tallies = self._tallies(slot).items()
+            most = max(
+                (x.own.total() for context, x in tallies if any(context) and x.is_reliable and len(x.own) > 1),
+                default=0,
+            )
+            return most > SEEN * sum(slot.field in row for row, _ in self.examples)
+
+        known = [slot for slot in self.known if field in (slot.field, *slot.others)]
+        return known + [slot for slot in self._proposed if field in (slot.field, *slot.others) and is_seen(slot)]
+
+    def _tallies_of(self, slot: Slot) -> dict[Context, Tally]:
+        own_values = [self.value(slot, row) for row, _ in self.examples]
+        values = {masked(value) for value in own_values if value}
+        lengths: dict[str, set[int]] = defaultdict(set)
+        for value in values:
+            lengths[value[0]].add(len(value))
+        tallies: dict[Context, Tally] = defaultdict(lambda: Tally(Counter(), Counter()))
+        for example, ((_, text), own) in enumerate(zip(self.examples, own_values, strict=True)):
+            if not (spans := text.find(own)) and not own:
+                continue
+            covered, forms = self._covered(example), text.masked
+            found = {
+                (at, at + n)
+                for at, form in enumerate(forms)
+                for n in lengths.get(form, ())
+                if forms[at : at + n] in values
+            }
+            for span in found.union(spans):
+                is_own = span in spans
+                # A part of a name or of a longer value is no quote of this one.
+                if any(is_inside(span, other) for other in (*spans, *(each for _, each in covered))):
+                    continue
+                is_anothers = any(other == span and name != slot.field for name, other in covered)
+                if is_own and slot.functions and any(other == span for _, other in covered):
+                    continue
+                for context in (
+                    *self._contexts(text, span, 0),
+                    *self._contexts(text, span, 1),
+                    *[((), ())] * (not is_anothers),
+                ):
+                    tallies[context][not is_own][own if is_own else text.forms[span[0] : span[1]]] += 1
+        return dict(tallies)
+
+    def _marks(self, field: str) -> tuple[str, str]:
+        """The decimal and the thousands mark of the texts that quote the field, or else those of the language."""
+        from babel.numbers import get_decimal_symbol
+
+        points, groups = Counter([get_decimal_symbol(self.language.locale)]), Counter([""])
+        for row, text in self.examples:
+            amount = self.speller.amount(Slot(field), row)
+            for start, _ in text.find((numbers.plain(amount),)) if amount else ():
+                typed = re.findall("[.,]", text.forms[start])
+                has_point = bool(typed) and not re.search(r"[.,]\d{3}$", text.forms[start])
+                points.update(typed[-1:] * 2 * has_point)
+                groups.update(["".join(typed[: len(typed) - has_point][:1])] * 2 * (abs(amount or 0) >= 1000))
+        (point, _), (group, _) = points.most_common(1)[0], groups.most_common(1)[0]
+        return point, group * (group != point)
+
+    def _is_content(self, form: str) -> bool:
+        return form not in self.language.function_words and form not in ".,;:!?()-–。，、"
+
+    def _contexts(self, text: Text, span: Span, side: int) -> Iterator[Context]:
+        """Widest first. Marks and function words alone stand beside any value."""
+        for width in range(WIDEST, 0, -1):
+            words = text.masked[span[1] : span[1] + width] if side else text.masked[max(span[0] - width, 0) : span[0]]
+            if len(words) == width and any(map(self._is_content, words)):
+                yield ((), words) if side else (words, ())
+
+    def is_quoted_there(self, slot: Slot, text: Text, span: Span) -> bool:
+        """Whether old texts have their own value among these words, and hardly ever another. It must vary."""
+        tallies = self._tallies(slot)
+        for side in (0, 1):
+            for tally in filter(None, map(tallies.get, self._contexts(text, span, side))):
+                if not tally.is_reliable:
+                    break
+                if len(tally.own) > 1:
+                    return True
+        return False
+
+    def is_quoted_anywhere(self, slot: Slot) -> bool:
+        tally = self._tallies(slot).get(((), ()))
+        return bool(tally and tally.is_reliable and len(tally.own) > 1)
+
+    def is_constant(self, slot: Slot, text: Text, span: Span) -> bool:
+        """Whether the texts of rows with other values have these very words, as they may `Shipping costs $5`."""
+        tallies, words = self._tallies(slot), text.forms[span[0] : span[1]]
+        widest = (next(self._contexts(text, span, side), ((), ())) for side in (0, 1))
+        found = [tallies[each] for each in widest if any(each) and each in tallies]
+        return any(tally.others[words] > 1 and not tally.is_reliable for tally in found)
+
+
+def is_inside(span: Span, other: Span) -> bool:
+    return other[0] <= span[0] and span[1] <= other[1] and span != other
