@@ -14,6 +14,7 @@ from t2t.inference.engine import Engine
 from t2t.phrasebook.book import Phrasebook
 from t2t.phrasebook.checking.checker import Checker, Finding
 from t2t.phrasebook.learning.identification import identify_language
+from t2t.phrasebook.learning.proposals import proposed_slots
 from t2t.phrasebook.values import Row
 from t2t.phrasebook.writing.grammar import Grammar
 
@@ -42,7 +43,9 @@ def check(engine: Engine, source: Input, since: Input | None = None) -> Iterator
             "Name theirs with --text-column."
         )
     examples = list(source.examples)
-    checker = functools.partial(Checker, is_html=source.layout.is_html, escapes_breaks=source.layout.escapes_breaks)
+    checker = functools.partial(
+        Checker, propose=proposed_slots, is_html=source.layout.is_html, escapes_breaks=source.layout.escapes_breaks
+    )
     if since is None:
         assert engine.grammar
         rows = list(map(_row, examples))
@@ -63,7 +66,7 @@ def check(engine: Engine, source: Input, since: Input | None = None) -> Iterator
     described = [(text, index) for text, index in known if index is not None]
     sample = [(_row(olds[index]), text) for text, index in described[:: len(described) // SAMPLE + 1]]
     grammar = engine.grammar or Grammar(
-        Phrasebook(identify_language(*([each[at] for each in sample] for at in (0, 1))))
+        Phrasebook(identify_language([row for row, _ in sample], [text for _, text in sample]))
     )
     against = checker(grammar, [name for name in source.fields if name in since.fields], old=sample)
     for text, index in _texts(source, examples):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from t2t.phrasebook.checking.evidence import quotes_in
-from t2t.phrasebook.checking.habits import Habits
+from t2t.phrasebook.checking.habits import Habits, Proposer
 from t2t.phrasebook.checking.quotes import Mention, QuoteChecker
 from t2t.phrasebook.checking.sentences import Reading, SentenceChecker
 from t2t.phrasebook.checking.text import Change, Edit, Text, Unsure
@@ -29,6 +29,7 @@ class Checker:
         self,
         grammar: Grammar,
         fields: Collection[str],
+        propose: Proposer,
         rows: Sequence[Row] = (),
         old: Sequence[tuple[Row, str]] = (),
         is_html: bool = False,
@@ -38,13 +39,14 @@ class Checker:
         self.grammar = grammar
         self.fields = fields
         self.old = old
+        self.propose = propose
         self.text = functools.partial(Text, language=grammar.language, is_html=is_html, escapes_breaks=escapes_breaks)
         self.sentences = SentenceChecker(grammar, is_html, rows, fields)
 
     @functools.cached_property
     def habits(self) -> Habits:
         slots = (slot for line in self.grammar.book.lines() for slot in line.slots)
-        return Habits([(row, self.text(typed)) for row, typed in self.old], self.grammar.speller, slots)
+        return Habits([(row, self.text(typed)) for row, typed in self.old], self.grammar.speller, self.propose, slots)
 
     def check(self, typed: str, row: Row) -> Finding:
         reading = self.sentences.read(self.text(typed), row)

@@ -3,13 +3,12 @@
 import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from t2t.phrasebook import dates, numbers
 from t2t.phrasebook.checking.parser import Forms
 from t2t.phrasebook.checking.text import Text, masked
-from t2t.phrasebook.learning.proposals import proposed_slots
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row, Speller, text_of
 
@@ -17,6 +16,7 @@ WIDEST = 3  # words of context on one side
 RELIABLE = 0.9  # of the values in a context are the row's own. The rest are taken for the writer's slips.
 SEEN = 0.05  # of the texts have a derived value, or else it is there by chance
 
+Proposer = Callable[[Sequence[Row], Sequence[str], Speller], list[Slot]]  # the slots that some texts seem to have
 Span = tuple[int, int]
 Context = tuple[Forms, Forms]  # the words before a value and after it
 
@@ -35,10 +35,13 @@ class Tally(NamedTuple):
 
 
 class Habits:
-    def __init__(self, examples: Sequence[tuple[Row, Text]], speller: Speller, known: Iterable[Slot] = ()) -> None:
+    def __init__(
+        self, examples: Sequence[tuple[Row, Text]], speller: Speller, propose: Proposer, known: Iterable[Slot] = ()
+    ) -> None:
         """`known` are slots that need no evidence, such as a phrasebook's."""
         self.examples = examples
         self.speller = speller
+        self.propose = propose
         self.language = speller.language
         self.plain = Speller({}, self.language)  # which gives a cell as it is typed
         self.marks = functools.cache(self._marks)
@@ -63,13 +66,13 @@ class Habits:
         own = [Slot(field, (each,)) for each in _OF_A_NUMBER] if len(numbers.NUMBER.findall(cell)) == 1 else []
         own = own if len(re.findall(r"[^\W\d]+", cell)) < 2 and not cell[0].isalpha() else []
         if any(dates.moment_of(cell, order) for order in ("", *dates.ORDERS)):
-            own += proposed_slots([{field: row[field]}], [text.shown], self.speller)
+            own += self.propose([{field: row[field]}], [text.shown], self.speller)
         return list(dict.fromkeys([Slot(field), *(slot for slot in own if not slot.join), *self._seen(field)]))
 
     @functools.cached_property
     def _proposed(self) -> list[Slot]:
         rows, texts = [row for row, _ in self.examples], [text.shown for _, text in self.examples]
-        return [slot for slot in proposed_slots(rows, texts, self.speller) if slot.functions]
+        return [slot for slot in self.propose(rows, texts, self.speller) if slot.functions]
 
     def _seen_slots(self, field: str) -> list[Slot]:
         def is_seen(slot: Slot) -> bool:
@@ -127,7 +130,7 @@ class Habits:
                 typed = re.findall("[.,]", text.forms[start])
                 has_point = bool(typed) and not re.search(r"[.,]\d{3}$", text.forms[start])
                 points.update(typed[-1:] * 2 * has_point)
-                groups.update(["".join(typed[: len(typed) - has_point][:1])] * 2 * (abs(amount or 0) >= 1000))
+                groups.update(["".join(typed[: len(typed) - has_point][:1])] * 2 * bool(amount and amount >= 1000))
         (point, _), (group, _) = points.most_common(1)[0], groups.most_common(1)[0]
         return point, group * (group != point)
 

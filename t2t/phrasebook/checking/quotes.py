@@ -171,10 +171,8 @@ class QuoteChecker:
             edits = [
                 text.replaced(at, at + 1, self._number(at, was, now, field)) for at, was, now in pairs if was != now
             ]
-        elif (
-            ("#" in masked(old)
-            and not any(map(str.isalpha, old)))
-            or (masked(new) == ("#",) or old[0][0].isdigit() != new[0][0].isdigit())
+        elif ("#" in masked(old) and not any(map(str.isalpha, old))) or (
+            masked(new) == ("#",) or old[0][0].isdigit() != new[0][0].isdigit()
         ):
             raise Unsure(f"{field} = {text_of(cell)} is another kind of value")
         else:

@@ -203,7 +203,7 @@ class Text:
         return self._with(edits, 0, len(self.typed)), changes
 
     def _with(self, edits: list[Edit], start: int, stop: int) -> str:
-        parts = []
+        parts: list[str] = []
         for edit in edits:
             parts += self.typed[start : edit.start], edit.typed
             start = edit.stop
