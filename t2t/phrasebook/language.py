@@ -69,6 +69,8 @@ class Language:
         self.placing = words("placing")
         self.proper = words("proper")
         self.uncounted = re.compile(known.get("uncounted", "(?!)"))
+        self.linking = re.compile(known.get("linking", "(?!)"))
+        self.speakers = words("speakers")
         self.with_the = re.compile(known.get("with_the", "(?!)"))
         self._vowel = re.compile(known.get("vowel", "(?!)"))
         self._doubtful = re.compile(known.get("doubtful", "(?!)"))

@@ -32,6 +32,10 @@ class Slot(NamedTuple):
     form: str = ""  # the name of one of its field's tables of forms
 
     @property
+    def is_part(self) -> bool:
+        return any(each.partition(":")[0] in PARTS for each in self.functions)
+
+    @property
     def others(self) -> tuple[str, ...]:
         """The further columns that its value is derived from."""
         calls = (each.partition(":") for each in self.functions)

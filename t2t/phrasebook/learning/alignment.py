@@ -102,12 +102,12 @@ def _sides(mention: Mention, text: Indexed) -> tuple[str, str]:
 
 
 class Aligner:
-    def __init__(self, rows: Sequence[Row], texts: Sequence[Indexed], speller: Speller) -> None:
+    def __init__(self, rows: Sequence[Row], texts: Sequence[Indexed], speller: Speller, may_derive: bool) -> None:
         self.speller = speller
         self.language = speller.language
         self.keys = functools.lru_cache(1 << 16)(self._keys)
         self.slots: dict[str, list[Slot]] = defaultdict(list)
-        for slot in proposed_slots(rows, [text.text for text in texts], speller):
+        for slot in proposed_slots(rows, [text.text for text in texts], speller, may_derive):
             self.slots[slot.field].append(slot)
         self.having: dict[Hashable, Rows] = defaultdict(int)  # the texts with a form, an amount, or a pair of forms
         self.giving: dict[Slot, dict[Key, Rows]] = defaultdict(lambda: defaultdict(int))
@@ -237,12 +237,12 @@ class Aligner:
     def _weight(self, slot: Slot, key: Key, sides: tuple[str, str], ends: tuple[str, str]) -> float:
         """Nothing if these words stand here for other values oftener than other values do, as a shop's name does."""
         others = ~self.giving[slot].get(key, 0) & self._with(key)
-        constant = sum((self.having.get(pair, 0) & others).bit_count() for pair in zip(sides, ends, strict=True))
-        varying = sum(self.support[slot, side] - self.support[slot, side, key] for side in sides)
-        is_shown = (
-            not slot.functions or cost_of(slot) < FUNCTION_BITS or any((slot, side) in self.reliable for side in sides)
-        )
-        if constant > varying or not is_shown:
+        lead = 0.0
+        for side, end in zip(sides, ends, strict=True):
+            constant = (self.having.get((side, end), 0) & others).bit_count()
+            varying = self.support[slot, side] - self.support[slot, side, key]
+            lead += (constant - varying) / (self.having.get(side, 0).bit_count() + 1)
+        if lead > 0 or (cost_of(slot) >= FUNCTION_BITS and all((slot, side) not in self.reliable for side in sides)):
             return 0
         is_labelled = any(side.strip("<>")[:4] in (word[:4] for word in name_words(slot.field)) for side in sides)
         support = math.prod(self.support[slot, side] + 1 for side in sides)

@@ -8,6 +8,7 @@ The lines are cut where they agree. Each stretch in which they differ is then on
 """
 
 import itertools
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -34,6 +35,7 @@ from t2t.phrasebook.learning.symbols import (
 from t2t.phrasebook.notation import Place, Slot
 
 LONGEST_CODE = 3  # words that stand for one value, as `north northwest` does for NNW
+MOST_TEMPLATES = 3  # paraphrases that may each have choices of their own. More are free prose.
 
 Groups = list[list[int]]  # of the uses, by index
 
@@ -61,17 +63,32 @@ class Chooser:
     left_out: list[Use] = field(default_factory=list)
 
     _likely: set[Slot] = field(default_factory=set)
+    _least_gain: float = 0  # bits, since the more wordings there are, the more guards fit one by chance
 
     def __call__(self, uses: Sequence[Use]) -> list[Symbols]:
         """Wording is likeliest to follow the line's own cells: their plural classes, and their being blank."""
         rows = rows_of(use.row for use in uses)
         slots = {each.slot for use in uses for each in use.symbols if each.slot}
+        self._least_gain = MARGIN + math.log2(len({forms_of(use.symbols) for use in uses}))
         self._likely = {*map(plural_of, slots)}
         self._likely |= {Slot(x.field) for x in slots if rows & ~self.learner.features[Slot(x.field)].filled}
         for use in uses:
             pairs = itertools.pairwise(use.symbols)
             self._likely |= {rank_of(a.slot) for a, b in pairs if a.slot and b.is_word and not b.space}
-        return self.factored(uses, rows.bit_count() > 1 or self.learner.everything == 1)
+        lines = self.factored(uses, rows.bit_count() > 1 or self.learner.everything == 1)
+        return [self._said_by_choices(use.row, symbols) for use, symbols in zip(uses, lines, strict=True)]
+
+    def _said_by_choices(self, row: int, symbols: Symbols) -> Symbols:
+        """In `can stay` and `can not stay` it is the choice that says the cell, even where it is empty."""
+        for phrases in (self.kinds.get(x.piece.kind, []) for x in symbols if isinstance(x.piece, Place)):
+            chosen = {name for use in phrases for name in said_in(use.symbols)}
+            if moved := tuple(name for x in symbols if x.is_word for name in x.says if name in chosen):
+                symbols = tuple(
+                    x._replace(says=(), guards=()) if x.is_word and set(x.says) & chosen else x for x in symbols
+                )
+                for at, (own, (mark, *rest)) in enumerate(phrases):
+                    phrases[at] = Use(own, (mark._replace(says=moved) if own == row else mark, *rest))
+        return symbols
 
     def factored(self, uses: Sequence[Use], is_regular: bool) -> list[Symbols]:
         """`is_regular` if a guard decides which texts have these uses. What they all share is then no hidden fact."""
@@ -166,6 +183,8 @@ class Chooser:
         has_facts = any(each.slot and each.says for use in slipped for each in use.symbols)
         if not kept or has_facts or not is_few(len(slipped), len(uses)) or 2 * lone > len(uses):
             return None
+        if kept[1:] and sum(each.explanation.gain for each in kept if each.explanation) < self._least_gain:
+            return None
         self.left_out += slipped
         if len(kept) == 1:
             own = self.factored([uses[index] for index in kept[0].indices], True)
@@ -210,11 +229,17 @@ class Chooser:
     def _undecided(self, uses: Sequence[Use], groups: Groups, is_regular: bool) -> list[Symbols]:
         factless = [use.symbols for use in uses if not said_in(use.symbols)]
         hidden = [each for each in factless if any(symbol.is_hidden for symbol in each)]
-        if 2 * len(factless) > len(uses) and len(hidden) >= ALWAYS * len(factless) and (is_regular or uses[2:]):
+        if (
+            2 * len(factless) > len(uses)
+            and len(hidden) >= ALWAYS * len(factless)
+            and (is_regular or is_few(1, len(uses)))
+        ):
             return [(self._gap(hidden),)] * len(uses)
         written: dict[int, Symbols] = {}
         for group in groups:
-            written |= zip(group, self.factored([uses[index] for index in group], False), strict=True)
+            own = [uses[index] for index in group]
+            found = self.factored(own, False) if len(groups) <= MOST_TEMPLATES else [use.symbols for use in own]
+            written |= zip(group, found, strict=True)
         for index, symbols in written.items() if is_regular and () in factless else ():
             if symbols in hidden:
                 self.left_out.append(uses[index])

@@ -1,5 +1,7 @@
 """Counting the lines of all the texts, and choosing those that the phrasebook keeps."""
 
+import functools
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -11,7 +13,7 @@ from t2t.phrasebook.learning.guarding import GuardLearner, conjoined
 from t2t.phrasebook.learning.statements import MANY_VALUES
 from t2t.phrasebook.learning.structure import OPENING
 from t2t.phrasebook.learning.symbols import TOPIC, Symbols, Use, forms_of, notation_of_symbols, rows_of, said_in
-from t2t.phrasebook.notation import Slot
+from t2t.phrasebook.notation import Place, Slot
 
 MOST_PARAPHRASES = 12  # of one meaning. More add slips, and slow the search.
 RARE = 1 / 4000  # of the texts. What is rarer is more often a slip than a wording.
@@ -135,6 +137,7 @@ def kept_lines(
         for x, own in zip(counted, forms, strict=True)
         if x.group in choices or x.line.seen > whole.get((x.group, own), 0)
     ]
+    whole_lines = {name for each in counted if gaps.isdisjoint(each.line.places) for name in each.line.fields}
     lines: Lines = defaultdict(list)
     paraphrases: Counter[str] = Counter()
     doubtful = []
@@ -147,7 +150,9 @@ def kept_lines(
         is_good = not has_gap and line.seen >= RARE * learner.everything.bit_length() and not (oddness(each) or is_bare)
         if (is_good and paraphrases[meaning] <= MOST_PARAPHRASES) or (is_first and (group in choices or line.topic)):
             lines[group].append(line)
-        elif group not in choices:
+        elif group not in choices and not (
+            has_gap and line.fields and whole_lines.issuperset(line.fields) and group != OPENING
+        ):
             size = len(line.fields) + 1.5 * len(line.places)
             doubtful.append((has_gap, oddness(each) > MOST_ODD, size, is_bare, group, line))
     for _, is_prose, *_, group, line in sorted(doubtful, key=lambda each: each[:4]):
@@ -166,7 +171,7 @@ def _is_needed(group: Hashable, line: Line, lines: Lines) -> bool:
     """Whether it suits some row that the kept lines do not."""
 
     def covers(other: Line) -> bool:
-        return set(other.fields) <= set(line.fields) and _implies(guard_of(line.guard), guard_of(other.guard))
+        return set(other.fields) <= set(line.fields) and (not other.guard or _implies(line.guard, other.guard))
 
     reached = reached_from(lines, [key for key in lines if not isinstance(key, str)] + [OPENING])
     later = [other for key in reached - {OPENING} for other in lines[key]]
@@ -181,7 +186,9 @@ def _is_needed(group: Hashable, line: Line, lines: Lines) -> bool:
     return not any(said >= set(line.fields) - set(other.fields) for other in openings)
 
 
-def _implies(guard: Guard, other: Guard) -> bool:
+@functools.lru_cache(1 << 16)
+def _implies(first: str, second: str) -> bool:
+    guard, other = guard_of(first), guard_of(second)
     return {frozenset(each) for each in conjoined([guard, other])} == set(map(frozenset, guard))
 
 
@@ -191,6 +198,11 @@ def reached_from(lines: Mapping[Hashable, list[Line]], groups: Iterable[Hashable
     for group in reached:
         reached += {place for line in lines.get(group, ()) for place in line.places}.difference(reached)
     return set(reached)
+
+
+def _leading(line: Line) -> list[str]:
+    pieces = itertools.takewhile(lambda piece: isinstance(piece, Place) or piece == " ", line.pieces)
+    return [piece.kind for piece in pieces if isinstance(piece, Place)]
 
 
 def usable(lines: Lines, gaps: Iterable[str], lists: Iterable[str]) -> Lines:
@@ -204,6 +216,8 @@ def usable(lines: Lines, gaps: Iterable[str], lists: Iterable[str]) -> Lines:
             if not x.places or any(y in lists and (PREDICATES in y or PREDICATES not in kind) for y in x.places)
         ]
         lines[kind] = [line for line in lines[kind] if line not in looping]
+    for kind in (kind for kind in lines if isinstance(kind, str)):  # nor may a kind begin with itself
+        lines[kind] = [line for line in lines[kind] if kind not in reached_from(lines, _leading(line))]
     for _ in range(len(lines)):
         known = {*kept, *gaps}
         kept = {

@@ -2,17 +2,16 @@
 
 import itertools
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
 from t2t.phrasebook import dates, functions, values
-from t2t.phrasebook.guards import Conjunction, Operand, Test, holds, key_of
+from t2t.phrasebook.guards import Conjunction, Operand, Test, holds, key_of, words_of
 from t2t.phrasebook.learning.symbols import Rows, rows_of
-from t2t.phrasebook.notation import PARTS, Slot
+from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row, Speller
-from t2t.phrasebook.words import plain_words
 
 MOST_COMPARED = 16  # columns, the fullest first, since their pairs grow with the square
 
@@ -59,6 +58,7 @@ class Feature:
                 amounts[amount] |= own
         is_numeric = 2 * sum(amounts.values()).bit_count() > self.filled.bit_count()
         self.amounts = sorted(amounts.items()) if is_numeric else []
+        self.numeric = sum(rows for _, rows in self.amounts)
         self.is_list = any(
             values.items_as_list(rows[own.bit_length() - 1][slot.field])[1:] for own in self.by_key.values()
         )
@@ -72,9 +72,9 @@ def features_of(rows: Sequence[Row], quoted: Collection[Slot], speller: Speller)
     """Every column, and what wording is known to follow: the slots' values, lists' lengths, plurals and weekdays."""
     slots = dict.fromkeys(Slot(name) for row in rows for name in row)
     for slot in quoted:
-        is_own = slot.others or slot.join or slot.functions[:1] and slot.functions[0].startswith(PARTS)
+        is_own = slot.others or slot.join or slot.is_part
         plain = [Slot(slot.field, ("count",) if slot.join else slot.functions)] if is_own else []
-        slots |= dict.fromkeys([*plain, plural_of(slot), rank_of(slot)])
+        slots |= dict.fromkeys([*plain, plural_of(slot), rank_of(slot), head_of(slot)])
     for name, tokens in (cell for row in rows[:3] for cell in row.items()):
         if dates.moment_of(values.text_of(tokens)):
             slots |= dict.fromkeys(Slot(name, each) for each in [("date:EEEE",), ("date:d", "rank")])
@@ -85,6 +85,11 @@ def features_of(rows: Sequence[Row], quoted: Collection[Slot], speller: Speller)
 def plural_of(slot: Slot) -> Slot:
     own = itertools.takewhile(lambda each: not each.startswith(("format", "spell")), slot.functions)
     return Slot(slot.field, ("count", "plural") if slot.join else (*own, "plural"))
+
+
+def head_of(slot: Slot) -> Slot:
+    """The value that the words after a slot go with."""
+    return Slot(slot.field, ("item:-1",) if slot.join else ())
 
 
 def rank_of(slot: Slot) -> Slot:
@@ -117,15 +122,17 @@ def fixed_tests(rows: Sequence[Row], features: dict[Slot, Feature], speller: Spe
 def word_tests(rows: Sequence[Row], features: dict[Slot, Feature]) -> Iterator[Candidate]:
     """Whether a cell has an item or a word. Their bits leave out the column's name too."""
     for feature in (each for each in features.values() if not (each.slot.functions or each.amounts)):
+        cells = {rows[own.bit_length() - 1][feature.slot.field]: own for own in feature.by_key.values()}
+        texts = {words_of(values.text_of(tokens)): own for tokens, own in cells.items()}
         having: dict[str, Rows] = defaultdict(int)
-        is_whole = Counter[bool]()
-        for own in feature.by_key.values():
-            tokens = rows[own.bit_length() - 1][feature.slot.field]
-            items = [" ".join(plain_words(values.text_of(item))) for item in values.items_as_list(tokens)]
-            words = plain_words(values.text_of(tokens))
-            is_whole[len(words) < 2] += 1
-            for each in dict.fromkeys([*words, *(items if items[1:] else ())]):
-                having[each] |= own
-        for word, own in having.items() if is_whole[False] else ():
+        for text, own in texts.items():
+            for word in text.split():
+                having[word] |= own
+        items = {
+            words_of(values.text_of(x)) for tokens in cells for x in values.items_as_list(tokens) if feature.is_list
+        }
+        for item in sorted(each for each in items if len(each.split()) > 1) if len(items) < MOST_COMPARED**2 else ():
+            having[item.strip()] = sum(own for text, own in texts.items() if item in text)
+        for word, own in having.items() if any(len(text.split()) > 1 for text in texts) else ():
             test = Test(feature.slot, "has", (word,))
             yield Candidate(math.log2(len(having)) + 1, own, (test,), (test,))

@@ -8,8 +8,9 @@ import functools
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple
 
 from t2t.phrasebook.guards import ORDERS, Conjunction, Guard, Operand, Test, words_of
@@ -20,6 +21,10 @@ from t2t.phrasebook.values import Row, Speller
 
 MARGIN = 2.5  # bits. A guard this much longer than another is a sixth as likely, and no longer its rival.
 EXCEPTION = 2.0  # bits, besides those to point at the text that breaks a rule
+
+
+Bounds = tuple[Conjunction, Conjunction]  # a candidate's `sure` and `possible`
+Proposal = tuple[float, Rows, Callable[[], Bounds]]  # a candidate whose tests are spelled out only if it scores well
 
 
 class Explanation(NamedTuple):
@@ -97,7 +102,7 @@ class GuardLearner:
                 self.fixed.append(Candidate(each.bits + 1, self.everything & ~each.rows, lacks, lacks))
         self.features_by_row: dict[int, list[Feature]] = defaultdict(list)
         for slot, feature in askable.items():
-            is_grammar = slot.functions[-1:] in (("plural",), ("rank",)) and slot.functions[0] != "date:d"
+            is_grammar = slot.functions[-1:] in (("plural",), ("rank",), ("item:-1",)) and slot.functions[0] != "date:d"
             for index in () if is_grammar else feature.keys:  # a number's class bears only on the words beside it
                 self.features_by_row[index].append(feature)
         self._filling = functools.cache(lambda slot: self._rows_filling(slot, rows, speller))
@@ -125,72 +130,81 @@ class GuardLearner:
         extra: Sequence[Candidate] = (),
         only_likely: bool = False,
     ) -> Explanation:
-        """`likely` are features that cost nothing to name, as a column does whose name is the wording."""
+        """`likely` are features that are quick to name, as a column is whose name is the wording."""
         population = self.everything if population is None else population
         uses &= population
         count, total = uses.bit_count(), population.bit_count()
+        unguarded = _bits_of_texts(count, total, 0, 0)
 
-        def scored(candidates: Iterable[Candidate]) -> Iterator[tuple[float, Candidate]]:
-            for each in candidates:
-                kept = (each.rows & uses).bit_count()
-                if (
-                    count - kept <= count // 8 + (count > 4)
-                    and (inside := (each.rows & population).bit_count()) < total
-                ):
-                    yield each.bits + _bits_of_texts(kept, inside, count - kept, total - inside), each
+        def length(bits: float, rows: Rows) -> float:
+            kept, inside = (rows & uses).bit_count(), (rows & population).bit_count()
+            is_guard = count - kept <= most_exceptions(count) and inside < total
+            return bits + _bits_of_texts(kept, inside, count - kept, total - inside) if is_guard else math.inf
 
-        singles = list(
-            scored([*extra, *self._candidates(uses, population, likely, only_likely)] if count < total else ())
-        )
-        singles.sort(key=lambda pair: pair[0])
-        found = list(singles)
-        for _, first in singles[: 0 if only_likely else 3]:
-            inside = first.rows & population
-            for second in self._candidates(uses & inside, inside, likely, count < 3) if inside & ~uses else ():
-                both = Candidate(first.bits + second.bits + 1, first.rows & second.rows, (), ())
-                for bits, _ in scored([both]):
-                    if bits < singles[0][0] + MARGIN and second.fields != first.fields and inside & ~second.rows:
-                        joined = both._replace(sure=first.sure + second.sure, possible=first.possible + second.possible)
-                        found.append((bits, joined))
-        found.sort(key=lambda pair: pair[0])
-        best = found[0][0] if found else math.inf
-        # A second test that narrows nothing more than a shorter guard does is no rival of it.
-        rivals = [each for bits, each in found if bits <= best + MARGIN]
-        rivals = [
-            x
-            for x in rivals
-            if not x.fields[1:] or x is rivals[0] or (x.rows ^ rivals[0].rows) & population or not x.sure[1:]
-        ]
+        def found(proposals: Iterable[Proposal], limit: float) -> list[tuple[float, Candidate]]:
+            scored = ((length(bits, rows), bits, rows, tests) for bits, rows, tests in proposals)
+            kept = ((own, Candidate(bits, rows, *tests())) for own, bits, rows, tests in scored if own < limit)
+            return sorted(kept, key=lambda pair: pair[0])
+
+        proposals = self._proposals(uses, population, likely, only_likely) if 0 < count < total else ()
+        guards = found(itertools.chain(map(_proposal, extra), proposals), unguarded + 2 * MARGIN)
+        for _, first in guards[: 0 if only_likely else 2]:
+            if (inside := first.rows & population) & ~uses and first.bits + 2 < guards[0][0]:
+                seconds = self._proposals(uses & inside, inside, likely, only=count < 3)
+                both = (
+                    (first.bits + bits + 1, first.rows & rows, partial(_joined, first, tests))
+                    for bits, rows, tests in seconds
+                    if inside & ~rows
+                )
+                guards += (
+                    x for x in found(both, guards[0][0] + MARGIN) if x[1].fields[1:] and x[1].rows != guards[0][1].rows
+                )
+        guards.sort(key=lambda pair: pair[0])
+        best = guards[0][0] if guards else math.inf
+        rivals = [each for bits, each in guards if bits <= best + MARGIN]
         if rivals and rivals[0].sure[0].slot.functions[-1:] == ("plural",):  # the language knows how its numbers group
             rivals = [each for each in rivals if each is rivals[0] or each.fields != rivals[0].fields]
-        return Explanation(rivals, _bits_of_texts(count, total, 0, 0) - best, uses, population)
+        return Explanation(rivals, unguarded - best, uses, population)
 
-    def _candidates(self, uses: Rows, population: Rows, likely: Collection[Slot], only: bool) -> Iterator[Candidate]:
-        firsts = list(itertools.islice(indices_of(uses), 3))  # a guard holds for nearly every use, so for one of these
-
-        def named(candidate: Candidate) -> Candidate:
-            slot = candidate.sure[0].slot
-            is_derived = bool(slot.functions) * MARGIN
-            return (
-                candidate if slot in likely else candidate._replace(bits=candidate.bits + self.naming_bits + is_derived)
-            )
-
+    def _proposals(self, uses: Rows, population: Rows, likely: Collection[Slot], only: bool) -> Iterator[Proposal]:
         if only and not likely:
             return
-        most = uses.bit_count() // 8 + 1
-        fixed = (each for each in self.fixed if (uses & ~each.rows).bit_count() <= most)
+        firsts = list(itertools.islice(indices_of(uses), 3))  # a guard holds for nearly every use, so for one of these
+        among_likely = math.log2(len({each.field for each in likely}) or 1)
+
+        def naming(slot: Slot) -> float:
+            return among_likely if slot in likely else self.naming_bits + bool(slot.functions) * MARGIN
+
+        fewest = uses.bit_count() - most_exceptions(uses.bit_count())
         words = {id(each): each for index in firsts for each in self.by_row[index]}.values()
-        for candidate in (*fixed, *(each for each in words if (uses & ~each.rows).bit_count() <= most)):
-            if not only or candidate.sure[0].slot in likely:
-                yield named(candidate)
-        features = [self.features[slot] for slot in likely if slot in self.features]
+        for each in (each for each in (*self.fixed, *words) if (uses & each.rows).bit_count() >= fewest):
+            if not only or each.sure[0].slot in likely:
+                yield _proposal(each, naming(each.sure[0].slot))
+        features = [self.features[slot] for slot in sorted(likely) if slot in self.features]
         features += () if only else (each for index in firsts for each in self.features_by_row[index])
         for feature in dict.fromkeys(features):
-            is_open = feature.slot.field in self.quoted
-            yield from map(named, (*_sets(feature, uses, population, is_open), *_ranges(feature, uses, population)))
+            own = (
+                *_sets(feature, uses, population, feature.slot.field in self.quoted),
+                *_ranges(feature, uses, population),
+            )
+            yield from ((bits + naming(feature.slot), rows, tests) for bits, rows, tests in own)
 
 
-def _sets(feature: Feature, uses: Rows, population: Rows, is_open: bool) -> Iterator[Candidate]:
+def most_exceptions(uses: int) -> int:
+    """Writers of a crowd misstate about one fact in ten."""
+    return uses // 8 + (uses > 4)
+
+
+def _proposal(candidate: Candidate, more_bits: float = 0) -> Proposal:
+    return candidate.bits + more_bits, candidate.rows, lambda: (candidate.sure, candidate.possible)
+
+
+def _joined(first: Candidate, tests: Callable[[], Bounds]) -> Bounds:
+    sure, possible = tests()
+    return first.sure + sure, first.possible + possible
+
+
+def _sets(feature: Feature, uses: Rows, population: Rows, is_open: bool) -> Iterator[Proposal]:
     """Of the values that have the wording, with or without those that seldom do. A quoted cell `is_open` to more."""
     if len(feature.by_key) > max(0.9 * len(feature.keys), 3) and uses.bit_count() > 1:
         return
@@ -198,53 +212,51 @@ def _sets(feature: Feature, uses: Rows, population: Rows, is_open: bool) -> Iter
     blank = population & ~feature.filled
     rates = {key: (rows & uses).bit_count() / rows.bit_count() for key, rows in present.items() if rows & uses}
     ranked = sorted(rates, key=rates.__getitem__, reverse=True)
-    numeric = sum(rows for _, rows in feature.amounts)
     has_blank = 2 * (blank & uses).bit_count() > blank.bit_count()
+
+    def tests(kept: list[Operand]) -> Bounds:
+        others = present.keys() - kept
+        among, beside = (tuple(sorted(map(feature.typed.__getitem__, keys), key=str)) for keys in (kept, others))
+        rest = (Test(feature.slot, "is filled"),) * (bool(blank) and not has_blank)
+        rest += (Test(feature.slot, "!=", beside),) * bool(others)
+        # A new value of a category may belong on either side. A new name or number is like the many others.
+        is_category = not feature.numeric and 4 * len(present) <= 3 * max(population.bit_count(), 8)
+        is_rest = not is_category and len(kept) > len(others) > 0 and any(present[x] & ~feature.numeric for x in others)
+        sure = rest if has_blank or is_rest else (Test(feature.slot, "=", among),)
+        return sure, rest if is_category else sure
+
     for count in range(len(ranked), 0, -1):
         if count < len(ranked) and (rates[ranked[count]] == rates[ranked[count - 1]] or rates[ranked[count]] > 0.5):
             continue
-        kept, others = ranked[:count], [key for key in present if key not in rates or key in ranked[count:]]
-        if not others and (is_open or has_blank or not (feature.recurs or count == 1)):
+        if count == len(present) and (is_open or has_blank or not (feature.recurs or count == 1)):
             continue
-        among, beside = (tuple(sorted(map(feature.typed.__getitem__, keys), key=str)) for keys in (kept, others))
-        not_others = (Test(feature.slot, "!=", beside),) * bool(others)
-        filled = (Test(feature.slot, "is filled"),) * (bool(blank) and not has_blank)
-        # A new value of a category may belong on either side. A new name or number is like the many others.
-        is_category = not feature.amounts and 4 * len(present) <= 3 * max(population.bit_count(), 8)
-        is_rest = has_blank or (
-            not is_category and count > len(others) > 0 and not all(numeric & present[x] for x in others)
-        )
-        sure = filled + not_others if is_rest else (Test(feature.slot, "=", among),)
-        possible = filled + not_others if is_category else sure
-        # Numbers are ordered, so a range is the likelier rule.
-        is_ordered = (
-            bool(feature.amounts)
-            and all(numeric & present[key] for key in present if key in kept)
-            and (not others or any(numeric & present[key] for key in others))
-        )
+        rows = sum(map(feature.by_key.__getitem__, ranked[:count]))
         size, total = count + has_blank, len(present) + bool(blank)
-        bits = (
-            1 + 2 * math.log2(max(min(size, total - size), 1)) + bits_to_choose(size, total) + (MARGIN + 1) * is_ordered
-        )
-        yield Candidate(bits, sum(map(feature.by_key.__getitem__, kept)) | blank * has_blank, sure, possible)
+        bits = 1 + 2 * math.log2(max(min(size, total - size), 1)) + bits_to_choose(size, total)
+        # Numbers are ordered, so a range is the likelier rule.
+        is_ordered = not rows & ~feature.numeric and bool(count == len(present) or population & feature.numeric & ~rows)
+        yield bits + (MARGIN + 1) * is_ordered, rows | blank * has_blank, partial(tests, ranked[:count])
 
 
-def _ranges(feature: Feature, uses: Rows, population: Rows) -> Iterator[Candidate]:
+def _ranges(feature: Feature, uses: Rows, population: Rows) -> Iterator[Proposal]:
     amounts = [(amount, rows) for amount, rows in feature.amounts if rows & population]
     used = [index for index, (_, rows) in enumerate(amounts) if rows & uses]
     below = list(itertools.accumulate((rows for _, rows in amounts), initial=0))
-    spare = 1 + (len(used) > 3)  # the outermost use may be a slip
+    ends = 1 + (len(used) > 3)  # the outermost use may be a slip
 
-    def bound(relation: str, index: int) -> Test:
-        return Test(feature.slot, relation, (amounts[index][0],))
-
-    for low, high in itertools.product({0, *used[:spare]}, {len(amounts) - 1, *used[-spare:]}) if used else ():
+    def tests(low: int, high: int) -> Bounds:
         sides = [(">=", low, ">", low - 1)] * (low > 0) + [("<=", high, "<", high + 1)] * (high < len(amounts) - 1)
-        if sides:
-            is_one = low == high and isinstance(feature.keys[amounts[low][1].bit_length() - 1], Decimal)
-            sure = (bound("=", low),) if is_one else tuple(bound(*side[:2]) for side in sides)
-            bits = 1 + len(sides) * math.log2(len(amounts))
-            yield Candidate(bits, below[high + 1] - below[low], sure, tuple(bound(*side[2:]) for side in sides))
+        is_one = low == high and isinstance(feature.keys[amounts[low][1].bit_length() - 1], Decimal)
+        sure = [("=", low)] if is_one else [side[:2] for side in sides]
+        narrowest, widest = (
+            tuple(Test(feature.slot, x, (amounts[at][0],)) for x, at in own)
+            for own in (sure, [side[2:] for side in sides])
+        )
+        return narrowest, widest
+
+    for low, high in itertools.product({0, *used[:ends]}, {len(amounts) - 1, *used[-ends:]}) if used else ():
+        if sides := (low > 0) + (high < len(amounts) - 1):
+            yield 1 + sides * math.log2(len(amounts)), below[high + 1] - below[low], partial(tests, low, high)
 
 
 def conjoined(guards: Iterable[Guard]) -> Guard:

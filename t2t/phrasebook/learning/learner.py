@@ -115,7 +115,12 @@ def learn(
     if not reader.is_open_ended:
         named = {name for line in book.lines() for slot in line.slots for name in slot.others}
         book.fields |= selection.unshown([x for x in columns if x not in {*book.fields, *named}], rows, learner)
-        book.doubts = list(selection.doubts_of(chooser.left_out, chooser.said, columns, learner, language))
+        always = {name for name in required if not (book.fields[name].unsaid or book.fields[name].unless)}
+        book.doubts = list(
+            selection.doubts_of(
+                chooser.left_out, chooser.said, [x for x in columns if x not in always], learner, language
+            )
+        )
     _complete(book, reader, rows)
 
     left_out, sources = defaultdict(list), defaultdict(list)
@@ -208,7 +213,9 @@ def _select(book: Phrasebook, reader: Reader, chooser: Chooser, rows: Sequence[R
             for x in each.symbols
             if x.slot and x.slot.field == name
         )
-        field.unquoted = selection.unquoted(name, quoted, rows, reader.learner) if quoted and not field.is_list else []
+        field.unquoted = (
+            selection.unquoted(name, quoted, said, rows, reader.learner) if quoted and not field.is_list else []
+        )
         if name in chooser.facts and (field.unless or not field.required):  # the choice's guards tell when it is said
             field, guards[name] = replace(field, required=False, unless="", percent=100), ((),)
         field.required = name == book.subject or (field.required and not reader.is_open_ended)

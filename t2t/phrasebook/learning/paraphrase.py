@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from t2t.data.markup import TAGS
 from t2t.phrasebook.language import Language
-from t2t.phrasebook.learning.statements import is_in_name, is_name
+from t2t.phrasebook.learning.statements import is_in_name, is_kind, is_name
 from t2t.phrasebook.learning.symbols import (
     CLOSING,
     COMMAS,
+    MOSTLY,
     OPENING,
     TOPIC,
     Sentence,
@@ -33,12 +34,16 @@ class Judge:
         self.beside: Counter[tuple[str, str]] = Counter()  # a fact and a word
         in_values: Counter[str] = Counter()
         self.uses: Counter[str] = Counter()
+        self.kinds: Counter[str] = Counter()  # the nouns in `is a ...`
         pronouns = []
         for text in texts:
             pronouns.append({each.form for sentence in text for each in sentence.symbols} & language.pronouns)
             for symbols in (sentence.symbols for sentence in text):
                 in_values.update(word for each in symbols for word in plain_words(each.written))
                 self.uses.update(each.form for each in symbols)
+                self.kinds.update(
+                    x.form for at, x in enumerate(symbols) if x.is_word and is_kind(symbols, at, language)
+                )
                 for start, stop in segments(symbols, language):
                     facts = self._facts(symbols, start, stop)
                     self.mentions.update(facts)
@@ -102,9 +107,14 @@ class Judge:
             return not (form in language.correlatives and any(x.slot and x.slot.join for x in symbols[index:][:3]))
         if any(is_in_name(form, fact) for fact in facts if not fact.startswith(TOPIC)):
             return True
+        if symbol.is_decided and is_kind(symbols, index, language):
+            return True
+        if is_kind(symbols, index, language) and not symbol.is_decided:
+            return self.kinds[form] >= max(MOSTLY * self.kinds.total(), 2)
         if is_name(symbols, index, language) or form in self.value_words:
             return share >= ALWAYS and not form[0].isdigit()
-        if symbol.is_decided or share >= ALWAYS:
+        worded = {name for each in symbols[start:stop] if not each.slot for name in each.says}
+        if symbol.is_decided or share >= ALWAYS or (tests and worded.issuperset(test.slot.field for test in tests)):
             return True
         if any(test.slot.field not in facts for test in tests) or is_attribute(symbols, index, language):
             return False
@@ -112,7 +122,8 @@ class Judge:
         is_last = len(before) < index - start and not said_in(symbols[index:stop])
         is_afterthought = is_last and any(each.form in language.function_words for each in before)
         is_singular_unit = not before and index > start and symbols[index - 1].written == "1"
-        return is_singular_unit or (share >= OFTEN and not is_afterthought)
+        is_its_own = any(self.beside[fact, form] > max(self.uses[form] / 2, 2) for fact in facts)
+        return is_singular_unit or ((share >= OFTEN or is_its_own) and not is_afterthought)
 
 
 def _is_content(symbol: Symbol, language: Language) -> bool:
@@ -122,27 +133,22 @@ def _is_content(symbol: Symbol, language: Language) -> bool:
 
 
 def is_attribute(symbols: Symbols, index: int, language: Language) -> bool:
-    """As `sturdy` is in `a sturdy bag`."""
-    is_followed = any(each.slot or _is_content(each, language) for each in symbols[index + 1 : index + 2])
+    """As `sturdy` is in `a sturdy bag`, and `solid` in `of solid {wood}`."""
+    own, *after = symbols[index : index + 2]
+    is_followed = any((x.slot or _is_content(x, language)) and not language.linking.fullmatch(x.form) for x in after)
     before = itertools.dropwhile(lambda each: _is_content(each, language), reversed(symbols[:index]))
-    return is_followed and any(
-        each.form in language.articles | language.referring for each in itertools.islice(before, 1)
-    )
+    lead = next((each.form for each in before), "")
+    if lead in language.articles | language.referring:
+        return is_followed
+    is_before_a_value = is_followed and bool(after[0].slot) and not language.linking.fullmatch(own.form)
+    return is_before_a_value and lead in language.function_words - language.pronouns - language.speakers
 
 
 def without_hidden(symbols: Symbols, language: Language) -> Symbols | None:
     """Without a hidden attribute, bracket or last clause. None if something else is hidden."""
     kept: list[Symbol] = []
     for index, symbol in enumerate(symbols):
-        near = symbols[max(index - 1, 0) : index + 2]
-        may_be_a_verb = sum(bool(each.slot) for each in near) == 2
-        is_alone = not (symbol.says or symbol.slot or may_be_a_verb or any(each.form == "-" for each in near))
-        if (
-            symbol.is_hidden
-            and is_alone
-            and symbol.form not in language.retracting
-            and is_attribute(symbols, index, language)
-        ):
+        if symbol.is_hidden and kept and _can_go(symbols, index, kept[-1], language):
             kept[-1] = _article_before(kept[-1], symbols[index + 1], language)
         elif not (kept and kept[-1].form in OPENING and symbol.form in COMMAS | {";"}):
             kept.append(symbol)
@@ -160,6 +166,16 @@ def without_hidden(symbols: Symbols, language: Language) -> Symbols | None:
     )
     is_balanced = sum((each.form in OPENING) - (each.form in CLOSING) for each in kept[:cut]) == 0
     return tuple(kept[:cut]) if starts and has_verb and is_balanced and _is_only_hidden(kept[cut:]) else None
+
+
+def _can_go(symbols: Symbols, index: int, before: Symbol, language: Language) -> bool:
+    """As an attribute right after its article can, unless it belongs to words that state a cell."""
+    phrase = list(itertools.takewhile(lambda each: _is_content(each, language), symbols[index:]))
+    is_stating = any(
+        each.guards or (each.says and not each.slot) or each.form == "-" for each in phrase if not each.slot
+    )
+    is_plain = symbols[index].form.isalpha() and symbols[index].form not in language.retracting
+    return bool(phrase[1:]) and before.form in language.indefinite and is_plain and not is_stating
 
 
 def _article_before(article: Symbol, following: Symbol, language: Language) -> Symbol:

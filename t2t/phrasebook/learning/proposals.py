@@ -42,13 +42,13 @@ _DATE_ELEMENTS = (
 )
 
 
-def proposed_slots(rows: Sequence[Row], texts: Sequence[str], speller: Speller) -> list[Slot]:
+def proposed_slots(rows: Sequence[Row], texts: Sequence[str], speller: Speller, may_derive: bool) -> list[Slot]:
     """A function must be shown on two different values, since one may be constant wording."""
     cells = dict.fromkeys(cell for row in rows for cell in row.items())
     whole = [Slot(name) for name, _ in cells]
     lists = [Slot(name, join=ANY_LIST) for name, tokens in cells if values.items_as_list(tokens)[1:]]
     shown: dict[Slot, set[object]] = defaultdict(set)
-    for row, text in itertools.islice(zip(rows, texts, strict=True), MOST_TEXTS):
+    for row, text in itertools.islice(zip(rows, texts, strict=True), MOST_TEXTS * may_derive):
         for slot, value in itertools.chain(_parts(row, text), _amounts(row, text, speller), _dates(row, text, speller)):
             shown[slot].add(value)
     is_date = {slot for slot in shown if slot.functions[-1].startswith("date")}

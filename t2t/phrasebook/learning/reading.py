@@ -14,7 +14,7 @@ from t2t.phrasebook.learning.sentences import sentences_of, with_final_stops, wi
 from t2t.phrasebook.learning.spelling import Quote, decimal_marks, learn_spelling
 from t2t.phrasebook.learning.statements import Statements, is_in_name
 from t2t.phrasebook.learning.symbols import MOSTLY, Symbols, Text, said_in
-from t2t.phrasebook.notation import PARTS, Slot
+from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row, Speller
 
 FIELDS_TO_A_ROW = 10  # times as many fields in all as a row has, in tables such as infoboxes that share no schema
@@ -40,10 +40,10 @@ class Reader:
         marks = decimal_marks(rows, typed, others, language)
         speller = Speller({name: Field(decimal_mark_in_cells=mark) for name, mark in marks.items()}, language)
         indexed = [Indexed(text, language) for text in typed]
-        self.aligner = Aligner(rows, indexed, speller)
+        self.aligner = Aligner(rows, indexed, speller, may_derive=not self.is_open_ended)
         candidates = list(map(self.aligner.candidates, rows, indexed))
-        self.dropped = _lesser_parts(map(chosen, candidates))
-        mentions = [chosen([x for x in own if x.slot not in self.dropped]) for own in candidates]
+        self.given_whole = _given_whole(map(chosen, candidates))
+        mentions = list(map(self._mentions, candidates))
         quotes = [Quote(*pair, mention) for *pair, own in zip(rows, indexed, mentions, strict=True) for mention in own]
         slots, fields = learn_spelling(quotes, speller)
         self.speller = Speller(fields, language)
@@ -68,22 +68,29 @@ class Reader:
             [self.judge(each._replace(symbols=_with_tests(each.symbols, same))) for each in text] for text in texts
         ]
 
+    def _mentions(self, candidates: list[Mention]) -> list[Mention]:
+        """A part of a cell that the text also has whole gives way to any other reading of the same words."""
+        whole = {each.slot.field for each in chosen(candidates) if not each.slot.is_part}
+        kept = (
+            x for x in candidates if not x.slot.is_part or x.slot.field in whole or x.slot.field not in self.given_whole
+        )
+        return chosen(sorted(kept, key=lambda x: (x.start - x.stop, x.slot.is_part and x.slot.field in whole)))
+
     def read(self, row: Row, typed: str) -> Text:
         text = Indexed(typed, self.language)
-        mentions = chosen([each for each in self.aligner.candidates(row, text) if each.slot not in self.dropped])
+        mentions = self._mentions(self.aligner.candidates(row, text))
         symbols = symbols_of(text, mentions, [each.slot for each in mentions])
         return self.statements(sentences_of(symbols, self.language, self.has_capitals), row)
 
 
-def _lesser_parts(texts: Iterable[list[Mention]]) -> set[Slot]:
-    """Parts of a cell that texts mostly give whole. A text with only the part has left the rest out."""
-    whole: Counter[str] = Counter()
-    alone: Counter[Slot] = Counter()
+def _given_whole(texts: Iterable[list[Mention]]) -> set[str]:
+    """The fields that more texts quote whole than only in part. A text with only a part has left the rest out."""
+    lead: Counter[str] = Counter()
     for mentions in texts:
-        own = {each.slot.field for each in mentions if not each.slot.functions}
-        whole.update(own)
-        alone.update({each.slot for each in mentions if each.slot.field not in own})
-    return {slot for slot, count in alone.items() if count < whole[slot.field] and slot.functions[0].startswith(PARTS)}
+        whole = {each.slot.field for each in mentions if not each.slot.is_part}
+        lead.update(whole)
+        lead.subtract({each.slot.field for each in mentions} - whole)
+    return set(+lead)
 
 
 def _same_columns(

@@ -43,14 +43,13 @@ def selected(
     return field, saying.when if is_plain else ((),)
 
 
-def unquoted(name: str, quoted: Rows, rows: Sequence[Row], learner: GuardLearner) -> list[str]:
-    """Values that several texts have and none quotes, and 0, which texts tend to say in other words."""
+def unquoted(name: str, quoted: Rows, said: Rows, rows: Sequence[Row], learner: GuardLearner) -> list[str]:
+    """Values that several texts say in other words and none quotes, and 0, which tends to be one."""
     feature = learner.features[Slot(name)]
-    rate = (quoted & feature.filled).bit_count() / len(feature.keys)
-    never = (own for own in feature.by_key.values() if not own & quoted and own.bit_count() > 1)
-    found = [values.value_of(rows[own.bit_length() - 1][name]) for own in never if rate < 1]
-    is_zero = [amount == 0 and bool(own & quoted) for amount, own in feature.amounts]
-    return sorted({*found, *["0"] * (bool(feature.amounts) and not any(is_zero))})
+    worded = (own for own in feature.by_key.values() if not own & quoted and (own & said).bit_count() > 1)
+    found = {values.value_of(rows[own.bit_length() - 1][name]) for own in worded}
+    has_zero = any(amount == 0 and own & quoted for amount, own in feature.amounts)
+    return sorted(found if has_zero or not feature.amounts else found | {"0"})
 
 
 def unshown(names: Collection[str], rows: Sequence[Row], learner: GuardLearner) -> dict[str, Field]:

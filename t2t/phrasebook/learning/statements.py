@@ -3,25 +3,47 @@
 `Sie` asks for a feminine noun, and `waterproof` states a cell that no slot quotes.
 """
 
+import functools
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from t2t.data.field_names import name_words
-from t2t.data.quotes import ending_between
+from t2t.data.quotes import SHORTEST_STEM, ending_between
 from t2t.phrasebook.guards import Guard, Test
 from t2t.phrasebook.language import Language
-from t2t.phrasebook.learning.features import Candidate, plural_of
+from t2t.phrasebook.learning.features import Candidate, head_of, plural_of
 from t2t.phrasebook.learning.guarding import Explanation, GuardLearner
-from t2t.phrasebook.learning.symbols import Rows, Sentence, Symbol, Symbols, Text, said_in, segments
+from t2t.phrasebook.learning.symbols import (
+    Rows,
+    Sentence,
+    Symbol,
+    Symbols,
+    Text,
+    forms_of,
+    is_few,
+    is_mostly,
+    marker,
+    said_in,
+    segments,
+)
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row
 
 MANY_VALUES = 8  # that all take one article, before it is trusted with others
+IMPLIED = 0.4  # of the rows with a field are called by one noun. The others use its synonyms.
 
-Key = tuple[object, ...]
+
+class Key(NamedTuple):
+    """Something that a text has or lacks."""
+
+    kind: str
+    slot: Slot | None
+    form: str
 
 
+@functools.lru_cache(1 << 16)
 def is_in_name(form: str, field: str) -> bool:
     """As `rated` is in `customer rating`. A long word may be part of a name that is written without spaces."""
     words = name_words(field)
@@ -39,12 +61,31 @@ def is_name(symbols: Symbols, index: int, language: Language) -> bool:
     )
 
 
+def is_kind(symbols: Symbols, index: int, language: Language) -> bool:
+    """As `bag` is in `is a sturdy bag`."""
+
+    def is_content(symbol: Symbol) -> bool:
+        return (
+            bool(symbol.slot) or symbol.form == "-" or (symbol.is_word and symbol.form not in language.function_words)
+        )
+
+    article, verb, *_ = (*forms_of(itertools.dropwhile(is_content, reversed(symbols[:index]))), "", "")
+    is_last = not any(is_content(x) and not language.linking.fullmatch(x.form) for x in symbols[index + 1 :][:1])
+    return article in language.indefinite and verb in language.copulas and is_content(symbols[index]) and is_last
+
+
 class Statements:
     def __init__(self, texts: Sequence[Text], learner: GuardLearner, language: Language, is_open_ended: bool) -> None:
         self.learner = learner
         self.language = language
         self.is_open_ended = is_open_ended
         self.cells = [slot for slot in learner.features if not slot.functions]
+        self.by_stem: dict[str, list[tuple[Slot, str]]] = defaultdict(list)  # the values that recur
+        for slot, feature in ((x, learner.features[x]) for x in self.cells if learner.features[x].recurs):
+            for value in map(str, feature.typed.values()):
+                for stem in {word[:SHORTEST_STEM] for word in name_words(value) if word.isalpha()}:
+                    self.by_stem[stem].append((slot, value))
+        self.named = functools.cache(self._named)
         having: dict[Key, Rows] = defaultdict(int)
         self.beside: dict[str, dict[str, Rows]] = defaultdict(lambda: defaultdict(int))  # by word and quoted field
         for index, text in enumerate(texts):
@@ -55,32 +96,53 @@ class Statements:
                 having[key] |= 1 << index
         self.having = dict(having)
         self.noun = self._noun()
+        # Many rows with `years` are of a former footballer, so that field does not tell what a row is now.
+        retracted = functools.reduce(
+            int.__or__, (self.having.get(Key("word", None, x), 0) for x in language.retracting), 0
+        )
+        self.steady = [x for x in self.cells if is_mostly(~retracted, learner.features[x].filled)]
         self.explained = {key: found for key in self.having if (found := self._explained(key))}
-        self.agreements = {key: test for key in self.having if (test := self._agreement(key))}
+        self.agreements = dict(self._agreements())
 
     def _keys(self, symbols: Symbols) -> list[list[Key]]:
-        """For each symbol, the features of it that may depend on the row."""
+        """For each symbol, what about it may depend on the row."""
         keys: list[list[Key]] = [[] for _ in symbols]
-        for index, symbol in enumerate(symbols):
-            before, after = (symbols[at] if 0 <= at < len(symbols) else None for at in (index - 1, index + 1))
+        padded = (marker(), *symbols, marker())
+        for index, (before, symbol, after) in enumerate(zip(padded, symbols, padded[2:], strict=False)):
             if symbol.is_word:
-                keys[index] += [
-                    ("word", symbol.form),
-                    *[("pair", before and before.form, symbol.form)] * bool(before and before.is_word),
-                ]
-                keys[index] += [("pronoun", symbol.form)] * (symbol.form in self.language.pronouns)
+                keys[index] += [Key("word", None, symbol.form)]
+                keys[index] += [Key("pair", None, f"{before.form} {symbol.form}")] * before.is_word
+                keys[index] += [Key("pronoun", None, symbol.form)] * (symbol.form in self.language.pronouns)
+                if noun := self._governed(symbols, index):
+                    keys[index].append(Key("article", noun, symbol.form))
             if slot := symbol.slot:
-                sides = (
-                    (side, each.form if each and (each.is_word or each.slot) else "")
-                    for side, each in enumerate((before, after))
-                )
-                keys[index] += [("slot", slot.field), ("form", slot.field, slot.form)]
-                keys[index] += (("beside", slot.field, *side) for side in sides if not (slot.join or slot.functions))
+                cell, head = Slot(slot.field), head_of(slot)
+                keys[index] += [Key("slot", cell, ""), Key("form", cell, slot.form)]
+                if (
+                    not slot.functions
+                    and self.learner.features[head].recurs
+                    and not self.learner.features[head].numeric
+                ):
+                    sides = (x.form * bool(x.is_word or x.slot) for x in (before, after))
+                    keys[index] += (Key("beside", head, each) for each in map(str.__add__, "<>", sides))
+                    keys[index] += [Key("role", head, role)] if (role := self._role(symbols, index)) else []
                 for place in self._counted(symbols, index):
-                    keys[place].append(("counted", plural_of(slot), symbols[place].form))
-            elif (noun := self._governed(symbols, index)) is not None:
-                keys[index].append(("article", noun, symbol.form))
+                    keys[place].append(Key("counted", plural_of(slot), symbols[place].form))
         return keys
+
+    def _role(self, symbols: Symbols, index: int) -> str:
+        """After an article: whether the value is the noun, as in `a shooter`, or qualifies one."""
+        before = next((each.form for each in reversed(symbols[:index]) if not each.slot and each.form != ","), "")
+        after = symbols[index + 1] if symbols[index + 1 :] else marker()
+        if before not in self.language.indefinite or is_in_name(after.form, symbols[index].form.strip("{}")):
+            return ""
+        return (
+            "attribute"
+            if after.slot
+            else after.form
+            if after.is_word and after.form not in self.language.function_words
+            else "noun"
+        )
 
     def _counted(self, symbols: Symbols, index: int) -> Iterator[int]:
         """The words that may change with a number or a list's length. Units such as kg do not."""
@@ -123,53 +185,79 @@ class Statements:
     def _noun(self) -> Slot | None:
         """The column that the row's pronouns may agree with."""
         counts = Counter[Slot]()
-        for key, rows in self.having.items():
-            if key[0] == "article" and isinstance(key[1], Slot) and self.learner.features[key[1]].recurs:
-                counts[key[1]] += rows.bit_count() * (key[2] in self.language.articles)
+        for (kind, slot, form), rows in self.having.items():
+            if kind == "article" and slot and self.learner.features[slot].recurs and form in self.language.articles:
+                counts[slot] += rows.bit_count()
         return max(counts, key=counts.__getitem__, default=None)
 
+    def _named(self, form: str) -> list[Slot]:
+        """The columns that have the word in their name, or as a word of a value that recurs."""
+        if form in self.language.function_words:
+            return []
+        near = self.by_stem.get(form[:SHORTEST_STEM], ())
+        return list(
+            dict.fromkeys(
+                [
+                    *(slot for slot in self.cells if is_in_name(form, slot.field)),
+                    *(slot for slot, value in near if is_in_name(form, value)),
+                ]
+            )
+        )
+
     def _explained(self, key: Key) -> Explanation | None:
-        kind, rows, learner = key[0], self.having[key], self.learner
+        (kind, slot, form), rows, learner = key, self.having[key], self.learner
+        if kind in ("word", "pair") and not self._may_vary(form.rpartition(" ")[2]):
+            return None
         if kind == "word":
-            form = str(key[1])
-            named = [
-                slot for slot in self.cells if form not in self.language.function_words and is_in_name(form, slot.field)
-            ]
             own = learner.having({form} - self.language.function_words)
-            found = learner.explain(rows, self._population(form, rows), named, own, only_likely=rows.bit_count() < 2)
-        elif kind == "pair" and rows.bit_count() > 2 and all(self.having["word", each] != rows for each in key[1:]):
-            found = learner.explain(rows, self._population(str(key[1]), rows) & self._population(str(key[2]), rows))
-            return found if found.is_significant and found.is_exact else None
-        elif kind == "form":
-            found = learner.explain(rows, self.having["slot", key[1]])
-        elif (
-            kind == "beside"
-            and learner.features[own_slot := Slot(str(key[1]))].recurs
-            and not learner.features[own_slot].amounts
-        ):
-            found = learner.explain(rows, self.having["slot", key[1]], [own_slot], only_likely=True)
+            found = learner.explain(rows, self._population(form, rows), self.named(form), own, rows.bit_count() < 2)
+        elif kind == "pair" and not is_few(rows.bit_count() - 1, learner.everything.bit_length()):
+            if any(self.having.get(Key("word", None, each)) == rows for each in form.split(" ")):
+                return None
+            first, second = (self._population(each, rows) for each in form.split(" "))
+            return found if (found := learner.explain(rows, first & second)).is_sure else None
+        elif slot and kind in ("form", "beside"):
+            quoting = self.having[Key("slot", Slot(slot.field), "")]
+            found = learner.explain(rows, quoting, [slot] * (kind == "beside"), only_likely=kind == "beside")
         else:
             return None
         return found if found.is_significant else None
+
+    def _may_vary(self, form: str) -> bool:
+        """Of the function words, only those that agree depend on a row by themselves."""
+        language = self.language
+        agreeing = language.agreeing, language.pronouns, language.referring, language.verbs, language.plurals
+        return form not in language.function_words | language.negations or any(form in each for each in agreeing)
 
     def _population(self, form: str, rows: Rows) -> Rows:
         """The texts that could have a word: those that quote the cells which it always stands beside."""
         population = self.learner.everything
         for name in (name for name, own in self.beside[form].items() if not rows & ~own):
-            population &= self.having["slot", name]
+            population &= self.having[Key("slot", Slot(name), "")]
         return population
 
-    def _agreement(self, key: Key) -> Test | None:
-        """A word that the language is known to inflect suits only the classes or nouns that it was seen with."""
-        rivals = sum(other[:-1] == key[:-1] for other in self.having) - 1 if key[0] in ("article", "pronoun") else 0
-        slot = self.noun if key[0] == "pronoun" else key[1] if key[0] in ("counted", "article") else None
-        if not isinstance(slot, Slot) or (key[0] == "pronoun" and not rivals):
-            return None
-        feature = self.learner.features[slot]
-        seen = [feature.typed[value] for value, rows in feature.by_key.items() if rows & self.having[key]]
-        is_free = key[0] == "article" and not rivals and len(seen) >= MANY_VALUES
-        is_any_length = "count" in slot.functions and len(seen) > 1
-        return None if is_free or is_any_length or not seen else Test(slot, "=", tuple(sorted(seen, key=str)))
+    def _agreements(self) -> Iterator[tuple[Key, Test]]:
+        """A word that the language is known to inflect suits only the classes or nouns that it was seen with.
+
+        So does a value's rarer role: `a shooter` is right, and `a sport` is not.
+        """
+        rivals: dict[object, list[Rows]] = defaultdict(list)
+        for key, rows in self.having.items():
+            rivals[key[:2]].append(rows)
+        for key, rows in self.having.items():
+            kind, slot, own = key.kind, self.noun if key.kind == "pronoun" else key.slot, rivals[key[:2]]
+            if not (slot and kind in ("pronoun", "article", "counted", "role")):
+                continue
+            feature = self.learner.features[slot]
+            seen = [feature.typed[value] for value, each in feature.by_key.items() if each & rows]
+            is_free = {
+                "pronoun": not own[1:],
+                "article": not own[1:] and len(seen) >= MANY_VALUES,
+                "counted": "count" in slot.functions and len(seen) > 1,
+                "role": rows == max(own, key=int.bit_count),
+            }
+            if seen and not is_free[kind]:
+                yield key, Test(slot, "=", tuple(sorted(seen, key=str)))
 
     def __call__(self, text: Text, row: Row, index: int | None = None) -> Text:
         """With the words' guards, and with each cell that no slot quotes on the word that is likeliest to state it.
@@ -184,10 +272,12 @@ class Statements:
             for start, stop in segments(symbols, self.language):
                 own = {each.slot.field for each in symbols[start:stop] if each.slot}
                 for place in range(start, stop):
-                    found = self._explanations(symbols[place], keys[place], own)
+                    found = list(self._explanations(symbols[place], keys[place], own))
                     agrees = tuple(self.agreements[key] for key in keys[place] if key in self.agreements)
                     if index is not None and any(not each.rivals[0].rows >> index & 1 for each in found):
                         marked[number][place] = symbols[place]._replace(agrees=agrees, is_hidden=True)
+                    elif self.is_open_ended and is_kind(symbols, place, self.language):
+                        marked[number][place] = self._as_kind(symbols[place])
                     elif found or agrees:
                         guards = tuple(self._beyond(each, own) for each in found)
                         is_decided = any(each.is_exact for each in found)
@@ -201,14 +291,57 @@ class Statements:
             marked[number][place] = marked[number][place]._replace(says=(*marked[number][place].says, name))
         return [Sentence(tuple(symbols), *sentence[1:]) for symbols, sentence in zip(marked, text, strict=True)]
 
-    def _explanations(self, symbol: Symbol, keys: list[Key], own: set[str]) -> list[Explanation]:
-        """A word in the name of a cell that is quoted beside it belongs to that cell, whatever other rows have it."""
-        found = {key[0]: self.explained[key] for key in keys if key in self.explained and key[0] != "beside"}
-        if "word" in found:
-            found.pop("pair", None)
-        if symbol.is_word and any(is_in_name(symbol.form, name) for name in own):
-            return [each for each in found.values() if own.issuperset(each.fields)]
-        return [*found.values(), *(self.explained[key] for key in keys if key[0] == "beside" and key in self.explained)]
+    def _as_kind(self, symbol: Symbol) -> Symbol:
+        """Where each kind of row has fields of its own, those tell its kind, as `caps` tells a footballer."""
+        if symbol.slot:
+            return symbol._replace(is_hidden=Slot(symbol.slot.field) not in self.steady)
+        rows = self.having.get(Key("word", None, symbol.form), 0)
+        filled = ((slot, self.learner.features[slot].filled) for slot in self.steady)
+        least = max(IMPLIED, 2 * rows.bit_count() / self.learner.everything.bit_length())
+        guard = tuple(
+            (Test(x, "is filled"),)
+            for x, own in filled
+            if (own & rows).bit_count() >= least * (own.bit_count() + MANY_VALUES / 2)
+        )
+        return symbol._replace(guards=(guard,) * bool(guard), is_decided=bool(guard))
+
+    def _explanations(self, symbol: Symbol, keys: list[Key], own: set[str]) -> Iterator[Explanation]:
+        """A guard that only some of its rows bear out counts only if it is of the word's own cells.
+
+        Columns go together, and most words would otherwise be tied to some column that they have nothing to do with.
+        """
+        named = {slot.field for slot in self.named(symbol.form)} if symbol.is_word else set()
+        near = own if named & own else {*own, *named, *([self.noun.field] if self.noun else [])}
+        for key in (
+            key for key in keys if key in self.explained and not (key.kind == "pair" and keys[0] in self.explained)
+        ):
+            found = self.explained[key]
+            rivals = [each for each in found.rivals if near.issuperset(each.fields) or self._is_yes_or_no(each, symbol)]
+            is_general = found.is_exact or is_mostly(found.uses, found.rivals[0].rows & found.population)
+            if is_general and not (named and rivals) and not named & own:
+                yield found
+            elif rivals := [
+                x if found.is_exact else self._widened(x)
+                for x in rivals
+                if found.is_exact or symbol.slot or self._has_few_values(x)
+            ]:
+                yield found._replace(rivals=rivals)
+
+    def _has_few_values(self, guard: Candidate) -> bool:
+        """Or it is of one word in them. A long list of names only records which rows happened to have the wording."""
+        return all(len(test.operands) <= MANY_VALUES for test in (*guard.sure, *guard.possible))
+
+    def _widened(self, guard: Candidate) -> Candidate:
+        """A paraphrase that suits most values is taken to suit new ones, unless they are nouns of unknown gender."""
+        sure, possible = guard.sure[-1], guard.possible[-1]
+        is_usual = possible.relation == "!=" and len(sure.operands) > len(possible.operands) and sure.slot != self.noun
+        return guard._replace(sure=guard.possible) if is_usual else guard
+
+    def _is_yes_or_no(self, guard: Candidate, symbol: Symbol) -> bool:
+        """Whether it is of one column with few values, which texts must say in words of their own."""
+        feature = self.learner.features[Slot(guard.fields[0])]
+        is_unquoted = guard.fields[0] not in self.learner.quoted and not guard.fields[1:]
+        return is_unquoted and len(feature.by_key) <= 3 and symbol.form not in self.language.function_words
 
     @staticmethod
     def _beyond(found: Explanation, own: set[str]) -> Guard:
@@ -232,15 +365,13 @@ class Statements:
             names = [name for name in best.fields if name not in quoted]
             if len(names) != 1 or not all(map(self._is_of_a_value, best.sure)):
                 continue
-            feature, share = self.learner.features[Slot(names[0])], each.uses.bit_count() / best.rows.bit_count()
-            is_named = is_in_name(form, names[0]) or any(
-                is_in_name(form, str(x)) for x, own in feature.by_key.items() if own & best.rows
-            )
-            is_decided = (
-                each.is_exact and each.uses.bit_count() > 1 and all(names[0] in rival.fields for rival in each.rivals)
-            )
-            is_usual = len(feature.by_key) <= 3 and share > 1 / 4 and not form[0].isdigit()
-            if is_decided or ((is_named or is_usual) and form not in language.function_words):
+            share = each.uses.bit_count() / best.rows.bit_count()
+            is_decided = each.is_exact and each.uses.bit_count() > 1 and all(names[0] in x.fields for x in each.rivals)
+            is_usual = self._is_yes_or_no(best, symbol) and share > 1 / 4 and not form[0].isdigit()
+            # `priced` alone says nothing of a price, but `friendly` says which of two values a cell has.
+            is_telling = best.sure[0].relation != "is filled" or len(self.learner.features[Slot(names[0])].by_key) <= 3
+            is_whole = not self.learner.features[Slot(names[0])].is_list
+            if is_decided or (is_whole and (is_usual or (is_telling and Slot(names[0]) in self.named(form)))):
                 yield names[0], share + is_in_name(form, names[0]) - 2 * (form in language.function_words)
 
     def _is_of_a_value(self, test: Test) -> bool:

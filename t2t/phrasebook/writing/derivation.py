@@ -132,7 +132,10 @@ class Counts:
                     places.setdefault(rules[child.rule].head, []).append((parent.children, index))
 
         def rank(child: _Node) -> tuple[int, int]:
-            own = (self.ranks.get(name.removeprefix(SIGN), len(self.ranks)) for name in facts_of(child.flat(), self.grammar))
+            own = (
+                self.ranks.get(name.removeprefix(SIGN), len(self.ranks))
+                for name in facts_of(child.flat(), self.grammar)
+            )
             return min(own, default=len(self.ranks)), child.rule
 
         if not rules[node.rule].line:

@@ -48,7 +48,7 @@ class Questions:
 
         @functools.cache
         def of_line(rule: int, fact: str | None, depth: int) -> list[Obstacle]:
-            line, found = self._line(rule), list[Obstacle]()
+            line, found = self._line(rule), list[Obstacle]([None] * (depth > len(self.rules)))
             for need in (each for each in self.grammar.needs[rule] if self.grammar.conditions[each] not in met):
                 if isinstance(need, Condition):
                     found.append(need if need.field in row else None)
@@ -58,8 +58,8 @@ class Questions:
                     underived = (Test(x, "is filled") for x in need.slots if not self.grammar.speller.spelled(x, row))
                     found += [*min(failed, key=len), *doubted, *underived]
             inner = None if fact in set(facts_of([rule], self.grammar)) else fact
-            for kind in line.places:
-                rules = self.rules[phrase_of(kind)] if depth <= len(self.rules) else []
+            for kind in line.places if depth <= len(self.rules) else ():  # a kind may hold itself
+                rules = self.rules[phrase_of(kind)]
                 saying = [each for each in rules if inner in self.reach(each)]
                 options = [of_line(each, inner if saying else None, depth + 1) for each in saying or rules]
                 found += _nearest(options) if rules else [self._gap(line, kind)]
