@@ -35,7 +35,7 @@ def _grammar_of(description: Description) -> "Grammar":
     """Imported here, so that a paper's preset loads nothing of the phrasebook."""
     from t2t.phrasebook.writing.grammar import COUNTS_ALONE, COUNTS_WEIGHT, Grammar
 
-    _, vocabulary, metadata, book = description
+    _, vocabulary, metadata, book, _ = description
     assert book
     # A network of format 2 learned other plans.
     weight = COUNTS_ALONE if metadata.planning else COUNTS_WEIGHT if metadata.has_network else None
@@ -47,7 +47,7 @@ class Engine(ABC):
 
     def __init__(self, description: Description, copies: bool) -> None:
         self.description = description
-        self.settings, self.vocabulary, metadata, book = description
+        self.settings, self.vocabulary, metadata, book, _ = description
         self.copies = copies
         self.layout = Layout(**metadata.layout)
         if book and self.settings.tidying:  # also of an earlier format, since a placeholder would be a wrong fact

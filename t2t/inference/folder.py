@@ -48,6 +48,7 @@ class Description(NamedTuple):
     vocabulary: Vocabulary
     metadata: Metadata = Metadata()
     book: "Phrasebook | None" = None
+    book_text: str = ""  # as its file has it, comments and all
 
     def learned_phrasebook(self) -> "Phrasebook":
         from t2t.phrasebook.file import as_toml, from_toml
@@ -64,13 +65,13 @@ class Description(NamedTuple):
 
 def write_description(folder: Path, description: Description, settings_to_keep: Collection[str] | None = None) -> None:
     """The configuration comes first, since it marks the other files as t2t's. A user's edits are never replaced."""
-    settings, vocabulary, metadata, book = description
+    settings, vocabulary, metadata, book, book_text = description
     write_config(folder / CONFIG, settings, settings_to_keep)
     write_text(folder / VOCABULARY, json.dumps(asdict(vocabulary) | asdict(metadata), ensure_ascii=False))
     if book and not (folder / PHRASEBOOK).exists():
         from t2t.phrasebook.file import as_toml
 
-        write_text(folder / PHRASEBOOK, as_toml(book))
+        write_text(folder / PHRASEBOOK, book_text or as_toml(book))
 
 
 def read_vocabulary(path: Path) -> tuple[Vocabulary, Metadata]:
@@ -103,7 +104,7 @@ def read_description(folder: Path) -> Description:
         text = path.read_text("utf-8-sig")
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8. Save it again as that.") from None
-    return description._replace(book=from_toml(text, path, description.columns))
+    return description._replace(book=from_toml(text, path, description.columns), book_text=text)
 
 
 def read_weights(folder: Path) -> dict[str, np.ndarray]:

@@ -34,6 +34,7 @@ class Add(NamedTuple):
 
     path: Path
     record: Any
+    before: Path = ()  # a table that it precedes, since the order of fields matters
 
 
 class Strike(NamedTuple):
@@ -56,7 +57,7 @@ def edited(text: str, changes: Iterable[Change]) -> str:
         if holder is not None and not (isinstance(change, Add) and change.path == tables[holder].path):
             own[holder].append(change)
         elif isinstance(change, Add):
-            added[_place(tables, change.path)].append(table_of(*change))
+            added[_place(tables, change.before or change.path)].append(table_of(change.path, change.record))
         elif isinstance(change, Set):
             new_keys[change.path[:2]][str(change.path[2])] = change.value
     for path, keys in new_keys.items():
@@ -150,7 +151,8 @@ def _apply(document: Any, path: Path, change: Change) -> None:
     holders = [document]
     for key in path[:-1]:
         holders.append(holders[-1][key] if isinstance(key, int) else holders[-1].setdefault(key, {}))
-    holder, key = holders[-1], path[-1]
+    holder = holders[-1]
+    key: Any = path[-1]
     if isinstance(change, Add) and key == "lines":
         if key not in holder or holder[key].as_string() == "[]":
             holder[key] = tomlkit.value("[]" if isinstance(holder, InlineTable) else "[\n]")

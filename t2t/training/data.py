@@ -28,7 +28,6 @@ from t2t.training.sizing import settings_for_going_on, settings_for_plans, setti
 from t2t.training.splits import Splits, Wording, read_splits, with_validation, without_columns
 
 if TYPE_CHECKING:  # a paper's preset loads nothing of the phrasebook
-    from t2t.phrasebook.book import Phrasebook
     from t2t.training.study import Study
 
 log = logging.getLogger(__name__)
@@ -53,7 +52,7 @@ class Plans(NamedTuple):
 
     train: Corpus
     valid: Corpus | None
-    book: "Phrasebook"
+    wording: Wording
     study: "Study"
 
 
@@ -70,7 +69,10 @@ class TrainingData:
 
     @property
     def description(self) -> Description:
-        return Description(self.settings, self.vocabulary, self.metadata, self.plans.book if self.plans else None)
+        description = Description(self.settings, self.vocabulary, self.metadata)
+        if not self.plans:
+            return description
+        return description._replace(book=self.plans.wording.book, book_text=self.plans.wording.edited)
 
     @property
     def examples(self) -> Corpus:
@@ -138,7 +140,7 @@ def prepare_rows(
                 "To replace the model, pass --overwrite."
             )
         study = Study(splits, settings.language)
-        wording = wording_for(study, splits.described, earlier, resumed)
+        wording = wording_for(study, splits.described, earlier if plans else None, resumed)
         if may_choose and (idle := study.idle_columns(wording.book if plans else study.said_only)):
             log.info("Set aside:   %s. The texts do not draw on them; --columns chooses otherwise.", listed(idle, 200))
     splits = without_columns(splits, idle)
@@ -181,7 +183,7 @@ def data_without_network(rows: Prepared) -> TrainingData:
     assert rows.study and rows.wording
     train, settings = rows.splits.train, Settings().updated(rows.given)
     vocabulary = Vocabulary([], _fields(rows, settings), [], [], train.pretokenized)
-    plans = Plans(train, None, rows.wording.book, rows.study)
+    plans = Plans(train, None, rows.wording, rows.study)
     return TrainingData(train, None, vocabulary, settings, plans, replace(_metadata(rows), has_network=False))
 
 
@@ -233,7 +235,7 @@ def _planned(rows: Prepared, resumed: Vocabulary | None) -> TrainingData:
         splits.valid,
         vocabulary,
         _sized_by_vocabulary(settings, vocabulary, given),
-        Plans(repeated, valid, wording.book, study),
+        Plans(repeated, valid, wording, study),
         keeps_network=keeps_network,
     )
 

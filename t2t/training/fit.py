@@ -21,6 +21,7 @@ from t2t.inference.kinds import further_folders
 from t2t.inference.loading import load_engine
 from t2t.training.data import Prepared, data_without_network, prepare_rows
 from t2t.training.run_folder import RunFolder
+from t2t.training.unfinished import Start, has_not_begun, remembered, unfinished_start
 
 log = logging.getLogger(__name__)
 
@@ -29,23 +30,33 @@ SIZES = ("hidden_size", "word_size", "learning_rate", "batch_size", "epochs", "m
 
 def fit(source: Source, out: Path, settings: Mapping[str, Any], hardware: Hardware, **options: Any) -> None:
     """A model of the text column, and one inside it for each further one. None of them reads another's texts."""
+    old, resume = options.get("start_from"), options.get("resume", False)
+    if start := unfinished_start(out, settings) if resume else None:
+        old, settings = old or start.start_from, start.settings
+    if old and out.exists() and out.samefile(old):
+        raise InputError("--start-from leaves the old model as it is. Choose another --out.")
+    earlier = further_folders(old, read_description(old).settings.more_texts) if old else {}
     further = further_folders(out, settings.get("more_texts"))
     if further and not (isinstance(source, Path) or hasattr(source, "columns")):
         source = list(source)
-    first = _fit_one(source, out, settings, hardware, **options)
-    old = options.get("start_from")
-    earlier = further_folders(old, read_description(old).settings.more_texts) if old else {}
-    for name, folder in further.items():
-        log.info("\nText column: %s", name)
-        others = [first.text_column or "", *(each for each in further if each != name), *names_in(first.ignore)]
-        own = {"text_column": name, "more_texts": None, "ignore": None if first.columns else between_commas(others)}
-        resumed = folder if options.get("resume") else None
-        inherited = choose_settings(None, None, {}, resumed, earlier.get(name))
-        is_settled = name in earlier or (resumed and (folder / CONFIG).exists())
-        lengths = {each: settings[each] for each in ("epochs", "max_steps") if each in settings and not resumed}
-        chosen = inherited | lengths if is_settled else settings
-        options["start_from"] = earlier.get(name)
-        _fit_one(source, folder, dict(chosen) | own, hardware, **options)
+
+    def fit_one(folder: Path, chosen: Mapping[str, Any], start_from: Path | None) -> Settings:
+        own = options | {"start_from": start_from}
+        if start and has_not_begun(folder):
+            own |= {"resume": False, "overwrite": True}
+        return _fit_one(source, folder, chosen, hardware, **own)
+
+    with remembered(old and Start(old, settings), [out, *further.values()], resume, options.get("overwrite", False)):
+        first = fit_one(out, settings, old)
+        for name, folder in further.items():
+            log.info("\nText column: %s", name)
+            others = [first.text_column or "", *(each for each in further if each != name), *names_in(first.ignore)]
+            own = {"text_column": name, "more_texts": None, "ignore": None if first.columns else between_commas(others)}
+            resumed = folder if resume and not start else None
+            inherited = choose_settings(None, None, {}, resumed, earlier.get(name))
+            is_settled = name in earlier or (resumed and (folder / CONFIG).exists())
+            lengths = {each: settings[each] for each in ("epochs", "max_steps") if each in settings and not resumed}
+            fit_one(folder, dict(inherited | lengths if is_settled else settings) | own, earlier.get(name))
 
 
 def _asks_for_a_network(given: Mapping[str, Any]) -> bool:
@@ -73,8 +84,6 @@ def _fit_one(
 ) -> Settings:
     if hardware.int8:
         raise InputError("--precision int8 is for generation. Train without it, and pass it to generate.")
-    if start_from and out.exists() and out.samefile(start_from):
-        raise InputError("--start-from leaves the old model as it is. Choose another --out.")
     earlier = read_description(start_from) if start_from else None
     has_writer = start_from and earlier and earlier.book and not options.get("model_class")
     writer = load_engine(start_from, Hardware("cpu", "cpu")) if start_from and has_writer else None
@@ -83,7 +92,9 @@ def _fit_one(
         folder = RunFolder(out, resume, overwrite)
         resumed = folder.saved_vocabulary() if resume else None
         rows = prepare_rows(source, settings, sheet, resumed, encoding, earlier, writer)
-        if rows.wording and rows.study and not rows.study.network_helps and not (resumed and resumed[1].has_network):
+        # A model that goes on keeps its way of choosing, so that its rows keep their texts.
+        kept = resumed[1] if resumed else earlier and rows.wording and rows.wording.is_inherited and earlier.metadata
+        if rows.wording and rows.study and not (kept.has_network if kept else rows.study.network_helps):
             for name in filter(options.get, ("valid", "tensorboard")):
                 log.warning("--%s is for a network, and none is trained. --epochs N would train one.", name)
             return _save_without_network(rows, folder)

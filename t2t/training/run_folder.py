@@ -1,6 +1,8 @@
 """The folder that a run writes: the model, the log, and the state for resuming."""
 
+import itertools
 import json
+import logging
 import shutil
 from collections.abc import Collection
 from contextlib import suppress
@@ -31,6 +33,8 @@ from t2t.inference.folder import (
 
 if TYPE_CHECKING:  # a model without a network is saved without torch
     from t2t.training.step import TrainingStep
+
+log = logging.getLogger(__name__)
 
 LAST, LOG, PLOT = "last.safetensors", "metrics.jsonl", "metrics.png"
 NETWORK_FILES = (WEIGHTS, FAST, LAST, LOG, PLOT)
@@ -106,11 +110,26 @@ class RunFolder:
 
     def publish(self) -> None:
         if self.path != self.out:
+            self._keep_edits()
             lacking = [name for name in FILES if not (self.path / name).exists()]
             staging.commit(self.out)
             for name in lacking:
                 (self.out / name).unlink(missing_ok=True)
             self.path = self.out
+
+    def _keep_edits(self) -> None:
+        """A copy of an edited phrasebook that is about to be replaced."""
+        old, new = self.out / PHRASEBOOK, self.path / PHRASEBOOK
+        if not old.exists() or (new.exists() and new.read_bytes() == old.read_bytes()):
+            return
+        with suppress(InputError, FileNotFoundError, UnicodeError):
+            if old.read_text("utf-8-sig") == read_json_object(self.out / VOCABULARY).get("phrasebook"):
+                return
+        names = (self.out / f"phrasebook.edited-{number}.toml" for number in itertools.count(1))
+        kept = next(name for name in names if not name.exists())
+        with replacing(kept) as partial:
+            shutil.copyfile(old, partial)
+        log.warning("The phrasebook that you edited is kept as %s. --start-from would have carried its edits on.", kept)
 
     def _refuse_to_lose_anything(self) -> None:
         present = [name for name in FILES if staging.current(self.out, name).exists()]

@@ -41,6 +41,7 @@ class Wording(NamedTuple):
     learned: str  # as TOML, without a user's edits
     sources: dict[str, list[int]]  # for each line, the fingerprints of some texts that have it
     is_inherited: bool = False  # from the model that training starts from
+    edited: str = ""  # as TOML, if it has a user's edits
 
 
 def read_splits(source: Source, schema: Schema) -> Splits:

@@ -22,6 +22,9 @@ from tests.tiny import read_csv
 HERE = Path(__file__).parent / "format-3"
 NAMES = "tents", "meubles", "hrnky", "people"
 EXPECTED = {name: json.loads((HERE / name / "expected.json").read_text("utf-8")) for name in NAMES}
+# Rows of `unseen`, as a spreadsheet numbers them, that an edit holds back, and that the `later` texts free.
+BLOCKED = {"tents": [3, 21], "meubles": [3, 9, 10, 12]}
+ANSWERED = {"tents": {34: "Light padding suits cool nights."}, "meubles": {16: "est une commode"}}
 
 
 def rows_of(name, kind):
@@ -85,3 +88,8 @@ def test_rows_keep_their_texts_when_more_are_described(t2t, tmp_path, name):
     for column, texts in default_texts(name).items():
         results = api.load(tmp_path / "model", text_column=column).generate(rows_of(name, "unseen"))
         assert [each.text for each, text in zip(results, texts, strict=True) if text] == list(filter(None, texts))
+    results = api.load(tmp_path / "model").generate(rows_of(name, "unseen"))
+    assert all(results[row - 2].held_back for row in BLOCKED.get(name, ()))
+    assert all(words in results[row - 2].text for row, words in ANSWERED.get(name, {}).items())
+    for path, before in files_in(HERE / name / "model", "phrasebook.toml").items():
+        assert set(before.splitlines()) <= set((tmp_path / "model" / path).read_bytes().splitlines())
