@@ -294,6 +294,7 @@ class _Extension:
         for name in self.gaps & places:
             book.phrases[name].examples = [] if book.phrases[name].lines else book.phrases[name].examples
         said, order, names = {name for line in used for name in line.fields}, list(book.fields), list(new.fields)
+        said.update(self.before.book.fields)  # as one is that `_settle_field` has set aside
         for name in (name for name in names if rows and name in said and name not in order):
             earlier = (order.index(each) + 1 for each in names[: names.index(name)] if each in order)
             order.insert(max(earlier, default=0), name)
