@@ -293,17 +293,27 @@ class _Extension:
         book.phrases = {name: kind for name, kind in book.phrases.items() if name in places}
         for name in self.gaps & places:
             book.phrases[name].examples = [] if book.phrases[name].lines else book.phrases[name].examples
-        said, order, names = {name for line in used for name in line.fields}, list(book.fields), list(new.fields)
-        said.update(self.before.book.fields)  # as one is that `_settle_field` has set aside
-        for name in (name for name in names if rows and name in said and name not in order):
-            earlier = (order.index(each) + 1 for each in names[: names.index(name)] if each in order)
-            order.insert(max(earlier, default=0), name)
-        book.fields = {name: book.fields.get(name) or copy.deepcopy(new.fields[name]) for name in order}
-        for slot in (slot for line in used for slot in line.slots if slot.form and slot.field in {*names} & {*order}):
-            book.fields[slot.field].forms.setdefault(slot.form, new.fields[slot.field].forms.get(slot.form, {}))
+        said = {name for line in used for name in (*line.fields, line.topic)} if rows else set()
+        if book.order or (new.order and said.difference(self.before.book.fields, [""])):
+            book.order = _interleaved(book.order or list(book.fields), new.order or list(new.fields), said)
+        # A field that `_settle_field` has taken out comes back as the new phrasebook has it.
+        names = _interleaved(list(book.fields), list(new.fields), said.union(self.before.book.fields))
+        book.fields = {name: book.fields.get(name) or copy.deepcopy(new.fields[name]) for name in names}
+        for slot in (slot for line in used for slot in line.slots if slot.form and slot.field in new.fields):
+            field = book.fields.setdefault(slot.field, copy.deepcopy(new.fields[slot.field]))
+            field.forms.setdefault(slot.form, new.fields[slot.field].forms.get(slot.form, {}))
         for part in new.parts:
             if (own := self.parts.get(id(part))) and own.heads:
                 own.heads += [name for name in part.heads if name not in {*own.heads, *self.before.book.fields}]
         if rows:
             book.vowel_sounds |= {word: x for word, x in new.vowel_sounds.items() if word not in book.vowel_sounds}
             book.countable = sorted({*book.countable, *new.countable})
+
+
+def _interleaved(old: list[str], new: list[str], wanted: Collection[str]) -> list[str]:
+    """The old names, with the wanted ones of the new, each after all that precede it there."""
+    order = list(old)
+    for at, name in enumerate(new):
+        if name in wanted and name not in order:
+            order.insert(max((order.index(each) + 1 for each in new[:at] if each in order), default=0), name)
+    return order
