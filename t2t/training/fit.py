@@ -41,7 +41,7 @@ def fit(source: Source, out: Path, settings: Mapping[str, Any], hardware: Hardwa
         source = list(source)
 
     def fit_one(folder: Path, chosen: Mapping[str, Any], start_from: Path | None) -> Settings:
-        own = options | {"start_from": start_from}
+        own: dict[str, Any] = options | {"start_from": start_from}
         if start and has_not_begun(folder):
             own |= {"resume": False, "overwrite": True}
         return _fit_one(source, folder, chosen, hardware, **own)

@@ -16,7 +16,7 @@ from t2t.model.table_to_text import TableToText
 
 
 def load_model(folder: Path, backend: str = "auto", model_class: type[TableToText] | None = None) -> TextModel:
-    settings, vocabulary, _, _ = read_description(folder)
+    settings, vocabulary, *_ = read_description(folder)
     weights = {name: torch.from_numpy(array) for name, array in read_weights(folder).items()}
     with files_of_one_model(folder):
         model = build_model(settings, vocabulary, backend, model_class)

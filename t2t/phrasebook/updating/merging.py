@@ -44,11 +44,11 @@ class _Merge:
         self.own_parts, self.new_parts = paired_parts(old, own), paired_parts(old, new)
         self.reworded: dict[str, str] = {}  # the user's text for a wording
         self.refused = all_wordings(old) - all_wordings(own)  # what the user has struck or limited
-        groups = [(old.parts[at], own.parts[other]) for at, other in self.own_parts.items()]
-        groups_of_kinds = [(kind, own.phrases[name]) for name, kind in old.phrases.items() if name in own.phrases]
-        for before, after in (*groups, *groups_of_kinds):
-            for at, other in paired_lines(before.lines, after.lines, REWORDED).items():
-                line, theirs = before.lines[at], after.lines[other]
+        groups = [(old.parts[at].lines, own.parts[other].lines) for at, other in self.own_parts.items()]
+        groups += [(kind.lines, own.phrases[name].lines) for name, kind in old.phrases.items() if name in own.phrases]
+        for before, after in groups:
+            for at, other in paired_lines(before, after, REWORDED).items():
+                line, theirs = before[at], after[other]
                 if _conditions(line) != _conditions(theirs):
                     self.refused.update(wordings(line, old))
                 elif line.text != theirs.text and not line.places:

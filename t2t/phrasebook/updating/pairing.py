@@ -4,7 +4,7 @@ import itertools
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
-from t2t.phrasebook.book import Line, Part, Phrasebook
+from t2t.phrasebook.book import Kind, Line, Part, Phrasebook
 from t2t.phrasebook.notation import Place, Slot
 
 MOST_WORDINGS = 256  # of one line, since its choices multiply
@@ -34,7 +34,7 @@ def wordings(line: Line, book: Phrasebook, inside: frozenset[str] = frozenset())
 
 def all_wordings(book: Phrasebook) -> set[str]:
     """Of sentences and of the phrases that are listed. A choice means nothing outside its line."""
-    groups = [*book.parts, *(kind for kind in book.phrases.values() if kind.join)]
+    groups: list[Part | Kind] = [*book.parts, *(kind for kind in book.phrases.values() if kind.join)]
     return {each for group in groups for line in group.lines for each in wordings(line, book)}
 
 
@@ -74,7 +74,7 @@ def paired_parts(first: Phrasebook, second: Phrasebook) -> dict[int, int]:
     def layout(part: Part) -> object:
         return part.heads, part.before, part.within
 
-    likeness = {}
+    likeness: dict[tuple[int, int], tuple[int, ...]] = {}
     for (at, own), (other_at, other) in itertools.product(enumerate(contents(first)), enumerate(contents(second))):
         one, two = first.parts[at], second.parts[other_at]
         if (one.lines is first.openings) != (two.lines is second.openings):
