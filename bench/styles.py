@@ -12,8 +12,7 @@ import tempfile
 from types import SimpleNamespace
 
 import t2t
-from t2t.cli.process import prepare_to_train
-from t2t.config.hardware import Hardware
+from t2t.cli.process import prepare_to_learn
 
 FEMININE = ("lampe", "applique", "suspension")
 
@@ -91,7 +90,7 @@ def main() -> None:
     parser.add_argument("yardstick")
     parser.add_argument("styles", nargs="*")
     options = parser.parse_args()
-    prepare_to_train(Hardware())
+    prepare_to_learn()
     logging.disable(logging.WARNING)
     h = SimpleNamespace(**runpy.run_path(options.yardstick))
     styles = h.STYLES | {"kettles": kettles(h), "lampes": lampes(h)}

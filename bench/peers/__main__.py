@@ -84,9 +84,10 @@ class Comparison:
         folder, path = self.out / trainer, require_split(self.data, "train")
         if trainer == "default":
             for minutes in self.minutes:
-                if not (folder / minutes / "metrics.png").exists():
+                if not (finished := folder / f"{minutes}.finished").exists():
                     flags = "--max-minutes", minutes, "--threads", 1, "--overwrite"
                     self._run(trainer, "t2t.train", path, "--out", folder / minutes, *flags)
+                    finished.touch()
         elif trainer == "mail_merge":
             self._saved(f"{trainer}/{self.minutes[-1]}", self.described_rows())
         elif not all((folder / minutes).exists() for minutes in self.minutes):

@@ -13,7 +13,7 @@ def writer(folder: Path) -> Writer:
     model = t2t.load(folder, precision=os.environ.get("PRECISION", "fp32"))
     return Writer(
         lambda rows: [result.text for result in model.generate(rows, beam=BEAM, keep_flagged=True)],
-        folder / "model.safetensors",
+        next(path for path in (folder / "model.safetensors", folder / "phrasebook.toml") if path.exists()),
     )
 
 

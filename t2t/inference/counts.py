@@ -12,7 +12,7 @@ class CountsEngine(Engine):
         super().__init__(description, copies=False)
 
     def _refuse(self, *arguments: Any, **named: Any) -> NoReturn:
-        raise InputError("That needs a network, and this model has none. Train again with --epochs N to get one.")
+        raise InputError("That needs a network, and this model has none. Train again with --resume --epochs N.")
 
     search_tables = heat_maps = label_scores = weight = module = _refuse
 

@@ -15,6 +15,7 @@ from t2t.data.tokens import GLUE, detokenize, form_of, is_word
 from t2t.inference.engine import Engine
 from t2t.inference.folder import Description
 from t2t.inference.search import Search, tokens_of
+from t2t.phrasebook.book import Field
 from t2t.phrasebook.language import language_of
 from t2t.phrasebook.learning.identification import identify_language
 from t2t.phrasebook.learning.learner import learn
@@ -28,6 +29,7 @@ USUALLY = 0.35  # of the texts said a fact that format 2 would plan
 QUOTED, WORDED = f"{SIGN}quoted ", f"{SIGN}worded "
 SENTENCE_ENDS = frozenset(".!?。！？।؟")
 BEFORE, AFTER, FADING = 14, 3, 0.9  # as format 2 weighed the words around a cue
+AS_LETTERS = str.maketrans("0123456789", "bcdfghjklm")
 
 Rates = dict[str, dict[str, float]]  # a word or a pair -> a field, one of its values, or "" -> uses in a text
 
@@ -39,8 +41,13 @@ def with_phrasebook(engine: Engine) -> Description:
     draw = random.Random(0)
     templates = _chained(saved["familiarity"], draw) if saved["familiarity"]["runs"] else _written(engine, saved, draw)
     rows, texts = zip(*filter(None, (_filled_in(each, saved, draw) for each in templates)), strict=True)
-    book = learn(rows, texts, language_of(identify_language(rows, texts), engine.vocabulary.pretokenized)).book
+    language = language_of(identify_language(rows, texts), engine.vocabulary.pretokenized)
+    book = learn(rows, texts, language, columns=engine.vocabulary.fields).book
+    for name in (name for name in engine.vocabulary.fields if rates.get(name, 0) >= USUALLY):
+        book.fields.setdefault(name, Field(required=True))  # if its wording was not found again, it holds rows back
     for name, field in book.fields.items():
+        if name not in saved["aligner"]["fields"]["closed"]:  # made-up numbers show nothing of its cells
+            field.whole, field.decimal_mark_in_cells, field.unquoted = False, ".", []
         field.shapes = []
         field.required = field.required and rates.get(name, 0) >= USUALLY
         field.unsaid = _unsaid(name, saved)
@@ -88,12 +95,8 @@ def _written(engine: Engine, saved: dict[str, Any], draw: random.Random) -> Iter
 
 def _fit(source: str, rates: Rates, forms: set[str]) -> int:
     """Above 0 if a text has words that only this value brings, as 1 brings `pocket`, and below if it lacks them."""
-    own = (
-        word
-        for word, uses in rates.items()
-        if " " not in word and uses.get(source, 0) > max(0.5, sum(uses.values()) * 0.85)
-    )
-    return sum(1 if word in forms else -1 for word in own)
+    own = (word for word, uses in rates.items() if uses.keys() == {source, ""} and uses[source] - uses[""] > 0.5)
+    return sum(1 if word in forms else -1 for word in own if " " not in word)
 
 
 def _filled_in(template: list[str], saved: dict[str, Any], draw: random.Random) -> tuple[Row, str] | None:
@@ -109,10 +112,7 @@ def _filled_in(template: list[str], saved: dict[str, Any], draw: random.Random) 
             unused = [value for value in closed.get(name, ()) if value not in " ".join(tokens)]
             fits = {value: _fit(f"{name}\n={value}", rates, set(forms)) for value in unused}
             unused = [value for value in unused if fits[value] == max(fits.values())]
-            value = draw.choice(
-                unused
-                or ["made" + "".join("bcdfghjklm"[int(x)] + "o" for x in str(number)) if is_lowered else str(number)]
-            )
+            value = draw.choice(unused or ["made" + str(number).translate(AS_LETTERS) if is_lowered else str(number)])
             cells[name] = [*cells[name], f"{GLUE},"] if name in cells else []
             cells[name] += (value.title() if is_lowered else value).split(" ")
             tokens += value.split(" ")
@@ -133,27 +133,28 @@ def _worded(name: str, sentence: Sequence[str], saved: dict[str, Any]) -> str | 
     aligner, manners = saved["aligner"], saved["planner"]["manners"]
     values = [value for value in aligner["fields"]["closed"][name] if manners.get(f"{name}\n={value}") == "worded"]
     words = list(filter(is_word, sentence))
-    found = []
-    for place, word in enumerate(words):
-        for cue in {word, " ".join(words[place - 1 : place + 1])} & aligner["cues"]["rates"].keys():
-            uses = aligner["cues"]["rates"][cue]
-            is_its_own = 2 * sum(rate for source, rate in uses.items() if source.partition("\n")[0] == name) > sum(
-                uses.values()
-            )
-            strengths = {
-                value: uses.get(name, 0) + uses.get(f"{name}\n~{value}", 0) / 2 for value in values if is_its_own
-            }
-            found += [(each / len(cue.split()), place, value) for value, each in strengths.items() if each]
-    if not found:
+    cues = list(_cues(name, values, words, aligner["cues"]["rates"]))
+    if not cues:
         return None
-    _, place, _ = max(found)
+    _, place, _ = max(cues)
     context = {f">{word}": 0.5**far for far, word in enumerate(words[place + 1 :][:AFTER], 1)}
     context |= {f"<{word}": FADING ** (place - at - 1) for at, word in enumerate(words[:place]) if place - at <= BEFORE}
     context |= dict.fromkeys(["", "=", words[place]], 1.0)
     weights = aligner["wording"]["weights"].get(name, {})
 
     def score(value: str) -> tuple[float, float]:
-        own = sum(weights.get(value, {}).get(feature, 0) * size for feature, size in context.items())
-        return own, sum(strength for strength, _, other in found if other == value)
+        around = sum(weights.get(value, {}).get(feature, 0) * size for feature, size in context.items())
+        return around, sum(strength for strength, _, own in cues if own == value)
 
-    return max(dict.fromkeys(value for _, at, value in sorted(found)), key=score)
+    return max(sorted({value for *_, value in cues}), key=score)
+
+
+def _cues(name: str, values: list[str], words: list[str], rates: Rates) -> Iterator[tuple[float, int, str]]:
+    """The strength, place and value of each word or pair that is mostly this field's."""
+    pairs = (" ".join(pair) for pair in itertools.pairwise(words))
+    for place, cue in (*enumerate(words), *enumerate(pairs, 1)):
+        uses = rates.get(cue, {})
+        if 2 * sum(rate for source, rate in uses.items() if source.partition("\n")[0] == name) > sum(uses.values()):
+            for value in values:
+                if strength := uses.get(name, 0) + uses.get(f"{name}\n~{value}", 0) / 2:
+                    yield strength / len(cue.split()), place, value

@@ -35,6 +35,7 @@ T = TypeVar("T", Value, Cue)
 class Reading(NamedTuple):
     facts: list[Fact]
     quoted: set[Fact]
+    taken: set[int]  # the places of the quotes' tokens
     cues: dict[Cue, int]  # all that could be one outside the quotes, each with the place of its last word
 
 
@@ -60,7 +61,7 @@ def read(table: list[Record], tokens: list[str], unquoted: Collection[Value] = (
             cues[word,] = place
             if is_word(before) and earlier not in taken:
                 cues[before, word] = place
-    return Reading(facts, quoted, cues)
+    return Reading(facts, quoted, taken, cues)
 
 
 def values_of(facts: Iterable[Fact]) -> list[Value]:
@@ -86,7 +87,7 @@ class Association:
         """Each goes to the value that attracts it most, and to the rivals that share it."""
         attraction, rates = _attraction(self.has, self.says), self.has.T @ self.says / self.has.sum(0)[:, None]
         for cue in np.flatnonzero(attraction.max(0, initial=0) > SIGNIFICANT):
-            best = attraction[:, cue].argmax()
+            best = int(attraction[:, cue].argmax())
             owners = [best, *np.flatnonzero(self._rivals(best) & (rates[:, cue] >= SYNONYMOUS * rates[best, cue]))]
             misplaced = self.says[~self.in_row[:, owners].any(1), cue]
             if len(misplaced) and misplaced.sum() <= SLIPS * self.says[:, cue].sum():
@@ -196,7 +197,10 @@ class FactCounter:
         wanted = [fact for fact in reading.facts if self._kind(fact) in self.wanted]
         supported, own = supported_forms(table), values_of(reading.facts)
         supported.update(word for cue in self._cues_in(reading) if not self.cues[cue].isdisjoint(own) for word in cue)
-        is_false = [token in factual and form_of(token) not in supported for token in tokens]
+        is_false = [
+            token in factual and form_of(token) not in supported and place not in reading.taken
+            for place, token in enumerate(tokens)
+        ]
         for cue in self._cues_in(reading):
             is_false[reading.cues[cue]] |= self.cues[cue].isdisjoint(own) and not supported.issuperset(cue)
         said = [fact for fact in wanted if self._says(reading, fact)]

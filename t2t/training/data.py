@@ -202,9 +202,10 @@ def _fields(rows: Prepared, settings: Settings) -> list[str]:
 
     assert rows.wording
     book, splits = rows.wording.book, rows.splits
-    fields = dict.fromkeys(
-        [*frequent_fields(splits.described, settings.max_fields), *book.fields, *Grammar(book).fields]
-    )
+    # A column that no described row fills is known too, so that `generate` does not take it for a new one.
+    columns = [name for name in splits.described.fields if name not in splits.layout.set_aside]
+    read = list(dict.fromkeys([*frequent_fields(splits.described, settings.max_fields), *columns]))
+    fields = dict.fromkeys([*read[: settings.max_fields], *book.fields, *Grammar(book).fields])
     inherited = rows.earlier.vocabulary.fields if rows.earlier and rows.wording.is_inherited else []
     return list(dict.fromkeys([*inherited, *in_table_order(list(fields), splits.train)]))
 

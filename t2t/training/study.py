@@ -54,7 +54,7 @@ class Study:
     def idle_columns(self, book: Phrasebook) -> list[str]:
         """Those on which no text depends. Where each kind of row has fields of its own, a sample shows too few."""
         used = {*Grammar(book).fields, *book.fields}
-        is_known = used and not self.learned.reader.is_open_ended
+        is_known = any(map(used.intersection, self.rows)) and not self.learned.reader.is_open_ended
         return [name for name in self.sample.fields if name not in used] if is_known else []
 
     @cached_property

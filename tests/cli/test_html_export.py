@@ -77,7 +77,11 @@ def test_a_workbook_keeps_all_but_the_filled_cells(t2t, model, tmp_path):
     assert (tmp_path / "again.xlsx").read_bytes() == filled.read_bytes()
 
 
-def test_training_goes_on_from_a_model_with_new_rows_and_a_new_column(t2t, model, tmp_path):
+@pytest.mark.parametrize("has_network", [False, True])
+def test_training_goes_on_from_a_model_with_new_rows_and_a_new_column(t2t, model, tmp_path_factory, has_network):
+    tmp_path = tmp_path_factory.mktemp("later")
+    if has_network:
+        api.fit(products(60), out=(model := tmp_path_factory.mktemp("network")), hidden_size=64)
     before = {path.name: path.read_bytes() for path in model.iterdir()}
     rows = products(60) + products(20, seed=5)
     for number, row in enumerate(rows[40:]):
@@ -86,8 +90,10 @@ def test_training_goes_on_from_a_model_with_new_rows_and_a_new_column(t2t, model
     assert "Teak" in result.text
     assert "<li>Width: 7</li>" in result.text
     assert before == {path.name: path.read_bytes() for path in model.iterdir()}
-    old, new = (json.loads((each / "metrics.jsonl").read_text().splitlines()[-1]) for each in (model, tmp_path))
-    assert new["step"] < old["step"] / 3
+    assert (tmp_path / "model.safetensors").exists() == has_network
     assert "Choose another --out" in t2t("train", "--start-from", model, "--out", model, "--overwrite", status=2).err
-    with pytest.raises(api.InputError, match="other sizes"):
-        api.fit(rows, out=tmp_path / "wider", start_from=model, hidden_size=96)
+    if has_network:
+        old, new = (json.loads((each / "metrics.jsonl").read_text().splitlines()[-1]) for each in (model, tmp_path))
+        assert new["step"] < old["step"] / 3
+        with pytest.raises(api.InputError, match="other sizes"):
+            api.fit(rows, out=tmp_path / "wider", start_from=model, hidden_size=96)

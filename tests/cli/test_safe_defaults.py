@@ -239,8 +239,8 @@ def test_a_write_clears_what_a_killed_one_left_but_not_a_live_ones_file(tmp_path
     assert set(tmp_path.iterdir()) == {tmp_path / "a", live, other}
 
 
-def test_one_changed_byte_in_the_weights_is_refused(t2t, model, tmp_path):
-    weights = shutil.copytree(model, tmp_path / "m") / "model.safetensors"
+def test_one_changed_byte_in_the_weights_is_refused(t2t, trained, tmp_path):
+    weights = shutil.copytree(trained, tmp_path / "m") / "model.safetensors"
     content = bytearray(weights.read_bytes())
     content[len(content) // 8 * 4] ^= 1
     weights.write_bytes(content)

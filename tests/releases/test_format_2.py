@@ -49,6 +49,7 @@ def test_a_planned_model_that_stored_no_runs_is_asked_for_its_sentences(tmp_path
         ],
         out=tmp_path,
         fewest_examples=1000,
+        hidden_size=64,
     )
     old = json.loads((HERE / "planned" / "vocabulary.json").read_text("utf-8"))["planning"]
     saved["planner"] = {"rates": {"nombre": 1, "precio": 1}, "manners": {}}

@@ -104,10 +104,11 @@ def test_whatever_needs_a_network_says_how_to_get_it(t2t, tmp_path):
         api.load(folder).module  # noqa: B018
 
 
-def test_no_column_of_the_training_file_is_new_to_generate(tmp_path, caplog):
+@pytest.mark.parametrize("options", [{}, {"tidying": False}, {"text_column": "stock"}])
+def test_no_column_of_the_training_file_is_new_to_generate(tmp_path, caplog, options):
     rows = [row | {"notes": "", "stock": "7"} for row in rows_of("costs")]
     rows.append(ROW | {"supplier": "Acme"})
-    api.fit(rows, out=tmp_path, ignore="title").generate(rows)
+    api.fit(rows, out=tmp_path, ignore="title", **options).generate(rows)
     assert "never saw" not in caplog.text
     api.load(tmp_path).generate([ROW | {"weight": "2"}])
     assert "never saw the column 'weight'" in caplog.text
