@@ -8,6 +8,7 @@ import itertools
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from string import ascii_lowercase
 from typing import Any
 
 from t2t.data.corpus import Corpus, Example, Record
@@ -29,7 +30,6 @@ USUALLY = 0.35  # of the texts said a fact that format 2 would plan
 QUOTED, WORDED = f"{SIGN}quoted ", f"{SIGN}worded "
 SENTENCE_ENDS = frozenset(".!?。！？।؟")
 BEFORE, AFTER, FADING = 14, 3, 0.9  # as format 2 weighed the words around a cue
-AS_LETTERS = str.maketrans("0123456789", "bcdfghjklm")
 
 Rates = dict[str, dict[str, float]]  # a word or a pair -> a field, one of its values, or "" -> uses in a text
 
@@ -46,8 +46,6 @@ def with_phrasebook(engine: Engine) -> Description:
     for name in (name for name in engine.vocabulary.fields if rates.get(name, 0) >= USUALLY):
         book.fields.setdefault(name, Field(required=True))  # if its wording was not found again, it holds rows back
     for name, field in book.fields.items():
-        if name not in saved["aligner"]["fields"]["closed"]:  # made-up numbers show nothing of its cells
-            field.whole, field.decimal_mark_in_cells, field.unquoted = False, ".", []
         field.shapes = []
         field.required = field.required and rates.get(name, 0) >= USUALLY
         field.unsaid = _unsaid(name, saved)
@@ -105,14 +103,15 @@ def _filled_in(template: list[str], saved: dict[str, Any], draw: random.Random) 
     cells: dict[str, list[str]] = {}
     forms = list(map(form_of, template))
     tokens: list[str] = []
-    for token, number in zip(template, draw.sample(range(100, 1000), len(template)), strict=True):
+    for token in template:
         if token.startswith(QUOTED):
             name = token.removeprefix(QUOTED).rpartition(" ")[0]
             is_lowered = saved["spelling"]["recases"].get(f"{name}\ninside upper")
             unused = [value for value in closed.get(name, ()) if value not in " ".join(tokens)]
             fits = {value: _fit(f"{name}\n={value}", rates, set(forms)) for value in unused}
             unused = [value for value in unused if fits[value] == max(fits.values())]
-            value = draw.choice(unused or ["made" + str(number).translate(AS_LETTERS) if is_lowered else str(number)])
+            word = f"m{''.join(draw.choices(ascii_lowercase, k=7))}k"  # a number would teach ranges that nothing shows
+            value = draw.choice(unused or [word if is_lowered else word.title()])
             cells[name] = [*cells[name], f"{GLUE},"] if name in cells else []
             cells[name] += (value.title() if is_lowered else value).split(" ")
             tokens += value.split(" ")
