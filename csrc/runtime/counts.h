@@ -52,7 +52,7 @@ class CountSearch {
     // Applies rules to the leftmost place until one says a fact, by every way that can be finished.
     void expand(const State& state, int depth) {
         if (state.pending.empty()) return finished.push_back(state);
-        if (depth > Derivations::MOST_DEPTH) throw std::invalid_argument("the grammar is left-recursive");
+        if (depth > Derivations::MOST_DEPTH) return;  // a list of phrases that say no fact
         const Derivations::Places others = state.pending.substr(0, state.pending.size() - 1);
         for (const auto& shape : derivations.shapes[state.pending.back()]) {
             const Facts said = state.said | shape.says;

@@ -242,9 +242,10 @@ class Aligner:
             constant = (self.having.get((side, end), 0) & others).bit_count()
             varying = self.support[slot, side] - self.support[slot, side, key]
             lead += (constant - varying) / (self.having.get(side, 0).bit_count() + 1)
-        if lead > 0 or (cost_of(slot) >= FUNCTION_BITS and all((slot, side) not in self.reliable for side in sides)):
-            return 0
         is_labelled = any(side.strip("<>")[:4] in (word[:4] for word in name_words(slot.field)) for side in sides)
+        is_unproven = cost_of(slot) >= FUNCTION_BITS and all((slot, side) not in self.reliable for side in sides)
+        if is_unproven or (lead > 0 and not is_labelled):
+            return 0
         support = math.prod(self.support[slot, side] + 1 for side in sides)
         return support * (1 + is_labelled / 2) * MOSTLY ** (len(slot.functions) + len(slot.others))
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from t2t.phrasebook.guards import Guard
 from t2t.phrasebook.language import Language
-from t2t.phrasebook.learning.features import Candidate, plural_of, rank_of
+from t2t.phrasebook.learning.features import Candidate, length_of, plural_of, rank_of
 from t2t.phrasebook.learning.guarding import MARGIN, Explanation, GuardLearner, negated
 from t2t.phrasebook.learning.paraphrase import ALWAYS
 from t2t.phrasebook.learning.symbols import (
@@ -56,6 +56,7 @@ class Chooser:
     learner: GuardLearner
     language: Language
     said: list[set[str]]  # by each text
+    unexplained: int  # distinct words in all the texts. Free prose has many, and some guard will fit each by chance.
     silences: Sequence[Candidate] = ()  # guards that hold where none of a list's phrases applies
     kinds: dict[str, list[Use]] = field(default_factory=dict)
     gaps: dict[str, list[str]] = field(default_factory=dict)  # with examples
@@ -69,8 +70,8 @@ class Chooser:
         """Wording is likeliest to follow the line's own cells: their plural classes, and their being blank."""
         rows = rows_of(use.row for use in uses)
         slots = {each.slot for use in uses for each in use.symbols if each.slot}
-        self._least_gain = MARGIN + math.log2(len({forms_of(use.symbols) for use in uses}))
-        self._likely = {*map(plural_of, slots)}
+        self._least_gain = MARGIN + math.log2(len({forms_of(use.symbols) for use in uses}) * (1 + self.unexplained))
+        self._likely = {*map(plural_of, slots), *map(length_of, slots)} & self.learner.features.keys()
         self._likely |= {Slot(x.field) for x in slots if rows & ~self.learner.features[Slot(x.field)].filled}
         for use in uses:
             pairs = itertools.pairwise(use.symbols)
@@ -270,9 +271,8 @@ def _without_guards(symbols: Symbols) -> Symbols:
     """The choice's own guard has seen their rivals, and knows better. A name or a number must still be in its cell."""
 
     def kept(symbol: Symbol) -> Iterator[Guard]:
-        tests = (test for guard in symbol.guards for tests in guard for test in tests)
         is_name = not str(symbol.piece).islower()
-        return (((test,),) for test in tests if is_name and test.relation == "has" and test.operands == (symbol.form,))
+        return (((test,),) for test in symbol.tests if is_name and test.relation == "has" and test.operands == (symbol.form,))
 
     return tuple(each._replace(guards=tuple(kept(each))) if each.guards and each.form else each for each in symbols)
 

@@ -79,12 +79,19 @@ def features_of(rows: Sequence[Row], quoted: Collection[Slot], speller: Speller)
         if dates.moment_of(values.text_of(tokens)):
             slots |= dict.fromkeys(Slot(name, each) for each in [("date:EEEE",), ("date:d", "rank")])
     features = (Feature(slot, rows, speller) for slot in slots)
-    return {each.slot: each for each in features if each.filled}
+    found = {each.slot: each for each in features if each.filled}
+    lengths = {length_of(x) for x in quoted if found[Slot(x.field)].is_list}.difference(found)
+    return found | {slot: Feature(slot, rows, speller) for slot in sorted(lengths)}
 
 
 def plural_of(slot: Slot) -> Slot:
     own = itertools.takewhile(lambda each: not each.startswith(("format", "spell")), slot.functions)
     return Slot(slot.field, ("count", "plural") if slot.join else (*own, "plural"))
+
+
+def length_of(slot: Slot) -> Slot:
+    """The plural class of its cell as a list, which a text may also quote as it is typed."""
+    return Slot(slot.field, ("count", "plural"))
 
 
 def head_of(slot: Slot) -> Slot:

@@ -1,5 +1,6 @@
 """From described rows to their phrasebook."""
 
+import itertools
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
@@ -19,7 +20,21 @@ from t2t.phrasebook.learning.paraphrase import without_hidden
 from t2t.phrasebook.learning.reading import Reader
 from t2t.phrasebook.learning.spelling import join_of
 from t2t.phrasebook.learning.structure import OPENING, Structure, boilerplate_of, whole, with_one_opening
-from t2t.phrasebook.learning.symbols import MOSTLY, TOPIC, Symbols, Text, Use, marker, rows_of, said_in, wording_of
+from t2t.phrasebook.learning.symbols import (
+    CLOSING_BRACKETS,
+    COMMAS,
+    MOSTLY,
+    OPENING_BRACKETS,
+    TOPIC,
+    Symbols,
+    Text,
+    Use,
+    forms_of,
+    marker,
+    rows_of,
+    said_in,
+    wording_of,
+)
 from t2t.phrasebook.learning.topics import Topic, topics_of
 from t2t.phrasebook.notation import Place, Slot
 from t2t.phrasebook.values import Row
@@ -45,7 +60,9 @@ def learn(
     """`others` are rows without a text, and `columns` all that may hold facts, as identifiers do not."""
     reader = Reader(rows, typed, others, columns, language)
     learner, subject = reader.learner, _subject(reader.texts)
-    chooser = Chooser(learner, language, [{x for each in text for x in said_in(each.symbols)} for text in reader.texts])
+    said = [{name for each in text for name in said_in(each.symbols)} for text in reader.texts]
+    hidden = {x.form for text in reader.texts for each in text for x in each.symbols if x.is_hidden and said_in(each.symbols)}
+    chooser = Chooser(learner, language, said, len(hidden))
     boilerplate = boilerplate_of(reader.texts, language)
     stating = [each.symbols for text in reader.texts for each in text if said_in(each.symbols)]
     coordinations = Coordinations(stating, reader.judge, subject)
@@ -87,10 +104,10 @@ def learn(
     for (kind, use), symbols in zip(factless, with_topics([use for _, use in factless]), strict=True):
         groups[kind] += [Use(use.row, symbols)] * bool(symbols)
 
-    for key, uses in groups.items():
-        groups[key] = [
-            Use(use.row, symbols) for own in _by_facts(uses) for use, symbols in zip(own, chooser(own), strict=True)
-        ]
+    joints = coordinations.joints_by_kind()
+    for key, uses in () if reader.is_open_ended else groups.items():
+        rivals = _with_same_facts(uses) if key in joints else _with_shared_facts(uses)
+        groups[key] = [Use(use.row, symbols) for own in rivals for use, symbols in zip(own, chooser(own), strict=True)]
     groups = {key: list(_repaired(uses, chooser)) for key, uses in (groups | chooser.kinds).items()}
     counted = collection.counted_lines(groups, chooser.kinds, learner, language)
 
@@ -99,8 +116,11 @@ def learn(
     counted = [each._replace(line=_with_guards(each.line, guards, topics)) for each in counted]
     required = {name for name, field in book.fields.items() if field.required}
     lines = collection.kept_lines(counted, set(chooser.kinds), set(chooser.gaps), required, learner, language)
-    joints = coordinations.joints_by_kind()
-    lines = collection.usable(lines, chooser.gaps, joints)
+    if not all(line.fields for line in lines[NOUNS]):  # `a footballer` says no cell, so a list of them has no end
+        joints.pop(NOUNS, None)
+    lines = {
+        key: list(map(_with_values_said, own)) for key, own in collection.usable(lines, chooser.gaps, joints).items()
+    }
     for key, part in structure.parts.items():
         part.lines = lines.get(key, [])
     book.parts = [part for part in structure.parts.values() if OPENING in lines and (part.lines or part.boilerplate)]
@@ -163,7 +183,16 @@ def _with_topic(symbols: Symbols, topic: Topic) -> Symbols:
     return (marker(topic.when, says=(topic.name,)), *(each._replace(guards=()) for each in symbols))
 
 
-def _by_facts(uses: list[Use]) -> list[list[Use]]:
+def _with_same_facts(uses: list[Use]) -> list[list[Use]]:
+    """A list's phrases come and go whole, so only those that say the same are rivals."""
+    groups = defaultdict(list)
+    for use in uses:
+        places = (each.form for each in use.symbols if isinstance(each.piece, Place))
+        groups[frozenset([*said_in(use.symbols), *places])].append(use)
+    return list(groups.values())
+
+
+def _with_shared_facts(uses: list[Use]) -> list[list[Use]]:
     """Lines can be rivals only if they share a fact or a place, directly or through others."""
     groups: list[tuple[set[str], list[Use]]] = []
     for use in uses:
@@ -182,7 +211,11 @@ def _by_facts(uses: list[Use]) -> list[list[Use]]:
 def _repaired(uses: list[Use], chooser: Chooser) -> Iterator[Use]:
     """Without their hidden words, where a line can do without them."""
     for row, symbols in uses:
-        if not any(each.is_hidden for each in symbols):
+        pairs = itertools.pairwise(forms_of(symbols))
+        is_damaged = any(
+            a in OPENING_BRACKETS and b in CLOSING_BRACKETS | COMMAS | {";"} for a, b in pairs
+        )  # what it held was removed
+        if not (is_damaged or any(each.is_hidden for each in symbols)):
             yield Use(row, symbols)
             continue
         chooser.left_out.append(Use(row, tuple(each for each in symbols if each.is_hidden)))
@@ -206,6 +239,8 @@ def _select(book: Phrasebook, reader: Reader, chooser: Chooser, rows: Sequence[R
     for name in dict.fromkeys([*selection.in_order(facts), *sorted(set().union(*chooser.said))]):
         said = rows_of(row for row, own in enumerate(chooser.said) if name in own)
         field, guards[name] = selection.selected(name, reader.speller.field(name), said, doubtful, rows, reader.learner)
+        if reader.is_open_ended:
+            field, guards[name] = replace(field, unless="", unsaid=[]), ((),)
         quoted = rows_of(
             row
             for row, text in enumerate(reader.texts)
@@ -225,21 +260,20 @@ def _select(book: Phrasebook, reader: Reader, chooser: Chooser, rows: Sequence[R
 
 
 def _with_guards(line: Line, of_fields: dict[str, Guard], topics: dict[str, Topic]) -> Line:
-    """A single value that a line states goes in its `says`, which is easier to read."""
     when = conjoined([guard_of(line.guard), *(of_fields[name] for name in line.fields)]) or guard_of(line.guard)
-    single = {
-        x.slot.field: x
-        for x in when[0]
-        if x.relation == "="
-        and x.slot == Slot(x.slot.field)
-        and len(x.operands) == 1
-        and isinstance(x.operands[0], str)
-    }
-    if line.says and not when[1:] and single.keys() >= set(line.says):
-        when = (tuple(test for test in when[0] if test not in map(single.get, line.says)),)
-        line = replace(line, says={name: str(single[name].operands[0]) for name in line.says})
     maybe = topics[TOPIC + line.topic].maybe if line.topic else ()
     return replace(line, when=notation_of_guard(when) or {}, maybe=notation_of_guard(maybe) * (maybe != when))
+
+
+def _with_values_said(line: Line) -> Line:
+    """A single value that a line states goes in its `says`, which is easier to read."""
+    tests, *others = guard_of(line.guard)
+    equal = (x for x in tests if x.relation == "=" and x.slot == Slot(x.slot.field) and not x.operands[1:])
+    single = {x.slot.field: x for x in equal if isinstance(x.operands[0], str) and x.slot.field in line.says}
+    if others or not single or len(single) < len(line.says):
+        return line
+    when = notation_of_guard((tuple(test for test in tests if test not in single.values()),))
+    return replace(line, says={name: str(single[name].operands[0]) for name in line.says}, when=when or {})
 
 
 def _complete(book: Phrasebook, reader: Reader, rows: Sequence[Row]) -> None:

@@ -8,10 +8,10 @@ from t2t.data.markup import TAGS
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.statements import is_in_name, is_kind, is_name
 from t2t.phrasebook.learning.symbols import (
-    CLOSING,
+    CLOSING_BRACKETS,
     COMMAS,
     MOSTLY,
-    OPENING,
+    OPENING_BRACKETS,
     TOPIC,
     Sentence,
     Symbol,
@@ -49,6 +49,7 @@ class Judge:
                     self.mentions.update(facts)
                     self.beside.update(itertools.product(facts, {each.form for each in symbols[start:stop]}))
         self.value_words = set(in_values - self.uses)  # more often in a value than outside one
+        self.kinds = Counter({x: n for x, n in self.kinds.items() if n > in_values[x]})  # or it is a cell's word
         usual = Counter(frozenset(each) for each in pronouns if each)
         self.rival_pronouns = {
             x for a, b in itertools.permutations(usual, 2) if len(a | b) == 2 == len(a) + len(b) for x in a
@@ -92,11 +93,11 @@ class Judge:
         symbol, language = symbols[index], self.language
         form, facts = symbol.form, self._facts(symbols, start, stop)
         share = self.share(form, facts)
-        tests = [test for guard in symbol.guards for tests in guard for test in tests]
+        tests = symbol.tests
         if symbol.slot:
             return bool(symbol.says) or symbol.slot.field in self.names
         if not symbol.is_word:
-            return form in COMMAS | OPENING | CLOSING | TAGS | set("-'’") or share >= OFTEN
+            return form in COMMAS | OPENING_BRACKETS | CLOSING_BRACKETS | TAGS | set("-'’") or share >= OFTEN
         if symbol.says or any(test.relation == "has" and test.operands == (form,) for test in tests):
             return True
         if form in language.negations:
@@ -116,7 +117,8 @@ class Judge:
         worded = {name for each in symbols[start:stop] if not each.slot for name in each.says}
         if symbol.is_decided or share >= ALWAYS or (tests and worded.issuperset(test.slot.field for test in tests)):
             return True
-        if any(test.slot.field not in facts for test in tests) or is_attribute(symbols, index, language):
+        is_stray = any(test.slot.field not in facts for test in tests) and not language.linking.fullmatch(form)
+        if is_stray or is_attribute(symbols, index, language):
             return False
         before = list(itertools.takewhile(lambda each: not (each.slot or each.says), reversed(symbols[start:index])))
         is_last = len(before) < index - start and not said_in(symbols[index:stop])
@@ -150,10 +152,10 @@ def without_hidden(symbols: Symbols, language: Language) -> Symbols | None:
     for index, symbol in enumerate(symbols):
         if symbol.is_hidden and kept and _can_go(symbols, index, kept[-1], language):
             kept[-1] = _article_before(kept[-1], symbols[index + 1], language)
-        elif not (kept and kept[-1].form in OPENING and symbol.form in COMMAS | {";"}):
+        elif not (kept and kept[-1].form in OPENING_BRACKETS and symbol.form in COMMAS | {";"}):
             kept.append(symbol)
-        opened = next((place for place in reversed(range(len(kept))) if kept[place].form in OPENING), None)
-        if symbol.form in CLOSING and opened and (_is_only_hidden(kept[opened:]) or opened == len(kept) - 2):
+        opened = next((place for place in reversed(range(len(kept))) if kept[place].form in OPENING_BRACKETS), None)
+        if symbol.form in CLOSING_BRACKETS and opened and (_is_only_hidden(kept[opened:]) or opened == len(kept) - 2):
             del kept[opened:]
     cut = next((index for index, symbol in enumerate(kept) if symbol.is_hidden), None)
     if cut is None:
@@ -164,16 +166,16 @@ def without_hidden(symbols: Symbols, language: Language) -> Symbols | None:
     has_verb = any(each.form in language.verbs for each in kept[:cut]) or (
         cut > 1 and kept[0].form in language.indefinite
     )
-    is_balanced = sum((each.form in OPENING) - (each.form in CLOSING) for each in kept[:cut]) == 0
+    is_balanced = sum((each.form in OPENING_BRACKETS) - (each.form in CLOSING_BRACKETS) for each in kept[:cut]) == 0
     return tuple(kept[:cut]) if starts and has_verb and is_balanced and _is_only_hidden(kept[cut:]) else None
 
 
 def _can_go(symbols: Symbols, index: int, before: Symbol, language: Language) -> bool:
     """As an attribute right after its article can, unless it belongs to words that state a cell."""
     phrase = list(itertools.takewhile(lambda each: _is_content(each, language), symbols[index:]))
-    is_stating = any(
-        each.guards or (each.says and not each.slot) or each.form == "-" for each in phrase if not each.slot
-    )
+    words = [each for each in phrase if not each.slot]
+    is_guarded = any(test.relation != "is filled" for each in words for test in each.tests)
+    is_stating = is_guarded or any(each.says or each.form == "-" for each in words)
     is_plain = symbols[index].form.isalpha() and symbols[index].form not in language.retracting
     return bool(phrase[1:]) and before.form in language.indefinite and is_plain and not is_stating
 

@@ -29,7 +29,8 @@ def selected(
 
     silence = learner.explain(feature.filled & ~said, feature.filled, [feature.slot])
     saying = learner.explain(said, feature.filled, [feature.slot])
-    silent = silence.rivals[0].rows & feature.filled if silence.is_significant else 0
+    is_chance = silence.gain < MARGIN + learner.naming_bits * (silence.fields != [name])  # every column has a try
+    silent = 0 if is_chance else silence.rivals[0].rows & feature.filled
     is_own = silence.fields == [name] and share(silent) < 1 - REQUIRED
     if not (silent and (silence.is_exact or is_own) and share(feature.filled & ~silent) >= REQUIRED):
         rate = share(feature.filled)

@@ -5,6 +5,7 @@
 
 import functools
 import itertools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.features import Candidate, head_of, plural_of
 from t2t.phrasebook.learning.guarding import Explanation, GuardLearner
 from t2t.phrasebook.learning.symbols import (
+    MOSTLY,
     Rows,
     Sentence,
     Symbol,
@@ -33,6 +35,8 @@ from t2t.phrasebook.values import Row
 
 MANY_VALUES = 8  # that all take one article, before it is trusted with others
 IMPLIED = 0.4  # of the rows with a field are called by one noun. The others use its synonyms.
+
+_ENDS_IN_NUMBER = re.compile(r"(?<![^\W\d])\b\d+$")  # and not in a code, such as i5
 
 
 class Key(NamedTuple):
@@ -71,7 +75,8 @@ def is_kind(symbols: Symbols, index: int, language: Language) -> bool:
 
     article, verb, *_ = (*forms_of(itertools.dropwhile(is_content, reversed(symbols[:index]))), "", "")
     is_last = not any(is_content(x) and not language.linking.fullmatch(x.form) for x in symbols[index + 1 :][:1])
-    return article in language.indefinite and verb in language.copulas and is_content(symbols[index]) and is_last
+    is_noun = is_content(symbols[index]) and not language.linking.fullmatch(symbols[index].form)
+    return article in language.indefinite and verb in language.copulas and is_noun and is_last
 
 
 class Statements:
@@ -126,6 +131,7 @@ class Statements:
                     sides = (x.form * bool(x.is_word or x.slot) for x in (before, after))
                     keys[index] += (Key("beside", head, each) for each in map(str.__add__, "<>", sides))
                     keys[index] += [Key("role", head, role)] if (role := self._role(symbols, index)) else []
+                keys[index] += [Key("kind", cell, "")] * (self.is_open_ended and is_kind(symbols, index, self.language))
                 for place in self._counted(symbols, index):
                     keys[place].append(Key("counted", plural_of(slot), symbols[place].form))
         return keys
@@ -153,7 +159,9 @@ class Statements:
             symbol = symbols[place]
             return symbol.form == "-" or (symbol.is_word and symbol.form not in language.function_words)
 
-        if plural_of(slot) not in self.learner.features or not (slot.join or symbols[index].written[-1:].isdigit()):
+        if plural_of(slot) not in self.learner.features or not (
+            slot.join or _ENDS_IN_NUMBER.search(symbols[index].written)
+        ):
             return
         after = list(itertools.takewhile(is_content, range(index + 1, len(symbols))))
         yield from (place for place in after[:2] if symbols[place].form[2:] and symbols[place].form.isalpha())
@@ -198,7 +206,11 @@ class Statements:
         return list(
             dict.fromkeys(
                 [
-                    *(slot for slot in self.cells if is_in_name(form, slot.field)),
+                    *(
+                        x
+                        for x in self.cells
+                        if form[:SHORTEST_STEM] in x.field.casefold() and is_in_name(form, x.field)
+                    ),
                     *(slot for slot, value in near if is_in_name(form, value)),
                 ]
             )
@@ -253,7 +265,7 @@ class Statements:
             is_free = {
                 "pronoun": not own[1:],
                 "article": not own[1:] and len(seen) >= MANY_VALUES,
-                "counted": "count" in slot.functions and len(seen) > 1,
+                "counted": len(seen) > (1 if "count" in slot.functions else len(self.language.locale.plural_form.tags)),
                 "role": rows == max(own, key=int.bit_count),
             }
             if seen and not is_free[kind]:
@@ -294,15 +306,15 @@ class Statements:
     def _as_kind(self, symbol: Symbol) -> Symbol:
         """Where each kind of row has fields of its own, those tell its kind, as `caps` tells a footballer."""
         if symbol.slot:
-            return symbol._replace(is_hidden=Slot(symbol.slot.field) not in self.steady)
+            cell = Slot(symbol.slot.field)
+            is_shown = self.having.get(Key("kind", cell, ""), 0).bit_count() >= MANY_VALUES
+            return symbol._replace(is_hidden=not (is_shown and cell in self.steady))
         rows = self.having.get(Key("word", None, symbol.form), 0)
         filled = ((slot, self.learner.features[slot].filled) for slot in self.steady)
-        least = max(IMPLIED, 2 * rows.bit_count() / self.learner.everything.bit_length())
-        guard = tuple(
-            (Test(x, "is filled"),)
-            for x, own in filled
-            if (own & rows).bit_count() >= least * (own.bit_count() + MANY_VALUES / 2)
-        )
+        shares = {slot: (own & rows).bit_count() / (own.bit_count() + MANY_VALUES / 2) for slot, own in filled}
+        overall = rows.bit_count() / self.learner.everything.bit_length()
+        least = max(IMPLIED, 2 * overall, MOSTLY * max(shares.values(), default=0))
+        guard = tuple((Test(slot, "is filled"),) for slot, share in shares.items() if share >= least)
         return symbol._replace(guards=(guard,) * bool(guard), is_decided=bool(guard))
 
     def _explanations(self, symbol: Symbol, keys: list[Key], own: set[str]) -> Iterator[Explanation]:

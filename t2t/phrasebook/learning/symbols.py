@@ -16,7 +16,7 @@ MOSTLY = 0.8  # of the texts, for what a style does as a rule
 TOPIC = "\n"  # begins the name of a fact that is no cell
 
 COMMAS = frozenset(",、，")
-OPENING, CLOSING = frozenset(["(", "[", "（", "-lrb-"]), frozenset([")", "]", "）", "-rrb-"])
+OPENING_BRACKETS, CLOSING_BRACKETS = frozenset(["(", "[", "（", "-lrb-"]), frozenset([")", "]", "）", "-rrb-"])
 STOPS = frozenset(".!?。！？।؟")
 
 
@@ -37,6 +37,10 @@ class Symbol(NamedTuple):
     @property
     def slot(self) -> Slot | None:
         return self.piece if isinstance(self.piece, Slot) else None
+
+    @property
+    def tests(self) -> list[Test]:
+        return [test for guard in self.guards for tests in guard for test in tests]
 
     @property
     def is_word(self) -> bool:
@@ -104,7 +108,7 @@ def segments(symbols: Sequence[Symbol], language: Language) -> list[tuple[int, i
     found, start, depth = [], 0, 0
     conjunction = language.conjunction.strip()
     for index, symbol in enumerate(symbols):
-        depth += (symbol.form in OPENING) - (symbol.form in CLOSING)
+        depth += (symbol.form in OPENING_BRACKETS) - (symbol.form in CLOSING_BRACKETS)
         if not (depth or symbol.says) and (symbol.form in COMMAS or symbol.form == conjunction):
             found += [(start, index)] * (start < index)
             start = index + 1
