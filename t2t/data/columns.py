@@ -4,6 +4,8 @@ import csv
 import dataclasses
 import difflib
 import functools
+import graphlib
+import itertools
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -54,7 +56,8 @@ class Schema:
             key=settings.key,
             columns=settings.columns,
             ignore=between_commas(names_in(settings.ignore) + names_in(settings.more_texts)) or None,
-            layout=None if settings.tidying else Layout(),
+            # `default`, the preset that is sized by the data, never depends on the order of a row's fields.
+            layout=None if settings.tidying else Layout(keeps_order=False if settings.sized_by_data else None),
         )
 
     @property
@@ -203,9 +206,30 @@ def map_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> dict[s
     return {field: fields[field] for field in names} | (aside if schema.reads_set_aside else {})
 
 
+def orders_differ(sheet: Sheet, fields: dict[str, int]) -> bool:
+    """Whether no one order of the fields agrees with every row's. A row that only lacks some does not differ."""
+    columns = set(fields.values())
+    sorter: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter()
+    for order in set(sheet.orders):
+        for earlier, later in itertools.pairwise(filter(columns.__contains__, order)):
+            sorter.add(later, earlier)
+    try:
+        sorter.prepare()
+    except graphlib.CycleError:
+        return True
+    return False
+
+
+def fields_in_own_order(sheet: Sheet, fields: dict[str, int]) -> Iterator[dict[str, int]]:
+    """For each row, its fields' columns in the order in which it has them."""
+    names = {column: field for field, column in fields.items()}
+    for order in sheet.orders or itertools.repeat(tuple(sorted(names))):
+        yield {names[column]: column for column in order if column in names}
+
+
 def examples_of(
     rows: Iterable[list[str]],
-    fields: dict[str, int],
+    fields_by_row: Iterable[dict[str, int]],
     text: int | None,
     split_cell: Splitter,
     split_text: Splitter,
@@ -213,7 +237,7 @@ def examples_of(
 ) -> Iterator[Example]:
     """With `several_texts`, a row whose text is a list gives an example for each."""
     recurring = functools.lru_cache(1 << 12)(lambda field, cell: (field, split_cell(cell)))
-    for row in rows:
+    for row, fields in zip(rows, fields_by_row, strict=False):
         table = [
             record for field, index in fields.items() if row[index] and (record := recurring(field, row[index]))[1]
         ]

@@ -42,6 +42,7 @@ class Layout:
     revision: int = 0  # of the rules for reading. Models up to format 3 have 0, and go on reading as they did.
     reads_entities: bool = False  # &reg; in a cell is its character, as it is in plain texts
     date_orders: dict[str, str] = field(default_factory=dict)  # of the columns whose dates the texts write otherwise
+    keeps_order: bool | None = False  # each row's own order of fields; None, to learn it from the file
 
 
 class TidySheet:

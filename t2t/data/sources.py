@@ -8,7 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar, cast
 
-from t2t.data.columns import Schema, examples_of, find_columns, find_text_column, map_columns, renamed
+from t2t.data.columns import (
+    Schema,
+    examples_of,
+    fields_in_own_order,
+    find_columns,
+    find_text_column,
+    map_columns,
+    orders_differ,
+    renamed,
+)
 from t2t.data.corpus import Corpus, Example, Record
 from t2t.data.exports import FORMAT_3_PLATFORMS, PLATFORMS, Platform, platform_of, translated
 from t2t.data.grouping import group_rows, likely_key, merged_rows
@@ -171,6 +180,9 @@ def _input_of_columns(typed: Sheet, schema: Schema, with_texts: bool, needs_key:
     for number, kind in itertools.islice(tidy.skipped.items(), MOST_NAMED):
         log.warning("%s, row %d: it is taken for %s, and is no table.", sheet.source, number, kind)
     fields = map_columns(tidy.sheet, schema, text_column)
+    if layout.keeps_order is None:
+        layout = replace(layout, keeps_order=links is None and orders_differ(sheet, fields))
+    fields_by_row = fields_in_own_order(sheet, fields) if layout.keeps_order else itertools.repeat(fields)
     ranges = {place: ends for place, ends in tidy.ranges.items() if not set(fields.values()).isdisjoint([place, *ends])}
     wanted = [*fields.values(), *ranges]
     rows = tidy.rows(set(wanted))
@@ -190,7 +202,12 @@ def _input_of_columns(typed: Sheet, schema: Schema, with_texts: bool, needs_key:
         log.warning(r"%s has \n in its texts, which is read as two characters. Make it a line break.", sheet.source)
     return Input(
         examples=examples_of(
-            rows, fields, text, split if schema.pretokenized else tokenize_cell, split_text, several_texts=with_texts
+            rows,
+            fields_by_row,
+            text,
+            split if schema.pretokenized else tokenize_cell,
+            split_text,
+            several_texts=with_texts,
         ),
         pretokenized=schema.pretokenized,
         fields=list(fields),

@@ -106,6 +106,8 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
 def _sheet(source: str, objects: Iterable[tuple[int, Any]]) -> Sheet:
     places: dict[str, int] = {}
     together: set[str] = set()  # the loose names that two keys of one row have
+    orders: list[tuple[int, ...]] = []
+    distinct_orders: dict[tuple[int, ...], tuple[int, ...]] = {}  # so that a row costs only a reference
 
     def row_of(number: int, content: Any) -> list[str]:
         where = f"{source}, row {number}"
@@ -121,13 +123,15 @@ def _sheet(source: str, objects: Iterable[tuple[int, Any]]) -> Sheet:
         filled = [(places.setdefault(name, len(places)), text) for name, text in cells]
         if len(places) > known:
             check_limits(source, number, list(places))
+        order = tuple(place for place, _ in filled)
+        orders.append(distinct_orders.setdefault(order, order))
         row = [""] * len(places)
         for place, text in filled:
             row[place] = text
         return row
 
     rows = Spool((number, row_of(number, content)) for number, content in objects)
-    return _with_one_spelling(Sheet(source, list(places), rows), together)
+    return _with_one_spelling(Sheet(source, list(places), rows, orders=orders), together)
 
 
 def _with_one_spelling(sheet: Sheet, together: set[str]) -> Sheet:
@@ -147,7 +151,10 @@ def _with_one_spelling(sheet: Sheet, together: set[str]) -> Sheet:
 
     numbers = [number for number, _ in sheet.numbered_rows]
     columns = [sheet.columns[first] for first in firsts]
-    return Sheet(sheet.source, columns, Spool(zip(numbers, map(merged, sheet.rows()), strict=True)))
+    rows = Spool(zip(numbers, map(merged, sheet.rows()), strict=True))
+    column_of = {place: column for column, places in enumerate(groups.values()) for place in places}
+    renumbered = {order: tuple(column_of[place] for place in order) for order in set(sheet.orders)}
+    return Sheet(sheet.source, columns, rows, orders=[renumbered[order] for order in sheet.orders])
 
 
 def _flatten(content: Any, name: str, depth: int, where: str) -> Iterator[tuple[str, str]]:

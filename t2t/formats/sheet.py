@@ -54,6 +54,7 @@ class Sheet:
     header_number: int = 0  # of the row that names them
     part: str = ""  # a workbook's name for the file that holds it
     merges: Sequence[Merge] = ()
+    orders: Sequence[tuple[int, ...]] = ()  # where rows name their own columns, those of each row in its order
 
     def rows(self) -> Iterator[list[str]]:
         return (cells + [""] * (len(self.columns) - len(cells)) for _, cells in self.numbered_rows)
