@@ -119,7 +119,7 @@ class StockHierarchical(StockModel):
         h, _ = self.recur(encoder.lstm, encoder.lstm.project(table_words), table)
         last_words = table.unpacked[tables.record_tokens.offsets[1:] - 1][records.packed]
         big_h, last = self.recur(encoder.records, encoder.records.project(h.index_select(0, last_words)), records)
-        _, text_state = self.recur(self.text_encoder, self.text_encoder.project(text_words), text)
+        text_h, text_state = self.recur(self.text_encoder, self.text_encoder.project(text_words), text)
 
         # Each text twice in a row: once from the table's state, and once from its own.
         twice = Packing(Ragged.from_lengths(texts.layout.lengths.repeat_interleave(2)), self.device)
@@ -127,8 +127,8 @@ class StockHierarchical(StockModel):
         both, _ = self.recur(self.decoder, self.decoder.project(text_words).repeat_interleave(2, 0), twice, state=start)
         s, rebuilding = both.unflatten(0, (-1, 2)).unbind(1)
 
-        def scores(score: nn.Module, states: Tensor, keys: Packing) -> Tensor:
-            padded = text.pad(score.query(s)), keys.pad(score.key(states))
+        def scores(score: nn.Module, queries: Tensor, states: Tensor, keys: Packing) -> Tensor:
+            padded = text.pad(score.query(queries)), keys.pad(score.key(states))
             return (
                 stock_additive_scores(*padded, score.v.weight[0], text, keys)
                 .float()
@@ -136,8 +136,8 @@ class StockHierarchical(StockModel):
             )
 
         word_scores, gamma = (
-            scores(self.attention.word, h, table),
-            scores(self.attention.record, big_h, records).softmax(-1),
+            scores(self.attention.word, s, h, table),
+            scores(self.attention.record, s, big_h, records).softmax(-1),
         )
         owner = tables.layout.pad(tables.record_tokens.locate(len(h))[0]) - tables.records.offsets[:-1, None]
         owner = owner.clamp(min=0)[:, None].expand_as(word_scores)
@@ -146,7 +146,8 @@ class StockHierarchical(StockModel):
         alpha = grown / torch.zeros_like(gamma).scatter_add(2, owner, grown).gather(2, owner) * gamma.gather(2, owner)
 
         attended = self.mix(torch.cat([s, text.unpad(alpha @ table.pad(h))], -1))
-        rebuilt = F.linear(rebuilding, self.mix.weight[:, : s.shape[1]], self.mix.bias)
+        on_text = scores(self.attention.word, rebuilding, text_h, text).softmax(-1)
+        rebuilt = self.mix(torch.cat([rebuilding, text.unpad(on_text @ text.pad(text_h))], -1))
         targets = texts.targets[text.packed].repeat(2)
         losses = F.cross_entropy(self.output(torch.cat([attended, rebuilt]).tanh()), targets, reduction="none").chunk(2)
         return {

@@ -43,6 +43,13 @@ VARIANTS = {name: {"preset": name} for name, preset in PRESETS.items() if "syste
     "bidirectional-gating": {"preset": "structure-aware", "encoder": "bidirectional"},
     "two-level-gating": {"preset": "coarse-to-fine", "fields": "gating", "within_records": False},
     "hierarchical-copying": {"preset": "hierarchical", "copying": True},
+    "dual-with-every-loss": {
+        "preset": "hierarchical",
+        "fields": "gating",
+        "attention": "dual",
+        "labelling": True,
+        "label_smoothing": 0.1,
+    },
     "crf": {"preset": "hierarchical", "labeller": "crf"},
 }
 each_variant = pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)

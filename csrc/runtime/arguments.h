@@ -39,6 +39,7 @@ inline Architecture read_architecture(const py::dict& fields) {
     read_field(fields, "within_records", model.within_records);
     read_field(fields, "copying", model.copying);
     read_field(fields, "field_names", model.field_names);
+    read_field(fields, "labeller", model.labeller);
     read_field(fields, "crf", model.crf);
     read_field(fields, "autoencoder", model.autoencoder);
     read_field(fields, "multilabel", model.multilabel);

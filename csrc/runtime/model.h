@@ -81,7 +81,7 @@ class Model {
     void take_supervision(Weights& weights) {
         const int64_t size = architecture.hidden_size;
         const int64_t fields = architecture.field_count;
-        if (architecture.fields == FieldInput::LABELLING)
+        if (architecture.labeller)
             labeller = Labeller{weights.take_packed("labeller.hidden", size, size),
                                 weights.take_packed("labeller.output", fields, size)};
         if (architecture.crf) {

@@ -26,7 +26,8 @@ struct Architecture {
     AttentionKind attention;
     float attention_scale;
     bool within_records, copying, field_names;
-    bool crf, autoencoder, multilabel;  // paper 2's supervision, which leaves tensors in the file
+    // Paper 2's supervision, which leaves tensors in the file.
+    bool labeller, crf, autoencoder, multilabel;
 
     bool has_tags() const {
         const bool encoder_reads_them = fields == FieldInput::CONCATENATION || fields == FieldInput::GATING;

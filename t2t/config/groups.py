@@ -28,7 +28,7 @@ class ModelSettings:
     copying: bool = setting(False, "Learn to copy table tokens, and tell the decoder what it copied.")
     field_names: bool = setting(False, "Embed fields by their names too, so that unseen ones can be read.")
     embedding_spread: float = setting(1.0, "Standard deviation of new embeddings; 0 for Xavier's.", least=0)
-    unigram_bias: bool = setting(True, "Start the output bias at the words' log-frequencies.")
+    unigram_bias: bool = setting(True, "Start output biases at log-frequencies. From zero, a model may stall.")
     dropout: float = setting(0.0, "Dropout on embeddings and before the output layer.", least=0, below=1)
 
 
@@ -36,12 +36,15 @@ class ModelSettings:
 class LossSettings:
     """Paper 2's auxiliary supervision."""
 
-    labeller: Literal["mlp", "crf"] = setting("mlp", "What predicts the fields under --fields labelling.")
+    labelling: bool = setting(False, "Add the labelling loss to any --fields. Under --fields labelling it is on.")
+    labeller: Literal["mlp", "crf"] = setting("mlp", "What predicts the fields for the labelling loss.")
     labeller_only: bool = setting(False, "Train the labeller alone. The model then writes no text.")
     labelling_weight: float = setting(0.3, "Weight of the labelling loss.", least=0)
     autoencoder_weight: float = setting(0.0, "Weight of rebuilding the text from its own encoding.", least=0)
+    autoencoder_attends: bool = setting(True, "The auto-encoder attends to its text. If not, to nothing.")
     distance_weight: float = setting(0.0, "Weight of the table-text distance, over the hidden size.", least=0)
     multilabel_weight: float = setting(0.0, "Weight of predicting which fields the table has.", least=0)
+    multilabel_per_record: bool = setting(True, "Divide a table's multi-label loss by its number of records.")
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,7 @@ class TrainingSettings:
     schedule: Literal["constant", "linear"] = setting("constant", "Linear warms up, then decays to 0.")
     clip_norm: float = setting(5.0, "Norm that the gradient is clipped to.", least=1e-9)
     sampled_words: int = setting(0, "Words beside a step's targets that its output layer draws; 0 for all.", least=0)
+    label_smoothing: float = setting(0.0, "Share of a target word spread over the vocabulary.", least=0, below=1)
     renaming: float = setting(0.0, "Share of copied values replaced by made-up ones.", least=0, below=1)
     seed: int = setting(0, "Seed of the weights, the dropout and the order of batches.", least=0, below=2**63)
 

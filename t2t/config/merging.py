@@ -15,6 +15,7 @@ from t2t.formats import staging
 from t2t.formats.files import read_json_object, write_text
 
 CONFIG = "config.json"
+START_SETTINGS = ("embedding_spread", "unigram_bias")
 
 
 def write_config(path: Path, settings: Settings) -> None:
@@ -59,6 +60,7 @@ def choose_settings(
     chosen = _inherited(start_from) if start_from else dict(preset_settings(preset or DEFAULT_PRESET))
     if resumed and staging.latest(resumed, CONFIG).exists():
         own = read_config(staging.latest(resumed, CONFIG))
-        # A preset may have gained settings since the run began.
-        chosen |= {name: own[name] for name in LATER_SETTINGS if name in own} if preset or config else own
+        # A preset may have gained settings since the run began, or have come to start otherwise.
+        kept = (*LATER_SETTINGS, *START_SETTINGS) if preset or config else own
+        chosen |= {name: own[name] for name in kept if name in own}
     return chosen | (read_config(config) if config else {}) | dict(overrides)

@@ -15,8 +15,6 @@ _FLAT = {
     "hidden_size": 600,
     "position_size": 0,
     "learning_rate": 3e-4,
-    "embedding_spread": 0.0,
-    "unigram_bias": False,
     "fields": "concatenation",
     "attention": "additive",
 }
@@ -39,7 +37,6 @@ PRESETS = {
             "field_size": 32,
             "position_size": 8,
             "attention_scale": 0.15,
-            "unigram_bias": False,
             "schedule": "linear",
             "clip_norm": 1.0,
             "planning": True,

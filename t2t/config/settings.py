@@ -18,6 +18,11 @@ from t2t.config.groups import (
 )
 from t2t.errors import InputError
 
+_NOT_OF_COMPARISON_SYSTEMS = (
+    *("encoder", "attention", "copying", "field_names"),
+    *("autoencoder_weight", "multilabel_weight", "label_smoothing"),
+)
+
 
 # A dataclass takes its last base's fields first.
 @dataclass(frozen=True)
@@ -33,20 +38,23 @@ class Settings(
             if conflicts:
                 raise InputError(reason)
 
+    @property
+    def has_labeller(self) -> bool:
+        return self.labelling or self.fields == "labelling"
+
     def _conflicts(self) -> Iterator[tuple[bool, str]]:
         flat = self.encoder != "two-level"
-        labelling = self.fields == "labelling"
-        for name in ("encoder", "attention", "copying", "field_names", "autoencoder_weight", "multilabel_weight"):
+        for name in _NOT_OF_COMPARISON_SYSTEMS:
             changed = self.system != "liu" and getattr(self, name) != getattr(Settings, name)
             yield changed, f"{flag(name)} is a setting of the papers' model, and --system {self.system} has none."
-        yield flat and labelling, "--fields labelling labels records' states, which only --encoder two-level has."
+        yield flat and self.has_labeller, "Labelling reads records' states, which only --encoder two-level has."
         yield (
             flat and self.attention == "coarse-to-fine",
             "--attention coarse-to-fine attends to records' states, which only --encoder two-level has.",
         )
         yield (
-            not labelling and (self.labeller_only or self.labeller == "crf"),
-            "--labeller and --labeller-only need --fields labelling, without which there is no labeller.",
+            not self.has_labeller and (self.labeller_only or self.labeller == "crf"),
+            "--labeller and --labeller-only need --fields labelling or --labelling, or there is no labeller.",
         )
         yield (
             self.labeller_only and bool(self.autoencoder_weight or self.multilabel_weight),
@@ -55,6 +63,10 @@ class Settings(
         yield (
             bool(self.distance_weight) and not self.autoencoder_weight,
             "--distance-weight measures the distance to the auto-encoder's vector, so it needs --autoencoder-weight.",
+        )
+        yield (
+            bool(self.label_smoothing and self.sampled_words),
+            "--label-smoothing spreads a target over every word, so it needs --sampled-words 0.",
         )
         yield bool(self.columns and self.ignore), "--columns and --ignore say the same thing two ways. Pass one."
         yield (bool(self.renaming) and not self.copying, "--renaming makes up values that only --copying can write.")

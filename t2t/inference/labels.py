@@ -9,7 +9,7 @@ from t2t.inference.engine import Engine
 
 def label_accuracy(engine: Engine, corpus: Corpus) -> dict[str, float]:
     """The percentage of records that get their own field, if the model labels. Unknown fields share one label."""
-    if engine.settings.fields != "labelling":
+    if not engine.settings.has_labeller:
         return {}
     batcher = engine.batcher(corpus)
     hits = []

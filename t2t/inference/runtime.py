@@ -31,6 +31,7 @@ def architecture_of(settings: Settings, vocabulary: Vocabulary) -> Named:
         "field_count": vocabulary.field_count,
         "position_count": MAX_POSITION + 1,
         "name_part_count": NAME_BUCKETS,
+        "labeller": settings.has_labeller,
         "crf": settings.labeller == "crf",
         "autoencoder": bool(settings.autoencoder_weight),
         "multilabel": bool(settings.multilabel_weight),

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from t2t.config.groups import ModelSettings
 from t2t.model.batch import Tables
 from t2t.model.encoders import Encoding
-from t2t_kernels import DualAttention, Linear, Ragged, additive_scores, coarse_to_fine
+from t2t_kernels import DualAttention, Linear, Ragged, additive_scores, coarse_to_fine, dual_attention
 
 
 class ProductAttention(DualAttention):
@@ -21,6 +21,12 @@ class ProductAttention(DualAttention):
 
     def keys_of(self, tables: Tables, encoding: Encoding, tags: Tensor | None) -> DualAttention.Keys:
         return self.keys(encoding.states, tags if self.field_key else None, tables.layout)
+
+    def attend_to_text(self, states: Tensor, values: Tensor, layout: Ragged) -> Tensor:
+        """The auto-encoder's attention vectors. A text has no fields, so this is word attention alone."""
+        queries = self.word_query(states, tanh=True)
+        keys = self.word_key(values, tanh=True)
+        return dual_attention(queries, keys, values, layout, layout, scale=self.scale, backend=self.backend)[0]
 
     def maps(self, states: Tensor, keys: DualAttention.Keys) -> dict[str, Tensor]:
         """For display: one table's attentions by name, as `[states, tokens]`. The model uses the last."""
@@ -85,12 +91,17 @@ class AdditiveAttention(nn.Module):
             backend=self.backend,
         )
 
+    def attend_to_text(self, states: Tensor, values: Tensor, layout: Ragged) -> Tensor:
+        """The auto-encoder's attention vectors. A text is one record."""
+        scores = self.word(states, layout, self.word.key(values), layout)
+        of_record = scores.new_zeros(len(states), 1)
+        return coarse_to_fine(scores, of_record, values, layout, _one_each(layout), layout, backend=self.backend)[0]
+
     def structure(self, tables: Tables) -> tuple[Ragged, Ragged]:
         """Each table's records, and each record's tokens. Without record attention, a table is one record."""
         if self.record:
             return tables.records, tables.record_tokens
-        rows = tables.layout.rows
-        return Ragged(torch.arange(rows + 1, device=tables.words.device), 1, rows), tables.layout
+        return _one_each(tables.layout), tables.layout
 
     def maps(self, states: Tensor, keys: AdditiveKeys) -> dict[str, Tensor]:
         """As `ProductAttention.maps`."""
@@ -104,6 +115,10 @@ class AdditiveAttention(nn.Module):
         beta = torch.cat([group.softmax(1) for group in groups], 1)
         gamma = self.record(states, layout, keys.records, tables.records).softmax(1).repeat_interleave(sizes, 1)
         return {"word": beta, "record": gamma, "product": beta * gamma}
+
+
+def _one_each(layout: Ragged) -> Ragged:
+    return Ragged(torch.arange(layout.rows + 1, device=layout.offsets.device), 1, layout.rows)
 
 
 ATTENTIONS: dict[str, type[ProductAttention | AdditiveAttention]] = {

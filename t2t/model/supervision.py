@@ -42,7 +42,11 @@ class Labeller(FieldClassifier):
 
 
 class MultiLabel(FieldClassifier):
-    """Predicts from the table's vector which fields the table has (equations 9 and 10)."""
+    """Predicts from the table's vector which fields the table has (equation 10)."""
+
+    def __init__(self, settings: Settings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        self.per_record = settings.multilabel_per_record
 
     def forward(self, table_vectors: Tensor, tables: Tables) -> Tensor:
         scores = self.scores(table_vectors)
@@ -50,6 +54,8 @@ class MultiLabel(FieldClassifier):
         present = scores.new_zeros(len(scores) + 1, scores.shape[1])  # spare records fall in the extra row
         present.view(-1).index_fill_(0, row * scores.shape[1] + tables.record_fields, 1)
         losses = F.binary_cross_entropy_with_logits(scores, present[:-1], reduction="none").sum(1)
+        if self.per_record:  # the whole sum would rival the text's loss, and take the encoder over
+            losses = losses / tables.records.lengths.clamp(min=1)
         return losses.masked_fill(tables.records.lengths == 0, 0).sum()
 
     def start_at_log_odds(self, corpus: Corpus, vocabulary: Vocabulary) -> None:
@@ -67,7 +73,7 @@ def loss_weights_of(settings: Settings) -> dict[str, float]:
         return {"labelling": 1.0}
     weights = {
         "text": 1.0,
-        "labelling": settings.labelling_weight if settings.fields == "labelling" else 0,
+        "labelling": settings.labelling_weight if settings.has_labeller else 0,
         "autoencoder": settings.autoencoder_weight,
         "distance": settings.distance_weight / settings.hidden_size,
         "multilabel": settings.multilabel_weight,

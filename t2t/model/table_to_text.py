@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from t2t.config.settings import Settings
 from t2t.data.corpus import Corpus
-from t2t.data.vocabulary import END, UNKNOWN, Vocabulary
+from t2t.data.vocabulary import UNKNOWN, Vocabulary
 from t2t.model.attention import ATTENTIONS
 from t2t.model.base import TextModel
 from t2t.model.batch import Batch, Tables
@@ -16,6 +16,7 @@ from t2t.model.copying import Copier, copied_tags, tags_of_previous
 from t2t.model.dropout import Dropout
 from t2t.model.embeddings import TagEmbedding, WordEmbedding, Words
 from t2t.model.encoders import ENCODERS, Encoding, LSTMState
+from t2t.model.starting import field_log_frequencies, start_embeddings, word_log_frequencies
 from t2t.model.stepping import Reply, Rows, State, Stepper
 from t2t.model.supervision import Labeller, MultiLabel, loss_weights_of
 from t2t_kernels import FieldGatedLSTM, Linear, PackedLinear, Ragged, choose_backend, linear_cross_entropy, linear_top_k
@@ -47,7 +48,7 @@ class TableToText(TextModel):
         self.output = nn.Linear(hidden, vocabulary.word_count)
         self.copier = Copier(hidden) if settings.copying else None
 
-        self.labeller = Labeller(settings, vocabulary, backend) if settings.fields == "labelling" else None
+        self.labeller = Labeller(settings, vocabulary, backend) if settings.has_labeller else None
         self.text_encoder = (
             FieldGatedLSTM(settings.word_size, hidden, backend=backend) if settings.autoencoder_weight else None
         )
@@ -104,6 +105,7 @@ class TableToText(TextModel):
             self.output.weight,
             self.output.bias,
             batch.texts.targets,
+            label_smoothing=self.settings.label_smoothing if self.training else 0.0,
             sample=batch.sample,
             sparse=self.words.sparse,
             backend=self.backend,
@@ -115,17 +117,22 @@ class TableToText(TextModel):
         table_vectors, _ = memory.encoding.last
         losses = {}
         if self.text_encoder:
-            _, text_state = self.text_encoder.recur(words.per_token(self.text_encoder.project), batch.texts.layout)
-            text_vectors, _ = text_state
-            states = self._decode(batch, words, memory, text_state)
-            outputs = self._mix(states, torch.zeros_like(states))  # the auto-encoder attends to nothing
-            losses["autoencoder"] = self._word_losses(outputs, batch).sum()
+            text = Encoding(*self.text_encoder.recur(words.per_token(self.text_encoder.project), batch.texts.layout))
+            text_vectors, _ = text.last
+            losses["autoencoder"] = self._word_losses(self._rebuild(batch, words, memory, text), batch).sum()
             losses["distance"] = torch.linalg.vector_norm(table_vectors - text_vectors, dim=1).sum()
         if self.labeller:
             losses["labelling"] = self.labeller(memory.encoding.record_states, batch.tables)
         if self.multilabel:
             losses["multilabel"] = self.multilabel(table_vectors, batch.tables)
         return losses
+
+    def _rebuild(self, batch: Batch, words: Words, memory: Memory, text: Encoding) -> Tensor:
+        """The same decoder, on the text's encoding in place of the table's: [text tokens, hidden]."""
+        states = self._decode(batch, words, memory, text.last)
+        if not self.settings.autoencoder_attends:
+            return self._mix(states, torch.zeros_like(states))
+        return self._mix(states, self.attention.attend_to_text(states, text.states, batch.texts.layout))
 
     # The same model, one word at a time. csrc/runtime/decoder.h is its twin.
 
@@ -162,9 +169,7 @@ class TableToText(TextModel):
         for parameter in self.parameters():
             if parameter.dim() == 2:
                 nn.init.xavier_uniform_(parameter)
-        for module in self.modules():
-            if isinstance(module, nn.Embedding) and self.settings.embedding_spread:
-                nn.init.normal_(module.weight, std=self.settings.embedding_spread)
+        start_embeddings(self.modules(), self.settings.embedding_spread)
         if self.tags and self.tags.names:
             nn.init.zeros_(self.tags.names.weight)  # so that a part of a name that training never met adds nothing
 
@@ -173,10 +178,9 @@ class TableToText(TextModel):
         return [self.words.weight, self.output.weight]
 
     def start_from(self, corpus: Corpus) -> None:
-        if self.settings.unigram_bias:  # or the first steps saturate the network just to learn which words are common
-            words = self.vocabulary.word_ids(corpus.words)[corpus.text_symbols]
-            counts = torch.from_numpy(words).bincount(minlength=self.vocabulary.word_count) + 0.1
-            counts[END] += len(corpus)
-            self.output.bias.detach().copy_((counts / counts.sum()).log())
+        if self.settings.unigram_bias:
+            self.output.bias.detach().copy_(word_log_frequencies(corpus, self.vocabulary, self.settings.copying))
+            if self.labeller:
+                self.labeller.output.bias.detach().copy_(field_log_frequencies(corpus, self.vocabulary))
         if self.multilabel:
             self.multilabel.start_at_log_odds(corpus, self.vocabulary)

@@ -181,12 +181,12 @@ def _unplanned(splits: Splits, given: dict[str, Any], path: Path | None) -> Trai
 
 
 def _sized_by_vocabulary(settings: Settings, vocabulary: Vocabulary, given: Mapping[str, Any]) -> Settings:
-    sizes = settings_from_vocabulary(vocabulary) if settings.sized_by_data else {}
+    sizes = settings_from_vocabulary(vocabulary) if settings.sized_by_data and not settings.label_smoothing else {}
     return settings.updated({name: value for name, value in sizes.items() if name not in given})
 
 
 def _can_plan(settings: Settings) -> bool:
-    return settings.copying and settings.shuffle_records is None and settings.fields != "labelling"
+    return settings.copying and settings.shuffle_records is None and not settings.has_labeller
 
 
 def _vocabulary(train: Corpus, settings: Settings, source: Path | None) -> Vocabulary:

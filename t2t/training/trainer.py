@@ -19,6 +19,7 @@ from t2t.training.data import TrainingData
 from t2t.training.interruption import deferred_signals
 from t2t.training.learner import Learner
 from t2t.training.run_folder import Position, RunFolder
+from t2t.training.stalling import step_to_look_at, why_stalled
 from t2t.training.validation import Validator
 
 log = logging.getLogger(__name__)
@@ -78,6 +79,7 @@ class Trainer:
         position = self.position
         learner = self.learner
         validate_every = settings.validate_every or learner.steps_per_epoch
+        early_step = step_to_look_at(learner)
         with deferred_signals() as signals, progress() as self.show:
             for examples in learner.batches(position.step):
                 done = 1 if self._out_of_patience() else self._done() if position.step else 0
@@ -93,6 +95,8 @@ class Trainer:
                 position.step += 1
                 if len(self.unreported) >= STEPS_BETWEEN_REPORTS[self.model.device.type]:
                     self._report()
+                if position.step == early_step and (reason := why_stalled(learner)):
+                    log.warning("After %d steps this run is hardly learning. %s", position.step, reason)
                 if position.step % validate_every == 0:
                     self._evaluate()
                 if time.monotonic() - self.saved_at > SECONDS_BETWEEN_SAVES:
@@ -170,7 +174,14 @@ class Trainer:
         position.history.append(entry)
         if self.board:
             self.board(entry)
-        names = ("loss", "valid_loss", "valid_bleu", "valid_bleu_tokens", "valid_label_accuracy")
+        names = (
+            "loss",
+            "valid_loss",
+            "valid_bleu",
+            "valid_bleu_tokens",
+            "valid_replaced_words",
+            "valid_label_accuracy",
+        )
         shown = [name for name in names if name in entry]
         log.info(
             "step %d  epoch %.1f  %s", position.step, entry["epoch"], "  ".join(f"{n} {entry[n]:.2f}" for n in shown)

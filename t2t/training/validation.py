@@ -12,6 +12,7 @@ import torch
 from t2t.data.arrays import similar_length_batches
 from t2t.data.references import references_of
 from t2t.data.tokens import detokenize
+from t2t.data.vocabulary import UNKNOWN
 from t2t.inference.engine import Engine
 from t2t.inference.generation import generate
 from t2t.inference.labels import label_accuracy
@@ -79,7 +80,10 @@ class Validator:
         self.engine = None
 
     def __call__(self) -> dict[str, float]:
-        """Each loss per token, the label accuracy, and BLEU: greedy, or of the best beam if that is to be tuned."""
+        """Each loss per token, the label accuracy, BLEU, and the percentage of written words that were unknown ones.
+
+        The search is greedy, or the best beam if that is to be tuned.
+        """
         settings = self.model.settings
         engine = self._current_engine()
         scores = self.losses()
@@ -119,10 +123,19 @@ class Validator:
         plain = engine.settings.updated({"length_penalty": 0.0})
         search = search_of(plain, beam, n_best=beam, batch_size=128)
         texts = {penalty: [""] * len(self.tables) for penalty in penalties}
+        written: dict[float, Counter[int]] = {penalty: Counter() for penalty in penalties}
         for example, table, hypotheses in engine.search(engine.batcher(self.tables), search):
             for penalty in penalties if hypotheses else ():
-                texts[penalty][example] = detokenize(tokens_of(best_of(hypotheses, penalty), table, engine.vocabulary))
-        return [Trial({"beam": beam, "length_penalty": penalty}, self._bleu(texts[penalty])) for penalty in penalties]
+                best = best_of(hypotheses, penalty)
+                texts[penalty][example] = detokenize(tokens_of(best, table, engine.vocabulary))
+                written[penalty].update(best.ids)
+        return [
+            Trial(
+                {"beam": beam, "length_penalty": penalty},
+                self._bleu(texts[penalty]) | {"replaced_words": 100 * ids[UNKNOWN] / max(ids.total(), 1)},
+            )
+            for penalty, ids in written.items()
+        ]
 
     def _bleu(self, texts: list[str]) -> dict[str, float]:
         return {name: scorer.score(texts) for name, scorer in self.scorers.items()}

@@ -90,9 +90,9 @@ def test_the_runtime_and_the_model_give_the_same_heat_maps(corpus, variant):
         np.testing.assert_allclose(found[name], weights, atol=1e-4)
 
 
-@pytest.mark.parametrize("labeller", ["mlp", "crf"])
-def test_the_runtime_and_the_model_give_the_same_labels(corpus, labeller):
-    runtime, reference = twins(corpus, preset="labelling", labeller=labeller)
+@pytest.mark.parametrize("changes", [{}, {"labeller": "crf"}, {"fields": "gating", "labelling": True}], ids=str)
+def test_the_runtime_and_the_model_give_the_same_labels(corpus, changes):
+    runtime, reference = twins(corpus, preset="labelling", **changes)
     tables = runtime.batcher(corpus).tables(corpus)
     np.testing.assert_allclose(runtime.label_scores(tables), reference.label_scores(tables), atol=1e-4)
     assert predict_labels(runtime, tables).tolist() == predict_labels(reference, tables).tolist()

@@ -5,6 +5,7 @@ import math
 
 import pytest
 import torch
+import torch.nn.functional as F
 
 from t2t.config.settings import Settings
 from t2t.data.corpus import Corpus, Example
@@ -25,14 +26,15 @@ def run_lstm(lstm, inputs, state=None):
     return stock(inputs, state)
 
 
-def test_each_loss_equals_its_equation():
-    model = tiny_model(TWO, "hierarchical", min_tables=1)
+@pytest.mark.parametrize("usual", [True, False], ids=["the usual readings", "the others"])
+def test_each_loss_equals_its_equation(usual):
+    model = tiny_model(TWO, "hierarchical", min_tables=1, autoencoder_attends=usual, multilabel_per_record=usual)
     model.start_from(TWO)
     batch = batch_of(model, TWO, [0])
     words, targets, fields = model.words(batch.texts.inputs), batch.texts.targets, batch.tables.record_fields
     h, _ = run_lstm(model.encoder.lstm, model.words(batch.tables.words))
     records, table_state = run_lstm(model.encoder.records, h[[1, 2, 3]])
-    _, text_state = run_lstm(model.text_encoder, words)
+    text, text_state = run_lstm(model.text_encoder, words)
 
     def g(score, keys, s):
         return (score.key(keys) + score.query(s)).tanh() @ score.v.weight[0]
@@ -44,6 +46,9 @@ def test_each_loss_equals_its_equation():
         gamma, word_scores = g(model.attention.record, records, s).softmax(0), g(model.attention.word, h, s)
         return torch.cat([gamma[r] * part.softmax(0) for r, part in enumerate(word_scores.split([2, 1, 1]))]) @ h
 
+    def attend_to_text(s):
+        return g(model.attention.word, text, s).softmax(0) @ text if usual else torch.zeros(20)
+
     def mlp(module, state):
         return module.output(module.hidden(state).tanh())
 
@@ -53,12 +58,13 @@ def test_each_loss_equals_its_equation():
     )
     expected = {
         "text": sum(cost(s, attend(s), target) for s, target in from_table),
-        "autoencoder": sum(cost(s, torch.zeros(20), target) for s, target in from_text),
+        "autoencoder": sum(cost(s, attend_to_text(s), target) for s, target in from_text),
         "distance": (table_state[0] - text_state[0]).square().sum().sqrt(),
         "labelling": sum(
             -mlp(model.labeller, state).softmax(0)[f].log() for state, f in zip(records, fields, strict=True)
         ),
-        "multilabel": sum(-(p if field in fields else 1 - p).log() for field, p in enumerate(present)),
+        "multilabel": sum(-(p if field in fields else 1 - p).log() for field, p in enumerate(present))
+        / (3 if usual else 1),
     }
     torch.testing.assert_close(model(batch), expected)
     assert model.loss_weights == {
@@ -69,6 +75,32 @@ def test_each_loss_equals_its_equation():
         "multilabel": 0.5,
     }
     assert model.multilabel.output.bias.tolist() == pytest.approx([math.log(0.2), math.log(5), 0, 0])
+
+
+def test_under_dual_attention_the_auto_encoder_attends_by_words_alone():
+    attention = tiny_model(TWO, autoencoder_weight=0.5, min_tables=1).attention
+    states, values = torch.randn(2, 5, 20)
+    queries, keys = attention.word_query(states).tanh(), attention.word_key(values).tanh()
+    expected = [(queries[text] @ keys[text].T).softmax(1) @ values[text] for text in (slice(0, 3), slice(3, 5))]
+    found = attention.attend_to_text(states, values, Ragged.from_lengths([3, 2]))
+    torch.testing.assert_close(found, torch.cat(expected))
+
+
+@pytest.mark.parametrize("fields", ["concatenation", "gating"])
+def test_the_labelling_loss_joins_any_way_of_feeding_fields(fields):
+    model = tiny_model(TWO, "coarse-to-fine", fields=fields, labelling=True, min_tables=1)
+    assert model.loss_weights == {"text": 1, "labelling": 0.3}
+    model(batch_of(model, TWO, [0, 1]))["labelling"].backward()
+    assert model.tags.field.weight.grad.any()
+
+
+def test_label_smoothing_is_torchs_in_training_and_off_in_validation():
+    model = tiny_model(TWO, label_smoothing=0.2, min_tables=1)
+    batch = batch_of(model, TWO, [0, 1])
+    logits = model.output(model.outputs_for(batch))
+    for is_training, smoothing in ((True, 0.2), (False, 0.0)):
+        expected = F.cross_entropy(logits, batch.texts.targets, reduction="sum", label_smoothing=smoothing)
+        torch.testing.assert_close(model.train(is_training)(batch)["text"], expected)
 
 
 def test_the_distances_gradient_is_finite_at_zero():
@@ -119,6 +151,8 @@ def test_the_bidirectional_encoder_equals_nn_lstm(corpus):
     ("changes", "reason"),
     [
         ({"fields": "labelling"}, "only --encoder two-level"),
+        ({"labelling": True}, "only --encoder two-level"),
+        ({"label_smoothing": 0.1, "sampled_words": 9}, "needs --sampled-words 0"),
         ({"attention": "coarse-to-fine"}, "only --encoder two-level"),
         ({"labeller": "crf"}, "need --fields labelling"),
         ({"distance_weight": 0.3}, "needs --autoencoder-weight"),

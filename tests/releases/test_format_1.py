@@ -53,5 +53,7 @@ def test_later_settings_do_not_leak_into_a_configuration(folder, preset):
     saved = json.loads((folder / "config.json").read_text())
     assert set(asdict(Settings())) - set(saved) == set(LATER_SETTINGS)
     defaults = {name: getattr(Settings, name) for name in LATER_SETTINGS}
+    if folder.name == "hierarchical":
+        defaults |= {"autoencoder_attends": False, "multilabel_per_record": False}
     assert defaults.items() <= choose_settings(preset, folder / "config.json", {}, None).items()
     assert defaults.items() <= choose_settings(preset, None, {}, folder).items()

@@ -1,22 +1,34 @@
 """What the comparison systems share. Each gives a whole distribution over the next id: the vocabulary's words, and for
 one that copies an id for each place in the table (see `extended_ids`)."""
 
+import math
 from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from t2t.data.arrays import extended_ids
+from t2t.data.corpus import Corpus
 from t2t.data.vocabulary import PAD, START, UNKNOWN
 from t2t.model.base import TextModel
 from t2t.model.batch import Batch, Tables
 from t2t.model.copying import matching_cells
+from t2t.model.starting import word_log_frequencies
 from t2t.model.stepping import Reply, Rows, State, Stepper
 
 
 class DenseModel(TextModel):
     copies = True
+    output: nn.Linear  # of a neural one
+
+    def start_from(self, corpus: Corpus) -> None:
+        if not self.settings.unigram_bias:
+            return
+        bias = word_log_frequencies(corpus, self.vocabulary)  # of copied words too, whose copy scores are added to it
+        if self.copies:  # a cell's own id has no bias, so this lets the vocabulary weigh as much as all the cells
+            bias += math.log(corpus.table_lengths.mean())
+        self.output.bias.detach().copy_(bias)
 
     def stepper(self) -> Stepper:
         return Stepper(self.start, self.step, self.copies)

@@ -10,6 +10,7 @@ from t2t.data.vocabulary import Vocabulary
 from t2t.model.batch import Tables
 from t2t.model.comparison.dense import WindowModel, with_copy_scores
 from t2t.model.dropout import Dropout
+from t2t.model.starting import start_embeddings
 from t2t.model.stepping import Rows
 from t2t_kernels import linear_cross_entropy
 
@@ -27,6 +28,7 @@ class NLM(WindowModel):
         self.dropout = Dropout(settings.dropout)
         self.hidden = nn.Linear(self.window * settings.word_size, settings.hidden_size)
         self.output = nn.Linear(settings.hidden_size, vocabulary.word_count)
+        start_embeddings(self.modules(), settings.embedding_spread)
 
     def from_words(self, contexts: Tensor) -> Tensor:
         return self.hidden(self.dropout(self.words(self.known(contexts))).flatten(1))
@@ -83,6 +85,7 @@ class TableNLM(NLM):
         self.from_local = nn.Linear(self.window * 2 * size, hidden, False)
         self.from_whole = nn.Linear(2 * whole, hidden, False)
         self.copy = nn.Linear(2 * size, hidden)
+        start_embeddings(self.modules(), settings.embedding_spread)
 
     def remember(self, tables: Tables) -> Conditions:
         layout = tables.layout

@@ -13,6 +13,7 @@ from t2t.model.comparison.dense import DenseModel, with_copy_scores
 from t2t.model.dropout import Dropout
 from t2t.model.embeddings import WordEmbedding
 from t2t.model.encoders import BidirectionalEncoder
+from t2t.model.starting import start_embeddings
 from t2t.model.stepping import Rows, State
 from t2t_kernels import FieldGatedLSTM
 
@@ -45,6 +46,7 @@ class OrderPlanning(DenseModel):
         self.copy = nn.Linear(hidden, hidden)
         self.output = nn.Linear(hidden, vocabulary.word_count)
         self.dropout = Dropout(settings.dropout)
+        start_embeddings([self.words, self.fields], settings.embedding_spread)
 
     def start(self, tables: Tables) -> tuple[Memory, State]:
         layout = tables.layout
