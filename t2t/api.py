@@ -183,9 +183,10 @@ def reproduce_table(
     rows: Sequence[str] = (),
     add: "Mapping[str, type[TableToText]] | None" = None,
     preset: str = "structure-aware",
-    seeds: int = 3,
+    seeds: int | None = None,
     out: PathLike = "runs/reproduce",
     config: PathLike | None = None,
+    search: PathLike | None = None,
     backend: str = "auto",
     device: str = "auto",
     precision: str = "auto",
@@ -198,13 +199,15 @@ def reproduce_table(
     """
     let_openmp_sleep()
     with needing_packages("Training"):
-        from t2t.experiments.paper_tables import Row
         from t2t.experiments.reproduction import Reproduction, choose_tables, settings_for_every_row
+        from t2t.experiments.rows import Row
+        from t2t.experiments.tuning import read_grid
         from t2t.model.placement import Placement
 
     added = [Row(f"added-{name}", preset_settings(preset), {}, kind) for name, kind in (add or {}).items()]
     overrides = settings_for_every_row(Path(config) if config else None) | settings
     placement = Placement(Hardware(backend, device, precision, threads))
-    work = Reproduction(Path(data), Path(out), overrides, placement, ProgressDisplay)
+    grid = read_grid(Path(search) if search else None)
+    work = Reproduction(Path(data), Path(out), overrides, placement, ProgressDisplay, grid=grid)
     with placement.threads():
-        return "\n".join(work.table(number, each, seeds) for number, each in choose_tables(table, rows, added).items())
+        return "\n".join(work.table(number, each) for number, each in choose_tables(table, rows, added, seeds).items())

@@ -40,7 +40,7 @@ def evaluate(
     *,
     hardware: Hardware,
 ) -> None:
-    """Score models, or files of predictions, with BLEU, ROUGE-4, PARENT and counts of facts."""
+    """Score models, or files of predictions, with BLEU, chrF, ROUGE-4, PARENT and counts of facts."""
     if not (model or predictions):
         raise InputError("Pass either --model MODEL or --predictions FILE, or several of them.")
     for source in [data, *(predictions or ())] if per_example else ():

@@ -17,9 +17,11 @@ from t2t.formats.files import UTF_8
 @cli.with_setting_flags
 @cli.with_hardware_flags
 def reproduce(
-    table: Annotated[str, Argument(help="Paper, then table: 1.3, 1.4, 2.2, 2.4, 2.6, 2.7, 2.9, or all.")],
+    table: Annotated[
+        str, Argument(help="Paper, then table: 1.1, 1.3, 1.4, 1.beams, 2.2, 2.4, 2.6, 2.7, 2.9, 2.weights, or all.")
+    ],
     data: Annotated[Path, Argument(help="A folder of splits.")],
-    seeds: Annotated[int, Option(min=1, help="Runs of each row.")] = 3,
+    seeds: Annotated[int | None, Option(min=1, help="Runs of each row. Default: 3 for paper 1, 5 for paper 2.")] = None,
     rows: Annotated[str, Option(help="Comma-separated names of the rows to run. Default: all.")] = "",
     add: Annotated[list[Path] | None, Option(help="A JSON configuration to add as a row. Repeatable.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List the runs with a time estimate.")] = False,
@@ -27,6 +29,9 @@ def reproduce(
         "runs/reproduce"
     ),
     config: Annotated[Path | None, Option(help="A JSON file of settings for every row. Flags override it.")] = None,
+    search: Annotated[
+        Path | None, Option(help="A JSON file of settings, each with values to try for every row.")
+    ] = None,
     encoding: cli.Encoding = UTF_8,
     *,
     hardware: Hardware,
@@ -35,24 +40,21 @@ def reproduce(
     """Train and score the rows of one of the papers' tables. Settings given as flags apply to every row."""
     process.prepare_to_train(hardware)
     from t2t.experiments.reproduction import Reproduction, choose_tables, row_of_config, settings_for_every_row
+    from t2t.experiments.tuning import read_grid
     from t2t.model.placement import Placement
     from t2t.training.ranks import rank_count
 
     if rank_count() > 1:
         raise InputError("reproduce does not run under torchrun. Start one for each GPU, with its own --rows.")
-    tables = choose_tables(table, rows.replace(",", " ").split(), list(map(row_of_config, add or [])))
+    tables = choose_tables(table, rows.replace(",", " ").split(), list(map(row_of_config, add or [])), seeds)
     overrides = settings_for_every_row(config) | cli.given(settings)
-    work = Reproduction(data, out, overrides, Placement(hardware), ProgressDisplay, encoding)
-    distinct = {row.name: row for each in tables.values() for row in each.rows}
-    to_do = {name: sum(not work.finished(row, run) for run in range(seeds)) for name, row in distinct.items()}
+    work = Reproduction(data, out, overrides, Placement(hardware), ProgressDisplay, encoding, read_grid(search))
     if dry_run:
         total = 0.0
-        for name, row in distinct.items():
-            shared = row.trained_as != name and row.trained_as in distinct
-            seconds = to_do[name] * work.estimate_seconds(row) if to_do[name] and not shared else 0
-            print(f"{name:50}{to_do[name]} of {seeds} runs to do   {timedelta(seconds=round(seconds))}")
+        for name, to_do, runs, seconds in work.pending(tables):
+            print(f"{name:50}{to_do} of {runs} runs to do   {timedelta(seconds=round(seconds))}")
             total += seconds
         print(f"About {timedelta(seconds=round(total))} of training, without validation. {work.caveat()}")
         return
     for number, each in tables.items():
-        print(work.table(number, each, seeds))
+        print(work.table(number, each))

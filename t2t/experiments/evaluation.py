@@ -56,9 +56,3 @@ class System:
         if self.texts is not None:
             for number, (text, scores) in enumerate(zip(self.texts, self.scores.by_table(), strict=True), 1):
                 yield {"table": number, "text": text} | scores
-
-
-def evaluate_model(
-    engine: Engine, corpus: Corpus, beam: int | None = None, resamples: int = 1000, counter: FactCounter | None = None
-) -> dict[str, Any]:
-    return System.of_model(engine, corpus, beam).summary(resamples, counter)

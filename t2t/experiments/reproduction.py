@@ -1,39 +1,24 @@
-"""Training and scoring the rows of the papers' tables, each run once."""
+"""From the number of one of the papers' tables to its reports."""
 
-import itertools
-import json
 import logging
-import math
-import time
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields, replace
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from t2t.config.groups import DataSettings
 from t2t.config.merging import read_config
-from t2t.config.migration import FORMAT_VERSION, migrate
 from t2t.config.settings import Settings
-from t2t.data.columns import Schema
-from t2t.data.corpus import Corpus
-from t2t.data.sources import read_corpus, split_to_score
-from t2t.data.splits import usable
 from t2t.errors import InputError
-from t2t.experiments import report
-from t2t.experiments.evaluation import evaluate_model
-from t2t.experiments.paper_tables import ROW_SETTINGS, TABLES, Row, Table
+from t2t.experiments import corpus_statistics, report, side_by_side
+from t2t.experiments.corpora import Corpora
+from t2t.experiments.paper_tables import STATISTICS, TABLES, Split, Table
+from t2t.experiments.rows import ROW_SETTINGS, Row
+from t2t.experiments.runs import Runs
+from t2t.experiments.tuning import Grid, best_of, candidates
 from t2t.formats.delimited import write_delimited
 from t2t.formats.files import UTF_8, write_text
-from t2t.formats.folders import require_split
-from t2t.inference.loading import load_engine
-from t2t.metrics.facts import FactCounter
-from t2t.model.building import build_model
 from t2t.model.placement import Placement
-from t2t.training.data import TrainingData, prepare_data
-from t2t.training.fit import fit
-from t2t.training.learner import Learner
-from t2t.training.ranks import Ranks
 from t2t.training.trainer import Progress, no_progress
 
 log = logging.getLogger(__name__)
@@ -41,21 +26,38 @@ log = logging.getLogger(__name__)
 WIKIBIO_EXAMPLES = 582_659
 
 
+class Pending(NamedTuple):
+    """What is left to do for a row."""
+
+    name: str
+    to_do: int
+    runs: int
+    seconds: float  # of training
+
+
 def row_of_config(path: Path) -> Row:
-    return Row(f"added-{path.parent.name if path.stem == 'config' else path.stem}", read_config(path), {})
+    return Row(f"added-{path.parent.name if path.stem == 'config' else path.stem}", read_config(path))
 
 
-def choose_tables(number: str, names: Sequence[str], added: list[Row]) -> dict[str, Table]:
-    if number != "all" and number not in TABLES:
-        raise InputError(f"There is no table {number!r}. Choose from {', '.join(TABLES)} and all.")
-    tables = TABLES if number == "all" else {number: TABLES[number]}
+def choose_tables(number: str, names: Sequence[str], added: list[Row], seeds: int | None) -> dict[str, Table]:
+    """The statistics are the table without rows. A sweep takes no added ones."""
+    every = {STATISTICS: Table("Paper 1, Table 1: the corpus", [], 0)} | TABLES
+    if number != "all" and number not in every:
+        raise InputError(f"There is no table {number!r}. Choose from {', '.join(every)} and all.")
+    tables = every if number == "all" else {number: every[number]}
     known = list(dict.fromkeys(row.name for table in tables.values() for row in table.rows))
     if unknown := [name for name in names if name not in known]:
-        raise InputError(f"There is no row named {unknown[0]!r} here. Choose from {', '.join(known)}.")
+        cure = f"Choose from {', '.join(known)}." if known else "This table has none, so leave --rows out."
+        raise InputError(f"There is no row named {unknown[0]!r} here. {cure}")
     if len({row.name for row in added}) < len(added):
         raise InputError("Two files of --add have the same name, which also names their row. Rename one.")
-    kept = {key: [row for row in table.rows if not names or row.name in names] for key, table in tables.items()}
-    return {key: Table(tables[key].title, rows + added) for key, rows in kept.items() if rows}
+    chosen = {}
+    for key, table in tables.items():
+        rows = [row for row in table.rows if not names or row.name in names]
+        if rows or not names:
+            more = added if rows and table.split == "test" else []
+            chosen[key] = table._replace(rows=rows + more, seeds=seeds or table.seeds)
+    return chosen
 
 
 def settings_for_every_row(config: Path | None) -> dict[str, Any]:
@@ -66,127 +68,87 @@ def settings_for_every_row(config: Path | None) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name not in ROW_SETTINGS}
 
 
-@dataclass
 class Reproduction:
-    data: Path
-    out: Path
-    overrides: dict[str, Any]
-    placement: Placement
-    progress: Progress = no_progress
-    encoding: str = UTF_8
+    def __init__(
+        self,
+        data: Path,
+        out: Path,
+        overrides: dict[str, Any],
+        placement: Placement,
+        progress: Progress = no_progress,
+        encoding: str = UTF_8,
+        grid: Grid | None = None,
+    ) -> None:
+        of_reading = {"field_names", "validate_every", *(entry.name for entry in fields(DataSettings))}
+        reading = Settings(**{name: value for name, value in overrides.items() if name in of_reading})
+        self.corpora = Corpora(data, reading, encoding)
+        self.runs = Runs(self.corpora, out, overrides, placement, progress)
+        self.out = out
+        self.grid = grid or {}
 
-    def __post_init__(self) -> None:
-        if not self.data.is_dir():
-            raise InputError(
-                f"{self.data} is not a folder. reproduce needs one with a training split and a split to score."
-            )
+    def tuned(self, row: Row) -> Row:
+        """With the grid's best values. The search's winner is also the row's first run."""
+        return best_of(self.runs, candidates(row, self.grid))
 
-    @cached_property
-    def schema(self) -> Schema:
-        given = {
-            entry.name: self.overrides[entry.name] for entry in fields(DataSettings) if entry.name in self.overrides
-        }
-        return Schema.of(DataSettings(**given), encoding=self.encoding)
-
-    @cached_property
-    def scored(self) -> Corpus:
-        path = split_to_score(self.data, schema=self.schema)
-        return usable(read_corpus(path, replace(self.schema, fields=self.training.fields, reads_unseen=True)), path)
-
-    @cached_property
-    def counter(self) -> FactCounter:
-        return FactCounter(self.scored)
-
-    @cached_property
-    def training(self) -> Corpus:
-        return read_corpus(require_split(self.data, "train"), self.schema)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return self.training.fingerprint() + self.scored.fingerprint()
-
-    def caveat(self) -> str:
-        """What a reader must know before setting the measured figures beside the published ones."""
-        scored = split_to_score(self.data, schema=self.schema)
-        notes = [f"{len(self.training):,} training examples of {self.data.name}, scored on {scored.name}."]
-        if len(self.training) != WIKIBIO_EXAMPLES or not self.training.pretokenized:
-            notes.append("This is not the whole of WikiBio, so the published figures cannot be compared with these.")
-        if self.overrides:
-            notes.append("Changed settings: " + ", ".join(f"{k} {v}" for k, v in self.overrides.items()) + ".")
-        return " ".join(notes)
-
-    def settings(self, row: Row, run: int) -> Settings:
-        """Each run has its own seed, and its own shuffle where records are shuffled."""
-        chosen = row.settings | self.overrides
-        seed = self.overrides.get("seed", 0) + run
-        shuffle = chosen.get("shuffle_records")
-        return Settings().updated(
-            chosen | {"seed": seed, "shuffle_records": None if shuffle is None else shuffle + run}
-        )
-
-    def finished(self, row: Row, run: int) -> dict[str, Any] | None:
-        path = self._scores_path(row, run)
-        saved = json.loads(path.read_text("utf-8")) if path.exists() else {}
-        return saved["scores"] if migrate(saved.get("run", {}), FORMAT_VERSION) == self._identity(row, run) else None
-
-    def scores(self, row: Row, run: int) -> dict[str, Any]:
-        if done := self.finished(row, run):
-            return done
-        settings, path = self.settings(row, run), self._scores_path(row, run)
-        log.info("== %s, seed %d", row.name, settings.seed)
-        fit(
-            self.data,
-            path.parent,
-            asdict(settings),
-            self.placement,
-            encoding=self.encoding,
-            resume=True,
-            model_class=row.model_class,
-            progress=self.progress,
-            tries_fast_paths=False,
-        )
-        scores = evaluate_model(
-            load_engine(path.parent, self.placement.for_generation().hardware.exact(), row.model_class),
-            self.scored,
-            settings.beam,
-            resamples=0,
-            counter=self.counter,
-        )
-        write_text(path, json.dumps({"scores": scores, "run": self._identity(row, run)}, indent=2))
-        return scores
-
-    def table(self, number: str, table: Table, seeds: int) -> str:
+    def table(self, number: str, table: Table) -> str:
         """Do the runs that are missing, write the reports, and return the Markdown."""
-        runs = {row.name: [self.scores(row, run) for run in range(seeds)] for row in table.rows}
-        page = report.markdown(table, runs, self.caveat())
-        write_text(self.out / f"table-{number}.md", page)
-        write_text(self.out / f"table-{number}.tex", report.latex(table, runs))
-        write_delimited(self.out / f"table-{number}.csv", report.grid(table, runs))
-        report.plot(table, runs, self.out / f"table-{number}.png")
+        stem = self.out / f"table-{number}"
+        if number == STATISTICS:
+            cells = corpus_statistics.cells(self.corpora)
+            self.out.mkdir(parents=True, exist_ok=True)
+            return self._write(stem, table.title, "Means over the examples.", cells, cells)
+        tuned = {row.name: self.tuned(row) for row in table.rows}
+        scores = {
+            name: [self.runs.scores(row, run, table.split) for run in range(table.seeds)] for name, row in tuned.items()
+        }
+        systems = {name: self.runs.system(row, 0, table.split) for name, row in tuned.items()}
+        write_text(Path(f"{stem}.html"), side_by_side.page(table.title, systems))
+        report.plot(table, scores, Path(f"{stem}.png"))
+        chosen = {name: {key: row.varied[key] for key in self.grid if key in row.varied} for name, row in tuned.items()}
+        note = f"{report.legend(table)} {self.caveat(table.split)}"
+        cells = report.with_chosen_values(report.cells(table, scores), chosen)
+        return self._write(
+            stem, table.title, note, cells, report.with_chosen_values(report.grid(table, scores), chosen)
+        )
+
+    def _write(self, stem: Path, title: str, note: str, cells: report.Cells, figures: report.Cells) -> str:
+        page = f"## {title}\n\n{note}\n\n{report.markdown(cells)}"
+        write_text(Path(f"{stem}.md"), page)
+        write_text(Path(f"{stem}.tex"), report.latex(cells))
+        write_delimited(Path(f"{stem}.csv"), figures)
         return page
 
-    @cached_property
-    def _sample(self) -> TrainingData:
-        return prepare_data(self.data, None, self.overrides, encoding=self.encoding)
+    def caveat(self, split: Split = "test") -> str:
+        """What a reader must know before setting the measured figures beside the published ones."""
+        corpora, overrides = self.corpora, self.runs.overrides
+        notes = [
+            f"{len(corpora.train):,} training examples of {corpora.folder.name}, scored on {corpora.name_of(split)}."
+        ]
+        if len(corpora.train) != WIKIBIO_EXAMPLES or not corpora.train.pretokenized:
+            notes.append("This is not the whole of WikiBio, so the published figures cannot be compared with these.")
+        if overrides:
+            notes.append("Changed settings: " + ", ".join(f"{k} {v}" for k, v in overrides.items()) + ".")
+        if self.grid:
+            notes.append("Searched: " + ", ".join(f"{k} in {v}" for k, v in self.grid.items()) + ".")
+        return " ".join(notes)
 
-    def estimate_seconds(self, row: Row) -> float:
-        """One run's training time, from a few real steps."""
-        data = self._sample
-        settings = self.settings(row, 0)
-        model = build_model(settings, data.vocabulary, self.placement.hardware.backend).to(self.placement.device)
-        if not list(model.parameters()):
-            return 0  # an n-gram model only counts
-        learner = Learner(model, data, self.placement, Ranks())
-        times = []
-        for number, examples in enumerate(itertools.islice(learner.batches(0), 4)):
-            start = time.perf_counter()
-            learner.learn(number, examples, 0)["loss"].item()
-            times.append(time.perf_counter() - start)
-        return min(learner.total_steps * sum(times[1:]) / 3, 60 * (settings.max_minutes or math.inf))
-
-    def _scores_path(self, row: Row, run: int) -> Path:
-        settings = self.settings(row, run)
-        return self.out / row.trained_as / f"seed-{settings.seed}" / f"scores-beam-{settings.beam}.json"
-
-    def _identity(self, row: Row, run: int) -> dict[str, Any]:
-        return asdict(self.settings(row, run)) | {"data": self.fingerprint}
+    def pending(self, tables: dict[str, Table]) -> Iterator[Pending]:
+        """For each distinct row. A model that several share counts for the first."""
+        trained: set[Path] = set()
+        by_seeds = sorted(tables.values(), key=lambda table: table.seeds)
+        distinct = {row.name: (row, table) for table in by_seeds for row in table.rows}
+        for row, table in distinct.values():
+            options = candidates(row, self.grid)
+            search: list[tuple[Row, int, Split]] = [(each, 0, "valid") for each in options if len(options) > 1]
+            is_decided = all(self.runs.is_done(*trial) for trial in search)
+            winner = self.tuned(row) if is_decided else options[0]
+            steps = search + [(winner, run, table.split) for run in range(table.seeds)]
+            folders = {self.runs.folder(each, run) for each, run, _ in steps}
+            to_do = {
+                self.runs.folder(each, run) for each, run, split in steps if not self.runs.is_done(each, run, split)
+            }
+            fresh = to_do - trained
+            trained |= folders
+            yield Pending(
+                row.name, len(to_do), len(folders), len(fresh) * self.runs.estimate_seconds(row) if fresh else 0
+            )

@@ -1,11 +1,11 @@
-"""sacrebleu's corpus BLEU, ignoring case, as statistics per table that can be resampled."""
+"""sacrebleu's corpus BLEU and chrF, ignoring case, as statistics per table that can be resampled."""
 
 import itertools
 from collections.abc import Sequence
 
 import numpy as np
 import regex
-from sacrebleu.metrics import BLEU
+from sacrebleu.metrics import BLEU, CHRF
 
 _HAN = regex.compile(r"\p{Han}")
 _OTHER_UNSPACED = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]")
@@ -21,12 +21,12 @@ def tokenizers_for(references: Sequence[Sequence[str]]) -> dict[str, str]:
     return dict.fromkeys(("bleu", "bleu_tokens"), "char" if others > han / 10 else "zh")
 
 
-class Bleu:
-    """`13a` tokens give `bleu`, and `none`, which splits on white space, gives `bleu_tokens`."""
+def _streams(references: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
+    return list(itertools.zip_longest(*references))  # sacrebleu takes None for a missing reference
 
-    def __init__(self, references: Sequence[Sequence[str]], tokenize: str) -> None:
-        streams = list(itertools.zip_longest(*references))  # sacrebleu takes None for a missing reference
-        self.scorer = BLEU(lowercase=True, force=True, tokenize=tokenize, references=streams)
+
+class CorpusMetric:
+    scorer: BLEU | CHRF
 
     def statistics(self, predictions: Sequence[str]) -> np.ndarray:
         # These two methods are the ones that sacrebleu's own significance tests are built on.
@@ -47,3 +47,15 @@ class Bleu:
     @property
     def signature(self) -> str:
         return str(self.scorer.get_signature())
+
+
+class Bleu(CorpusMetric):
+    """`13a` tokens give `bleu`, and `none`, which splits on white space, gives `bleu_tokens`."""
+
+    def __init__(self, references: Sequence[Sequence[str]], tokenize: str) -> None:
+        self.scorer = BLEU(lowercase=True, force=True, tokenize=tokenize, references=_streams(references))
+
+
+class Chrf(CorpusMetric):
+    def __init__(self, references: Sequence[Sequence[str]]) -> None:
+        self.scorer = CHRF(lowercase=True, references=_streams(references))

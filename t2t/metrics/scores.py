@@ -1,6 +1,7 @@
 """All the metrics for a set of predictions, with bootstrap intervals, and a paired test between two systems."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,12 @@ import numpy as np
 from t2t.data.corpus import Corpus
 from t2t.data.references import References
 from t2t.data.tokens import bare, tokenize
-from t2t.metrics.bleu import Bleu, tokenizers_for
+from t2t.metrics.bleu import Bleu, Chrf, CorpusMetric, tokenizers_for
 from t2t.metrics.parent import parent
 from t2t.metrics.rouge import ascii_stems, rouge4
 
 MEANS = ("rouge4", "parent", "parent_precision", "parent_recall")
-METRICS = ("bleu", "bleu_tokens", *MEANS)
+METRICS = ("bleu", "bleu_tokens", "chrf", *MEANS)
 
 
 def per_table_scores(predictions: Sequence[str], corpus: Corpus, references: References) -> np.ndarray:
@@ -33,25 +34,29 @@ def per_table_scores(predictions: Sequence[str], corpus: Corpus, references: Ref
     return np.array(rows)
 
 
-def _bleu_statistics(predictions: Sequence[str], references: References, tokens: str) -> np.ndarray:
+def _statistics(predictions: Sequence[str], references: References, metric: Callable[..., CorpusMetric]) -> np.ndarray:
     """In chunks, since a scorer holds the n-grams of all its references."""
     chunks = [slice(start, start + 200) for start in range(0, len(predictions), 200)]
-    return np.vstack([Bleu(references.texts[chunk], tokens).statistics(predictions[chunk]) for chunk in chunks])
+    return np.vstack([metric(references.texts[chunk]).statistics(predictions[chunk]) for chunk in chunks])
 
 
 class Scores:
     """Of one prediction for each table of `references`, as statistics that can be resampled."""
 
     def __init__(self, predictions: Sequence[str], corpus: Corpus, references: References) -> None:
-        tokenizers = tokenizers_for(references.texts)
-        parts = [_bleu_statistics(predictions, references, tokens) for tokens in tokenizers.values()]
-        # The signature tells of the references only how many a table has, so one table for each number serves.
-        self.bleu = Bleu(list({len(texts): texts for texts in references.texts}.values()), tokenizers["bleu"])
+        metrics: list[Callable[..., CorpusMetric]]
+        metrics = [*(partial(Bleu, tokenize=tokens) for tokens in tokenizers_for(references.texts).values()), Chrf]
+        parts = [_statistics(predictions, references, metric) for metric in metrics]
+        # A signature tells of the references only how many a table has, so one table for each number serves.
+        sample = list({len(texts): texts for texts in references.texts}.values())
+        self.scorers = [metric(sample) for metric in metrics]
+        self.ends = np.cumsum([part.shape[1] for part in parts])
         self.statistics = np.hstack([*parts, per_table_scores(predictions, corpus, references)])
 
     def _from_totals(self, totals: np.ndarray, count: int) -> list[float]:
-        bleus = map(self.bleu.from_totals, np.split(totals[: -len(MEANS)], 2))
-        return [*bleus, *(100 * totals[-len(MEANS) :] / count).tolist()]
+        *parts, sums = np.split(totals, self.ends)
+        scores = [scorer.from_totals(part) for scorer, part in zip(self.scorers, parts, strict=True)]
+        return [*scores, *(100 * sums / count).tolist()]
 
     def overall(self) -> np.ndarray:
         return np.array(self._from_totals(self.statistics.sum(0), len(self.statistics)))
@@ -72,7 +77,7 @@ class Scores:
         if resamples:
             bounds = np.percentile(self.resampled(resamples), [2.5, 97.5], axis=0)
             result["intervals"] = dict(zip(METRICS, bounds.T.tolist(), strict=True))
-        return result | {"tables": len(self.statistics), "bleu_signature": self.bleu.signature}
+        return result | {"tables": len(self.statistics), "bleu_signature": self.scorers[0].signature}
 
     def p_values(self, other: "Scores", resamples: int) -> dict[str, float]:
         """The paired bootstrap, two-sided: how often a resampled difference strays as far as the real one is from 0."""

@@ -3,7 +3,7 @@ import math
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sacrebleu import corpus_bleu
+from sacrebleu import CHRF, corpus_bleu
 
 from t2t.data.references import references_of
 from t2t.metrics.bleu import Bleu
@@ -31,6 +31,15 @@ def test_tables_may_have_different_numbers_of_references():
     predictions, references = [PREDICTION, "a b c d e"], [[REFERENCE], ["a b c d", "b c d e"]]
     streams = [[REFERENCE, "a b c d"], [REFERENCE, "b c d e"]]
     assert Bleu(references, "13a").score(predictions) == pytest.approx(corpus_bleu(predictions, streams).score)
+
+
+def test_chrf_is_sacrebleus_without_case(corpus):
+    references = references_of(corpus)
+    predictions = [texts[0][: 20 + n].upper() for n, texts in enumerate(references.texts)]
+    references.texts[0].append(predictions[0])
+    streams = [[texts[0] for texts in references.texts], [texts[-1] for texts in references.texts]]
+    expected = CHRF(lowercase=True).corpus_score(predictions, streams).score
+    assert score(predictions, corpus, references, 0)["chrf"] == pytest.approx(expected)
 
 
 def test_parent_worked_out():
