@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from bench.gpu_report import say
 from bench.plot import draw_decoding
 from bench.race import Race, heading
 from bench.workload import Workload
@@ -36,7 +37,7 @@ def finished_races():
 
 
 @pytest.fixture
-def race(benchmark, workload, finished_races, pytestconfig):
+def race(benchmark, workload, finished_races, pytestconfig, capsys):
     """Time functions of the round's number. pytest-benchmark records `fused`, and the rest run in its set-up."""
 
     def run(title, contenders, rounds=21, warm_up=(0, 0), **facts):
@@ -61,6 +62,9 @@ def race(benchmark, workload, finished_races, pytestconfig):
         benchmark.pedantic(result.time, setup=rivals, rounds=2 if workload.toy else rounds)
         benchmark.extra_info["seconds"] = result.seconds
         finished_races.append(result)
+        with capsys.disabled():
+            print()
+            say(result.in_one_line())
         if report := pytestconfig.option.report:
             report.parent.mkdir(parents=True, exist_ok=True)
             report.write_text("\n".join([heading(workload, finished_races), *(r.markdown() for r in finished_races)]))

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from bench.gpu_report import say
 from bench.gpu_stages import PYTHON, ROOT
 
 
@@ -22,8 +23,10 @@ def main() -> None:
     action = ["--version"] if "--rehearse" in sys.argv else ["build_ext", "--inplace"]
     subprocess.run([PYTHON, "setup.py", "-q", *action], cwd=linked_tree(ROOT / "build" / "gpu-check"), check=True)
     if shutil.which("nvidia-smi"):
-        subprocess.run(["nvidia-smi", "--query-gpu=name,driver_version,memory.total", "--format=csv"], check=True)
-    subprocess.run([PYTHON, "-m", "t2t.doctor"], check=True)
+        query = ["nvidia-smi", "--query-gpu=name,driver_version,memory.total", "--format=csv,noheader"]
+        say(subprocess.check_output(query, text=True).strip())
+    lines = subprocess.check_output([PYTHON, "-m", "t2t.doctor"], text=True).splitlines()
+    say("; ".join(" ".join(line.split()) for line in lines))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import t2t
+from bench.gpu_report import say
 from bench.workload import TOY
 from t2t.data.builtin import invented_people
 
@@ -32,9 +33,8 @@ def main() -> None:
         log = list(map(json.loads, Path(out, "metrics.jsonl").read_text().splitlines()))
         results = t2t.load(out, **hardware).generate(invented_people(2, seed=1), beam=2)
     losses = [entry["valid_loss"] for entry in log]
-    print(
-        f"{len(losses)} validations, from a loss of {losses[0]:.3f} to {losses[-1]:.3f}. It writes: {results[0].text}"
-    )
+    kind = ", ".join([options.preset, options.backend, *["sampled"] * bool(options.sampled_words)])
+    say(f"{kind}: {len(losses)} validations, loss {losses[0]:.2f} to {losses[-1]:.2f}: {results[0].text[:50]}")
     if len(losses) != options.validations or (len(losses) > 1 and not losses[-1] < losses[0]):
         raise SystemExit("The validation loss did not fall.")
 

@@ -10,7 +10,8 @@ ROOT = Path(__file__).parent.parent
 PYTHON = sys.executable
 PYTEST = [PYTHON, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-m", ""]
 OPERATORS = sorted(path.parent.name for path in ROOT.glob("kernels/t2t_kernels/*/triton.py"))
-NAMES = ["build", "parity", "training", "step", "cudnn", "graphs", "operators", "sanitizer"]
+NAMES = ["build", "correctness", "recurrence", "profile", "step", "decoding", "operators", "sanitizer"]
+OUR_KERNELS = "regex=(forward|backward|top_k)_kernel$|run_items"
 
 
 class Stage(NamedTuple):
@@ -18,14 +19,12 @@ class Stage(NamedTuple):
     seconds: int
     commands: list[list[str]]
     variables: tuple[tuple[str, str], ...] = ()
-    lines: int = 2  # of a command's output, for the report, if it passes
     in_turn: bool = False  # and not side by side, which would spoil their timings
 
 
 @dataclass
 class Stages:
     rehearse: bool
-    out: Path
     data: Path | None
 
     def __post_init__(self) -> None:
@@ -34,22 +33,22 @@ class Stages:
 
     def in_order(self) -> list[Stage]:
         build = [PYTHON, "-m", "bench.gpu_build", *["--rehearse"] * self.rehearse]
-        step = self._bench("test_training_step.py", "3-step-figures.md", "-k", "structure")
-        cudnn = self._bench("test_operators.py", "4-cudnn-figures.md", "-k", "nn_lstm")
-        operators = self._bench("test_operators.py", "6-operators-figures.md", "-k", "not nn_lstm")
         # The sanitizer sees no bounds inside the caching allocator's blocks.
         uncached = (("PYTORCH_NO_CUDA_MEMORY_CACHING", "1"),)
-        # Each limit leaves room for a cold compile. The most valuable questions come first.
+        # The first stages compile, side by side, the kernels that the later ones time in turn.
         return [
-            Stage("build", 90, [build], lines=45),
-            Stage("parity", 90, self._parity()),
-            Stage("training", 80, self._end_to_end(), lines=5),
-            Stage("step", 100, [self._epoch(), step], in_turn=True),
-            Stage("cudnn", 40, [cudnn]),
-            Stage("graphs", 70, self._replay()),
-            Stage("operators", 60, [operators]),
-            Stage("sanitizer", 60, self._sanitized(), uncached),
+            Stage("build", 90, [build]),
+            Stage("correctness", 150, [*self._end_to_end(), *self._parity(), *self._replay()]),
+            Stage("recurrence", 35, [self._script("gpu_recurrence")]),
+            Stage("profile", 60, [self._script("gpu_profile")]),
+            Stage("step", 90, [self._bench("test_training_step.py", "structure")]),
+            Stage("decoding", 35, [self._script("gpu_decoding")]),
+            Stage("operators", 75, [self._bench("test_operators.py", "")]),
+            Stage("sanitizer", 55, self._sanitized(), uncached),
         ]
+
+    def _script(self, name: str) -> list[str]:
+        return [PYTHON, "-m", f"bench.{name}", "--device", self.device, *["--toy"] * self.rehearse]
 
     def _kernels(self, backend: str, dtype: str) -> list[str]:
         return [PYTHON, "-m", "bench.gpu_parity", self.device, backend, dtype, *["--toy"] * self.rehearse]
@@ -93,25 +92,13 @@ class Stages:
             *([*run, "--backend", backend, "--preset", preset] for backend in self.backends for preset in presets),
         ]
 
-    def _bench(self, suite: str, report: str, *selection: str) -> list[str]:
+    def _bench(self, suite: str, selection: str) -> list[str]:
         size = ["--toy"] if self.rehearse else ["--data", str(self.data)] if self.data else []
-        return [
-            *PYTEST,
-            "--device",
-            self.device,
-            *size,
-            f"bench/{suite}",
-            *selection,
-            "--report",
-            str(self.out / report),
-        ]
-
-    def _epoch(self) -> list[str]:
-        return [PYTHON, "-m", "bench.gpu_epoch", "--device", self.device, *(["--toy"] if self.rehearse else [])]
+        return [*PYTEST, "--device", self.device, *size, f"bench/{suite}", "-k", selection]
 
     def _sanitized(self) -> list[list[str]]:
-        commands = [self._kernels(backend, "float16") for backend in self.backends]
-        if self.rehearse:
-            return commands[-1:]
-        tools = [["compute-sanitizer", "--error-exitcode=1", f"--tool={tool}"] for tool in ("memcheck", "racecheck")]
-        return [[*tool, *command, "--once"] for tool in tools for command in commands]
+        commands = [[*self._kernels(backend, "bfloat16"), "--once"] for backend in self.backends]
+        if self.rehearse:  # Triton's interpreter has no bfloat16
+            return commands[1:]
+        sanitizer = ["compute-sanitizer", "--error-exitcode=1", "--kernel-name", OUR_KERNELS]
+        return [[*sanitizer, f"--tool={tool}", *command] for tool in ("memcheck", "racecheck") for command in commands]

@@ -51,6 +51,10 @@ class Race:
         work = {"arithmetic": (self.flops, self.matrix_rates), "memory": (self.streamed_bytes, self.memory_rates)}
         return {name: amount / statistics.harmonic_mean(rates) for name, (amount, rates) in work.items() if amount}
 
+    def in_one_line(self) -> str:
+        medians = (f"{name} {1e3 * statistics.median(seconds):.3g}" for name, seconds in self.seconds.items())
+        return f"{self.title}, median ms: {'; '.join(medians)}. {self.note}".rstrip()
+
     def markdown(self) -> str:
         columns = "Contender", "Median ms", "Quartiles", "Time / fused", "Examples/s", "Of limit", "Peak MB"
         lines = [f"## {self.title}", "", f"| {' | '.join(columns)} |", "|---" + "|---:" * 6 + "|"]

@@ -6,6 +6,7 @@ import torch.nn.functional as F
 
 from bench import builtin_operators as builtin
 from t2t.model.graphs import Recorder
+from t2t.model.padding import ALIGNMENT
 from t2t_kernels import FieldGatedLSTM, Ragged
 from t2t_kernels.backends import backend_for
 from t2t_kernels.parity import assert_parity
@@ -20,7 +21,8 @@ class Shapes:
         self.problems = Problems(self.device, self.dtype)
 
     def size(self, full):
-        return 8 if self.workload.toy else full
+        """A GPU trains at padded widths."""
+        return 8 if self.workload.toy else full + -full % ALIGNMENT if self.device.type == "cuda" else full
 
     def timed(self, function, *inputs, graphed=False, parameters=()):
         """Forward and backward of a function of fixed inputs, as a CUDA graph if asked."""

@@ -1,5 +1,6 @@
 """Fused operators for table-to-text models. They know tensors, and nothing of tables or text."""
 
+from t2t_kernels import backends, first_use
 from t2t_kernels.adam import clipped_adam
 from t2t_kernels.additive_scores.function import additive_scores
 from t2t_kernels.backends import BackendError, choose_backend, describe_backend
@@ -22,6 +23,8 @@ from t2t_kernels.ragged import Ragged
 from t2t_kernels.screened_top_k.fitting import fit_screen
 from t2t_kernels.screened_top_k.function import ScreenedLinear, screened_top_k
 from t2t_kernels.screened_top_k.reference import Screen
+
+backends.try_kernels_with(first_use)
 
 __all__ = [
     "IGNORED",

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from operator import index
-from types import ModuleType
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
@@ -27,6 +26,24 @@ _checking = threading.local()
 
 class BackendError(RuntimeError):
     """A back end that was asked for by name cannot run."""
+
+
+class FirstUse(Protocol):
+    """The trials of GPU kernels. They call the operators, which call this module, so the package hands them in."""
+
+    def failure(
+        self, backend: str, device: torch.device, dtype: torch.dtype, operator: str, *widths: Any
+    ) -> str | None: ...
+
+    def persistence_pays(self, device: torch.device, dtype: torch.dtype, hidden: int, fields: bool) -> bool: ...
+
+
+_first_use: FirstUse
+
+
+def try_kernels_with(first_use: FirstUse) -> None:
+    global _first_use
+    _first_use = first_use
 
 
 def _refusal(backend: str, device: torch.device, dtype: torch.dtype) -> str | None:
@@ -58,17 +75,18 @@ def obstacle(backend: str, device: torch.device, dtype: torch.dtype, *call: Any)
         return f"it did not load ({error}){cure}"
     if backend == "cpu" or not call:
         return None
-    with _trying_kernels() as first_use:
-        return first_use.failure(backend, device, dtype, *call)
+    with unchecked():
+        return _first_use.failure(backend, device, dtype, *call)
 
 
 @contextmanager
-def _trying_kernels() -> Iterator[ModuleType]:
-    _checking.active = True
+def unchecked() -> Iterator[None]:
+    """In this thread, a back end is taken as it is named. A trial calls the very back end that it is deciding on."""
+    before, _checking.active = getattr(_checking, "active", False), True
     try:
-        yield import_module("t2t_kernels.first_use")
+        yield
     finally:
-        _checking.active = False
+        _checking.active = before
 
 
 @functools.cache
@@ -88,14 +106,13 @@ def _choose(backend: str, device: torch.device, dtype: torch.dtype, *call: Any) 
     if causes:
         warnings.warn(f"{' '.join(causes)} Using the slower {candidate} back end.", stacklevel=4)
     if candidate == "triton" and call[:1] == ("field_gated_lstm",):
-        with _trying_kernels() as first_use:
-            return "triton:persistent" if first_use.persistence_pays(device, dtype, *call[1:]) else candidate
+        with unchecked():
+            return "triton:persistent" if _first_use.persistence_pays(device, dtype, *call[1:]) else candidate
     return candidate
 
 
 def choose_backend(backend: str, device: torch.device, dtype: torch.dtype, *call: Any) -> str:
     """The back end that such tensors run on: the one named, or what `auto` stands for."""
-    # The first-use check calls the operators, with the very back end that it is deciding on.
     return backend if getattr(_checking, "active", False) else _choose(backend, device, dtype, *call)
 
 

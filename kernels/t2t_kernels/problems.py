@@ -6,9 +6,20 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-import t2t_kernels as kernels
+from t2t_kernels.additive_scores.function import additive_scores
+from t2t_kernels.bfloat16 import bfloat16_products
+from t2t_kernels.coarse_to_fine.function import coarse_to_fine
+from t2t_kernels.dual_attention.function import dual_attention
+from t2t_kernels.field_gated_cell.function import field_gated_cell
+from t2t_kernels.field_gated_lstm.function import field_gated_lstm
 from t2t_kernels.linear.function import linear
+from t2t_kernels.linear_cross_entropy.function import linear_cross_entropy
+from t2t_kernels.linear_cross_entropy.sample import IGNORED, WordSample
+from t2t_kernels.linear_top_k.function import linear_top_k
 from t2t_kernels.parity import Problem
+from t2t_kernels.ragged import Ragged
+from t2t_kernels.screened_top_k.function import ScreenedLinear, screened_top_k
+from t2t_kernels.screened_top_k.reference import Screen
 
 # One small, awkward call of each operator.
 SMALL_SIZES = {
@@ -30,7 +41,7 @@ def with_bfloat16_products(problem: Problem) -> Problem:
     def call(backend: str, **inputs: Tensor) -> dict[str, Tensor]:
         if backend == "reference":
             return problem.call(backend, **inputs)
-        with kernels.bfloat16_products():
+        with bfloat16_products():
             outputs = problem.call(backend, **{name: x.float() for name, x in inputs.items()})
         return {name: output.to(dtypes[name]) for name, output in outputs.items()}
 
@@ -53,13 +64,13 @@ class Problems:
         values = values.to(self.device, dtype or self.dtype)[..., 0]
         return values.contiguous() if self.contiguous else values
 
-    def ragged(self, lengths: Sequence[int]) -> tuple[kernels.Ragged, int]:
-        layout = kernels.Ragged.from_lengths(lengths, self.device, max(lengths, default=0) + self.spare)
+    def ragged(self, lengths: Sequence[int]) -> tuple[Ragged, int]:
+        layout = Ragged.from_lengths(lengths, self.device, max(lengths, default=0) + self.spare)
         return layout, layout.tokens + self.spare
 
     def field_gated_cell(self, batch: int, hidden: int, fields: bool = True) -> Problem:
         def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
-            h, c = kernels.field_gated_cell(x["gates"], x["cell"], x.get("field_gates"), backend=backend)
+            h, c = field_gated_cell(x["gates"], x["cell"], x.get("field_gates"), backend=backend)
             return {"h": h, "c": c}
 
         inputs = {"gates": self.normal(batch, 4 * hidden), "cell": self.normal(batch, hidden, dtype=torch.float32)}
@@ -71,7 +82,7 @@ class Problems:
         layout, tokens = self.ragged(lengths)
 
         def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
-            states, (h, c) = kernels.field_gated_lstm(
+            states, (h, c) = field_gated_lstm(
                 x["gates"], x["weight"], layout, x.get("field_gates"), (x["h"], x["c"]), backend=backend
             )
             return {"states": states, "last h": h, "last c": c}
@@ -99,7 +110,7 @@ class Problems:
 
         def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
             pairs = x.get("field_queries"), x.get("field_keys")
-            context, gamma = kernels.dual_attention(
+            context, gamma = dual_attention(
                 x["queries"], x["keys"], x["values"], text, table, *pairs, scale=width**-0.5, backend=backend
             )
             return {"context": context, "gamma": gamma}
@@ -122,9 +133,7 @@ class Problems:
         (text, queries), (table, tokens) = self.ragged(text_lengths), self.ragged(table_lengths)
 
         def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
-            return {
-                "scores": kernels.additive_scores(x["queries"], x["keys"], x["vector"], text, table, backend=backend)
-            }
+            return {"scores": additive_scores(x["queries"], x["keys"], x["vector"], text, table, backend=backend)}
 
         inputs = {
             "queries": self.normal(queries, width),
@@ -144,7 +153,7 @@ class Problems:
 
         def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
             arguments = x["word_scores"], x["record_scores"], x["values"], text, records, record_tokens
-            context, alpha = kernels.coarse_to_fine(*arguments, within_records=within_records, backend=backend)
+            context, alpha = coarse_to_fine(*arguments, within_records=within_records, backend=backend)
             return {"context": context, "alpha": alpha}
 
         inputs = {
@@ -163,12 +172,10 @@ class Problems:
 
     def linear_cross_entropy(self, tokens: int, size: int, words: int) -> Problem:
         targets = torch.randint(words, (tokens + self.spare,), generator=self.generator).to(self.device)
-        targets[tokens:] = kernels.IGNORED
+        targets[tokens:] = IGNORED
 
         def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
-            return {
-                "losses": kernels.linear_cross_entropy(x["hidden"], x["weight"], x["bias"], targets, backend=backend)
-            }
+            return {"losses": linear_cross_entropy(x["hidden"], x["weight"], x["bias"], targets, backend=backend)}
 
         inputs = {
             "hidden": self.normal(len(targets), size),
@@ -184,16 +191,16 @@ class Problems:
         targets = torch.randint(words, (tokens + self.spare,), generator=self.generator)
         is_drawn[targets] = is_drawn[-1] = True
         log_chances = (-3 * torch.rand(words, generator=self.generator)).index_fill(0, targets, 0)
-        sample = kernels.WordSample(
+        sample = WordSample(
             torch.cat([is_drawn.nonzero()[:, 0], torch.full((self.spare,), words - 1)]).to(self.device),
             torch.cat([log_chances[is_drawn], torch.full((self.spare,), torch.inf)]).to(self.device),
         )
-        targets[tokens:] = kernels.IGNORED
+        targets[tokens:] = IGNORED
         targets = targets.to(self.device)
 
         def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
             layer = x["hidden"], x["weight"], x["bias"]
-            return {"losses": kernels.linear_cross_entropy(*layer, targets, sample=sample, backend=backend)}
+            return {"losses": linear_cross_entropy(*layer, targets, sample=sample, backend=backend)}
 
         return Problem(call, exact.inputs, exact.reduction)
 
@@ -206,8 +213,8 @@ class Problems:
         def call(backend: str, **x: Tensor) -> dict[str, Tensor]:
             layer = nn.Linear(size, words, device="meta")
             layer.weight, layer.bias = nn.Parameter(x["weight"]), nn.Parameter(x["bias"])
-            best = kernels.linear_top_k(x["hidden"], layer, k, banned, chosen, backend=backend)
-            rescored = kernels.linear_top_k(x["hidden"], layer, 1, None, best.words, backend=backend).chosen_scores
+            best = linear_top_k(x["hidden"], layer, k, banned, chosen, backend=backend)
+            rescored = linear_top_k(x["hidden"], layer, 1, None, best.words, backend=backend).chosen_scores
             scores = {"scores": best.scores, "scores of the words": rescored, "chosen scores": best.chosen_scores}
             return {name: score.masked_fill(score == -torch.inf, 1) for name, score in scores.items()}
 
@@ -220,12 +227,12 @@ class Problems:
         chosen = torch.randint(-1, words + 1, (rows, 4), generator=self.generator).to(self.device)
 
         def call(backend: str, hidden: Tensor, weight: Tensor, bias: Tensor, **screen: Tensor) -> dict[str, Tensor]:
-            layer = kernels.ScreenedLinear(weight, bias, kernels.Screen(**screen))
-            best = kernels.screened_top_k(hidden, layer, k, banned, chosen, backend=backend)
+            layer = ScreenedLinear(weight, bias, Screen(**screen))
+            best = screened_top_k(hidden, layer, k, banned, chosen, backend=backend)
             results = best._replace(words=best.words.to(hidden.dtype))._asdict()
             return {name: result.masked_fill(result == -torch.inf, 1) for name, result in results.items()}
 
-        screen = kernels.Screen(
+        screen = Screen(
             self.normal(rank, size, spread=size**-0.5),
             self.normal(rank),
             self.normal(tail, rank, spread=rank**-0.5),
