@@ -11,7 +11,7 @@ PYTHON = sys.executable
 PYTEST = [PYTHON, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-m", ""]
 OPERATORS = sorted(path.parent.name for path in ROOT.glob("kernels/t2t_kernels/*/triton.py"))
 NAMES = ["build", "correctness", "recurrence", "profile", "step", "decoding", "operators", "sanitizer"]
-OUR_KERNELS = "regex=(forward|backward|top_k)_kernel$|run_items"
+OUR_KERNELS = "regex=^[a-z_]+_kernel$|run_items"  # Triton does not mangle its names, as torch does
 
 
 class Stage(NamedTuple):

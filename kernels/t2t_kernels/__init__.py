@@ -13,7 +13,7 @@ from t2t_kernels.field_gated_lstm.function import field_gated_lstm
 from t2t_kernels.field_gated_lstm.module import FieldGatedLSTM
 from t2t_kernels.fusing import fuse_lstms, unfuse_lstms
 from t2t_kernels.linear.module import Linear
-from t2t_kernels.linear_cross_entropy.function import linear_cross_entropy
+from t2t_kernels.linear_cross_entropy.function import ALIGNED_WORDS, linear_cross_entropy
 from t2t_kernels.linear_cross_entropy.sample import IGNORED, WordSample
 from t2t_kernels.linear_top_k.function import linear_top_k
 from t2t_kernels.lstm import LSTM
@@ -27,6 +27,7 @@ from t2t_kernels.screened_top_k.reference import Screen
 backends.try_kernels_with(first_use)
 
 __all__ = [
+    "ALIGNED_WORDS",
     "IGNORED",
     "LSTM",
     "BackendError",

@@ -42,10 +42,12 @@ class DecodingCopy:
         self.source = source
         self.model = copy.deepcopy(source, {id(source.vocabulary): source.vocabulary}).requires_grad_(False).eval()
         self.padding = Padding(self.model)
+        for weight in self.model.output.parameters():  # a search has no use for the words that training adds
+            weight.data = weight.data[: source.vocabulary.word_count]
         for weight in multiplied_weights(self.model).values():
             weight.data = weight.data.to(dtype)
 
     @torch.no_grad()
     def refresh(self) -> None:
         for (name, source), target in zip(self.source.named_parameters(), self.model.parameters(), strict=True):
-            target.copy_(source if source.shape == target.shape else self.padding.add(name, source))
+            target.copy_(self.padding.add(name, source)[: len(target)])

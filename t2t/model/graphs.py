@@ -68,13 +68,13 @@ class Recorder:
             eager = self._warm_up(work)
             after = _Snapshot(state, self.device)
             try:
-                result = self._capture(work)
+                result = self._capture(work, self.pool)
                 before.restore()
                 self._graphs[-1].replay()
                 cause = _mismatch(tensors_of(result), tensors_of(eager), before, after)
             except RuntimeError as error:
                 cause = f"the capture failed ({error})"
-                _leave_capture_mode(torch.cuda.default_generators[torch.cuda.current_device()])
+                self._leave_capture_mode()
             after.restore()
         if cause:
             self._give_up(cause)
@@ -98,13 +98,18 @@ class Recorder:
         torch.cuda.current_stream().wait_stream(self.stream)
         return result
 
-    def _capture(self, work: Callable[[], Result]) -> Result:
+    def _capture(self, work: Callable[[], Result], pool: Any) -> Result:
         self._graphs.append(torch.cuda.CUDAGraph())
         # Other threads may go on with their own models meanwhile.
-        capture = torch.cuda.graph(self._graphs[-1], self.pool, self.stream, capture_error_mode="thread_local")
+        capture = torch.cuda.graph(self._graphs[-1], pool, self.stream, capture_error_mode="thread_local")
         # A capture that fails does not put the current stream back, so the outer context does.
         with _capturing, _without_garbage_collection(), torch.cuda.stream(self.stream), capture:
             return work()
+
+    def _leave_capture_mode(self) -> None:
+        """A failed capture leaves torch 2.11's generator marked as capturing (PyTorch 176752), and one that succeeds
+        clears the mark. Replacing the generator's state would not do, since other graphs hold the old one."""
+        self._capture(torch.zeros(1, device=self.device).zero_, torch.cuda.graph_pool_handle())
 
     def _give_up(self, cause: str) -> None:
         self.close()
@@ -113,11 +118,6 @@ class Recorder:
                 f"The {self.backend} back end cannot use CUDA graphs: {cause}. --backend auto would go on."
             )
         log.warning("Going on without CUDA graphs, which is slower, because %s.", cause)
-
-
-def _leave_capture_mode(generator: torch.Generator) -> None:
-    """After a failed capture, torch 2.11's generator refuses to draw (PyTorch 176752), until its state is replaced."""
-    generator.graphsafe_set_state(generator.clone_state())
 
 
 def _unused_stream(device: torch.device) -> "torch.cuda.Stream | None":

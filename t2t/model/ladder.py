@@ -14,7 +14,7 @@ from torch import Tensor
 from t2t.data.arrays import NO_SYMBOL, Batcher
 from t2t.data.vocabulary import PAD
 from t2t.model.batch import Batch, Tables, Texts
-from t2t_kernels import IGNORED, Ragged, WordSample
+from t2t_kernels import ALIGNED_WORDS, IGNORED, Ragged, WordSample
 
 TABLE_RUNGS, TEXT_RUNGS = 8, 7  # a graph for each pair
 
@@ -117,10 +117,11 @@ def _filled_sample(sample: WordSample, size: int) -> WordSample:
     return WordSample(words, _filled(sample.log_chances, size, torch.inf))
 
 
-def round_up(batch: Batch, sizes: Sizes, draws: int = 0) -> Batch:
-    """A sample has room for its `draws` and for a word from every target, so that it adds no rungs."""
+def round_up(batch: Batch, sizes: Sizes, draws: int = 0, ranks: int = 1) -> Batch:
+    """A sample has room for its `draws` and for a word from every rank's every target, so that it adds no rungs."""
     texts = batch.texts
     targets = sizes.rows * sizes.text_steps
+    words = ranks * targets + draws
     return Batch(
         round_up_tables(batch.tables, sizes.rows, sizes.table_steps, sizes.record_steps),
         Texts(
@@ -130,5 +131,5 @@ def round_up(batch: Batch, sizes: Sizes, draws: int = 0) -> Batch:
             input_symbols=_filled(texts.input_symbols, targets, NO_SYMBOL),
             target_symbols=_filled(texts.target_symbols, targets, NO_SYMBOL),
         ),
-        _filled_sample(batch.sample, targets + draws) if batch.sample else None,
+        _filled_sample(batch.sample, words + -words % ALIGNED_WORDS) if batch.sample else None,
     )

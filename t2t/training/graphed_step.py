@@ -2,11 +2,12 @@
 
 The host never waits for a step, so it cuts, pins and sends the next batches while the GPU works on this one.
 
-Several ranks may be on different rungs, and so record at different steps. Each therefore has a graph for its gradients
-and one for the update, and the sum over the ranks runs between them, outside any graph.
+With several ranks, each has a graph for its gradients and one for the update, and the sum over the ranks runs between
+them, outside any graph. All take the rung of the whole batch, since a step lasts as long as its slowest rank's.
 """
 
 import functools
+import math
 from collections.abc import Callable
 
 import torch
@@ -28,10 +29,12 @@ class GraphedStep:
         self.graphs: dict[Sizes, tuple[Tensor, Callable[[], Losses]]] = {}
         self.replay_update: Callable[[], Tensor] | None = None
 
-    def __call__(self, batch: Batch) -> Losses:
+    def __call__(self, batch: Batch, whole: Batch | None = None) -> Losses:
+        """`batch` is this rank's share of `whole`."""
         settings = self.step.model.settings
-        sizes = self.ladder.sizes_of(batch, settings.batch_size)
-        batch = round_up(batch, sizes, settings.sampled_words)
+        ranks = self.step.ranks.count
+        sizes = self.ladder.sizes_of(whole or batch, math.ceil(settings.batch_size / ranks))
+        batch = round_up(batch, sizes, settings.sampled_words, ranks)
         parts = [part.view(torch.int64) for part in tensors_of(batch)]  # all have 64 bits
         # One pinned buffer makes a batch one copy. torch keeps it from reuse until that copy has run.
         packed = torch.empty(sum(map(len, parts)), dtype=torch.int64, pin_memory=self.device.type == "cuda")
@@ -46,7 +49,7 @@ class GraphedStep:
             static = map_tensors(lambda part: next(views).view(part.dtype), batch)
             losses, replay = self._record(static)
             self.graphs[sizes] = inputs, replay
-        if self.step.ranks.count == 1:
+        if ranks == 1:
             return {name: loss.clone() for name, loss in losses.items()}
         losses = self.step.sum_over_ranks(losses)
         if self.replay_update:

@@ -76,8 +76,7 @@ class Learner:
         part = self.batcher.corpus.select(examples)
         if self.renamer:
             part = self.renamer(part, random)
-        batch = self.batcher.batch_of(part)
-        targets = batch.texts.targets.numpy()  # of every rank, so that all draw the same words
+        batch = whole = self.batcher.batch_of(part)
         if ranks.count > 1:
             # A rank that a short batch leaves idle must still join the sum, so it repeats one at no weight.
             mine = range(ranks.index, len(part), ranks.count)
@@ -86,8 +85,8 @@ class Learner:
         self.generator.manual_seed(int(random.integers(2**62)) + ranks.index)
         self.step.adam.rate.fill_(self.settings.learning_rate * self._rate_factor(done))
         if self.sampler:
-            batch.sample = self.sampler(targets, random)
-        return self.graphed_step(batch) if self.graphed_step else self.step(to_device(batch, self.device))
+            batch.sample = self.sampler(whole.texts.targets.numpy(), random)  # so that all ranks draw the same words
+        return self.graphed_step(batch, whole) if self.graphed_step else self.step(to_device(batch, self.device))
 
     def _rate_factor(self, done: float) -> float:
         if self.settings.schedule == "constant":

@@ -25,7 +25,7 @@ class TrainingStep:
         self.mean_text_length = mean_text_length
         self.placement = placement
         self.ranks = ranks or Ranks()
-        self.padding = Padding(model if placement.records_graphs else None)
+        self.padding = Padding(model if placement.records_graphs else None, not model.settings.sampled_words)
         kind = KernelAdam if placement.backend_of(model) == "cpu" else ClippedAdam
         self.adam = kind(list(model.parameters()), model.settings.learning_rate, model.settings.clip_norm, model.device)
         self.share = torch.ones((), device=model.device)  # the part of the step's examples that this rank has
@@ -106,11 +106,12 @@ class TrainingStep:
         return {name: self.padding.remove(name, tensor) for name, tensor in self.model.state_dict().items()}
 
     def load_weights(self, weights: dict[str, Tensor]) -> None:
-        self.model.load_state_dict({name: self.padding.add(name, tensor) for name, tensor in weights.items()})
+        self.model.load_state_dict({name: self.padding.add_to_weight(name, each) for name, each in weights.items()})
 
     def state_dict(self) -> dict[str, Tensor]:
         return {key: self.padding.remove(name, tensor) for key, name, tensor in self.saved_tensors()}
 
     def load_state_dict(self, tensors: dict[str, Tensor]) -> None:
         for key, name, tensor in self.saved_tensors():
-            tensor.copy_(self.padding.add(name, tensors[key]))
+            add = self.padding.add_to_weight if key.startswith("model.") else self.padding.add
+            tensor.copy_(add(name, tensors[key]))

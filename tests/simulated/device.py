@@ -21,6 +21,11 @@ class Stream:
         pass
 
 
+def draw_from(state):
+    if state["capturing"]:
+        raise RuntimeError("Offset increment outside graph capture encountered unexpectedly.")
+
+
 class Generator:
     """As in torch 2.11, a capture that fails leaves its state unusable."""
 
@@ -34,8 +39,7 @@ class Generator:
         self.state = state
 
     def set_state(self, state, device):
-        if self.state["capturing"]:
-            raise RuntimeError("Offset increment outside graph capture encountered unexpectedly.")
+        draw_from(self.state)
         torch.set_rng_state(state)
 
 
@@ -60,6 +64,7 @@ class Device:
         self.captures_under_way += 1
         graph.stream = stream
         graph.workspace = self.workspaces[stream]
+        graph.generator_state = self.generator.state
         self.generator.state["capturing"] = True
         try:
             with graph.recording.capturing():
@@ -101,6 +106,8 @@ class Graph:
     def replay(self):
         if self.workspace != self.device.workspaces[self.stream]:
             self.device.faults.append("a graph was replayed after its stream's workspace was freed")
+        if self.recording.draws:
+            draw_from(self.generator_state)
         self.device.replays += 1
         self.recording.replay()
 

@@ -75,6 +75,7 @@ class Recording(TorchDispatchMode):
         self.calls = []
         self.pool = {}  # what the capture allocated, which a graph owns
         self.overwritten = {}
+        self.draws = False  # random numbers
 
     def __torch_dispatch__(self, op, types, arguments=(), keywords=None):
         keywords = keywords or {}
@@ -83,6 +84,7 @@ class Recording(TorchDispatchMode):
         if op.namespace == "t2t" and arguments[0].startswith("triton"):
             with self:  # down to its launches
                 return op._op_dk(torch._C.DispatchKey.CompositeExplicitAutograd, *arguments, **keywords)
+        self.draws |= torch.Tag.nondeterministic_seeded in op.tags
         written = _written(op, arguments, keywords)
         self._keep_originals(written)
         result = op(*arguments, **keywords)

@@ -11,6 +11,7 @@ from t2t.config.hardware import Hardware
 from t2t.data.sources import read_corpus
 from t2t.formats.tensors import read_tensors
 from t2t.model.batch import TensorBatcher
+from t2t.model.graphs import Recorder
 from t2t.model.ladder import Ladder, best_rungs, round_up, rung
 from t2t.model.padding import Padding
 from t2t.model.placement import Placement
@@ -70,7 +71,8 @@ def test_padding_the_widths_changes_no_loss_or_gradient(corpus, variant):
     model = tiny_model(corpus, **variant).eval()
     batch = batch_of(model, corpus)
     expected = gradients(model, batch)
-    padding = Padding(model)
+    padding = Padding(model, vocabulary=True)
+    assert model.words.weight.shape[1] % 16 == len(model.output.weight) % 64 == 0
     assert model.decoder.weight_hh_l0.shape == (4 * 32, 32)
     padded = gradients(model, batch)
     found = {name: padding.remove(name, value) for name, value in padded.items()}
@@ -104,6 +106,17 @@ def test_a_run_with_padded_widths_saves_and_resumes_the_models_own(t2t, box_fold
 def test_a_run_with_padded_widths_tunes_its_search(t2t, box_folder, tmp_path, simulated_gpu):
     flags = "--backend", "reference", "--max-steps", 1, "--max-length", 2, "--max-table-tokens", 4, "--tune-search"
     assert "Best search" in t2t("train", box_folder, "--out", tmp_path, *TINY_FLAGS, *flags).err
+
+
+def test_a_failed_capture_leaves_other_graphs_drawing_from_the_seed(graphs_on, caplog):
+    ones = torch.ones(8, device=graphs_on)
+    _, replay = Recorder(ones.device, "triton").record(lambda: torch.rand_like(ones))
+    Recorder(ones.device).record(lambda: torch.rand_like(ones) * float(ones.sum()))
+    assert "the capture failed" in caplog.text
+    torch.manual_seed(1)
+    found = replay().clone()
+    torch.manual_seed(1)
+    assert found.equal(torch.rand_like(ones))
 
 
 def assert_replays_follow_eager_steps(corpus, device, backend, precision="fp32", **changes):

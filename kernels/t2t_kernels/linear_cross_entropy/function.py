@@ -12,6 +12,7 @@ from t2t_kernels.operators import autocast, check, check_shape, first_order, is_
 
 Reduction = Literal["none", "mean", "sum"]
 
+ALIGNED_WORDS = 64  # on a GPU, any other number of words costs padded copies of the weight at each call
 CHUNK_LOGITS = 1 << 25
 CPU_CHUNK_LOGITS = 7 << 20  # glibc maps a block of over 32 MB afresh each time, and its pages then fault
 FEWEST_CHUNK_TOKENS = 512  # fewer would not repay a pass over the weight's gradient
@@ -124,7 +125,7 @@ def linear_cross_entropy_forward(
     if backend.startswith("cpu"):
         filled = (tokens + 15) // 16 * 16  # whole vectors of every instruction set
         return losses, hidden.new_empty(words, filled), hidden.new_empty(2, filled)
-    return losses, hidden.new_empty(tokens, (words + 63) // 64 * 64), losses.new_empty(tokens, 2)
+    return losses, hidden.new_empty(tokens, words + -words % ALIGNED_WORDS), losses.new_empty(tokens, 2)
 
 
 @kernel_op

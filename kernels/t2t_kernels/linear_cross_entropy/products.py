@@ -10,7 +10,8 @@ from torch import Tensor
 
 
 def _widened(weight: Tensor, logits: Tensor) -> Tensor:
-    return F.pad(weight, (0, 0, 0, logits.shape[1] - weight.shape[0]))
+    added = logits.shape[1] - len(weight)
+    return F.pad(weight, (0, 0, 0, added)) if added else weight
 
 
 def compute_logits(hidden: Tensor, weight: Tensor, logits: Tensor) -> None:
@@ -19,4 +20,7 @@ def compute_logits(hidden: Tensor, weight: Tensor, logits: Tensor) -> None:
 
 def propagate(grad_logits: Tensor, hidden: Tensor, weight: Tensor, grad_hidden: Tensor, grad_weight: Tensor) -> None:
     torch.mm(grad_logits, _widened(weight, grad_logits), out=grad_hidden)
-    grad_weight.copy_((grad_logits.T @ hidden)[: len(weight)])
+    if grad_logits.shape[1] == len(weight):
+        torch.mm(grad_logits.T, hidden, out=grad_weight)
+    else:
+        grad_weight.copy_((grad_logits.T @ hidden)[: len(weight)])

@@ -58,7 +58,7 @@ def cross_entropy_backward_kernel(
 
 def _widened(bias: Tensor, stride: int) -> Tensor:
     """The logits' spare columns get no probability, so the kernels load whole vectors for any number of words."""
-    return F.pad(bias, (0, stride - len(bias)), value=-torch.inf)
+    return F.pad(bias, (0, stride - len(bias)), value=-torch.inf) if stride > len(bias) else bias
 
 
 def forward(
