@@ -1,6 +1,5 @@
 """An epoch of each paper's model on a corpus of WikiBio's shape, batch preparation included, and its time by kernel."""
 
-import itertools
 import re
 import time
 from collections import Counter
@@ -53,21 +52,21 @@ def time_by_kernel(work: Callable[[], object], steps: int, device: torch.device)
 def measure(workload: Workload, preset: str, corpus: Corpus) -> None:
     model = workload.model(preset)
     learner = Learner(model, TrainingData(corpus, None, model.vocabulary, model.settings), workload.placement, Ranks())
-    batches = list(itertools.islice(learner.batches(0), learner.steps_per_epoch))
+    epoch = learner.steps_per_epoch
 
     def train(steps: int) -> float:
         start = time.perf_counter()
-        losses = [learner.learn(number, examples, 0) for number, examples in enumerate(batches[:steps])]
+        losses = [learner.learn(number, 0) for number in range(steps)]
         if not losses[-1]["loss"].isfinite():
             raise SystemExit("The loss is not finite.")
         return time.perf_counter() - start
 
-    first, second = train(len(batches)), train(len(batches))
+    first, second = train(epoch), train(epoch)
     say(
-        f"{preset}: {1e3 * second / len(batches):.2f} ms a step, {len(corpus) / second:.0f} examples/s, or "
+        f"{preset}: {1e3 * second / epoch:.2f} ms a step, {len(corpus) / second:.0f} examples/s, or "
         f"{second * WIKIBIO_EXAMPLES / len(corpus):.0f} s for WikiBio. Recording the graphs took {first - second:.1f} s"
     )
-    steps = min(PROFILED_STEPS, len(batches))
+    steps = min(PROFILED_STEPS, epoch)
     say(f"{preset}, a step by kernel: {time_by_kernel(lambda: train(steps), steps, model.device)}")
     learner.close()
 

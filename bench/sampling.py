@@ -54,9 +54,9 @@ def curve(rows: list[dict[str, str]], run: str, seed: int, steps: int) -> dict[s
     validator = Validator(model, data, placement)
     seconds = 0.0
     points = []
-    for number, examples in enumerate(itertools.islice(learner.batches(0), steps)):
+    for number in range(steps):
         start = time.perf_counter()
-        learner.learn(number, examples, number / steps)
+        learner.learn(number, number / steps)
         seconds += time.perf_counter() - start
         if (number + 1) % (steps // CHECKS) == 0:
             points.append([round(seconds, 1), round(validator.losses()["loss"], 4)])

@@ -19,6 +19,7 @@ from t2t_kernels.linear_top_k.function import linear_top_k
 from t2t_kernels.lstm import LSTM
 from t2t_kernels.packed import PackedLinear
 from t2t_kernels.packed_lstm import PackedLSTM
+from t2t_kernels.persistence import barrier_timed_out, barrier_timeouts, redone_after_timeout
 from t2t_kernels.ragged import Ragged
 from t2t_kernels.screened_top_k.fitting import fit_screen
 from t2t_kernels.screened_top_k.function import ScreenedLinear, screened_top_k
@@ -41,6 +42,8 @@ __all__ = [
     "ScreenedLinear",
     "WordSample",
     "additive_scores",
+    "barrier_timed_out",
+    "barrier_timeouts",
     "bfloat16_instructions",
     "bfloat16_products",
     "choose_backend",
@@ -54,6 +57,7 @@ __all__ = [
     "fuse_lstms",
     "linear_cross_entropy",
     "linear_top_k",
+    "redone_after_timeout",
     "screened_top_k",
     "unfuse_lstms",
 ]

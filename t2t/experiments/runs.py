@@ -1,6 +1,5 @@
 """Training a row, and decoding and scoring with it. Each step is done once, and its result is kept on disk."""
 
-import itertools
 import json
 import logging
 import math
@@ -129,8 +128,8 @@ class Runs:
         model = build_model(settings, data.vocabulary, self.placement.hardware.backend).to(self.placement.device)
         learner = Learner(model, data, self.placement, Ranks())
         times = []
-        for number, examples in enumerate(itertools.islice(learner.batches(0), 4)):
+        for number in range(4 if learner.learns else 0):
             start = time.perf_counter()
-            learner.learn(number, examples, 0)["loss"].item()
+            learner.learn(number, 0)["loss"].item()
             times.append(time.perf_counter() - start)
         return min(learner.total_steps * sum(times[1:]) / 3, 60 * (settings.max_minutes or math.inf))

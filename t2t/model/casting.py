@@ -42,8 +42,8 @@ class DecodingCopy:
         self.source = source
         self.model = copy.deepcopy(source, {id(source.vocabulary): source.vocabulary}).requires_grad_(False).eval()
         self.padding = Padding(self.model)
-        for weight in self.model.output.parameters():  # a search has no use for the words that training adds
-            weight.data = weight.data[: source.vocabulary.word_count]
+        for by_word in self.model.output.parameters():  # a search has no use for the words that training adds
+            by_word.data = by_word.data[: source.vocabulary.word_count]
         for weight in multiplied_weights(self.model).values():
             weight.data = weight.data.to(dtype)
 

@@ -85,7 +85,7 @@ def _axes_of(model: TableToText) -> dict[str, dict[int, list[Part]]]:
     more_field = _shapes(model, field_size=2 * settings.field_size)
     axes: dict[str, dict[int, list[Part]]] = {}
     for name, shape in _shapes(model).items():
-        parts = defaultdict(list)
+        parts = defaultdict[int, list[Part]](list)
         for dim, size in enumerate(shape):
             if more_hidden[name][dim] != size:
                 parts[dim] += [Part.aligned(block)] * (size // block)

@@ -30,6 +30,7 @@ from t2t.training.inheritance import take_over_weights
 from t2t.training.learner import Learner
 from t2t.training.ranks import Ranks
 from t2t.training.report import report
+from t2t.training.restarts import how_to_start
 from t2t.training.run_folder import RunFolder
 from t2t.training.trainer import Progress, Trainer, follow, no_progress
 
@@ -85,7 +86,8 @@ def _fit_one(
         if start_from and earlier and earlier.book and not model_class
         else None
     )
-    ranks = Ranks.join(placement.device)
+    start = how_to_start(out, Ranks.join(placement.device), resume, overwrite)
+    ranks, resume, overwrite, _ = start
     folder = RunFolder(out, resume, overwrite) if ranks.leads else None
     settings = ranks.leaders(settings) if resume else settings  # they may have come from the leader's folder
     placement.describe()  # so that a back end that cannot run is refused before the data is read
@@ -110,6 +112,7 @@ def _fit_one(
         log.info("%s\nModel:       %d words, %.1f million parameters", data.describe(), words, size / 1e6)
         log.info(placement.describe() + (f", {ranks.count} ranks" if ranks.count > 1 else ""))
         with closing(Board(tensorboard)) if tensorboard else nullcontext() as board, folder:
+            start.mark(folder.path)
             with closing(Trainer(learner, data, folder, started)) as trainer:
                 trainer.run(progress, board)
             writes_freely = type(model) is TableToText and not (data.plans or data.settings.labeller_only)

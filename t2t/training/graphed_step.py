@@ -28,12 +28,15 @@ class GraphedStep:
         self.recorder = Recorder(self.device, step.model.backend)
         self.graphs: dict[Sizes, tuple[Tensor, Callable[[], Losses]]] = {}
         self.replay_update: Callable[[], Tensor] | None = None
+        # Where every rung's graph leaves its gradients, for the sum over the ranks and the update's one graph.
+        self.gradients = [torch.zeros_like(each) for each in step.adam.parameters if step.ranks.count > 1]
 
     def __call__(self, batch: Batch, whole: Batch | None = None) -> Losses:
         """`batch` is this rank's share of `whole`."""
         settings = self.step.model.settings
         ranks = self.step.ranks.count
-        sizes = self.ladder.sizes_of(whole or batch, math.ceil(settings.batch_size / ranks))
+        whole = whole or batch
+        sizes = self.ladder.sizes_of(whole, math.ceil(settings.batch_size / ranks))
         batch = round_up(batch, sizes, settings.sampled_words, ranks)
         parts = [part.view(torch.int64) for part in tensors_of(batch)]  # all have 64 bits
         # One pinned buffer makes a batch one copy. torch keeps it from reuse until that copy has run.
@@ -51,7 +54,9 @@ class GraphedStep:
             self.graphs[sizes] = inputs, replay
         if ranks == 1:
             return {name: loss.clone() for name, loss in losses.items()}
-        losses = self.step.sum_over_ranks(losses)
+        for parameter, gradient in zip(self.step.adam.parameters, self.gradients, strict=True):
+            parameter.grad = gradient
+        losses = self.step.finish_sum(self.step.gradient_sum(whole), losses)
         if self.replay_update:
             self.replay_update()
         else:
@@ -61,5 +66,13 @@ class GraphedStep:
     def _record(self, batch: Batch) -> tuple[Losses, Callable[[], Losses]]:
         if self.step.ranks.count == 1:
             return self.recorder.record(functools.partial(self.step, batch), self.step.changed_tensors())
-        changed = [self.step.bucket.zero_(), *self.step.model.buffers()]
-        return self.recorder.record(functools.partial(self.step.backward, batch), [changed])
+        torch._foreach_zero_(self.gradients)
+        work = functools.partial(_backward_into, self.gradients, self.step, batch)
+        return self.recorder.record(work, [[*self.gradients, *self.step.model.buffers()]])
+
+
+def _backward_into(gradients: list[Tensor], step: TrainingStep, batch: Batch) -> Losses:
+    losses = step.backward(batch)
+    found = [torch.zeros_like(each) if each.grad is None else each.grad for each in step.adam.parameters]
+    torch._foreach_copy_(gradients, found)
+    return losses

@@ -11,8 +11,10 @@ from t2t.model.casting import CastTogether, multiplied_weights
 from t2t.model.padding import Padding
 from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
+from t2t.training.gradient_sum import GradientSum
 from t2t.training.optimizers import ClippedAdam, KernelAdam
 from t2t.training.ranks import Ranks
+from t2t_kernels import barrier_timeouts
 
 Losses = dict[str, Tensor]
 
@@ -30,25 +32,28 @@ class TrainingStep:
         self.adam = kind(list(model.parameters()), model.settings.learning_rate, model.settings.clip_norm, model.device)
         self.share = torch.ones((), device=model.device)  # the part of the step's examples that this rank has
         self.loss = torch.zeros((), device=model.device)
-        # What the ranks add up: every gradient, in one buffer.
-        sizes = [parameter.numel() for parameter in self.adam.parameters if self.ranks.count > 1]
-        self.bucket = torch.zeros(sum(sizes), device=model.device)
-        self.bucket_views = [
-            part.view_as(parameter)
-            for part, parameter in zip(self.bucket.split(sizes), self.adam.parameters, strict=False)
-        ]
         # A subclass may use the weights in ways of its own.
         is_plain = type(model) is TableToText
         self.cast_weights = multiplied_weights(model) if is_plain and placement.dtype != torch.float32 else {}
         if model.settings.sampled_words and isinstance(model, TableToText):
             self.adam.keep_last_steps(model.word_matrices())
-            model.words.sparse = kind is KernelAdam and self.ranks.count == 1 and is_plain
+            model.words.sparse = kind is KernelAdam and is_plain
             for name in ("output.weight", "output.bias"):  # only the sampled rows are cast
                 self.cast_weights.pop(name, None)
 
-    def __call__(self, batch: Batch) -> Losses:
-        """Update the weights, and return each loss per token of an average text."""
-        losses = self.sum_over_ranks(self.backward(batch))
+    def __call__(self, batch: Batch, whole: Batch | None = None) -> Losses:
+        """Update the weights, and return each loss per token of an average text.
+
+        `batch` is this rank's share of `whole`.
+        """
+        if self.ranks.count == 1:
+            losses = self.backward(batch)
+            self.loss.copy_(losses["loss"])
+        else:
+            total = self.gradient_sum(whole or batch)
+            with total.overlapped():
+                losses = self.backward(batch)
+            losses = self.finish_sum(total, losses)
         self.update()
         return losses
 
@@ -61,9 +66,6 @@ class TrainingStep:
             losses = {name: total * scale for name, total in self._forward(batch).items()}
         loss = torch.stack([weight * losses[name] for name, weight in self.model.loss_weights.items()]).sum()
         loss.backward()
-        if self.bucket_views:
-            gradients = [torch.zeros_like(each) if each.grad is None else each.grad for each in self.adam.parameters]
-            torch._foreach_copy_(self.bucket_views, gradients)
         return {name: each.detach() for name, each in ({"loss": loss} | losses).items()}
 
     def _forward(self, batch: Batch) -> Losses:
@@ -72,16 +74,24 @@ class TrainingStep:
         copies = CastTogether.apply(self.placement.dtype, *self.cast_weights.values())
         return torch.func.functional_call(self.model, dict(zip(self.cast_weights, copies, strict=True)), (batch,))
 
-    def sum_over_ranks(self, losses: Losses) -> Losses:
-        totals = self.ranks.sum(torch.stack(list(losses.values())))
-        self.ranks.sum(self.bucket)
+    def gradient_sum(self, whole: Batch) -> GradientSum:
+        """Every rank has the whole batch, so all know without asking which words' rows have a gradient."""
+        rows: dict[Tensor, Tensor] = {}
+        if type(self.model) is TableToText:  # a subclass may use the weights in ways of its own
+            rows[self.model.words.weight] = torch.cat([whole.tables.words, whole.texts.inputs]).unique()
+            if whole.sample:
+                rows[self.model.output.weight] = whole.sample.words
+        return GradientSum(self.adam.parameters, rows, self.ranks)
+
+    def finish_sum(self, total: GradientSum, losses: Losses) -> Losses:
+        """A barrier that timed out on one rank has spoiled every rank's gradients, so all hear of it."""
+        totals = torch.stack(list(losses.values()))
+        total.finish(totals, barrier_timeouts(self.model.device))
         self.loss.copy_(totals[0])
         return dict(zip(losses, totals, strict=True))
 
     def update(self) -> Tensor:
         """It returns the number of updates made."""
-        for parameter, gradient in zip(self.adam.parameters, self.bucket_views, strict=False):
-            parameter.grad = gradient
         self.adam.update(self.loss)
         return self.adam.steps
 

@@ -35,24 +35,27 @@ def no_progress() -> AbstractContextManager[Report]:
     return nullcontext(lambda status, done, seconds: None)
 
 
-def _start_together(learner: Learner, step: int = 0) -> int:
-    """Give every rank the leader's weights and Adam state, and return its step."""
+def _start_together(learner: Learner) -> None:
+    """Give every rank the leader's weights and Adam state."""
     learner.ranks.copy_from_leader(tensor for _, _, tensor in learner.step.saved_tensors())
-    return learner.ranks.leaders(step)
 
 
 def follow(learner: Learner) -> None:
-    """Step for as long as the leader does. Its clock sets the learning rate."""
-    first_step = _start_together(learner)
+    """Take the steps that the leader names. Its clock sets the learning rate."""
+    _start_together(learner)
+    last = -1.0
     with deferred_signals() as signals:
-        for number, examples in enumerate(learner.batches(first_step), first_step):
-            done, signal = learner.ranks.largest(0, max(signals, default=0))
+        while learner.learns:
+            number, done, signal = learner.ranks.largest(0, 0, max(signals, default=0))
             if signal:
                 learner.ranks.wait()
                 raise Interrupted(f"Rank {learner.ranks.index} has stopped.", int(signal))
             if done >= 1:
                 break
-            learner.learn(number, examples, done)
+            if number <= last:
+                learner.recover()
+            learner.learn(int(number), done)
+            last = number
 
 
 class Trainer:
@@ -64,7 +67,7 @@ class Trainer:
         self.model = self.step.model
         self.validator = Validator(self.model, data, self.step.placement) if data.valid else None
         self.position = folder.restore(self.step, Position(data.fingerprint, asdict(self.settings)), data.was_trimmed)
-        _start_together(learner, self.position.step)
+        _start_together(learner)
         self.description = data.description
         folder.describe(self.description, self.position)
         self.started = started - self.position.seconds
@@ -81,9 +84,9 @@ class Trainer:
         validate_every = settings.validate_every or learner.steps_per_epoch
         early_step = step_to_look_at(learner)
         with deferred_signals() as signals, progress() as self.show:
-            for examples in learner.batches(position.step):
+            while learner.learns:
                 done = 1 if self._out_of_patience() else self._done() if position.step else 0
-                done, signal = learner.ranks.largest(done, max(signals, default=0))
+                _, done, signal = learner.ranks.largest(position.step, done, max(signals, default=0))
                 if signal:
                     self._save()
                     learner.ranks.wait()
@@ -91,9 +94,10 @@ class Trainer:
                     raise Interrupted(message, int(signal))
                 if done >= 1:
                     break
-                self.unreported.append(learner.learn(position.step, examples, done))
+                self.unreported.append(learner.learn(position.step, done))
                 position.step += 1
-                if len(self.unreported) >= STEPS_BETWEEN_REPORTS[self.model.device.type]:
+                is_last = position.step == learner.total_steps
+                if is_last or len(self.unreported) >= STEPS_BETWEEN_REPORTS[self.model.device.type]:
                     self._report()
                 if position.step == early_step and (reason := why_stalled(learner)):
                     log.warning("After %d steps this run is hardly learning. %s", position.step, reason)
@@ -124,10 +128,10 @@ class Trainer:
         return self.position.stale_validations >= (self.settings.patience or math.inf)
 
     def _report(self) -> None:
+        if self.step.adam.diverged:
+            self._go_back_to(int(self.step.adam.steps))
         if not self.unreported:
             return
-        if self.step.adam.diverged:
-            self._stop_diverged(int(self.step.adam.steps))
         names = list(self.unreported[0])
         rows = torch.stack([losses[name] for losses in self.unreported for name in names]).view(-1, len(names))
         self.unlogged += [dict(zip(names, row, strict=True)) for row in rows.tolist()]
@@ -138,6 +142,12 @@ class Trainer:
         self.show(status, self._done(), now - self.started)
         self.unreported = []
         self.reported_at = now
+
+    def _go_back_to(self, good_steps: int) -> None:
+        if not self.learner.recover():
+            self._stop_diverged(good_steps)
+        del self.unreported[good_steps - self.position.step :]
+        self.position.step = good_steps
 
     def _stop_diverged(self, good_steps: int) -> None:
         if self.position.best_score is None:

@@ -24,6 +24,7 @@ from t2t.model.batch import TensorBatcher
 from t2t.model.placement import Placement
 from t2t.model.transfer import to_device
 from t2t.training.data import TrainingData
+from t2t_kernels import redone_after_timeout
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +87,7 @@ class Validator:
         """
         settings = self.model.settings
         engine = self._current_engine()
-        scores = self.losses()
+        scores = redone_after_timeout(self.losses, self.model.device)
         scores |= label_accuracy(engine, self.tables)
         if engine.grammar:
             scores |= self._whole_trial(engine).scores

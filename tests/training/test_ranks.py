@@ -12,7 +12,15 @@ from pathlib import Path
 import pytest
 import torch
 
+from bench.workload import Workload
+from t2t.config.hardware import Hardware
 from t2t.formats.tensors import read_tensors
+from t2t.model.placement import Placement
+from t2t.model.table_to_text import TableToText
+from t2t.training.data import TrainingData
+from t2t.training.graphed_step import GraphedStep
+from t2t.training.learner import Learner
+from t2t.training.ranks import Ranks
 from tests.tiny import SIZE_FLAGS, assert_same_run
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--master-addr", "127.0.0.1"]
@@ -111,15 +119,55 @@ def test_two_ranks_replay_their_steps_as_graphs(t2t, box_folder, tmp_path, simul
     assert losses(tmp_path / "two") == [pytest.approx(entry, rel=1e-4) for entry in losses(tmp_path / "one")]
 
 
-def test_two_ranks_draw_the_words_that_one_does(t2t, box_folder, tmp_path):
-    """For one step, since ranks update every row at once, where one process lets rows catch up later."""
-    flags = [box_folder, *SIZE_FLAGS, "--preset", "structure-aware", "--copying", "--sampled-words", 9]
-    finish(start(*flags, "--max-steps", 1, "--out", tmp_path / "two"))
-    t2t("train", *flags, "--max-steps", 1, "--out", tmp_path / "one", "--device", "cpu")
+@pytest.mark.parametrize("preset", ["structure-aware", "auto-encoder"])
+def test_two_sampled_ranks_make_the_sparse_update_of_one_process(t2t, box_folder, tmp_path, preset):
+    flags = [box_folder, *SIZE_FLAGS, "--preset", preset, "--sampled-words", 9, "--batch-size", 5, "--max-steps", 6]
+    finish(start(*flags, "--out", tmp_path / "two"))
+    t2t("train", *flags, "--out", tmp_path / "one", "--device", "cpu")
     one, two = (read_tensors(tmp_path / name / "last.safetensors")[0] for name in ("one", "two"))
-    for name in ("adam.mean.output.weight", "adam.mean.words.weight"):
-        torch.testing.assert_close(one[name], two[name], rtol=1e-3, atol=1e-6)
-    t2t("train", *flags, "--max-steps", 3, "--out", tmp_path / "two", "--device", "cpu", "--resume")
+    assert len(two["adam.last_steps.output.weight"].unique()) > 2  # some rows sat steps out
+    moments = [name for name in one if name.startswith("adam")]
+    torch.testing.assert_close(*({name: run[name] for name in moments} for run in (one, two)), rtol=1e-3, atol=1e-6)
+
+
+class OneOfMany(Ranks):
+    """A rank whose peers add nothing. It notes what it would send."""
+
+    def __init__(self, count):
+        super().__init__(0, count)
+        vars(self)["sent"] = []
+
+    def start_sum(self, tensor):
+        self.sent.append((tensor.nbytes, torch._C._current_graph_task_id() != -1))
+        return lambda: None
+
+
+def paper_1s_learner(ranks, backend="cpu", **changes):
+    workload = Workload(None, Placement(Hardware(backend, "cpu")))
+    corpus, vocabulary = workload.source
+    model = TableToText(workload.settings("structure-aware").updated(changes), vocabulary, backend)
+    return Learner(model, TrainingData(corpus, None, vocabulary, model.settings), workload.placement, ranks)
+
+
+def test_paper_1s_sampled_step_sends_under_30_mb_and_nearly_all_during_backward():
+    ranks = OneOfMany(2)
+    paper_1s_learner(ranks, sampled_words=2000).learn(0, 0)
+    total = sum(size for size, _ in ranks.sent)
+    assert 20e6 < total < 30e6
+    assert sum(size for size, during_backward in ranks.sent if during_backward) > 0.95 * total
+
+
+@pytest.mark.parametrize("sampled_words", [0, 50])
+def test_each_of_eight_gpus_has_an_eighth_of_the_tokens(simulated_gpu, monkeypatch, sampled_words):
+    batches, record = [], GraphedStep._record
+    monkeypatch.setattr(GraphedStep, "_record", lambda step, batch: batches.append(batch) or record(step, batch))
+    for ranks in (Ranks(), OneOfMany(8)):
+        sizes = {"hidden_size": 8, "word_size": 8, "max_table_tokens": 9, "sampled_words": sampled_words}
+        assert paper_1s_learner(ranks, "reference", **sizes).learn(0, 0)["loss"].isfinite()
+    alone, shared = batches
+    assert len(alone.tables.words) == 8 * len(shared.tables.words)
+    assert len(alone.texts.targets) == 8 * len(shared.texts.targets)
+    assert not sampled_words or alone.sample.words.equal(shared.sample.words)
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """The engine of a PyTorch model."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,7 +22,7 @@ from t2t.model.placement import Placement
 from t2t.model.stepping import Rows
 from t2t.model.table_to_text import TableToText
 from t2t.model.transfer import to_device
-from t2t_kernels import Ragged
+from t2t_kernels import Ragged, redone_after_timeout
 
 
 class TorchEngine(Engine):
@@ -62,9 +63,14 @@ class TorchEngine(Engine):
         with torch.inference_mode(), self.placement.autocast(), self.placement.threads():
             yield
 
+    def _encoded(self, encode: Callable[[Tables], Any], tables: TableArrays) -> Any:
+        device = self.model.device
+        return redone_after_timeout(functools.partial(encode, to_device(Tables.of(tables), device)), device)
+
     def search_tables(self, tables: TableArrays, rules: Named, search: Search) -> list[list[Named]]:
+        work = functools.partial(self.searcher, Tables.of(tables), self.named(tables), rules)
         with self._running():
-            return self.searcher(Tables.of(tables), self.named(tables), rules)
+            return redone_after_timeout(work, self.model.device)
 
     def heat_maps(self, table: TableArrays, text: list[int]) -> dict[str, np.ndarray]:
         """Walk the decoder along the text again, since the search keeps no attention."""
@@ -75,7 +81,7 @@ class TorchEngine(Engine):
         cells = torch.from_numpy(self.named(table)["ids"])[None].to(device)
         states = []
         with self._running():
-            shared, state = self.stepper.start(to_device(Tables.of(table), device))
+            shared, state = self._encoded(self.stepper.start, table)
             for previous in torch.tensor([START, *text[:-1]], device=device).split(1):
                 rows = Rows(layout, tables=layout.offsets[:1], previous=previous, cells=cells, banned=None, beam=1)
                 state, _ = self.stepper.step(shared, state, rows)
@@ -87,7 +93,7 @@ class TorchEngine(Engine):
     def label_scores(self, tables: TableArrays) -> np.ndarray:
         assert isinstance(self.model, TableToText) and self.model.labeller
         with self._running():
-            states = self.model.encode(to_device(Tables.of(tables), self.model.device)).encoding.record_states
+            states = self._encoded(self.model.encode, tables).encoding.record_states
             assert states is not None
             return self.model.labeller.scores(states).float().cpu().numpy()
 
