@@ -32,7 +32,7 @@ def check_without_racing(backend: str, like: torch.Tensor, calls: list[tuple]) -
     with backends.unchecked():
         for operator, *widths in calls:
             persists = backend == "triton" and operator == "field_gated_lstm"
-            for each in [backend, *["triton:persistent"] * persists]:
+            for each in [backend, *["triton:persistent,8", "triton:persistent,16"] * persists]:
                 if cause := first_use.failure(each, like.device, like.dtype, operator, *widths):
                     raise SystemExit(cause)
 

@@ -68,11 +68,11 @@ def race(device: torch.device, dtype: torch.dtype, rows: int, steps: int, hidden
         return f"{1e6 * times[1] / steps:.1f} (forward {1e6 * times[0] / steps:.1f})"
 
     with backends.unchecked():
-        chosen = first_use.persistence_pays(device, dtype, hidden, fields)
+        chosen = first_use.fastest_recurrence(device, dtype, hidden, fields)
     say(
         f"Recurrence, {rows} rows of {hidden}{', field gate' * fields}, µs a step: "
         f"persistent {microseconds('triton:persistent')}, a launch for each step {microseconds('triton')}. "
-        f"Persistence {'won' if chosen else 'lost'} the race on first use"
+        f"The race on first use chose {chosen}"
     )
 
 
@@ -80,9 +80,7 @@ def main() -> None:
     workload = workload_of_command_line(__doc__)
     device, dtype = workload.placement.device, workload.placement.dtype
     try_the_barrier(device, 3 if workload.toy else 1_000_000)
-    shapes = (
-        [(2, 2, 16, True)] if workload.toy else [(32, 100, 512, True), (32, 100, 512, False), (32, 100, 608, False)]
-    )
+    shapes = [(2, 2, 16, True)] if workload.toy else [(32, 100, 512, True), (32, 100, 608, False)]
     for shape in shapes:
         race(device, dtype, *shape)
 

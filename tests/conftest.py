@@ -7,6 +7,7 @@ from t2t.__main__ import main
 from t2t.data.builtin import invented_people
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import bare
+from t2t_kernels import persistence
 from tests import gpu, shop
 from tests.simulated.device import Device
 from tests.tiny import TINY_FLAGS, write_csv
@@ -65,6 +66,13 @@ def driver(monkeypatch, tmp_path):
         pytest.skip("it needs T2T_PTX=1")
     pytest.importorskip("triton")
     return import_module("tests.compiled.driver").Driver(monkeypatch, tmp_path).install()
+
+
+@pytest.fixture(autouse=True)
+def timeouts_stay_in_their_test():
+    yield
+    persistence.given_up.clear()
+    persistence.barrier_timeouts(torch.device("cpu")).zero_()
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ class FirstUse(Protocol):
         self, backend: str, device: torch.device, dtype: torch.dtype, operator: str, *widths: Any
     ) -> str | None: ...
 
-    def persistence_pays(self, device: torch.device, dtype: torch.dtype, hidden: int, fields: bool) -> bool: ...
+    def fastest_recurrence(self, device: torch.device, dtype: torch.dtype, hidden: int, fields: bool) -> str: ...
 
 
 _first_use: FirstUse
@@ -107,7 +107,7 @@ def _choose(backend: str, device: torch.device, dtype: torch.dtype, *call: Any) 
         warnings.warn(f"{' '.join(causes)} Using the slower {candidate} back end.", stacklevel=4)
     if candidate == "triton" and call[:1] == ("field_gated_lstm",):
         with unchecked():
-            return "triton:persistent" if _first_use.persistence_pays(device, dtype, *call[1:]) else candidate
+            return _first_use.fastest_recurrence(device, dtype, *call[1:])
     return candidate
 
 

@@ -50,21 +50,31 @@ def failure(backend: str, device: torch.device, dtype: torch.dtype, operator: st
     return None
 
 
-def persistence_pays(device: torch.device, dtype: torch.dtype, hidden: int, fields: bool) -> bool:
-    """Whether the persistent recurrence fits this card, passes parity on it, and beats a launch for each step."""
+def fastest_recurrence(device: torch.device, dtype: torch.dtype, hidden: int, fields: bool) -> str:
+    """Triton's back end, with each tile of the persistent recurrence that pays on this card."""
+    tiles = import_module("t2t_kernels.field_gated_lstm.triton").UNITS
+    paying = [str(units) for units in tiles if _persistence_pays(device, dtype, hidden, fields, units)]
+    return ",".join(["triton:persistent", *paying]) if paying else "triton"
+
+
+def _persistence_pays(device: torch.device, dtype: torch.dtype, hidden: int, fields: bool, units: int) -> bool:
+    """Whether it fits this card, passes parity on it, and beats a launch for each step."""
     fits = import_module("t2t_kernels.field_gated_lstm.triton").fits_at_once
-    rows = next((rows for rows in (RACE_ROWS, RACE_ROWS // 2) if fits(rows, hidden, device)), 0)
+    rows = next((rows for rows in (RACE_ROWS, RACE_ROWS // 2) if fits(rows, hidden, units, device)), 0)
     if not rows or dtype == torch.float32:  # in float32, the operands would not fit on chip
         return False
+    persistent = f"triton:persistent,{units}"
     with _plain_settings(device):
         lengths = [RACE_STEPS - row % 3 for row in range(rows)]
         problem = Problems(device, dtype).field_gated_lstm(lengths, hidden, fields)
         try:
-            assert_parity(problem, "triton:persistent")
+            assert_parity(problem, persistent)
+        except import_module("triton").OutOfResources:  # the card has too little shared memory
+            return False
         except Exception as error:  # a card or a driver may refuse the launch
             warnings.warn(f"The persistent recurrence failed a check ({error}), and is not used.", stacklevel=2)
             return False
-        return milliseconds(problem, "triton:persistent") < milliseconds(problem, "triton")
+        return milliseconds(problem, persistent) < milliseconds(problem, "triton")
 
 
 def milliseconds(problem: Problem, backend: str) -> float:

@@ -22,3 +22,9 @@ def wait(arrivals, expected, patience):
         patience -= 1
     tl.debug_barrier()
     return patience > 0
+
+
+@triton.jit
+def count_timeout(timeouts, patience):
+    if patience == 0:
+        tl.atomic_add(timeouts, 1, sem="relaxed", scope="gpu")

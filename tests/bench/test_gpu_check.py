@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -6,15 +7,16 @@ import pytest
 
 from bench import gpu_build, gpu_check
 from bench.gpu_check import run_stage
+from bench.gpu_report import Outcome, Result, report
 from bench.gpu_stages import NAMES, ROOT, Stage, Stages
 
 
-def test_the_stages_limits_add_up_to_under_ten_minutes(tmp_path):
-    assert sum(stage.seconds for stage in Stages(False, tmp_path, None).in_order()) < 10 * 60
+def test_the_stages_limits_add_up_to_under_ten_minutes():
+    assert sum(stage.seconds for stage in Stages(False, None).in_order()) < 10 * 60
 
 
-def test_the_hardware_run_has_the_cases_that_only_hardware_can_show(tmp_path):
-    stages = {stage.name: stage for stage in Stages(False, tmp_path, None).in_order()}
+def test_the_hardware_run_has_the_cases_that_only_hardware_can_show():
+    stages = {stage.name: stage for stage in Stages(False, None).in_order()}
     assert list(stages) == NAMES
     assert dict(stages["sanitizer"].variables) == {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
     commands = "\n".join(" ".join(command) for stage in stages.values() for command in stage.commands)
@@ -24,6 +26,10 @@ def test_the_hardware_run_has_the_cases_that_only_hardware_can_show(tmp_path):
         "--preset hierarchical",
         "launches and bf16",
         "triton float16",
+        "triton bfloat16 --once",
+        "gpu_recurrence",
+        "gpu_profile",
+        "gpu_decoding",
     ):
         assert wanted in commands
 
@@ -32,25 +38,32 @@ def test_a_stage_reports_failures_and_is_stopped_at_its_limit():
     commands = [
         [sys.executable, "-c", program] for program in ("raise SystemExit('broken')", "import time; time.sleep(600)")
     ]
-    passed, section = run_stage(Stage("trial", 3, commands), dict(os.environ))
-    assert not passed
-    assert "FAILED\n```\nbroken" in section
-    assert "timed out" in section
+    result = run_stage(Stage("trial", 3, commands), dict(os.environ))
+    assert not result.passed
+    assert "FAILED\n    broken" in report("", [result])
+    assert "timed out" in report("", [result])
 
 
-def test_a_run_can_start_from_any_stage_and_keeps_the_earlier_results(tmp_path, monkeypatch):
+def test_the_report_fits_a_console_however_much_fails():
+    failures = [Result(name, 1, [Outcome("a command", "FAILED", ("x" * 200 + "\n") * 99)] * 30) for name in NAMES[1:]]
+    text = report("# Title", [Result("build", 1, [Outcome("make", "passed", "noise\n* a finding")]), *failures])
+    assert len(text) < 12_000
+    assert "* a finding" in text and "noise" not in text
+    assert all(f"## {name}" in text for name in NAMES)
+
+
+def test_a_run_can_start_from_any_stage_and_keeps_the_earlier_results(tmp_path, monkeypatch, capsys):
     started = []
-
-    def run(stage, environment):
-        started.append((stage.name, (tmp_path / "report.md").exists()))
-        return True, f"## {stage.name}"
-
-    (tmp_path / "1-parity.md").write_text("## from the first run")
-    monkeypatch.setattr(gpu_check, "run_stage", run)
-    monkeypatch.setattr(sys, "argv", ["", "--rehearse", "--out", str(tmp_path), "--start", "operators"])
-    assert gpu_check.main() == 0
-    assert started == [("build", False), ("operators", True), ("sanitizer", True)]
-    assert "## build\n## from the first run\n## operators" in (tmp_path / "report.md").read_text()
+    monkeypatch.setattr(
+        gpu_check, "run_stage", lambda stage, _: started.append(stage.name) or Result(stage.name, 1, [])
+    )
+    for flags in (["--only", "profile"], ["--start", "operators"]):
+        monkeypatch.setattr(sys, "argv", ["", "--rehearse", "--out", str(tmp_path), *flags])
+        assert gpu_check.main() == 0
+    assert started == ["build", "profile", "build", "operators", "sanitizer"]
+    written = (tmp_path / "report.md").read_text()
+    assert re.findall(r"## (\w+)", written) == ["build", "profile", "operators", "sanitizer"]
+    assert capsys.readouterr().out.endswith(written)
 
 
 def test_the_build_does_not_read_the_metadata_that_needs_a_new_setuptools(tmp_path):
@@ -75,8 +88,11 @@ def test_training_needs_only_the_libraries_that_a_gpu_machine_has():
 def test_every_stage_passes_in_a_rehearsal(tmp_path, monkeypatch):
     pytest.importorskip("triton")
     monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # pytest-benchmark would turn itself off in the stages
-    report = tmp_path / "report.md"
     status = subprocess.call([sys.executable, "-m", "bench.gpu_check", "--rehearse", "--out", tmp_path], cwd=ROOT)
-    assert status == 0, report.read_text()
-    assert report.read_text().count(": passed in ") == 8
-    assert "stock, compiled and graphed" in report.read_text()
+    written = (tmp_path / "report.md").read_text()
+    assert status == 0, written
+    assert written.count(": passed in ") == len(NAMES)
+    assert len(list(tmp_path.iterdir())) <= 8
+    assert "log.md has the rest" not in written
+    for finding in ("stale reads", "a launch for each step", "by kernel", "tables/s", "stock, compiled and graphed"):
+        assert finding in written

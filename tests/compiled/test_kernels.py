@@ -90,14 +90,23 @@ def test_every_kernel_compiles_within_shared_memory_and_registers(driver, matmul
             assert set(re.findall(r"cp\.async\.c[ag]\.shared\.global[^,]*,[^,]*, (\w+)", binary.asm["ptx"])) == {"0x10"}
 
 
-@pytest.mark.parametrize("fields", [True, pytest.param(False, marks=slow)])
+@pytest.mark.parametrize(("hidden", "fields"), [(500, True), pytest.param(500, False, marks=slow), (600, False)])
 @pytest.mark.parametrize("dtype", [torch.bfloat16, pytest.param(torch.float16, marks=slow)], ids=str)
-@pytest.mark.parametrize("capability", [pytest.param(80, marks=slow), 90, pytest.param(100, marks=slow)])
-def test_the_papers_persistent_recurrence_fits_without_spills(driver, capability, dtype, fields):
-    driver.capability, driver.runs = capability, False
-    Problems(dtype=dtype).field_gated_lstm([2] * 32, 500, fields).solve("triton:persistent")
+@pytest.mark.parametrize("card", [pytest.param((80, 108), marks=slow), (90, 132), pytest.param((100, 148), marks=slow)])
+def test_the_papers_persistent_recurrence_fits_without_spills(driver, card, dtype, hidden, fields):
+    driver.capability, driver.multiprocessors = card
+    driver.runs = False
+    Problems(dtype=dtype).field_gated_lstm([2] * 32, hidden, fields).solve("triton:persistent")
     assert [binary.metadata.launch_cooperative_grid for binary in driver.launches] == [True, True]
     for binary in driver.launches:
-        assert binary.metadata.shared <= SHARED_MEMORY[capability]
+        assert binary.metadata.shared <= SHARED_MEMORY[driver.capability]
         assert resources_of(binary)["spilled"] == 0
         assert binary.asm["ptx"].count("ld.global.b16") <= 6  # one unit's gates. The operands come 16 bytes at a time.
+
+
+def test_a_step_has_loaded_its_field_gates_before_its_product(driver):
+    driver.runs = False
+    Problems(dtype=torch.bfloat16).field_gated_lstm([2] * 32, 512).solve("triton:persistent")
+    for binary in driver.launches:
+        after_the_product = binary.asm["ptx"].rpartition("mma.sync")[2]
+        assert "ld.global" not in after_the_product

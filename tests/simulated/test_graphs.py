@@ -1,6 +1,7 @@
 """The lives of graphs, the check of their first replay, and planted faults that a recorded replay must catch."""
 
 import gc
+import itertools
 import json
 import threading
 import time
@@ -16,9 +17,13 @@ from t2t.inference.pytorch.loading import engine_of
 from t2t.inference.pytorch.searchers import _Graph
 from t2t.inference.search import Search
 from t2t.model.copying import Copier
+from t2t.model.encoders import FlatEncoder
 from t2t.model.graphs import Recorder
 from t2t.model.placement import Placement
 from t2t.model.stepping import Reply
+from t2t.model.transfer import map_tensors
+from t2t.training.graphed_step import GraphedStep
+from t2t_kernels import barrier_timeouts
 from tests import shop
 from tests.simulated.device import Graph
 from tests.simulated.recording import FreedBufferError, Recording
@@ -110,6 +115,43 @@ def test_a_wrong_replay_warns_under_auto_and_stops_a_named_back_end(
     assert found == pytest.approx(expected)
     printed, _ = train(t2t, box_folder, tmp_path / "named", "--max-steps", 3, "--backend", "reference", status=2)
     assert "The reference back end cannot use CUDA graphs: a replay" in printed
+
+
+def time_out_once(monkeypatch, owner, method, call, spoil):
+    """As a persistent kernel whose barrier is not reached."""
+    sound, calls = getattr(owner, method), itertools.count(1)
+
+    def timing_out(*arguments):
+        if next(calls) != call:
+            return sound(*arguments)
+        barrier_timeouts(CPU).add_(1)
+        return spoil(sound, *arguments)
+
+    monkeypatch.setattr(owner, method, timing_out)
+
+
+def test_training_makes_up_the_steps_that_a_barriers_timeout_lost(t2t, box_folder, tmp_path, monkeypatch):
+    def diverge(sound, graphed, *batches):
+        graphed.step.adam.diverged.fill_(1)
+        return sound(graphed, *batches)
+
+    flags = "--backend", "reference", "--max-steps", 4
+    _, expected = train(t2t, box_folder, tmp_path / "sound", *flags)
+    time_out_once(monkeypatch, GraphedStep, "__call__", 3, diverge)
+    printed, found = train(t2t, box_folder, tmp_path / "timed-out", *flags)
+    assert "timed out on the GPU" in printed
+    assert found == pytest.approx(expected)
+
+
+def test_generation_writes_its_texts_after_a_barriers_timeout(corpus, monkeypatch):
+    def encode_nan(sound, encoder, *inputs):
+        return map_tensors(lambda part: part * torch.nan, sound(encoder, *inputs))
+
+    engine, rows = engine_of(tiny_model(corpus, backend="reference").eval()), corpus.select(range(2))
+    expected = generate(engine, rows, Search(1, 3))
+    time_out_once(monkeypatch, FlatEncoder, "forward", 1, encode_nan)
+    with pytest.warns(UserWarning, match="timed out on the GPU"):
+        assert generate(engine, rows, Search(1, 3)) == expected
 
 
 def test_forty_validations_share_one_engine_that_sees_the_new_weights(t2t, tmp_path, simulated_gpu, monkeypatch):

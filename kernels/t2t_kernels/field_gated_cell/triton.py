@@ -25,36 +25,33 @@ def store_gates(first_gate, i, f, g, o, mask, HIDDEN: tl.constexpr):
 
 @triton.jit
 def activate_field(field_gates, token, unit, mask, HIDDEN: tl.constexpr):
-    gate = field_gates + token * 2 * HIDDEN + unit
-    return sigmoid(load_float(gate, mask)), tanh(load_float(gate + HIDDEN, mask))
+    """The field's gate and value, which are zero for a plain LSTM."""
+    if field_gates is None:
+        return 0.0, 0.0
+    else:
+        gate = field_gates + token * 2 * HIDDEN + unit
+        return sigmoid(load_float(gate, mask)), tanh(load_float(gate + HIDDEN, mask))
 
 
 @triton.jit
-def next_cell(i, f, g, cell, field_gates, token, unit, mask, HIDDEN: tl.constexpr):
-    cell = f * cell + i * g
-    if field_gates is not None:
-        gate, value = activate_field(field_gates, token, unit, mask, HIDDEN)
-        cell += gate * value
-    return cell
+def next_cell(i, f, g, cell, field):
+    gate, value = field
+    return f * cell + i * g + gate * value
 
 
 @triton.jit
-def store_gate_gradients(
-    grad_gates, grad_field_gates, field_gates, i, f, g, o, previous_cell, cell, grad_h, grad_c, token, unit, mask,
-    HIDDEN: tl.constexpr,
-):  # fmt: skip
-    """Takes activated gates, and returns the previous cell's gradient."""
-    squashed = tanh(cell)
-    total = grad_c + grad_h * o * (1 - squashed * squashed)
+def gate_gradients(i, f, g, o, previous_cell, squashed_cell, grad_h, grad_c):
+    """Takes activated gates. It returns the cell's whole gradient, and then the gates' before activation."""
+    total = grad_c + grad_h * o * (1 - squashed_cell * squashed_cell)
     grad_i, grad_f = total * g * i * (1 - i), total * previous_cell * f * (1 - f)
-    grad_g, grad_o = total * i * (1 - g * g), grad_h * squashed * o * (1 - o)
-    store_gates(grad_gates + token * 4 * HIDDEN + unit, grad_i, grad_f, grad_g, grad_o, mask, HIDDEN)
-    if field_gates is not None:
-        gate, value = activate_field(field_gates, token, unit, mask, HIDDEN)
-        grad_gate = grad_field_gates + token * 2 * HIDDEN + unit
-        tl.store(grad_gate, total * value * gate * (1 - gate), mask)
-        tl.store(grad_gate + HIDDEN, total * gate * (1 - value * value), mask)
-    return total * f
+    return total, grad_i, grad_f, total * i * (1 - g * g), grad_h * squashed_cell * o * (1 - o)
+
+
+@triton.jit
+def store_field_gradients(first_gate, field, grad_cell, mask, HIDDEN: tl.constexpr):
+    gate, value = field
+    tl.store(first_gate, grad_cell * value * gate * (1 - gate), mask)
+    tl.store(first_gate + HIDDEN, grad_cell * gate * (1 - value * value), mask)
 
 
 @triton.jit
@@ -62,7 +59,8 @@ def cell_forward_kernel(gates, field_gates, cell, new_hidden, new_cell, HIDDEN: 
     row, unit = tl.program_id(0).to(tl.int64), tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
     mask, at = unit < HIDDEN, row * HIDDEN + unit
     i, f, g, o = load_gates(gates + row * 4 * HIDDEN + unit, mask, HIDDEN)
-    c = next_cell(sigmoid(i), sigmoid(f), tanh(g), load_float(cell + at, mask), field_gates, row, unit, mask, HIDDEN)
+    field = activate_field(field_gates, row, unit, mask, HIDDEN)
+    c = next_cell(sigmoid(i), sigmoid(f), tanh(g), load_float(cell + at, mask), field)
     tl.store(new_cell + at, c, mask)
     tl.store(new_hidden + at, sigmoid(o) * tanh(c), mask)
 
@@ -77,12 +75,14 @@ def cell_backward_kernel(
     i, f, g, o = load_gates(gates + row * 4 * HIDDEN + unit, mask, HIDDEN)
     i, f, g, o = sigmoid(i), sigmoid(f), tanh(g), sigmoid(o)
     previous = load_float(cell + at, mask)
-    c = next_cell(i, f, g, previous, field_gates, row, unit, mask, HIDDEN)
+    field = activate_field(field_gates, row, unit, mask, HIDDEN)
+    squashed = tanh(next_cell(i, f, g, previous, field))
     grad_h, grad_c = load_float(grad_new_hidden + at, mask), load_float(grad_new_cell + at, mask)
-    grad_previous = store_gate_gradients(
-        grad_gates, grad_field_gates, field_gates, i, f, g, o, previous, c, grad_h, grad_c, row, unit, mask, HIDDEN
-    )
-    tl.store(grad_cell + at, grad_previous, mask)
+    total, grad_i, grad_f, grad_g, grad_o = gate_gradients(i, f, g, o, previous, squashed, grad_h, grad_c)
+    store_gates(grad_gates + row * 4 * HIDDEN + unit, grad_i, grad_f, grad_g, grad_o, mask, HIDDEN)
+    if field_gates is not None:
+        store_field_gradients(grad_field_gates + row * 2 * HIDDEN + unit, field, total, mask, HIDDEN)
+    tl.store(grad_cell + at, total * f, mask)
 
 
 def forward(gates: Tensor, field_gates: Tensor | None, cell: Tensor, *outputs: Tensor) -> None:

@@ -4,9 +4,10 @@ A program owns a block of rows and of hidden units, and masks the rows that have
 
 - Once for each step. The launches order the steps, and a CUDA graph takes their cost away.
 - Persistently, once for all steps. The program keeps its weights on chip, and meets the other programs of its rows
-  at one barrier a step. If that wait runs out, the results are NaN.
+  at one barrier a step. If that wait runs out, the results are NaN, and persistence.py says what follows.
 """
 
+import math
 from typing import Any
 
 import torch
@@ -14,13 +15,21 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from t2t_kernels import triton_barrier
-from t2t_kernels.field_gated_cell.triton import load_gates, next_cell, store_gate_gradients, store_gates
-from t2t_kernels.triton_barrier import arrive, wait
+from t2t_kernels import persistence, triton_barrier
+from t2t_kernels.field_gated_cell.triton import (
+    activate_field,
+    gate_gradients,
+    load_gates,
+    next_cell,
+    store_field_gradients,
+    store_gates,
+)
+from t2t_kernels.triton_barrier import arrive, count_timeout, wait
 from t2t_kernels.triton_support import dot_precision, kernel, launch, load_float, multiprocessors, sigmoid, tanh, zero
 
-# The smallest tile of a tensor core. At batch 32, hidden size 512 then makes 128 programs for 132 multiprocessors.
-ROWS, UNITS = 16, 8
+# A program takes the smallest tile of a tensor core, or twice its units where that makes too many programs to persist.
+# At batch 32, hidden size 512 makes 128 programs for 132 multiprocessors, and 608 makes 76.
+ROWS, UNITS = 16, (8, 16)
 
 
 @triton.jit
@@ -73,7 +82,7 @@ def add_product(
 @kernel("offsets", "rows", "first_step", "last_step", "patience")
 def lstm_forward_kernel(
     gates, field_gates, weight, first_h, first_c, states, last_h, last_c, cells, activations, offsets, rows,
-    first_step, last_step, arrivals, patience,
+    first_step, last_step, arrivals, timeouts, patience,
     HIDDEN: tl.constexpr, ROWS: tl.constexpr, UNITS: tl.constexpr, DEPTH: tl.constexpr, PRECISION: tl.constexpr,
 ):  # fmt: skip
     PERSISTENT: tl.constexpr = arrivals is not None
@@ -93,6 +102,7 @@ def lstm_forward_kernel(
         mask = running & (unit < HIDDEN)
         i, f, g, o = load_gates(gates + token * 4 * HIDDEN + unit, mask, HIDDEN)
         c = load_float(rows_before(first_c, cells, row, start, step, HIDDEN) + unit, mask)
+        field = activate_field(field_gates, token, unit, mask, HIDDEN)
         if PERSISTENT:
             patience = tl.where(wait(arrivals + tl.program_id(1), step * tl.num_programs(0), patience), patience, 0)
             c = tl.where(patience > 0, c, float("nan"))
@@ -104,7 +114,7 @@ def lstm_forward_kernel(
         sum_f, sum_o = tl.split(odd)
 
         i, f, g, o = sigmoid(i + sum_i), sigmoid(f + sum_f), tanh(g + sum_g), sigmoid(o + sum_o)
-        c = next_cell(i, f, g, c, field_gates, token, unit, mask, HIDDEN)
+        c = next_cell(i, f, g, c, field)
         new_h = o * tanh(c)
         tl.store(states + token * HIDDEN + unit, new_h, mask)
         tl.store(cells + token * HIDDEN + unit, c, mask)
@@ -114,12 +124,14 @@ def lstm_forward_kernel(
         tl.store(last_h + row * HIDDEN + unit, new_h, mask & (step == length - 1))
         tl.store(last_c + row * HIDDEN + unit, c, mask & (step == length - 1))
         step += 1
+    if PERSISTENT:
+        count_timeout(timeouts, patience)
 
 
 @kernel("offsets", "rows", "first_step", "last_step", "patience")
 def lstm_backward_kernel(
     weight, field_gates, first_h, first_c, states, cells, activations, grad_states, grad_gates, grad_field_gates,
-    grad_h, grad_c, previous_states, offsets, rows, first_step, last_step, arrivals, patience,
+    grad_h, grad_c, previous_states, offsets, rows, first_step, last_step, arrivals, timeouts, patience,
     HIDDEN: tl.constexpr, ROWS: tl.constexpr, UNITS: tl.constexpr, DEPTH: tl.constexpr, PRECISION: tl.constexpr,
 ):  # fmt: skip
     """grad_h and grad_c start as the last state's gradients. Step -1 has no cell, and only finishes grad_h."""
@@ -143,8 +155,9 @@ def lstm_backward_kernel(
         i, f, g, o = load_gates(activations + token * 4 * HIDDEN + unit, mask, HIDDEN)
         old_c = load_float(rows_before(first_c, cells, row, start, last_step - done, HIDDEN) + unit, mask)
         old_h = tl.load(rows_before(first_h, states, row, start, last_step - done, HIDDEN) + unit, mask)
-        c, upstream = load_float(cells + at_token, mask), load_float(grad_states + at_token, mask)
+        squashed, upstream = tanh(load_float(cells + at_token, mask)), load_float(grad_states + at_token, mask)
         from_c, carried = load_float(grad_c + at_row, mask), load_float(grad_h + at_row, owned & (step + 1 == length))
+        field = activate_field(field_gates, token, unit, mask, HIDDEN)
         if PERSISTENT:
             patience = tl.where(wait(arrivals + tl.program_id(1), done * tl.num_programs(0), patience), patience, 0)
             carried = tl.where(patience > 0, carried, float("nan"))
@@ -154,40 +167,49 @@ def lstm_backward_kernel(
         carried += tl.sum(sums, 0)
         tl.store(grad_h + at_row, carried, owned & followed & (step < 0))
 
-        from_h = carried + upstream
-        to_c = store_gate_gradients(
-            grad_gates, grad_field_gates, field_gates, i, f, g, o, old_c, c, from_h, from_c, token, unit, mask, HIDDEN
-        )
+        total, grad_i, grad_f, grad_g, grad_o = gate_gradients(i, f, g, o, old_c, squashed, carried + upstream, from_c)
+        store_gates(grad_gates + token * 4 * HIDDEN + unit, grad_i, grad_f, grad_g, grad_o, mask, HIDDEN)
         tl.debug_barrier()  # every thread has read grad_c before any overwrites it
-        tl.store(grad_c + at_row, to_c, mask)
+        tl.store(grad_c + at_row, total * f, mask)
         if PERSISTENT:
             arrive(arrivals + tl.program_id(1))
+        if field_gates is not None:
+            store_field_gradients(grad_field_gates + token * 2 * HIDDEN + unit, field, total, mask, HIDDEN)
         tl.store(previous_states + at_token, old_h, mask)
         done += 1
+    if PERSISTENT:
+        count_timeout(timeouts, patience)
 
 
-def grid_of(rows: int, hidden: int) -> tuple[int, int]:
-    return triton.cdiv(hidden, UNITS), triton.cdiv(rows, ROWS)
+def grid_of(rows: int, hidden: int, units: int) -> tuple[int, int]:
+    return triton.cdiv(hidden, units), triton.cdiv(rows, ROWS)
 
 
-def fits_at_once(rows: int, hidden: int, device: torch.device) -> bool:
+def fits_at_once(rows: int, hidden: int, units: int, device: torch.device) -> bool:
     """A program that has not started would keep the others at their barrier."""
-    columns, blocks = grid_of(rows, hidden)
-    return columns * blocks <= multiprocessors(device)
+    return math.prod(grid_of(rows, hidden, units)) <= multiprocessors(device)
+
+
+def _units_to_persist(variant: str | None, h: Tensor) -> int | None:
+    """`persistent,8,16` names the tiles that passed their trial on this card. `persistent` allows any."""
+    if not variant or persistence.given_up.is_set():
+        return None
+    allowed = [int(units) for units in variant.split(",")[1:]] or UNITS
+    return next((units for units in allowed if fits_at_once(len(h), h.shape[1], units, h.device)), None)
 
 
 def _run(recurrence: Any, tensors: tuple[Any, ...], h: Tensor, steps: range, variant: str | None) -> None:
     rows, hidden = h.shape
-    grid = grid_of(rows, hidden)
-    constants: dict[str, Any] = {"HIDDEN": hidden, "ROWS": ROWS, "UNITS": UNITS, "DEPTH": 128 // h.element_size()}
-    constants |= {"PRECISION": dot_precision()}
-    if variant == "persistent" and steps and fits_at_once(rows, hidden, h.device):
-        barrier = h.new_zeros(grid[1], dtype=torch.int32), triton_barrier.PATIENCE
-        span = min(steps), max(steps)
-        launch(recurrence, grid, *tensors, rows, *span, *barrier, **constants, launch_cooperative_grid=True)
+    constants = {"HIDDEN": hidden, "ROWS": ROWS, "DEPTH": 128 // h.element_size(), "PRECISION": dot_precision()}
+    if steps and (units := _units_to_persist(variant, h)):
+        grid = grid_of(rows, hidden, units)
+        counters = h.new_zeros(grid[1], dtype=torch.int32), persistence.barrier_timeouts(h.device)
+        arguments = *tensors, rows, min(steps), max(steps), *counters, triton_barrier.PATIENCE
+        launch(recurrence, grid, *arguments, UNITS=units, **constants, launch_cooperative_grid=True)
     else:
         for step in steps:
-            launch(recurrence, grid, *tensors, rows, step, step, None, 0, **constants)
+            arguments = *tensors, rows, step, step, None, None, 0
+            launch(recurrence, grid_of(rows, hidden, UNITS[0]), *arguments, UNITS=UNITS[0], **constants)
 
 
 def forward(
