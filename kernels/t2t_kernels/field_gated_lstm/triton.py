@@ -200,11 +200,16 @@ def _units_to_persist(variant: str | None, h: Tensor) -> int | None:
 
 def _run(recurrence: Any, tensors: tuple[Any, ...], h: Tensor, steps: range, variant: str | None) -> None:
     rows, hidden = h.shape
-    constants = {"HIDDEN": hidden, "ROWS": ROWS, "DEPTH": 128 // h.element_size(), "PRECISION": dot_precision()}
+    constants: dict[str, Any] = {
+        "HIDDEN": hidden,
+        "ROWS": ROWS,
+        "DEPTH": 128 // h.element_size(),
+        "PRECISION": dot_precision(),
+    }
     if steps and (units := _units_to_persist(variant, h)):
         grid = grid_of(rows, hidden, units)
         counters = h.new_zeros(grid[1], dtype=torch.int32), persistence.barrier_timeouts(h.device)
-        arguments = *tensors, rows, min(steps), max(steps), *counters, triton_barrier.PATIENCE
+        arguments: tuple[Any, ...] = *tensors, rows, min(steps), max(steps), *counters, triton_barrier.PATIENCE
         launch(recurrence, grid, *arguments, UNITS=units, **constants, launch_cooperative_grid=True)
     else:
         for step in steps:
