@@ -37,10 +37,10 @@ def epoch_costs(examples: int) -> dict[str, float]:
     }
 
 
-def step_costs(persistent: bool = True) -> dict[str, int]:
+def step_costs(preset: str = "structure-aware", persistent: bool = True) -> dict[str, int]:
     """Of a batch of median size, rounded up to its rung."""
     workload = Workload(None, Placement(Hardware("triton", "cpu")))
-    model, batch = workload.model("structure-aware"), workload.typical_batch()
+    model, batch = workload.model(preset), workload.typical_batch()
     sizes = workload.ladder(model.settings).sizes_of(batch, model.settings.batch_size)
     return step_counts(model, round_up(batch, sizes), persistent)
 

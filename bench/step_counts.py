@@ -32,9 +32,16 @@ def _is_aligned(matrix: Tensor) -> bool:
     return not any(length * matrix.element_size() % VECTOR_BYTES for length in lengths)
 
 
+def _waits(op: Any, arguments: Any) -> bool:
+    if op.overloadpacket is aten.index:  # only a mask makes its shape depend on the data
+        return any(index is not None and index.dtype == torch.bool for index in arguments[1])
+    return torch.Tag.data_dependent_output in op.tags or torch.Tag.dynamic_output_shape in op.tags
+
+
 class Counting(TorchDispatchMode):
-    def __init__(self) -> None:
+    def __init__(self, words: int) -> None:
         super().__init__()
+        self.words = words
         self.counts = Counter({"misaligned products": 0, "host synchronisations": 0})
 
     def __torch_dispatch__(self, op: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
@@ -52,8 +59,10 @@ class Counting(TorchDispatchMode):
         if op.overloadpacket in COPIES:
             dtypes = {each.dtype for each in tree_leaves((arguments, result)) if isinstance(each, Tensor)}
             self.counts["casts"] += len(dtypes) > 1
-        waits = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}.intersection(op.tags)
-        self.counts["host synchronisations"] += bool(waits)
+        is_padding = op.overloadpacket is aten.constant_pad_nd
+        self.counts["padded copies of the output layer"] += is_padding and len(arguments[0]) >= self.words
+        self.counts["embeddings' backward passes"] += op.overloadpacket is aten.embedding_dense_backward
+        self.counts["host synchronisations"] += _waits(op, arguments)
         return result
 
     def launch(self, kernel: Any, *arguments: Any, **named: Any) -> None:
@@ -71,7 +80,8 @@ def _as_on_an_h100(counting: Counting, recurrence: str) -> Iterator[None]:
         mock.patch("t2t_kernels.backends._choose", chosen),
         mock.patch("t2t_kernels.field_gated_lstm.triton.multiprocessors", lambda device: H100_MULTIPROCESSORS),
     ]
-    for name in ("field_gated_lstm.triton", "dual_attention.triton", "linear_cross_entropy.triton", "triton_attention"):
+    operators = "field_gated_lstm", "dual_attention", "additive_scores", "coarse_to_fine", "linear_cross_entropy"
+    for name in (*(f"{operator}.triton" for operator in operators), "triton_attention"):
         patches.append(mock.patch.object(import_module(f"t2t_kernels.{name}"), "launch", counting.launch))
     with ExitStack() as stack:
         for patch in patches:
@@ -80,8 +90,8 @@ def _as_on_an_h100(counting: Counting, recurrence: str) -> Iterator[None]:
 
 
 def step_counts(model: TableToText, batch: Batch, persistent: bool = True) -> dict[str, int]:
-    """Of paper 1's model in bfloat16. Whether the recurrence is persistent is decided by a race on the device."""
-    counting = Counting()
+    """Of a paper's model in bfloat16. Whether the recurrence is persistent is decided by a race on the device."""
+    counting = Counting(model.vocabulary.word_count)
     with _as_on_an_h100(counting, "triton:persistent" if persistent else "triton"):
         step = TrainingStep(model, 27.0, Placement(Hardware("triton", "cpu")))
         with counting:

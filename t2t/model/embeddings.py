@@ -1,7 +1,8 @@
 """Words, and the tags that say where a word stands in its table."""
 
+import itertools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -46,6 +47,30 @@ class WordEmbedding(nn.Embedding):
         return [Words(part, index) for part, (_, index) in zip(vectors, distinct, strict=True)]
 
 
+class JoinedLookups(torch.autograd.Function):
+    """Rows of several small tables, side by side.
+
+    On a GPU, an embedding's backward pass walks its tokens in order. Here one product with the one-hot rows gives every
+    table's gradient, and is as repeatable.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, ids: list[Tensor], *tables: Tensor) -> Tensor:
+        ctx.ids = ids
+        ctx.shapes = [table.shape for table in tables]
+        return torch.cat([table.index_select(0, rows) for table, rows in zip(tables, ids, strict=True)], -1)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        heights, widths = zip(*ctx.shapes, strict=True)
+        *firsts, rows = itertools.accumulate(heights, initial=0)
+        places = torch.stack([ids + first for ids, first in zip(ctx.ids, firsts, strict=True)], 1)
+        one_hot = gradient.new_zeros(len(places), rows + -rows % 4).scatter_(1, places, 1)
+        sums = one_hot.T @ F.pad(gradient, (0, -sum(widths) % 4))  # rows of whole vectors, for cuBLAS
+        blocks = zip(sums[:rows, : sum(widths)].split(widths, 1), firsts, heights, strict=True)
+        return None, *(columns[first : first + height] for columns, first, height in blocks)
+
+
 class TagEmbedding(nn.Module):
     """z = [field; p+; p-], or the field alone when positions have no width."""
 
@@ -59,17 +84,21 @@ class TagEmbedding(nn.Module):
         self.positions = nn.ModuleList(nn.Embedding(MAX_POSITION + 1, settings.position_size) for _ in sides)
 
     def forward(self, tables: Tables) -> Tensor:
-        positions = zip(self.positions, (tables.from_start, tables.from_end), strict=False)
-        tags = torch.cat([self._fields(tables), *(embedding(position) for embedding, position in positions)], -1)
+        lookups: list[tuple[Any, Tensor]] = [(self.field, tables.fields)] if not self.names else []
+        lookups += zip(self.positions, (tables.from_start, tables.from_end), strict=False)
+        parts = [self._named_fields(self.names, tables)] if self.names else []
+        if lookups and not tables.fields.is_cpu:
+            parts.append(JoinedLookups.apply([ids for _, ids in lookups], *(table.weight for table, _ in lookups)))
+        else:
+            parts += [table(ids) for table, ids in lookups]
+        tags = torch.cat(parts, -1) if len(parts) > 1 else parts[0]
         return F.pad(tags, (0, self.added)) if self.added else tags
 
-    def _fields(self, tables: Tables) -> Tensor:
-        if not self.names:
-            return self.field(tables.fields)
+    def _named_fields(self, names: nn.Embedding, tables: Tables) -> Tensor:
         fields = tables.record_fields
         parts = tables.name_parts.view(-1, NAME_PARTS)
         if self.training:  # some fields pose as unseen, so that their names learn to stand in for them
             fields = fields.masked_fill(torch.rand(len(fields), device=fields.device) < POSING_AS_UNSEEN, UNKNOWN_FIELD)
-        names = self.names(parts).sum(1) / parts.count_nonzero(1).clamp(min=1).sqrt()[:, None]
+        named = names(parts).sum(1) / parts.count_nonzero(1).clamp(min=1).sqrt()[:, None]
         record, _ = tables.record_tokens.locate(len(tables.fields))
-        return (self.field(fields) + names).index_select(0, record.clamp(max=len(fields) - 1))
+        return (self.field(fields) + named).index_select(0, record.clamp(max=len(fields) - 1))

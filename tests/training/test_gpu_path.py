@@ -42,11 +42,21 @@ def test_an_epoch_of_wikibios_shape_takes_few_graphs_and_few_spare_steps():
 
 
 @pytest.mark.skipif(GPU_DEVICE != "cpu", reason="it counts on a CPU")
+def test_paper_2s_step_has_persistent_recurrences_and_pads_its_vocabulary_once():
+    require("triton")
+    costs = step_costs("hierarchical")
+    assert costs["launches of the recurrence"] == 10
+    assert costs["padded copies of the output layer"] == costs["host synchronisations"] == 0
+
+
+@pytest.mark.skipif(GPU_DEVICE != "cpu", reason="it counts on a CPU")
 def test_paper_1s_step_has_few_launches_and_casts_and_only_aligned_products():
     require("triton")
     costs = step_costs()
     assert costs["launches of the recurrence"] == 4
     assert costs["casts"] <= 40
+    assert costs["embeddings' backward passes"] == 1
+    assert costs["padded copies of the output layer"] == 0
     assert costs["products"] > costs["misaligned products"] == costs["host synchronisations"] == 0
 
 
@@ -79,6 +89,14 @@ def test_padding_the_widths_changes_no_loss_or_gradient(corpus, variant):
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-5)
     for name, value in found.items():  # so that what was added stays zero
         assert padding.add(name, value).equal(padded[name])
+
+
+@each_variant
+def test_a_gpus_lookups_give_the_cpus_gradients(corpus, variant, request):
+    model = tiny_model(corpus, backend="reference", **variant).eval()
+    expected = gradients(model, batch_of(model, corpus))
+    request.getfixturevalue("simulated_gpu")
+    torch.testing.assert_close(gradients(model, batch_of(model, corpus)), expected, rtol=1e-4, atol=1e-5)
 
 
 def test_a_run_with_padded_widths_saves_and_resumes_the_models_own(t2t, box_folder, tmp_path, request):
