@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 from dataclasses import dataclass
+from importlib import import_module
 
 import torch
 
@@ -76,6 +77,7 @@ class Device:
         self.last_calls = [call.name for call in graph.recording.calls]
 
     def install(self, monkeypatch):
+        import_module("torch._dynamo")  # it remembers Tensor's attributes as they are when it is imported
         replacements = {
             "Stream": lambda device: next(self.streams),
             "CUDAGraph": lambda: Graph(self),

@@ -39,8 +39,8 @@ def after(steps, preset, **changes):
     model = build_model(data.settings, data.vocabulary)
     model.start_from(data.examples)
     learner = Learner(model, data, Placement(Hardware(device="cpu")), Ranks())
-    for number, examples in zip(range(steps), learner.batches(0), strict=False):
-        learner.learn(number, examples, 0)
+    for number in range(steps):
+        learner.learn(number, 0)
     return learner, Validator(model, data, learner.step.placement)
 
 
