@@ -11,6 +11,7 @@ from t2t.config.hardware import Hardware
 from t2t.data.sources import read_corpus
 from t2t.formats.tensors import read_tensors
 from t2t.model.batch import TensorBatcher
+from t2t.model.graphs import Recorder
 from t2t.model.ladder import Ladder, best_rungs, round_up, rung
 from t2t.model.padding import Padding
 from t2t.model.placement import Placement
@@ -41,11 +42,21 @@ def test_an_epoch_of_wikibios_shape_takes_few_graphs_and_few_spare_steps():
 
 
 @pytest.mark.skipif(GPU_DEVICE != "cpu", reason="it counts on a CPU")
+def test_paper_2s_step_has_persistent_recurrences_and_pads_its_vocabulary_once():
+    require("triton")
+    costs = step_costs("hierarchical")
+    assert costs["launches of the recurrence"] == 10
+    assert costs["padded copies of the output layer"] == costs["host synchronisations"] == 0
+
+
+@pytest.mark.skipif(GPU_DEVICE != "cpu", reason="it counts on a CPU")
 def test_paper_1s_step_has_few_launches_and_casts_and_only_aligned_products():
     require("triton")
     costs = step_costs()
     assert costs["launches of the recurrence"] == 4
     assert costs["casts"] <= 40
+    assert costs["embeddings' backward passes"] == 1
+    assert costs["padded copies of the output layer"] == 0
     assert costs["products"] > costs["misaligned products"] == costs["host synchronisations"] == 0
 
 
@@ -70,13 +81,22 @@ def test_padding_the_widths_changes_no_loss_or_gradient(corpus, variant):
     model = tiny_model(corpus, **variant).eval()
     batch = batch_of(model, corpus)
     expected = gradients(model, batch)
-    padding = Padding(model)
+    padding = Padding(model, vocabulary=True)
+    assert model.words.weight.shape[1] % 16 == len(model.output.weight) % 64 == 0
     assert model.decoder.weight_hh_l0.shape == (4 * 32, 32)
     padded = gradients(model, batch)
     found = {name: padding.remove(name, value) for name, value in padded.items()}
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-5)
     for name, value in found.items():  # so that what was added stays zero
         assert padding.add(name, value).equal(padded[name])
+
+
+@each_variant
+def test_a_gpus_lookups_give_the_cpus_gradients(corpus, variant, request):
+    model = tiny_model(corpus, backend="reference", **variant).eval()
+    expected = gradients(model, batch_of(model, corpus))
+    request.getfixturevalue("simulated_gpu")
+    torch.testing.assert_close(gradients(model, batch_of(model, corpus)), expected, rtol=1e-4, atol=1e-5)
 
 
 def test_a_run_with_padded_widths_saves_and_resumes_the_models_own(t2t, box_folder, tmp_path, request):
@@ -104,6 +124,17 @@ def test_a_run_with_padded_widths_saves_and_resumes_the_models_own(t2t, box_fold
 def test_a_run_with_padded_widths_tunes_its_search(t2t, box_folder, tmp_path, simulated_gpu):
     flags = "--backend", "reference", "--max-steps", 1, "--max-length", 2, "--max-table-tokens", 4, "--tune-search"
     assert "Best search" in t2t("train", box_folder, "--out", tmp_path, *TINY_FLAGS, *flags).err
+
+
+def test_a_failed_capture_leaves_other_graphs_drawing_from_the_seed(graphs_on, caplog):
+    ones = torch.ones(8, device=graphs_on)
+    _, replay = Recorder(ones.device, "triton").record(lambda: torch.rand_like(ones))
+    Recorder(ones.device).record(lambda: torch.rand_like(ones) * float(ones.sum()))
+    assert "the capture failed" in caplog.text
+    torch.manual_seed(1)
+    found = replay().clone()
+    torch.manual_seed(1)
+    assert found.equal(torch.rand_like(ones))
 
 
 def assert_replays_follow_eager_steps(corpus, device, backend, precision="fp32", **changes):
