@@ -15,6 +15,6 @@ def described(cells, style, count=30):
 
 
 def by_counts(rows, **settings):
-    """Of too few rows for a network."""
+    """Counts choose, unless the settings ask for a network."""
     with tempfile.TemporaryDirectory() as folder:
         return t2t.fit(rows, out=folder, **settings)

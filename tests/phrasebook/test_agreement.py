@@ -87,7 +87,7 @@ def test_an_ordinal_takes_its_own_ending():
         return {"floor": str(floor), "_ending": ending}
 
     model = by_counts(described(flat, "{name} is on the {floor}{_ending} floor."))
-    for floor, written in {"21": "21st", "11": "11th", "32": "32nd", "3": None, "0": None}.items():
+    for floor, written in {"21": "21st", "11": "11th", "32": "32nd", "3": "3rd", "0": "0th"}.items():
         assert all_texts(model, floor=floor) == ({f"Kit is on the {written} floor."} if written else set())
 
 
@@ -211,7 +211,8 @@ def test_a_thousand_grams_are_no_quote_of_one():
         return {"grams": str(grams), "_size": "1 kg" if grams == 1000 else f"{grams} g"}
 
     model = by_counts(described(bag, "{name} comes in a {_size} bag."))
-    assert all_texts(model, grams="750") == {"Kit comes in a 750 g bag."}
+    assert all_texts(model, grams="300") == {"Kit comes in a 300 g bag."}
+    assert all_texts(model, grams="750") == set()
 
 
 def test_only_a_whole_price_ends_with_a_dash():
@@ -248,4 +249,4 @@ def test_a_fix_never_leaves_a_word_that_agreed_with_the_old_value():
         "text": "Kit ist ein rotes Beil. Es wiegt 7 g.",
     }
     colour, kind = model.check([row | {"Farbe": "blau"}, row | {"Art": "Hammer"}])
-    assert (colour.fixed, kind.stale, kind.fixed) == ("Kit ist ein blaues Beil. Es wiegt 7 g.", ["Art"], None)
+    assert (colour.fixed, kind.stale, kind.fixed) == ("Kit ist ein blaues Beil. Es wiegt 7 g.", ["Art"], "Kit ist ein roter Hammer. Er wiegt 7 g.")

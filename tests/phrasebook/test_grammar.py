@@ -5,8 +5,9 @@ import random
 
 import pytest
 
+from t2t.inference.counts import CountsEngine
 from t2t.inference.pytorch.loading import engine_of
-from t2t.planning.phrasebook import Field, Kind, Line, Part, Phrasebook
+from t2t.phrasebook.book import Field, Kind, Line, Part, Phrasebook
 from tests.phrasebooks import by_counts, described
 
 FIELDS = "abcd"
@@ -14,9 +15,8 @@ FIELDS = "abcd"
 
 @pytest.fixture(scope="module")
 def untrained():
-    return by_counts(
-        described(lambda draw: {key: f"{key}{draw.random()}" for key in FIELDS}, "{name} {a} {b} {c} {d}.")
-    )
+    rows = described(lambda draw: {key: f"{key}{draw.random()}" for key in FIELDS}, "{name} {a} {b} {c} {d}.")
+    return by_counts(rows, max_steps=1, hidden_size=16, word_size=16)
 
 
 def random_book(draw):
@@ -42,13 +42,14 @@ def all_texts(book, row):
             yield " ".join([first, *(line.text for line in sentences)]).format(**row)
 
 
-@pytest.mark.parametrize("backend", ["cpu", "reference"])
+@pytest.mark.parametrize("backend", ["cpu", "reference", "counts"])
 @pytest.mark.parametrize("seed", range(12))
 def test_a_wide_search_finds_exactly_the_derivable_texts(untrained, seed, backend):
     book = random_book(random.Random(seed))
     network = untrained.module
     network.backend = backend
-    model = type(untrained)(engine_of(network, None, untrained._engine.description._replace(book=book)))
+    description = untrained._engine.description._replace(book=book)
+    model = type(untrained)(CountsEngine(description) if backend == "counts" else engine_of(network, None, description))
     subsets = itertools.chain.from_iterable(itertools.combinations(FIELDS, n) for n in range(5))
     rows = [{"name": "N"} | {key: key.upper() for key in subset} for subset in subsets]
     for row, result in zip(rows, model.generate(rows, beam=30, n_best=30), strict=True):

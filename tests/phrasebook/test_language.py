@@ -1,6 +1,6 @@
 import pytest
 
-from t2t.planning.language import Language
+from t2t.phrasebook.language import Language
 
 ARTICLES = {
     True: "8 11 18,000 hour oak umbrella ultra unlined up ULTRA LED SUV HDMI MMORPG NVIDIA SSD ssd XL M8 MP3 x-ray",

@@ -4,6 +4,7 @@ import csv
 import json
 import random
 import re
+import re
 
 import pytest
 

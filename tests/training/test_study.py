@@ -43,6 +43,6 @@ def test_sentences_that_no_row_supports_are_left_out():
     generator = random.Random(0)
     plain = shop.catalogue(shop.english, 60)
     rows = [row | {"text": f"{row['text']} {prose(generator, 25).capitalize()}."} for row in plain]
-    learned, clean = (prepare_data(each, None, DEFAULT).plans for each in (rows, plain))
+    learned, clean = (prepare_data(each, None, DEFAULT).plans.study.learned for each in (rows, plain))
     assert list(learned.book.lines()) == list(clean.book.lines())
-    assert [sum(map(len, each.study.learned.left_out.values())) for each in (learned, clean)] == [60, 0]
+    assert [sum(map(len, each.left_out.values())) for each in (learned, clean)] == [60, 0]

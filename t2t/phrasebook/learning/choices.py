@@ -82,7 +82,7 @@ class Chooser:
     def _said_by_choices(self, row: int, symbols: Symbols) -> Symbols:
         """In `can stay` and `can not stay` it is the choice that says the cell, even where it is empty."""
         for phrases in (self.kinds.get(x.piece.kind, []) for x in symbols if isinstance(x.piece, Place)):
-            chosen = {name for use in phrases for name in said_in(use.symbols)}
+            chosen = {test.slot.field for use in phrases for test in use.symbols[0].tests}
             if moved := tuple(name for x in symbols if x.is_word for name in x.says if name in chosen):
                 symbols = tuple(
                     x._replace(says=(), guards=()) if x.is_word and set(x.says) & chosen else x for x in symbols
@@ -272,7 +272,11 @@ def _without_guards(symbols: Symbols) -> Symbols:
 
     def kept(symbol: Symbol) -> Iterator[Guard]:
         is_name = not str(symbol.piece).islower()
-        return (((test,),) for test in symbol.tests if is_name and test.relation == "has" and test.operands == (symbol.form,))
+        return (
+            ((test,),)
+            for test in symbol.tests
+            if is_name and test.relation == "has" and test.operands == (symbol.form,)
+        )
 
     return tuple(each._replace(guards=tuple(kept(each))) if each.guards and each.form else each for each in symbols)
 
@@ -284,12 +288,18 @@ def _grouped(keys: Sequence[object]) -> Groups:
     return list(groups.values())
 
 
+def _cased(symbols: Symbols) -> tuple[str, ...]:
+    """A word that begins some sentences and not others cannot be shared by them."""
+    is_capital = (x.slot.case in ("capital", "sentence") if x.slot else str(x.piece).istitle() for x in symbols)
+    return tuple(x.form.upper() if capital else x.form for x, capital in zip(symbols, is_capital, strict=True))
+
+
 def _pivots(uses: Sequence[Use], language: Language) -> list[tuple[str, int]]:
     """Each form, with the number of uses that have it. The commonest come first, and marks and function words last."""
-    counts = Counter(form for use in uses for form in dict.fromkeys(forms_of(use.symbols)))
+    counts = Counter(form for use in uses for form in dict.fromkeys(filter(None, _cased(use.symbols))))
 
     def is_weak(form: str) -> bool:
-        return form in language.function_words or not (form[0].isalnum() or form[1:])
+        return form.lower() in language.function_words or not (form[0].isalnum() or form[1:])
 
     return sorted(counts.items(), key=lambda pair: (is_weak(pair[0]), -pair[1], pair[0][0] != "{"))
 
@@ -298,7 +308,7 @@ def _alternatives(uses: Sequence[Use], language: Language) -> Groups:
     """Uses that share a form which others lack are one alternative."""
     everywhere = {form for form, count in _pivots(uses, language) if count == len(uses)}
     rest, groups = list(range(len(uses))), []
-    forms = [set(forms_of(use.symbols)) for use in uses]
+    forms = [set(_cased(use.symbols)) for use in uses]
     while pivot := next((x for x, _ in _pivots([uses[at] for at in rest], language) if x not in everywhere), None):
         groups.append([index for index in rest if pivot in forms[index]])
         rest = [index for index in rest if pivot not in forms[index]]
@@ -307,7 +317,7 @@ def _alternatives(uses: Sequence[Use], language: Language) -> Groups:
 
 def _cuts(uses: Sequence[Use], language: Language) -> list[tuple[int, ...]] | None:
     """Each use as three stretches that can be learned apart. No fact may be in one here, and in another there."""
-    forms = [tuple(each.form for each in use.symbols) for use in uses]
+    forms = [_cased(use.symbols) for use in uses]
     for cuts in _possible_cuts(forms, _pivots(uses, language)):
         facts = [
             {

@@ -9,6 +9,7 @@ from t2t.phrasebook.values import Row
 from t2t.phrasebook.words import plain_words
 
 TELLING_SHARE = 0.25  # of a sample's words are function words, in the language that it is in
+ODDS = 4  # in nats, which is what the letters of a word or two give
 
 
 def identify_language(rows: Sequence[Row], texts: Sequence[str]) -> str:
@@ -32,9 +33,9 @@ def identify_language(rows: Sequence[Row], texts: Sequence[str]) -> str:
 
     codes = ((_CLDR_CODES.get(code, code), score) for code, score in py3langid.rank(" ".join(dict.fromkeys(words))))
     scores = {code: score for code, score in codes if babel.localedata.exists(code)}
-    # Each function word that a language is known to have counts as much as a few words' letters do.
+    # Letters tell little in a few words, so a known function word counts too. English is the likeliest beforehand.
     return max(
-        scores, key=lambda code: scores[code] + 4 * len(known.get(code, set()).intersection(words)) + 4 * (code == "en")
+        scores, key=lambda x: scores[x] + ODDS * (len(known.get(x, set()) & set(words)) + 2 * (x == "en"))
     )
 
 

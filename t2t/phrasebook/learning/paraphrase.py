@@ -146,6 +146,13 @@ def is_attribute(symbols: Symbols, index: int, language: Language) -> bool:
     return is_before_a_value and lead in language.function_words - language.pronouns - language.speakers
 
 
+def is_damaged(symbols: Symbols) -> bool:
+    """Whether it has a hidden word, or a bracket whose first words someone has removed."""
+    pairs = itertools.pairwise(each.form for each in symbols)
+    is_emptied = any(a in OPENING_BRACKETS and b in CLOSING_BRACKETS | COMMAS | {";"} for a, b in pairs)
+    return is_emptied or any(each.is_hidden for each in symbols)
+
+
 def without_hidden(symbols: Symbols, language: Language) -> Symbols | None:
     """Without a hidden attribute, bracket or last clause. None if something else is hidden."""
     kept: list[Symbol] = []

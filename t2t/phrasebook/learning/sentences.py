@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from t2t.data.markup import BLOCK_TAGS, EMPTY, TAGS
 from t2t.phrasebook.language import Language
-from t2t.phrasebook.learning.symbols import STOPS, Sentence, Symbol, Symbols, Text
+from t2t.phrasebook.learning.symbols import MOSTLY, STOPS, Sentence, Symbol, Symbols, Text
 
 _TABLE_CELLS = ("td", "th", "dt", "dd")  # a label and its value are one sentence
 
@@ -77,10 +77,12 @@ def _closes(symbol: Symbol) -> bool:
 
 def without_cut_ends(texts: Sequence[Text], lengths: Sequence[int]) -> list[Text]:
     """Texts that break off at one greatest length were cut by a program, so their last words are no wording."""
-    is_cut = [size >= max(lengths) - 1 and not text[-1].end for text, size in zip(texts, lengths, strict=True) if text]
-    has_limit = sum(is_cut) > 2 and any(sentence.end for text in texts for sentence in text)
-    cuts = iter(is_cut)
-    return [text[:-1] if text and next(cuts) and has_limit else text for text in texts]
+    is_cut = [
+        size >= max(lengths) - 1 and bool(text) and not text[-1].end for text, size in zip(texts, lengths, strict=True)
+    ]
+    whole = [bool(text[-1].end) for text, cut in zip(texts, is_cut, strict=True) if text and not cut]
+    has_limit = sum(is_cut) > 2 and sum(whole) > MOSTLY * len(whole)
+    return [text[:-1] if cut and has_limit else text for text, cut in zip(texts, is_cut, strict=True)]
 
 
 def with_final_stops(texts: Sequence[Text]) -> tuple[list[Text], bool]:

@@ -142,13 +142,8 @@ class Statements:
         after = symbols[index + 1] if symbols[index + 1 :] else marker()
         if before not in self.language.indefinite or is_in_name(after.form, symbols[index].form.strip("{}")):
             return ""
-        return (
-            "attribute"
-            if after.slot
-            else after.form
-            if after.is_word and after.form not in self.language.function_words
-            else "noun"
-        )
+        is_tie = after.form in self.language.function_words or self.language.linking.fullmatch(after.form)
+        return "attribute" if after.slot else after.form if after.is_word and not is_tie else "noun"
 
     def _counted(self, symbols: Symbols, index: int) -> Iterator[int]:
         """The words that may change with a number or a list's length. Units such as kg do not."""
@@ -224,7 +219,9 @@ class Statements:
             own = learner.having({form} - self.language.function_words)
             found = learner.explain(rows, self._population(form, rows), self.named(form), own, rows.bit_count() < 2)
         elif kind == "pair" and not is_few(rows.bit_count() - 1, learner.everything.bit_length()):
-            if any(self.having.get(Key("word", None, each)) == rows for each in form.split(" ")):
+            if any(
+                self.having.get(Key("word", None, each)) == rows for each in form.split(" ") if self._may_vary(each)
+            ):
                 return None
             first, second = (self._population(each, rows) for each in form.split(" "))
             return found if (found := learner.explain(rows, first & second)).is_sure else None
@@ -286,6 +283,7 @@ class Statements:
                 for place in range(start, stop):
                     found = list(self._explanations(symbols[place], keys[place], own))
                     agrees = tuple(self.agreements[key] for key in keys[place] if key in self.agreements)
+                    agrees += self._in_every_cell(symbols, place)
                     if index is not None and any(not each.rivals[0].rows >> index & 1 for each in found):
                         marked[number][place] = symbols[place]._replace(agrees=agrees, is_hidden=True)
                     elif self.is_open_ended and is_kind(symbols, place, self.language):
@@ -302,6 +300,12 @@ class Statements:
             _, number, place = max(claims[name], key=lambda claim: claim[0])
             marked[number][place] = marked[number][place]._replace(says=(*marked[number][place].says, name))
         return [Sentence(tuple(symbols), *sentence[1:]) for symbols, sentence in zip(marked, text, strict=True)]
+
+    def _in_every_cell(self, symbols: Symbols, index: int) -> tuple[Test, ...]:
+        """A name or a number that is in one column of every row may have come from there."""
+        is_word_of_cells = symbols[index].form in self.learner.by_word and is_name(symbols, index, self.language)
+        having = self.learner.having([symbols[index].form] * is_word_of_cells)
+        return tuple(test for each in having if each.rows == self.learner.everything for test in each.sure)
 
     def _as_kind(self, symbol: Symbol) -> Symbol:
         """Where each kind of row has fields of its own, those tell its kind, as `caps` tells a footballer."""

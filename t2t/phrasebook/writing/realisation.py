@@ -119,11 +119,15 @@ class Realiser:
                 # A phrase may bring its own space, which the start of a sentence does not need.
                 words = piece.lstrip(" ")
                 is_parted = _PARTED.search(texts[-1][-16:]) if texts[-1] else not slots
+                is_parted = is_parted or self._is_elided(texts[-1].rpartition(" ")[2])
                 texts[-1] = self._agreeing(texts[-1] + " " * (words != piece and not is_parted), words) + words
         texts[-1] = texts[-1] if self.book.final_stop else texts[-1].removesuffix(".")
         texts = list(map(markup.escaped, texts)) if self.is_html else texts
         following = ("".join(_FIRST_WORD.findall(text)[:1]) if _FIRST_WORD.match(text) else "" for text in texts[1:])
         return Form(list(map(self.gap, texts, slots, following)), texts[-1])
+
+    def _is_elided(self, word: str) -> bool:
+        return word.endswith(("'", "’")) and word.lower().replace("’", "'") in self.language.usual_forms
 
     def _agreeing(self, before: str, words: str) -> str:
         """With `an` for `a`, or `d'` for `de`, if the words need it."""
