@@ -92,7 +92,8 @@ class Model:
         )
         opened = self._open(rows, sheet, encoding, rename, bool(require))
         corpus = opened.corpus()
-        results = generate(self._engine, corpus, search, list(itertools.islice(opened.keys(), len(corpus))))
+        keys = list(itertools.islice(opened.keys(), len(corpus)))
+        results = generate(self._engine, corpus, search, keys, is_whole_sheet=isinstance(rows, str | os.PathLike))
         concerns = Concerns()
         concerns.add(results, int((corpus.table_lengths == 0).sum()))
         concerns.warn()
@@ -134,15 +135,12 @@ def load(
     threads: int | None = None,
     text_column: str | None = None,
 ) -> Model:
-    """Open a model folder. A subclass must be passed again, since a folder never names code to run.
+    """Open a model folder or a phrasebook. A subclass must be passed again, since a folder never names code to run.
 
     `text_column` chooses among several kinds of text.
     """
-    return Model(
-        load_engine(
-            folders_for(Path(folder), text_column)[0], Hardware(backend, device, precision, threads), model_class
-        )
-    )
+    hardware = Hardware(backend, device, precision, threads)
+    return Model(load_engine(folders_for(Path(folder), text_column)[0], hardware, model_class, text_column))
 
 
 def fit(

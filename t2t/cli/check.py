@@ -21,7 +21,7 @@ log = logging.getLogger("t2t.check")
 
 
 def check(
-    model: Annotated[Path, Argument(help="A folder that train wrote.")],
+    model: Annotated[Path, Argument(help="A folder that train wrote, or a phrasebook.toml.")],
     tables: Annotated[Path, Argument(help="A sheet that has texts.")],
     out: Annotated[Path | None, Option(help="A .csv, .tsv or .xlsx file: the input, and a column `stale`.")] = None,
     since: Annotated[Path | None, Option(help="The sheet as it was when its texts were right.")] = None,

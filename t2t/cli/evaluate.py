@@ -24,7 +24,9 @@ log = logging.getLogger("t2t.evaluate")
 @cli.with_hardware_flags
 def evaluate(
     data: Annotated[Path, Argument(help="Tables with their texts: a file, or a folder of splits.")],
-    model: Annotated[list[Path] | None, Option(help="A folder that train wrote. Repeat it to compare.")] = None,
+    model: Annotated[
+        list[Path] | None, Option(help="A folder that train wrote, or a phrasebook.toml. Repeat it to compare.")
+    ] = None,
     predictions: Annotated[
         list[Path] | None, Option(help="A line per table or row, or generate's output. Likewise.")
     ] = None,

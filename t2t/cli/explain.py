@@ -19,7 +19,7 @@ log = logging.getLogger("t2t.explain")
 
 @cli.with_hardware_flags
 def explain(
-    model: Annotated[Path, Argument(help="A folder that train wrote.")],
+    model: Annotated[Path, Argument(help="A folder that train wrote, or a phrasebook.toml.")],
     tables: Annotated[Path, Argument(help="The tables to describe.")],
     out: Annotated[Path, Option(help="An .html page, or a .png of one row's heat maps.")] = Path("explanation.html"),
     row: Annotated[int, Option(min=1, help="The first row to show, counted from 1 below the header.")] = 1,

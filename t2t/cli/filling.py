@@ -91,9 +91,9 @@ def _place(tables: Path, column: Column) -> int:
     schema, source, _ = column
     sheet = source.sheet
     if sheet is None or source.text_column is None or not source.has_own_text_column:
+        named = f"the model's text column, {schema.text_column!r}" if schema.text_column else "a column `description`"
         raise InputError(
-            f"{tables} lacks the model's text column, {schema.text_column!r}, so there is no cell to fill. "
-            "Add it, empty, or choose another with --text-column."
+            f"{tables} lacks {named}, so there is no cell to fill. Add it, empty, or choose another with --text-column."
         )
     return sheet.places[sheet.columns.index(source.text_column)]
 

@@ -19,7 +19,7 @@ log = logging.getLogger("t2t.generate")
 
 @cli.with_hardware_flags
 def generate(
-    model: Annotated[Path, Argument(help="A folder that train wrote.")],
+    model: Annotated[Path, Argument(help="A folder that train wrote, or a phrasebook.toml.")],
     tables: Annotated[Path, Argument(help="The tables to describe.")],
     out: Annotated[Path | None, Option(help="A .txt, .jsonl, .csv, .tsv or .xlsx file. Default: print.")] = None,
     beam: cli.Beam = None,

@@ -41,5 +41,6 @@ def _for_each_table(source: Input, write: Writer, only_missing: bool) -> Iterato
             seconds = time.monotonic() - started
             show(f"row {done}  {done / seconds:.0f} rows/s", done / len(source), seconds)
     concerns.warn()
+    write.warn_of_unused_lines()
     if advice.counts:
         log.info(advice.describe())

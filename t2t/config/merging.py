@@ -14,7 +14,15 @@ from t2t.errors import InputError
 from t2t.formats import staging
 from t2t.formats.files import read_json_object, write_text
 
-CONFIG = "config.json"
+CONFIG, PHRASEBOOK = "config.json", "phrasebook.toml"
+
+
+def template_in(model: Path) -> Path | None:
+    """A model may be a phrasebook alone: the file, or a folder with no other part of a model."""
+    if model.suffix.lower() == ".toml" and not model.is_dir():
+        return model
+    is_alone = not any(staging.current(model, name).exists() for name in (CONFIG, "vocabulary.json"))
+    return model / PHRASEBOOK if is_alone and (model / PHRASEBOOK).is_file() else None
 
 
 def write_config(path: Path, settings: Settings, names: Collection[str] | None = None) -> None:
@@ -38,6 +46,8 @@ def read_config(path: Path) -> dict[str, Any]:
 
 def _inherited(folder: Path) -> dict[str, Any]:
     """The settings of a model to start from, less those that the new data should decide."""
+    if template_in(folder):
+        return dict(preset_settings(DEFAULT_PRESET))
     if not staging.current(folder, CONFIG).is_file():
         raise InputError(f"{folder} is not a trained model: it has no {CONFIG}. Pass the folder that train wrote.")
     own = read_config(staging.current(folder, CONFIG))

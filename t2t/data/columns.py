@@ -44,6 +44,7 @@ class Schema:
     splits_texts: bool = True  # or else each is one token, as it is typed
     layout: Layout | None = dataclasses.field(default_factory=Layout)  # None, to learn it from the file
     reads_set_aside: bool = False
+    writes_html: bool = False
     renames: tuple[str, ...] = ()  # each is a file's column, an equals sign, and the model's
 
     @classmethod
@@ -57,6 +58,11 @@ class Schema:
             ignore=between_commas(names_in(settings.ignore) + names_in(settings.more_texts)) or None,
             layout=None if settings.tidying else Layout(),
         )
+
+    @property
+    def is_for_template(self) -> bool:
+        """Its fields are those that a person's lines name, and no file has shown it a layout."""
+        return self.layout is None and self.fields is not None
 
     @property
     def known(self) -> list[str]:
@@ -180,7 +186,8 @@ def map_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> dict[s
     if schema.fields is None:
         return columns
     order = {field: place for place, field in enumerate(schema.fields)}
-    set_aside = schema.layout.set_aside if schema.layout else []
+    named = set(map(field_name, schema.fields))
+    set_aside = schema.layout.set_aside if schema.layout else [x for x in columns if field_name(x) not in named]
     fields = _with_known_names(columns, schema.fields + set_aside)
     aside = {field: fields.pop(field) for field in set_aside if field in fields}
     unseen = sorted((field for field in fields if field not in order), key=field_name)
@@ -202,6 +209,17 @@ def map_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> dict[s
         log.warning("Nor did it see %s.", listed(unseen[10:]))
     names = [*sorted(fields.keys() & order.keys(), key=order.__getitem__), *unseen]
     return {field: fields[field] for field in names} | (aside if schema.reads_set_aside else {})
+
+
+def refuse_lacking_columns(sheet: Sheet, schema: Schema, text_column: str | None) -> None:
+    """A line that names a column wrongly would just never be used."""
+    columns = [column for column in sheet.columns if column != text_column]
+    for name in (name for name in schema.fields or () if not _matching(name, columns)):
+        if text_column and _matching(name, [text_column]):
+            raise InputError(f"The phrasebook names {name!r}, which is the column to fill. Pass another --text-column.")
+        closest = difflib.get_close_matches(name, columns, 1, 0)
+        cure = f" The closest is {closest[0]!r}." if closest else ""
+        raise InputError(f"The phrasebook names the column {name!r}, which {sheet.source} lacks.{cure}")
 
 
 def examples_of(

@@ -200,6 +200,25 @@ def learn_layout(
     )
 
 
+def layout_for_template(sheet: Sheet, learned: Layout, fields: list[str], is_html: bool) -> Layout:
+    """The lines alone say how a cell is written, so nothing is kept that depends on the texts which the sheet has."""
+    named, columns = set(map(field_name, fields)), set(map(field_name, sheet.columns))
+    wholes = {field_name(name.rpartition(".")[0]) for name in fields}  # as `Size` is of `Size.width`
+    packed = [column for column in learned.packings if field_name(column) in wholes]
+    prices = [x for x in sheet.columns if field_name(x) in wholes or (field_name(x) in named and has_word(x, "prices"))]
+    return replace(
+        learned,
+        is_html=is_html or learned.is_html,
+        reads_entities=True,
+        packings={column: learned.packings[column] for column in packed},
+        parts={column: learned.parts[column] for column in packed},
+        attributes=learned.attributes if named - columns else [],
+        units={},
+        ranges=[column for column in prices if column not in packed],
+        date_orders={},
+    )
+
+
 def _date_orders(sheet: Sheet, text: int | None) -> Iterator[tuple[str, str]]:
     """The columns of dates, with the order that their cells prove. One that texts quote as it stands is left so."""
     rows = list(itertools.islice(sheet.rows(), SAMPLE))

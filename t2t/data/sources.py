@@ -8,11 +8,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar, cast
 
-from t2t.data.columns import Schema, examples_of, find_columns, find_text_column, map_columns, renamed
+from t2t.data.columns import (
+    Schema,
+    examples_of,
+    find_columns,
+    find_text_column,
+    map_columns,
+    refuse_lacking_columns,
+    renamed,
+)
 from t2t.data.corpus import Corpus, Example, Record
 from t2t.data.exports import FORMAT_3_PLATFORMS, PLATFORMS, Platform, platform_of, translated
 from t2t.data.grouping import group_rows, likely_key, merged_rows
-from t2t.data.layout import Layout, TidySheet, escapes_breaks, learn_layout
+from t2t.data.layout import Layout, TidySheet, escapes_breaks, layout_for_template, learn_layout
 from t2t.data.markup import tokenize_html
 from t2t.data.tokens import plain_tokens, tokenize, tokenize_cell, tokenize_lines
 from t2t.data.variations import Link, links_of
@@ -162,12 +170,18 @@ def _input_of_columns(typed: Sheet, schema: Schema, with_texts: bool, needs_key:
     if not schema.text_column and platform.text:
         schema = replace(schema, text_column=platform.find(platform.text, sheet.columns))
     text_column = find_text_column(sheet, schema, with_texts)
+    if schema.is_for_template and not schema.text_column:
+        schema = replace(schema, text_column=text_column)
     text = None if text_column is None else sheet.columns.index(text_column)
     key_column = _key_of(sheet, schema, platform, needs_key)
     key = sheet.columns.index(key_column) if key_column else None
     links = links_of(sheet, platform, key_column, text_column)
     layout = schema.layout or learn_layout(sheet, text, key, platform, links)
+    if schema.is_for_template:
+        layout = layout_for_template(sheet, layout, schema.fields or [], schema.writes_html)
     tidy = TidySheet(sheet, layout, text, platform, links)
+    if schema.is_for_template and needs_key:
+        refuse_lacking_columns(tidy.sheet, schema, text_column)
     for number, kind in itertools.islice(tidy.skipped.items(), MOST_NAMED):
         log.warning("%s, row %d: it is taken for %s, and is no table.", sheet.source, number, kind)
     fields = map_columns(tidy.sheet, schema, text_column)

@@ -83,7 +83,8 @@ class Engine(ABC):
             reads_unseen=self.settings.field_names,
             pretokenized=self.vocabulary.pretokenized,
             plans=self.settings.planning,
-            layout=self.layout,
+            layout=None if self.description.metadata.is_template else self.layout,
+            writes_html=self.layout.is_html,
             renames=tuple(renames),
             reads_set_aside=requires or not named.isdisjoint(self.layout.set_aside),
         )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from t2t.config.merging import CONFIG, read_config, write_config
+from t2t.config.merging import CONFIG, PHRASEBOOK, read_config, template_in, write_config
 from t2t.config.settings import Settings
 from t2t.data.vocabulary import Vocabulary
 from t2t.errors import InputError
@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # a paper's preset loads nothing of the phrasebook
 
 log = logging.getLogger(__name__)
 
-VOCABULARY, WEIGHTS, PHRASEBOOK = "vocabulary.json", "model.safetensors", "phrasebook.toml"
+VOCABULARY, WEIGHTS = "vocabulary.json", "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Metadata:
     described: list[int] = field(default_factory=list)  # under a phrasebook, the fingerprints of its texts
     teachers: dict[str, list[int]] = field(default_factory=dict)  # and of some that taught each line
     has_network: bool = True
+    is_template: bool = False  # a phrasebook that came without a model's other files
 
 
 class Description(NamedTuple):
@@ -90,6 +91,10 @@ def read_description(folder: Path) -> Description:
             raise InputError(f"{folder} is not a trained model: it has no {name}. Pass the folder that train wrote.")
         return current(folder, name)
 
+    if template := template_in(folder):
+        from t2t.inference.template import read_template
+
+        return read_template(template)
     description = Description(Settings().updated(read_config(needed(CONFIG))), *read_vocabulary(needed(VOCABULARY)))
     if description.metadata.has_network:
         needed(WEIGHTS)
@@ -100,11 +105,17 @@ def read_description(folder: Path) -> Description:
     path = current(folder, PHRASEBOOK)
     if not path.is_file():
         raise InputError(f"{folder} has lost its {PHRASEBOOK}. Copy it again, or train again with --resume.")
+    text = read_phrasebook(path)
+    return description._replace(book=from_toml(text, path, description.columns), book_text=text)
+
+
+def read_phrasebook(path: Path) -> str:
     try:
-        text = path.read_text("utf-8-sig")
+        return path.read_text("utf-8-sig")
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist.") from None
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8. Save it again as that.") from None
-    return description._replace(book=from_toml(text, path, description.columns), book_text=text)
 
 
 def read_weights(folder: Path) -> dict[str, np.ndarray]:

@@ -22,6 +22,9 @@ class FreeWriter:
     def __call__(self, tables: list[list[Record]], keys: Sequence[str] = ()) -> list[Written]:
         return self.of_corpus(Corpus.from_examples(Example(table, []) for table in tables))
 
+    def warn_of_unused_lines(self) -> None:
+        """It has no lines."""
+
     def of_corpus(self, corpus: Corpus) -> list[Written]:
         """Equal tables are searched once."""
         distinct = corpus.distinct_tables

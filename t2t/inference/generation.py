@@ -16,6 +16,9 @@ from t2t.inference.search import Search
 class Writer(Protocol):
     subject: str  # the field that names a row, if one does
 
+    def warn_of_unused_lines(self) -> None:
+        """Those of the user's own in the phrasebook that no table so far has used."""
+
     def __call__(self, tables: list[list[Record]], keys: Sequence[str] = ()) -> list[Written]:
         """One text for each, in order."""
 
@@ -30,10 +33,14 @@ def writer_of(engine: Engine, search: Search, columns: Iterable[str]) -> Writer:
     return PlannedWriter(engine, search, required)
 
 
-def generate(engine: Engine, corpus: Corpus, search: Search, keys: Sequence[str] = ()) -> list[Result]:
+def generate(
+    engine: Engine, corpus: Corpus, search: Search, keys: Sequence[str] = (), is_whole_sheet: bool = False
+) -> list[Result]:
     """An empty table gets an empty text."""
     write = writer_of(engine, search, corpus.fields)
     texts = write.of_corpus(corpus) if isinstance(write, FreeWriter) else write(corpus.tables(), keys)
+    if is_whole_sheet:
+        write.warn_of_unused_lines()
     return [text.result for text in texts]
 
 

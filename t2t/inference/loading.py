@@ -19,9 +19,13 @@ from t2t.inference.folder import (
 from t2t.inference.runtime import RuntimeEngine
 
 
-def load_engine(folder: Path, hardware: Hardware, model_class: type[Any] | None = None) -> Engine:
-    """The runtime where it can run, which leaves torch unimported."""
+def load_engine(
+    folder: Path, hardware: Hardware, model_class: type[Any] | None = None, text_column: str | None = None
+) -> Engine:
+    """The runtime where it can run, which leaves torch unimported. Only a template needs to be told `text_column`."""
     description = read_description(folder)
+    if description.metadata.is_template:
+        description = description._replace(settings=description.settings.updated({"text_column": text_column}))
     warn_if_class_is_missing(folder, description.metadata, model_class)
     if not description.metadata.has_network:
         return CountsEngine(description)

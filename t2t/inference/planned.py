@@ -1,6 +1,7 @@
 """Writing by a phrasebook: a row gets a text that can be derived, or is held back with the reason."""
 
 import hashlib
+import logging
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,7 +16,10 @@ from t2t.inference.search import Search
 from t2t.phrasebook.writing import reasons
 from t2t.phrasebook.writing.derivation import BEAM, Counts, Draft
 from t2t.phrasebook.writing.planner import Cells, Plan
+from t2t.phrasebook.writing.unused import UnusedLines
 from t2t.phrasebook.writing.writer import Outcome, Writer
+
+log = logging.getLogger(__name__)
 
 MOST_PLANS = 4096  # whose drafts are kept for later rows
 
@@ -34,6 +38,7 @@ class PlannedWriter:
         most = max(BEAM, search.n_best) if self.has_limits or search.vary else search.n_best
         self.derive = self.deriver.derive if self.deriver else partial(Counts(self.writer.realiser).derive, most=most)
         self.outcomes: dict[Plan, Outcome] = {}
+        self.unused_lines = UnusedLines(self.planner)
 
     def __call__(self, tables: list[list[Record]], keys: Sequence[str] = ()) -> list[Written]:
         """Under `vary`, a table without a key goes by its subject."""
@@ -49,6 +54,10 @@ class PlannedWriter:
             self._attempt(rows, plans, texts)
         return list(map(self._cut, texts)) if self.search.has_own_lengths else texts
 
+    def warn_of_unused_lines(self) -> None:
+        for warning in self.unused_lines:
+            log.warning(warning)
+
     def _turn(self, cells: Cells, key: str) -> int:
         named = [cells[self.subject]] if self.subject in cells else cells.values()
         name = key or " ".join(detokenize(list(cell.tokens)) for cell in named)
@@ -59,6 +68,8 @@ class PlannedWriter:
             self.outcomes.clear()
         new = {plan: cells for cells, plan in zip(rows, plans, strict=True) if plan not in self.outcomes}
         self.outcomes.update(zip(new, map(self._outcome, new.values(), new, self.derive(list(new))), strict=True))
+        for plan, cells in new.items():
+            self.unused_lines.see(cells, plan, self.outcomes[plan].drafts[: None if self.search.vary else 1])
         return list(map(self._written, rows, map(self.outcomes.__getitem__, plans), turns or [0] * len(rows)))
 
     def _outcome(self, cells: Cells, plan: Plan, drafts: list[Draft]) -> Outcome:

@@ -41,6 +41,11 @@ class _Mistake(Exception):
         self.cause = cause
 
 
+class _AnyColumn(frozenset[str]):
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
 def entries_of(record: Any, skipped: Collection[str] = ()) -> dict[str, Any]:
     """Those that differ from their defaults."""
 
@@ -94,12 +99,12 @@ def as_toml(book: Phrasebook) -> str:
     return top + "".join(table_of(path, record) for path, record in tables_in(book).items())
 
 
-def from_toml(text: str, source: object, columns: Collection[str]) -> Phrasebook:
-    """`columns` are the fields that a line may name."""
+def from_toml(text: str, source: object, columns: Collection[str] | None) -> Phrasebook:
+    """`columns` are the fields that a line may name, or None if it may name any."""
     try:
         tables = tomllib.loads(text)
         book = _built(Phrasebook, tables, ())
-        _check(book, columns)
+        _check(book, _AnyColumn() if columns is None else columns)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{source} is not valid TOML: {error}. Look for a missing quote, comma or bracket.") from None
     except _Mistake as mistake:
@@ -142,7 +147,7 @@ def _check(book: Phrasebook, columns: Collection[str]) -> None:
         language_of(book.language)
     except InputError as error:
         raise _Mistake(("language",), str(error).rstrip(".")) from None
-    for name in book.fields.keys() - columns:
+    for name in (name for name in book.fields if name not in columns):
         raise _Mistake(("fields", name), f"the model has no field {name!r}{_closest(name, columns)}")
     for name, field in book.fields.items():
         for key in (key for key in ("least", "most") if not re.fullmatch(r"(-?\d+(\.\d+)?)?", getattr(field, key))):
@@ -152,7 +157,11 @@ def _check(book: Phrasebook, columns: Collection[str]) -> None:
                 dates.written(datetime.datetime.now(), field.date[0], language_of(*field.date[1:]))
         except Exception:  # Babel has many kinds
             raise _Mistake(("fields", name, "date"), 'date should be like ["d MMMM y", "en"]') from None
-        _check_slots(_slots_of_guards([field.unless], ("fields", name, "unless")), book, columns, ("fields", name))
+        _check_slots(
+            _slots_of_guards([field.unless], ("fields", name, "unless")), book, columns, ("fields", name, "unless")
+        )
+    if book.subject:
+        _check_slots([Slot(book.subject)], book, columns, ("subject",))
     for index, part in enumerate(book.parts):
         if part.boilerplate and part.lines:
             raise _Mistake(("parts", index), "a part has lines or boilerplate, but not both")
@@ -169,7 +178,8 @@ def _check(book: Phrasebook, columns: Collection[str]) -> None:
             if kind.join and not (line.fields or line.topic or line.places):
                 raise _Mistake(path, "this phrase says no fact. Give it a {field}, `says` or `topic`")
     for index, doubt in enumerate(book.doubts):
-        _check_slots(_slots_of_guards([doubt.when], ("doubts", index)), book, columns, ("doubts", index))
+        path = ("doubts", index, "when")
+        _check_slots(_slots_of_guards([doubt.when], path), book, columns, path)
     if cycle := endless_kinds(book):
         raise _Mistake(("phrases", cycle[0]), f"[{cycle[0]}] can hold itself without end, through lines with no fact")
 
@@ -196,7 +206,7 @@ def _slots_of_guards(guards: list[str], path: Path) -> list[Slot]:
 def _check_slots(slots: list[Slot], book: Phrasebook, columns: Collection[str], path: Path) -> None:
     context = functions.Context(language_of(book.language), ".", ["1"], {})
     for slot in slots:
-        for name in {slot.field, *slot.others}.difference(columns):
+        for name in (name for name in (slot.field, *slot.others) if name not in columns):
             raise _Mistake(path, f"the model has no field {name!r}{_closest(name, columns)}")
         forms = book.fields[slot.field].forms if slot.field in book.fields else {}
         if slot.form and slot.form not in forms:

@@ -99,6 +99,14 @@ def _in_words(amount: Decimal, argument: str, language: Language) -> str | None:
     return found.text if len(spellings) < 2 else None
 
 
+def _plural(amount: Decimal, forms: str, language: Language) -> str:
+    """Its class, or that one of the forms in `door,doors`. They follow the language's classes, and the last serves on."""
+    own = language.plural_class(numbers.plain(amount))
+    classes = [name for name in ("zero", "one", "two", "few", "many") if name in language.locale.plural_form.tags]
+    words = [word.strip() for word in forms.split(",")]
+    return dict(zip(classes, words[:-1], strict=False)).get(own, words[-1]) if forms else own
+
+
 def _read(value: Value, order: str, context: Context) -> str | None:
     moment = dates.moment_of(as_text(value), order)
     return moment.isoformat() if moment else None
@@ -143,7 +151,7 @@ TABLE: dict[str, Function] = {
     "ordinal": _of_amount(lambda amount, _, language: None if amount % 1 else language.ordinal(int(amount))),
     "read": _read,
     "date": _date,
-    "plural": _of_amount(lambda amount, _, language: language.plural_class(numbers.plain(amount))),
+    "plural": _of_amount(_plural),
     "rank": _of_amount(lambda amount, _, language: language.plural_class(numbers.plain(amount), is_ordinal=True)),
     "sound": _sound,
 }

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from t2t.config.merging import template_in
 from t2t.data.corpus import Record
 from t2t.data.markup import tokenize_html, visible
 from t2t.data.tokens import detokenize, fingerprint_of
@@ -27,7 +28,7 @@ class Wording:
     def __init__(self, engine: Engine, folder: Path) -> None:
         assert engine.grammar
         self.engine = engine
-        self.path = current(folder, PHRASEBOOK)
+        self.path = template_in(folder) or current(folder, PHRASEBOOK)
         self.book = engine.grammar.book
         self.realiser = Realiser(engine.grammar, engine.layout.is_html)
         # In the file's order, each with the index of its group.

@@ -82,23 +82,24 @@ def _inherited(study: Study, described: Corpus, earlier: Description) -> Wording
     new, contradicted, sources = extended(old, study.learned.book, examples, is_attested, earlier.book.phrases)
     text = merged(earlier.book_text, earlier.book, old, new)
     book = from_toml(text, PHRASEBOOK, [*earlier.columns, *study.sample.fields])
-    log.info("\n".join(_changes(earlier.book, book, {line: rows[at] for line, at in contradicted.items()}, study)))
+    grammars = Grammar(earlier.book, old, examples.pretokenized), Grammar(book, new, examples.pretokenized)
+    log.info("\n".join(_changes(*grammars, {line: rows[at] for line, at in contradicted.items()}, study)))
     added = {line: [marks[chosen[at]] for at in dict.fromkeys(own)][:SOURCES] for line, own in sources.items()}
     known = teachers | added | study.sources
     kept = {line.text: known[line.text] for line in new.lines() if line.text in known}
     return Wording(book, as_toml(new), kept, _descends(new, earlier), text)
 
 
-def _changes(before: Phrasebook, after: Phrasebook, contradicted: dict[str, Row], study: Study) -> Iterator[str]:
+def _changes(before: Grammar, after: Grammar, contradicted: dict[str, Row], study: Study) -> Iterator[str]:
     """`contradicted` has a row for each line that the row's text contradicts."""
-    old, new = (Counter(_texts(book)) for book in (before, after))
+    old, new = (Counter(_texts(each.book)) for each in (before, after))
     yield f"Phrasebook:  {(old & new).total()} lines kept, {(new - old).total()} added, {(old - new).total()} gone"
     for line, row in contradicted.items():
-        name = values.text_of(row.get(after.subject) or next(iter(row.values())))
+        name = values.text_of(row.get(after.book.subject) or next(iter(row.values())))
         fate = "It now follows your texts" if line in new else "It has gone"
         yield f'  The text of {name} contradicts "{line}". {fate if line in old else "Check your rewording of it"}.'
     tables = study.undescribed.sample(MOST_ROWS).tables()
-    writers = (Writer(Grammar(book, pretokenized=study.language.pretokenized)) for book in (before, after))
+    writers = map(Writer, (before, after))
     pairs = [(was, now) for (was, _), (now, _) in zip(*(writer.by_counts(tables) for writer in writers), strict=True)]
     fates = Counter("freed" if not was else "changed" if now else "now held back" for was, now in pairs if was != now)
     if fates:

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from t2t.phrasebook.guards import tests_in
 from t2t.phrasebook.language import Language, language_of
 from t2t.phrasebook.notation import Piece, Place, Slot, tokens_of
 from t2t.phrasebook.values import Speller, compared, joints_of
+from t2t.phrasebook.writing.own_lines import own_lines
 
 WORD, SLOT, PLACE = range(3)
 # Of a line's log-frequency beside the network's log-probability, at 100 texts. From more, the network knows better.
@@ -37,6 +38,8 @@ class Condition(NamedTuple):
     plurals: tuple[str, ...] | None
     when: tuple[str, ...]
     states: bool  # the line says the cell's fact
+    is_added: bool = False  # by the user
+    is_for_some: bool = False  # an added line names the rows that it suits
 
 
 class RowCondition(NamedTuple):
@@ -193,7 +196,9 @@ class Grammar:
     ) -> None:
         """`learned` is the phrasebook as training wrote it, and `weight` that of its counts beside a network."""
         self._arguments = book, learned, pretokenized, weight
+        book, self.added, self.reworded = own_lines(book, learned) if learned else (book, [], [])
         self.book = book
+        self._turns = {id(line): turn for turn, line in enumerate(self.added)}
         self.language = language_of(book.language, pretokenized)
         self.speller = Speller(book.fields, self.language)
         self.rules = rules_of(book, learned or book, weight)
@@ -203,6 +208,8 @@ class Grammar:
         self._with_facts = book.kinds_with_facts()
         self.needs = list(map(self._needs, self.rules))
         self.conditions = {each: index for index, each in enumerate(dict.fromkeys(itertools.chain(*self.needs)))}
+        # A text is to have each of these rules where it can, as it is a fact. Each has a further condition for that.
+        self.preferred = {rule: index for index, rule in enumerate(self._preferred(), len(self.conditions))}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Grammar, self._arguments
@@ -214,7 +221,33 @@ class Grammar:
         needs_topic = is_later and not (line.fields or self._with_facts.intersection(line.places))
         topic = line.topic or (f"part {(rule.part or 0) + 1}" if needs_topic else "")
         of_row = RowCondition(line.guard, line.maybe, tuple(slot for slot in line.slots if slot.others), topic)
-        return [*conditions_of(line, self.language, rule.head in self._elided), *[of_row] * any(of_row)]
+        of_cells = conditions_of(line, self.language, rule.head in self._elided)
+        if id(line) in self._turns:
+            is_for_some = bool(line.when or line.says or line.count)
+            of_cells = [each._replace(is_added=True, is_for_some=is_for_some) for each in of_cells]
+        return [*of_cells, *[of_row] * any(of_row)]
+
+    def is_choice(self, rule: int) -> bool:
+        """Whether its line is one of some that exclude each other, as openings do."""
+        own = self.rules[rule]
+        if own.part is not None:
+            return self.book.parts[own.part].lines is self.book.openings
+        return any(own.head == phrase_of(name) for name, kind in self.book.phrases.items() if not kind.join)
+
+    def _preferred(self) -> list[int]:
+        """The added lines, narrowest first. One that has no rival is left out, since a plan holds only so many facts."""
+
+        def facts(rule: int) -> list[str]:
+            topics = (each.topic for each in self.needs[rule] if isinstance(each, RowCondition) and each.topic)
+            return [*(line.fields if (line := self.rules[rule].line) else ()), *topics]
+
+        added = {self._turns[id(rule.line)]: at for at, rule in enumerate(self.rules) if id(rule.line) in self._turns}
+        sayers = Counter(fact for rule in range(len(self.rules) if added else 0) for fact in facts(rule))
+        return [
+            rule
+            for _, rule in sorted(added.items())
+            if self.is_choice(rule) or any(sayers[fact] > 1 or fact in self.book.fields for fact in facts(rule))
+        ]
 
     @functools.cached_property
     def guards(self) -> list[str]:
@@ -235,9 +268,10 @@ class Grammar:
         heads = dict(self.heads)
         needs: list[list[tuple[int, bool]]] = []
         symbols: list[list[tuple[int, int]]] = []
-        for rule, own in zip(self.rules, self.needs, strict=True):
+        for index, (rule, own) in enumerate(zip(self.rules, self.needs, strict=True)):
             ids = {each.field: self.conditions[each] for each in own if isinstance(each, Condition)}
             needs.append([(self.conditions[x], x.states if isinstance(x, Condition) else bool(x.topic)) for x in own])
+            needs[-1] += [(self.preferred[index], True)] if index in self.preferred else []
             symbols.append([])
             for token in self._tokens(rule) if vocabulary else rule.pieces:
                 if isinstance(token, Place):
@@ -247,7 +281,7 @@ class Grammar:
                     symbols[-1].append((SLOT, ids[token[0]]) if is_slot else (WORD, vocabulary.id_of(str(token))))
         return {
             "nonterminals": len(heads),
-            "conditions": len(self.conditions),
+            "conditions": len(self.conditions) + len(self.preferred),
             "heads": np.array([heads[rule.head] for rule in self.rules], np.int64),
             "costs": np.array([rule.cost for rule in self.rules], np.float32),
             **ragged(symbols, "symbol_offsets", "symbol_types", "symbols"),

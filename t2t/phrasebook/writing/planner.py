@@ -3,7 +3,7 @@
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -117,7 +117,8 @@ class Planner:
             for name in self._verdict(passed).passed_over:
                 cells |= {name: self.cell(name, cells[name].tokens, True)} if name in cells else {}
         plan = tuple(cell.step for cell in cells.values() if cell.step)
-        return cells, self._completed(plan, passed) if self.bits or self.row_conditions else plan
+        is_complete = not (self.bits or self.row_conditions or self.grammar.preferred)
+        return cells, plan if is_complete else self._completed(plan, passed)
 
     def _passed(self, tests: list[Test], row: values.Row) -> int:
         return sum(self.bits[test] for test in tests if holds(test, row, self.speller))
@@ -153,7 +154,14 @@ class Planner:
             steps.append(
                 self.step(SIGN + doubt.text, "", (), True, True, reasons.doubted(doubt.text, doubt.when), rank)
             )
-        return (*plan, *steps)
+        return (*plan, *steps, *self._preferences({index for step in (*plan, *steps) for index in step.met}))
+
+    def _preferences(self, met: set[int]) -> Iterator[Step]:
+        """For the user's lines that suit. They rank below the required facts and above the others."""
+        grammar = self.grammar
+        for turn, (rule, condition) in enumerate(grammar.preferred.items(), -len(grammar.preferred)):
+            if all(grammar.conditions[need] in met for need in grammar.needs[rule]):
+                yield self.step(f"{SIGN}line {rule}", "", (condition,), False, True, "", (True, True, True, turn - 100))
 
     def _cell(self, name: str, tokens: values.Tokens, is_passed_over: bool = False) -> Cell:
         is_asked = name in self.required
@@ -165,9 +173,15 @@ class Planner:
         is_passed_over = not is_asked and (is_passed_over or _is_among(tokens, field.unsaid))
         own = self.conditions.get(name, ())
         obstacles = [(each, index, self.obstacle(each, tokens)) for each, index in own]
-        met = tuple(index for each, index, why in obstacles if not why and not (each.states and is_passed_over))
+        # A user's line for just such rows, or for a column that no text says, overrules what the texts pass over.
+        insisting = {each for each, _ in own if each.is_for_some or (each.is_added and not field.percent)}
+        silenced = {each for each, _ in own if each.states and is_passed_over} - insisting
+        met = tuple(index for each, index, why in obstacles if not why and each not in silenced)
         stating = [why for each, _, why in obstacles if each.states]
-        is_required = is_asked or (field.required and not is_passed_over)
+        # A cell that the user's line for every row cannot take must not just vanish from the text.
+        sayers = [each for each, _ in own if each.states]
+        is_unfit = all(stating) and all(x.is_added for x in sayers) and not all(x.is_for_some for x in sayers)
+        is_required = is_asked or ((field.required or is_unfit) and not is_passed_over)
         if not (is_required or own or field.percent):
             return Cell(tokens, None, tests, {})
         unworded = reasons.unmentioned(name, value) if field.required and not field.percent else reasons.unworded(name)

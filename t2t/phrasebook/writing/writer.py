@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from t2t.data.corpus import Record
 from t2t.phrasebook.writing import reasons
-from t2t.phrasebook.writing.derivation import Counts, Draft
+from t2t.phrasebook.writing.derivation import Counts, Draft, facts_of
 from t2t.phrasebook.writing.grammar import Grammar
 from t2t.phrasebook.writing.planner import SIGN, Cells, Plan, Planner, row_of
 from t2t.phrasebook.writing.questions import Obstacle, Questions
@@ -26,6 +26,10 @@ class Writer:
         self.planner = Planner(grammar, required)
         self.realiser = Realiser(grammar, is_html)
         self.questions = Questions(self.planner)
+        facts = set(facts_of(range(len(grammar.rules)), grammar))
+        self.fewest_facts = min(self.book.fewest_facts, len(facts))  # a phrasebook of one slot can say no more
+        self.is_written = not any(line.seen for line in self.book.openings)  # so no example could add an opening
+        self.introduced = [[slot.field for slot in line.slots] for line in self.book.openings]
 
     def outcome(self, cells: Cells, plan: Plan, drafts: list[Draft], faithful: bool = False) -> Outcome:
         """`cells` are those of any row with this plan. If `faithful`, a text may lack what cannot be said."""
@@ -33,12 +37,15 @@ class Writer:
         said = drafts[0].said if drafts else []
         unsaid = [step for step in plan if step.is_required and step.field not in said]
         omitted = [step.field.removeprefix(SIGN) for step in unsaid if step.hint or drafts]
-        enough = [draft for draft in drafts if len(draft.said) >= book.fewest_facts]
+        enough = [draft for draft in drafts if len(draft.said) >= self.fewest_facts]
         if not book.openings:
             return Outcome([], omitted, [reasons.NOTHING_LEARNED])
         if book.subject and all(step.field != book.subject for step in plan):
             return Outcome([], [book.subject, *omitted], [reasons.blank(book.subject)])
-        if sum(step.is_wanted or bool(step.hint and step.met) for step in plan) < book.fewest_facts:
+        if self.is_written and not any(map(set(cells).issuperset, self.introduced)):
+            blank = min(([name for name in names if name not in cells] for names in self.introduced), key=len)
+            return Outcome([], [*blank, *omitted], list(map(reasons.blank, blank)))
+        if sum(step.is_wanted or bool(step.hint and step.met) for step in plan) < self.fewest_facts:
             return Outcome([], omitted, [step.obstacle for step in unsaid if step.obstacle] or [reasons.TOO_FEW])
         if drafts and (not omitted or (faithful and enough)):
             return Outcome(enough, omitted, [] if enough else [reasons.TOO_FEW])
