@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from t2t.config.merging import CONFIG, PHRASEBOOK, read_config, template_in, write_config
+from t2t.config.merging import CONFIG, PHRASEBOOK, read_config, write_config
 from t2t.config.settings import Settings
 from t2t.data.vocabulary import Vocabulary
 from t2t.errors import InputError
@@ -91,10 +91,6 @@ def read_description(folder: Path) -> Description:
             raise InputError(f"{folder} is not a trained model: it has no {name}. Pass the folder that train wrote.")
         return current(folder, name)
 
-    if template := template_in(folder):
-        from t2t.inference.template import read_template
-
-        return read_template(template)
     description = Description(Settings().updated(read_config(needed(CONFIG))), *read_vocabulary(needed(VOCABULARY)))
     if description.metadata.has_network:
         needed(WEIGHTS)

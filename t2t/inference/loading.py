@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from t2t.config.hardware import Hardware, let_openmp_sleep
+from t2t.config.merging import template_in
 from t2t.errors import needing_packages
 from t2t.inference.counts import CountsEngine
 from t2t.inference.engine import Engine
@@ -19,11 +20,20 @@ from t2t.inference.folder import (
 from t2t.inference.runtime import RuntimeEngine
 
 
+def read_model(path: Path) -> Description:
+    """Of a model folder, or of a phrasebook alone."""
+    if not (template := template_in(path)):
+        return read_description(path)
+    from t2t.inference.template import read_template
+
+    return read_template(template)
+
+
 def load_engine(
     folder: Path, hardware: Hardware, model_class: type[Any] | None = None, text_column: str | None = None
 ) -> Engine:
     """The runtime where it can run, which leaves torch unimported. Only a template needs to be told `text_column`."""
-    description = read_description(folder)
+    description = read_model(folder)
     if description.metadata.is_template:
         description = description._replace(settings=description.settings.updated({"text_column": text_column}))
     warn_if_class_is_missing(folder, description.metadata, model_class)

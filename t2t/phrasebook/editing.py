@@ -149,8 +149,8 @@ def _changed(table: _Table, changes: list[Change]) -> str:
 
 def _apply(document: Any, path: Path, change: Change) -> None:
     holders = [document]
-    for key in path[:-1]:
-        holders.append(holders[-1][key] if isinstance(key, int) else holders[-1].setdefault(key, {}))
+    for step in path[:-1]:
+        holders.append(holders[-1][step] if isinstance(step, int) else holders[-1].setdefault(step, {}))
     holder = holders[-1]
     key: Any = path[-1]
     if isinstance(change, Add) and key == "lines":

@@ -9,7 +9,7 @@ import re
 import tomllib
 import types
 import typing
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from t2t.errors import InputError
@@ -90,7 +90,8 @@ def table_of(path: Path, record: Any) -> str:
 
 def tables_in(book: Phrasebook) -> dict[Path, Any]:
     """In the file's order."""
-    found = enumerate(book.parts), book.phrases.items(), book.fields.items(), enumerate(book.doubts)
+    found: list[Iterable[tuple[str | int, Any]]]
+    found = [enumerate(book.parts), book.phrases.items(), book.fields.items(), enumerate(book.doubts)]
     return {(section, name): record for section, own in zip(SECTIONS, found, strict=True) for name, record in own}
 
 
@@ -165,6 +166,7 @@ def _check(book: Phrasebook, columns: Collection[str]) -> None:
     for index, part in enumerate(book.parts):
         if part.boilerplate and part.lines:
             raise _Mistake(("parts", index), "a part has lines or boilerplate, but not both")
+        _check_slots(list(map(Slot, part.heads)), book, columns, ("parts", index, "heads"))
         if part.boilerplate:
             _check_line(Line(part.boilerplate), book, columns, ("parts", index, "boilerplate"))
         for number, line in enumerate(part.lines):
@@ -178,8 +180,8 @@ def _check(book: Phrasebook, columns: Collection[str]) -> None:
             if kind.join and not (line.fields or line.topic or line.places):
                 raise _Mistake(path, "this phrase says no fact. Give it a {field}, `says` or `topic`")
     for index, doubt in enumerate(book.doubts):
-        path = ("doubts", index, "when")
-        _check_slots(_slots_of_guards([doubt.when], path), book, columns, path)
+        place = ("doubts", index, "when")
+        _check_slots(_slots_of_guards([doubt.when], place), book, columns, place)
     if cycle := endless_kinds(book):
         raise _Mistake(("phrases", cycle[0]), f"[{cycle[0]}] can hold itself without end, through lines with no fact")
 
@@ -212,7 +214,7 @@ def _check_slots(slots: list[Slot], book: Phrasebook, columns: Collection[str], 
         if slot.form and slot.form not in forms:
             closest = _closest(slot.form.partition(":")[0], [*FUNCTIONS, *CASES, *forms])
             raise _Mistake(path, f"{slot.form!r} is no function, case, list pattern or form of {slot.field}{closest}")
-        for function in slot.functions if not slot.others else ():
+        for function in (each for each in slot.functions if not Slot(slot.field, (each,)).others):
             try:  # on a value that it can take
                 functions.applied((function,), "2027-01-28 10:30" if function[:4] in ("date", "read") else "1", context)
             except (ValueError, LookupError, ArithmeticError):

@@ -100,7 +100,7 @@ def _in_words(amount: Decimal, argument: str, language: Language) -> str | None:
 
 
 def _plural(amount: Decimal, forms: str, language: Language) -> str:
-    """Its class, or that one of the forms in `door,doors`. They follow the language's classes, and the last serves on."""
+    """Its class, or one of the forms in `door,doors`. They are in CLDR's order, and the last is for all others."""
     own = language.plural_class(numbers.plain(amount))
     classes = [name for name in ("zero", "one", "two", "few", "many") if name in language.locale.plural_form.tags]
     words = [word.strip() for word in forms.split(",")]

@@ -39,7 +39,7 @@ class Slot(NamedTuple):
     def others(self) -> tuple[str, ...]:
         """The further columns that its value is derived from."""
         calls = (each.partition(":") for each in self.functions)
-        return tuple(column for name, _, column in calls if name in ARITHMETIC and not is_constant(column))
+        return tuple(column for name, _, column in calls if name in ARITHMETIC and column and not is_constant(column))
 
 
 class Place(NamedTuple):

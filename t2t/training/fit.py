@@ -16,9 +16,8 @@ from t2t.data.columns import between_commas, names_in
 from t2t.errors import InputError, needing_packages
 from t2t.formats.files import UTF_8
 from t2t.formats.reading import Source
-from t2t.inference.folder import read_description
 from t2t.inference.kinds import further_folders
-from t2t.inference.loading import load_engine
+from t2t.inference.loading import load_engine, read_model
 from t2t.training.data import Prepared, data_without_network, prepare_rows
 from t2t.training.run_folder import RunFolder
 from t2t.training.unfinished import Start, has_not_begun, remembered, unfinished_start
@@ -35,7 +34,7 @@ def fit(source: Source, out: Path, settings: Mapping[str, Any], hardware: Hardwa
         old, settings = old or start.start_from, start.settings
     if old and out.exists() and out.samefile(old):
         raise InputError("--start-from leaves the old model as it is. Choose another --out.")
-    earlier = further_folders(old, read_description(old).settings.more_texts) if old else {}
+    earlier = further_folders(old, read_model(old).settings.more_texts) if old else {}
     further = further_folders(out, settings.get("more_texts"))
     if further and not (isinstance(source, Path) or hasattr(source, "columns")):
         source = list(source)
@@ -84,7 +83,7 @@ def _fit_one(
 ) -> Settings:
     if hardware.int8:
         raise InputError("--precision int8 is for generation. Train without it, and pass it to generate.")
-    earlier = read_description(start_from) if start_from else None
+    earlier = read_model(start_from) if start_from else None
     has_writer = start_from and earlier and earlier.book and not options.get("model_class")
     writer = load_engine(start_from, Hardware("cpu", "cpu")) if start_from and has_writer else None
     rows = None

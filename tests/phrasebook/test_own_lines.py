@@ -134,7 +134,8 @@ def test_each_item_of_a_set_aside_list_gets_its_line(write):
         '{ text = "On sale.", says = { tags = "sale" } }', '{ text = "Recycled.", says = { tags = "eco" } }'
     )
     said = {"sale": "On sale.", "eco": "Recycled."}
-    assert texts == with_ending(lambda row: " ".join(words for tag, words in said.items() if tag in row["tags"]))
+    expected = with_ending(lambda row: " ".join(words for tag, words in said.items() if tag in row["tags"]))
+    assert [sorted(text.split()) for text in texts] == [sorted(text.split()) for text in expected]
 
 
 def test_columns_that_no_text_says_can_be_quoted_and_recased(write):

@@ -214,13 +214,13 @@ class Killed(BaseException):
 @pytest.mark.parametrize(
     ("module", "step", "calls", "overwrite", "flags"),
     [
-        pytest.param(fit, "read_description", 1, False, {}, id="at once"),
-        pytest.param(fit, "read_description", 1, True, {}, id="at once, over another model"),
-        pytest.param(fit, "read_description", 2, False, {}, id="between the texts"),
-        pytest.param(fit, "read_description", 2, True, {}, id="between the texts, over another model"),
+        pytest.param(fit, "read_model", 1, False, {}, id="at once"),
+        pytest.param(fit, "read_model", 1, True, {}, id="at once, over another model"),
+        pytest.param(fit, "read_model", 2, False, {}, id="between the texts"),
+        pytest.param(fit, "read_model", 2, True, {}, id="between the texts, over another model"),
         pytest.param(run_folder.RunFolder, "publish", 0, True, {}, id="before publishing"),
         pytest.param(run_folder.RunFolder, "save_state", 0, False, NETWORK, id="before a network's first checkpoint"),
-        pytest.param(fit, "read_description", 2, False, NETWORK, id="between two networks"),
+        pytest.param(fit, "read_model", 2, False, NETWORK, id="between two networks"),
     ],
 )
 def test_a_killed_run_resumes_with_every_texts_edits(tmp_path, monkeypatch, flags, module, step, calls, overwrite):

@@ -235,7 +235,7 @@ class Grammar:
         return any(own.head == phrase_of(name) for name, kind in self.book.phrases.items() if not kind.join)
 
     def _preferred(self) -> list[int]:
-        """The added lines, narrowest first. One that has no rival is left out, since a plan holds only so many facts."""
+        """The added lines, narrowest first. One without a rival is left out, since a plan holds only 64 facts."""
 
         def facts(rule: int) -> list[str]:
             topics = (each.topic for each in self.needs[rule] if isinstance(each, RowCondition) and each.topic)
