@@ -23,7 +23,7 @@ def main() -> None:
     hardware = {"device": options.device, "backend": options.backend}
     steps = options.validations if options.toy else STEPS
     settings = {"max_steps": steps, "epochs": steps, "validate_every": steps // options.validations}
-    settings |= {"planning": False}  # it runs on the host, and needs libraries that a GPU machine may lack
+    settings |= {"planning": False, "tidying": False}  # they need libraries that a GPU machine may lack
     if options.toy:
         settings |= TOY | {"max_length": 3, "learning_rate": 0.01}
     rows = invented_people(12 if options.toy else 300)

@@ -25,6 +25,7 @@ SIGNIFICANT = 15.0  # the G statistic at which p is 0.0001, since thousands of c
 SYNONYMOUS = 0.15  # of a cue's highest rate, for another value to share it, as "cheap" and "under £20" do
 SLIPS = 0.05  # of a cue's uses may be out of place, as references have mistakes
 UNMARKED = 0.1  # of a negated value's references may have none of its usual negations
+REACH = 10  # tokens from a negation to its cue
 ANY = ""  # in place of a value
 
 Value = tuple[str, str]  # a field and one of its values
@@ -33,6 +34,7 @@ T = TypeVar("T", Value, Cue)
 
 
 class Reading(NamedTuple):
+    forms: list[str]
     facts: list[Fact]
     quoted: set[Fact]
     taken: set[int]  # the places of the quotes' tokens
@@ -61,53 +63,42 @@ def read(table: list[Record], tokens: list[str], unquoted: Collection[Value] = (
             cues[word,] = place
             if is_word(before) and earlier not in taken:
                 cues[before, word] = place
-    return Reading(facts, quoted, taken, cues)
+    return Reading(text.forms, facts, quoted, taken, cues)
 
 
 def values_of(facts: Iterable[Fact]) -> list[Value]:
     return [(fact.field, value) for fact in facts for value in (ANY, fact.value)]
 
 
-class Association:
-    """Of the references' unquoted values with their words."""
+def learn_cues(readings: Sequence[Reading]) -> Iterator[tuple[Cue, set[Value]]]:
+    """Each goes to the unquoted value that attracts it most, and to its field's other values that share it."""
+    unquoted = [values_of(fact for fact in each.facts if fact not in each.quoted) for each in readings]
+    found = [each.cues for each in readings]
+    values, cues = _commonest(unquoted, MOST_VALUES), _commonest(found, MOST_CUES)
+    has, says = _indicators(unquoted, values), _indicators(found, cues)
+    in_row = _indicators([values_of(each.facts) for each in readings], values)
+    attraction, rates = _attraction(has, says), has.T @ says / has.sum(0)[:, None]
+    for cue in np.flatnonzero(attraction.max(0, initial=0) > SIGNIFICANT):
+        best = int(attraction[:, cue].argmax())
+        field, name = values[best]
+        sharing = np.flatnonzero(rates[:, cue] >= SYNONYMOUS * rates[best, cue])
+        owners = [best, *(at for at in sharing if values[at][0] == field and ANY not in (name, values[at][1]))]
+        misplaced = says[~in_row[:, owners].any(1), cue]
+        if len(misplaced) and misplaced.sum() <= SLIPS * says[:, cue].sum():
+            yield cues[cue], {values[owner] for owner in owners}
 
-    def __init__(self, readings: Sequence[Reading]) -> None:
-        unquoted = [values_of(fact for fact in each.facts if fact not in each.quoted) for each in readings]
-        words = [each.cues for each in readings]
-        self.values, self.words = _commonest(unquoted, MOST_VALUES), _commonest(words, MOST_CUES)
-        self.has, self.says = _indicators(unquoted, self.values), _indicators(words, self.words)
-        self.in_row = _indicators([values_of(each.facts) for each in readings], self.values)
 
-    def _rivals(self, value: int) -> np.ndarray:
-        """The named values of its field, or none if it is not named itself."""
-        field, name = self.values[value]
-        return np.array([other == field and ANY not in (name, own) for other, own in self.values])
-
-    def cues(self) -> Iterator[tuple[Cue, set[Value]]]:
-        """Each goes to the value that attracts it most, and to the rivals that share it."""
-        attraction, rates = _attraction(self.has, self.says), self.has.T @ self.says / self.has.sum(0)[:, None]
-        for cue in np.flatnonzero(attraction.max(0, initial=0) > SIGNIFICANT):
-            best = int(attraction[:, cue].argmax())
-            owners = [best, *np.flatnonzero(self._rivals(best) & (rates[:, cue] >= SYNONYMOUS * rates[best, cue]))]
-            misplaced = self.says[~self.in_row[:, owners].any(1), cue]
-            if len(misplaced) and misplaced.sum() <= SLIPS * self.says[:, cue].sum():
-                yield self.words[cue], {self.values[owner] for owner in owners}
-
-    def negations(self, unquoted: Collection[Value]) -> Iterator[tuple[Value, set[Cue]]]:
-        """The words of which a text needs one to tell a value from its only rival. Other fields may use them too."""
-        for value, name in enumerate(self.values):
-            if name not in unquoted or (pair := self._rivals(value)).sum() != 2:
-                continue
-            rows = self.has[:, pair].any(1)
-            has, says = self.has[rows, value], self.says[rows] * [len(cue) == 1 for cue in self.words]
-            found: list[int] = []
-            while has[left := ~says[:, found].any(1)].sum() > UNMARKED * has.sum():
-                attraction = _attraction(has[left, None], says[left])
-                if attraction.max(initial=0) < SIGNIFICANT:
-                    break
-                found.append(int(attraction.argmax()))
-            else:
-                yield name, {self.words[cue] for cue in found}
+def learn_negations(contexts: list[set[Cue]], has: np.ndarray) -> set[Cue]:
+    """The words of which nearly all the contexts of one value have one, unlike its rival's. Empty if there are none."""
+    words = _commonest(list(map(sorted, contexts)), MOST_CUES)
+    says = _indicators(contexts, words)
+    found: list[int] = []
+    while has[left := ~says[:, found].any(1)].sum() > UNMARKED * has.sum():
+        attraction = _attraction(has[left, None], says[left])
+        if attraction.max(initial=0) < SIGNIFICANT:
+            return set()
+        found.append(int(attraction.argmax()))
+    return {words[word] for word in found}
 
 
 def _commonest(groups: Sequence[Iterable[T]], most: int) -> list[T]:
@@ -148,8 +139,8 @@ class FactCounter:
         # A cell's "no" is in a text by chance.
         self.unquoted = {value for value in self.recurring if quotes[value] < USUALLY * uses[value]}
         readings = [read(*example, self.unquoted) for example in examples]
-        association = Association(readings)
-        self.cues, self.negations = dict(association.cues()), dict(association.negations(self.unquoted))
+        self.cues = dict(learn_cues(readings))
+        self.negations = dict(self._negations(readings))
         said: dict[Hashable, list[bool]] = defaultdict(list)
         for reading in readings:
             for fact in reading.facts:
@@ -167,9 +158,25 @@ class FactCounter:
         is_cued = any(not self.cues[cue].isdisjoint(own) for cue in self._cues_in(reading))
         return fact in reading.quoted or is_loose or is_cued
 
+    def _context(self, reading: Reading, field: str) -> set[Cue]:
+        """The words that lead up to a field's cues, with those."""
+        places = (reading.cues[cue] for cue in self._cues_in(reading) if next(iter(self.cues[cue]))[0] == field)
+        return {(form,) for place in places for form in reading.forms[max(place - REACH, 0) : place + 1]}
+
+    def _negations(self, readings: list[Reading]) -> Iterator[tuple[Value, set[Cue]]]:
+        """For fields of two values, such as yes and no, that have the same cues."""
+        for field, name in self.unquoted:
+            if sum(other == field for other, _ in self.recurring) == 2:
+                pairs = [
+                    (x.value, self._context(each, field)) for each in readings for x in each.facts if x.field == field
+                ]
+                has = np.array([value == name for value, context in pairs if context], np.float32)
+                if found := learn_negations([context for _, context in pairs if context], has):
+                    yield (field, name), found
+
     def _lacks_negation(self, reading: Reading, fact: Fact) -> bool:
         needed = self.negations.get((fact.field, fact.value))
-        return needed is not None and needed.isdisjoint(reading.cues)
+        return needed is not None and needed.isdisjoint(self._context(reading, fact.field))
 
     def _cues_in(self, reading: Reading) -> Iterable[Cue]:
         return filter(self.cues.__contains__, reading.cues)
