@@ -1,20 +1,21 @@
-"""Keeping a catalogue true: python -m bench.upkeep HOUSE_STYLE.py LAPTOPS_FOLDER [check] [advice] [stability]
+"""Keeping a catalogue true: python -m bench.upkeep HOUSE_STYLE.py DATA [check] [real] [speed] [advice] [stability]
 
-HOUSE_STYLE.py is the yardstick of bench.styles. The folder has train.jsonl and valid.jsonl.
+HOUSE_STYLE.py is the yardstick of bench.styles. DATA has the folders formulas, catalogues and laptops.
 """
 
 import argparse
+import functools
 import json
 import logging
 import random
 import runpy
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import t2t
+from bench import stale
 from t2t.cli.process import prepare_to_train
 from t2t.config.hardware import Hardware
 from t2t.data.sources import read_input
@@ -27,35 +28,14 @@ Row = dict[str, str]
 SEEDS = range(5)
 
 
-def trained(rows: list[Row], scratch: Path, start_from: Path | None = None) -> Path:
+def trained(rows: list[Row] | Path, scratch: Path, start_from: Path | None = None, **settings: Any) -> Path:
     out = Path(tempfile.mkdtemp(dir=scratch))
-    t2t.fit(rows, out=out, start_from=start_from)
+    t2t.fit(rows, out=out, start_from=start_from, **settings)
     return out
 
 
 def only(rows: list[Row], described: range | set[int], column: str = "text") -> list[Row]:
     return [row if index in described else row | {column: ""} for index, row in enumerate(rows)]
-
-
-def check(
-    folder: Path, rows: list[Row], values: dict[str, Callable[[random.Random], str]], is_right: Any = None
-) -> str:
-    """One cell changes in a fifth of the rows."""
-    draw = random.Random(1)
-    fields: dict[int, str] = {}
-    changed = list(rows)
-    for index in draw.sample(range(len(rows)), len(rows) // 5):
-        while changed[index] == rows[index]:
-            fields[index] = draw.choice([name for name in values if rows[index].get(name)])
-            changed[index] = rows[index] | {fields[index]: values[fields[index]](draw)}
-    findings = t2t.load(folder).check(changed)
-    found = sum(name in findings[index].stale for index, name in fields.items())
-    alarms = sum(bool(each.stale) for index, each in enumerate(findings) if index not in fields)
-    fixed = [(changed[index], findings[index].fixed) for index in fields if findings[index].fixed]
-    wrong = f", {sum(not is_right(*pair) for pair in fixed)} of them wrong" if is_right else ""
-    return (
-        f"found {found} of {len(fields)}, {alarms} false alarms in {len(rows) - len(fields)}, fixed {len(fixed)}{wrong}"
-    )
 
 
 def suggested(folder: Path, rows: list[Row], described: set[int]) -> list[int]:
@@ -94,25 +74,27 @@ def stability(rows: list[Row], count: int, column: str, scratch: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("yardstick")
-    parser.add_argument("laptops", type=Path)
-    parser.add_argument("parts", nargs="*", default=["check", "advice", "stability"])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=["check", "real", "speed", "advice", "stability"])
+    parser.add_argument("--fixes", type=Path, help="a .json file for every fix of a real text, to read")
     options = parser.parse_args()
     prepare_to_train(Hardware())
     logging.disable(logging.WARNING)
     h = SimpleNamespace(**runpy.run_path(options.yardstick))
-    train, valid = (
-        list(map(json.loads, (options.laptops / f"{split}.jsonl").read_text("utf-8").splitlines()))
-        for split in ("train", "valid")
-    )
+    train = list(map(json.loads, (options.data / "laptops" / "train.jsonl").read_text("utf-8").splitlines()))
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        if "check" in options.parts:
-            for name, style in h.STYLES.items():
-                model, rows = trained(list(h.sheet(style, 100)), scratch), list(h.sheet(style, 1500, 77, 0))
-                print(name, check(model, rows, style.values, lambda *pair, s=style: h.is_right(s, *pair)), flush=True)
-            columns = {name: [row[name] for row in train if name in row] for name in sorted(set().union(*train))}
-            values = {name: lambda draw, own=own: draw.choice(own) for name, own in columns.items() if name != "text"}
-            print("laptops", check(trained(only(train[:1100], range(100)), scratch), valid, values), flush=True)
+        fit = functools.partial(trained, scratch=scratch)
+        fixes: list[dict[str, Any]] = []
+        parts = {
+            "check": stale.formulas_and_styles(options.data, h, fit),
+            "real": stale.real(options.data, fit, scratch, fixes),
+            "speed": stale.speed(h, fit, scratch),
+        }
+        for line in (line for name, lines in parts.items() if name in options.parts for line in lines):
+            print(line, flush=True)
+        if options.fixes:
+            options.fixes.write_text(json.dumps(fixes, ensure_ascii=False, indent=1), "utf-8")
         for seed in SEEDS if "advice" in options.parts else ():
             print(f"seed {seed}: of 500 laptops, advised and at random:", *advice(train, seed, scratch), flush=True)
         for count in (30, 100) if "stability" in options.parts else ():
