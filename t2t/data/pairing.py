@@ -1,13 +1,17 @@
 """Which table of an earlier export each table of a sheet was."""
 
 import itertools
-from collections.abc import Hashable, Iterable, Sequence
+import operator
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from t2t.data.corpus import Example
 from t2t.data.exports import PLATFORMS
 from t2t.data.sources import Input
 from t2t.data.tokens import detokenize
+
+RAREST, MOST_RIVALS = 3, 100
 
 
 class Identity(NamedTuple):
@@ -16,7 +20,7 @@ class Identity(NamedTuple):
     key: str
     subject: str
     text: str
-    table: str  # all its records, whatever their order
+    table: tuple[int, ...]  # the hashes of its records, sorted
 
 
 def identities(source: Input, examples: Iterable[Example], subject: str) -> list[Identity]:
@@ -26,7 +30,7 @@ def identities(source: Input, examples: Iterable[Example], subject: str) -> list
             key,
             detokenize(dict(table).get(subject, [])).casefold(),
             detokenize(text),
-            repr(sorted(table)) if table else "",
+            tuple(sorted([hash((name, *tokens)) for name, tokens in table])),
         )
         for (table, text), key in zip(examples, _keys(source), strict=False)
     ]
@@ -49,8 +53,8 @@ def paired(new: Sequence[Identity], old: Sequence[Identity]) -> list[int | None]
     taken: set[int] = set()
 
     def pair_by(*names: str) -> None:
-        before = _unique(old, names)
-        for value, index in _unique(new, names).items():
+        before = _unique(old, names) if None in pairs else {}
+        for value, index in _unique(new, names).items() if before else ():
             if pairs[index] is None and value in before and before[value] not in taken:
                 pairs[index] = before[value]
                 taken.add(before[value])
@@ -65,13 +69,35 @@ def paired(new: Sequence[Identity], old: Sequence[Identity]) -> list[int | None]
     pair_by("subject", "text")
     pair_by("text")
     pair_by("subject")
+    for index, nearest in _nearest(new, old, [at for at, pair in enumerate(pairs) if pair is None], taken):
+        pairs[index] = nearest
     return pairs
+
+
+def _nearest(
+    new: Sequence[Identity], old: Sequence[Identity], unpaired: list[int], taken: set[int]
+) -> Iterator[tuple[int, int]]:
+    """Of the old tables that are left and have an equal text, the one that shares most cells, if that is most of them."""
+    having: dict[tuple[str, int], list[int]] = defaultdict(list)
+    for index, each in enumerate(old if unpaired else ()):
+        for record in each.table if each.text and index not in taken else ():
+            having[each.text, record].append(index)
+    for index in unpaired:
+        text, table = new[index].text, new[index].table
+        groups = sorted(filter(None, (having.get((text, record)) for record in table)), key=len)
+        # Its rarest cells find the candidates, since one text may be that of thousands of rows.
+        rivals = {other for group in groups[:RAREST] if len(group) <= MOST_RIVALS for other in group}
+        shared = {other: len(set(table).intersection(old[other].table)) for other in rivals}
+        best = [other for other, count in shared.items() if count == max(shared.values())]
+        if len({old[other].table for other in best}) == 1 and 2 * shared[best[0]] > len(table):
+            yield index, min(best)
 
 
 def _unique(tables: Sequence[Identity], names: Sequence[str]) -> dict[Hashable, int]:
     """The index of each table whose values for these no other has."""
     found: dict[Hashable, int | None] = {}
+    values_of = operator.attrgetter(*names, names[0])  # always a tuple
     for index, table in enumerate(tables):
-        if all(value := tuple(getattr(table, name) for name in names)):
+        if all(value := values_of(table)):
             found[value] = None if value in found else index
     return {value: index for value, index in found.items() if index is not None}

@@ -1,6 +1,7 @@
 """Finding the texts that no longer agree with their rows."""
 
 import functools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -21,6 +22,10 @@ from t2t.phrasebook.writing.grammar import Grammar
 __all__ = ["Finding", "check", "opened"]
 
 SAMPLE = 1000  # old texts, which show how the sheet quotes its columns
+
+# Of the described rows must have been derived again as they were written. The guards of more varied texts may only
+# follow a writer's habits, so one that fails is no evidence.
+UPHELD = 0.8
 
 _NOTHING = Finding()
 
@@ -46,6 +51,7 @@ def check(engine: Engine, source: Input, since: Input | None = None) -> Iterator
     checker = functools.partial(
         Checker, propose=proposed_slots, is_html=source.layout.is_html, escapes_breaks=source.layout.escapes_breaks
     )
+    checker = functools.partial(checker, trusts_guards=_is_upheld(engine))
     if since is None:
         assert engine.grammar
         rows = list(map(_row, examples))
@@ -78,6 +84,14 @@ def check(engine: Engine, source: Input, since: Input | None = None) -> Iterator
             yield _NOTHING
         else:
             yield against.check_since(text, _row(examples[index]), _row(olds[pair]))
+
+
+def _is_upheld(engine: Engine) -> bool:
+    """A phrasebook that no text taught is as its user wants it."""
+    verdicts = Counter(engine.description.metadata.replayed)
+    if not verdicts:
+        return not (engine.grammar and any(line.seen for line in engine.grammar.book.lines()))
+    return verdicts["same"] + verdicts["paraphrase"] >= UPHELD * verdicts.total()
 
 
 def _row(example: Example) -> Row:

@@ -38,6 +38,7 @@ class Metadata:
     planning: dict[str, Any] | None = None  # what format 2 had in place of a phrasebook
     described: list[int] = field(default_factory=list)  # under a phrasebook, the fingerprints of its texts
     teachers: dict[str, list[int]] = field(default_factory=dict)  # and of some that taught each line
+    replayed: dict[str, int] = field(default_factory=dict)  # how many described rows had each of replay's verdicts
     has_network: bool = True
     is_template: bool = False  # a phrasebook that came without a model's other files
 

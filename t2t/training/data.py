@@ -3,6 +3,7 @@
 import logging
 import textwrap
 import time
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -194,6 +195,7 @@ def _metadata(rows: Prepared) -> Metadata:
     from t2t.training.study import fingerprints_of
 
     described = sorted(fingerprints_of(rows.splits.described))
+    metadata = replace(metadata, replayed=dict(Counter(rows.study.replayed if rows.study else ())))
     return replace(metadata, phrasebook=rows.wording.learned, described=described, teachers=rows.wording.sources)
 
 

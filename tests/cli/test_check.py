@@ -175,7 +175,7 @@ def test_the_command_lists_stale_rows_and_prints_each_change(t2t, folder, tmp_pa
         "  - and costs $204.",
         "  + and costs $95.",
         "row 4 (Bako X12): price",
-        "  not fixed: price is now blank",
+        "  not fixed: price is blank",
     ]
     rows[1]["text"] = BAG_TEXT.replace("$204", "$95")
     assert (tmp_path / "b.csv").read_bytes() == write_csv(tmp_path / "right.csv", rows).read_bytes()

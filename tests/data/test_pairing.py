@@ -34,6 +34,11 @@ def test_without_a_key(new, old, pairs):
     assert pairs_of(rows(*new), rows(*old)) == pairs
 
 
+def test_tables_with_one_name_and_one_text_are_told_apart_by_their_other_cells():
+    old = rows("Cup,1,A,k1", "Cup,5,A,k2", "Cup,9,A,k3")
+    assert pairs_of(rows("Cup,6,A,k2", "Cup,2,A,k1", "Cup,9,A,k3", "Cup,3,A,k4"), old) == [1, 0, 2, None]
+
+
 def test_the_key_comes_first_and_a_table_whose_key_has_changed_is_still_found():
     old = rows("Cup,1,A,k1", ",2,,k1", "Jug,5,B,k2", "Pot,8,C,k3")
     new = rows("Cup,1,A,k2", "Jug,5,B,k1", "Pot,9,C,k9", "Cup,3,D,")

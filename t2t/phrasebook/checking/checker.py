@@ -4,10 +4,11 @@ import functools
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
-from t2t.phrasebook.checking.evidence import quotes_in
 from t2t.phrasebook.checking.habits import Habits, Proposer
+from t2t.phrasebook.checking.mending import Mender
+from t2t.phrasebook.checking.parser import Parser
 from t2t.phrasebook.checking.quotes import Mention, QuoteChecker
-from t2t.phrasebook.checking.sentences import Reading, SentenceChecker
+from t2t.phrasebook.checking.reading import Reader, Reading, quotes_in
 from t2t.phrasebook.checking.text import Change, Edit, Text, Unsure
 from t2t.phrasebook.values import Row, text_of, value_of
 from t2t.phrasebook.writing.grammar import Grammar
@@ -34,6 +35,7 @@ class Checker:
         old: Sequence[tuple[Row, str]] = (),
         is_html: bool = False,
         escapes_breaks: bool = False,
+        trusts_guards: bool = True,
     ) -> None:
         """`fields` and `rows` are the sheet's, and `old` some rows of an earlier export with their texts."""
         self.grammar = grammar
@@ -41,7 +43,9 @@ class Checker:
         self.old = old
         self.propose = propose
         self.text = functools.partial(Text, language=grammar.language, is_html=is_html, escapes_breaks=escapes_breaks)
-        self.sentences = SentenceChecker(grammar, is_html, rows, fields)
+        parser = Parser(grammar)
+        self.reader = Reader(parser, rows, fields, trusts_guards)
+        self.mender = Mender(parser, is_html, trusts_guards)
 
     @functools.cached_property
     def habits(self) -> Habits:
@@ -49,8 +53,8 @@ class Checker:
         return Habits([(row, self.text(typed)) for row, typed in self.old], self.grammar.speller, self.propose, slots)
 
     def check(self, typed: str, row: Row) -> Finding:
-        reading = self.sentences.read(self.text(typed), row)
-        return self._finding(reading, reading.stale, lambda: self.sentences.edits(reading), bool(reading.unread))
+        reading = self.reader.read(self.text(typed), row)
+        return self._finding(reading, reading.stale, lambda: self.mender.edits(reading), bool(reading.unread))
 
     def check_since(self, typed: str, row: Row, old: Row) -> Finding:
         changed = [
@@ -60,9 +64,9 @@ class Checker:
         ]
         if not changed:
             return Finding()
-        reading = self.sentences.read_since(self.text(typed), row, old, changed)
+        reading = self.reader.read_since(self.text(typed), row, old, changed)
         if not reading.unread and set(reading.stale).issuperset(changed):
-            return self._finding(reading, reading.stale, lambda: self.sentences.edits(reading))
+            return self._finding(reading, reading.stale, lambda: self.mender.edits(reading))
         quoting = QuoteChecker(self.habits, reading.text, row, old)
         mentions = [each for each in quoting.mentions(changed) if not _is_settled(each, reading)]
         doubtful = [each for each in mentions if not quoting.is_explained(each)]
@@ -74,7 +78,7 @@ class Checker:
         def edits() -> list[Edit]:
             for name, _, span in listed:
                 raise Unsure(f"{reading.text.spelled(*span)!r} was {name}, but seems to be something else there")
-            return (self.sentences.edits(reading) if reading.stale else []) + quoting.edits(doubtful)
+            return (self.mender.edits(reading) if reading.stale else []) + quoting.edits(doubtful)
 
         return self._finding(reading, [*reading.stale, *(each.field for each in (*doubtful, *listed))], edits)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from t2t.phrasebook import dates, numbers
 from t2t.phrasebook.checking.parser import Forms
-from t2t.phrasebook.checking.text import Text, masked
+from t2t.phrasebook.checking.text import Span, Text, masked
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row, Speller, text_of
 
@@ -17,7 +17,6 @@ RELIABLE = 0.9  # of the values in a context are the row's own. The rest are tak
 SEEN = 0.05  # of the texts have a derived value, or else it is there by chance
 
 Proposer = Callable[[Sequence[Row], Sequence[str], Speller], list[Slot]]  # the slots that some texts seem to have
-Span = tuple[int, int]
 Context = tuple[Forms, Forms]  # the words before a value and after it
 
 _OF_A_NUMBER = ("number:1", "spell", "ordinal", "format:# ##0", "format:#'##0")

@@ -1,13 +1,14 @@
 """The exact parser: how a text derives from the phrasebook and its row, if it does."""
 
 import functools
+import itertools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from t2t.data.markup import TAGS
 from t2t.phrasebook.notation import Piece, Place, Slot, pieces_of
-from t2t.phrasebook.values import Row, joints_of
+from t2t.phrasebook.values import Row, Tokens, joints_of
 from t2t.phrasebook.words import words_in
 from t2t.phrasebook.writing.derivation import facts_of
 from t2t.phrasebook.writing.grammar import Grammar, phrase_of
@@ -41,15 +42,17 @@ class Phrase(NamedTuple):
     quotes: tuple[Quote, ...] = ()
     places: tuple[tuple["Phrase", ...], ...] = ()
 
-    def walk(self) -> Iterator["Phrase"]:
-        yield self
+    def walk(self) -> list["Phrase"]:
+        """Itself and every phrase in it, from left to right."""
+        found = [self]
         for place in self.places:
             for phrase in place:
-                yield from phrase.walk()
+                found += phrase.walk()
+        return found
 
     @property
     def rules(self) -> tuple[int, ...]:
-        return tuple(each.rule for each in self.walk() if each.rule != BOILERPLATE)
+        return tuple([each.rule for each in self.walk() if each.rule != BOILERPLATE])
 
 
 OtherValues = Callable[[Slot, Forms, int], Iterable[Quote]]  # given the row's own value, and where the slot begins
@@ -70,14 +73,19 @@ class Parser:
             for name, kind in grammar.book.phrases.items()
             if kind.join
         }
+        self.facts = [frozenset(facts_of([rule], grammar)) for rule in range(len(grammar.rules))]
+        slots = (each for own in (*self.symbols, *self.boilerplate) for each in own if isinstance(each, Slot))
+        self.named = {slot: (slot.field, *slot.others) for slot in slots}  # the columns that each takes
+        self._value_of = functools.lru_cache(1 << 16)(self._spelled)
         kinds = {phrase_of(name): name for name in grammar.book.phrases}
+        self.kinds = [kinds.get(rule.head) for rule in grammar.rules]
         self.rules: dict[str | None, list[int]] = defaultdict(list)  # by kind, or None for the sentences
         self.by_first: dict[tuple[str | None, str | None], list[int]] = defaultdict(list)  # and by any first word
         for index, rule in enumerate(grammar.rules):
             if rule.line:
                 first = next(iter(self.symbols[index]), None)
-                self.rules[kinds.get(rule.head)].append(index)
-                self.by_first[kinds.get(rule.head), first[0] if type(first) is tuple else None].append(index)
+                self.rules[self.kinds[index]].append(index)
+                self.by_first[self.kinds[index], first[0] if type(first) is tuple else None].append(index)
 
     def _forms(self, text: str) -> Forms:
         forms = (word.form for word in words_in(text, self.grammar.language))
@@ -91,10 +99,25 @@ class Parser:
         met = {index for step in plan for index in step.met}
         return frozenset(rule for rule, needs in enumerate(self.needs) if needs <= met)
 
+    def _spelled(self, slot: Slot, *cells: Tokens | None) -> Forms | None:
+        row = {name: cell for name, cell in zip(self.named[slot], cells, strict=True) if cell}
+        words = self.grammar.speller.joined(slot, row)
+        return None if words is None else self._forms(words)
+
+    def value(self, slot: Slot, row: Row) -> Forms | None:
+        return self._value_of(slot, *map(row.get, self.named[slot]))
+
+    def said(self, rules: Iterable[int]) -> frozenset[str]:
+        return frozenset().union(*map(self.facts.__getitem__, rules))
+
+    def is_opening(self, sentence: Phrase) -> bool:
+        book, part = self.grammar.book, None if sentence.rule == BOILERPLATE else self.grammar.rules[sentence.rule].part
+        return part is not None and book.parts[part].lines is book.openings
+
     def derives(self, text: str, cells: Cells, plan: Plan) -> bool:
         """Whether it is sentences that suit the row, and says every fact that is required."""
         sentences = self.parse(self.forms(text), row_of(cells), plan)
-        said = {fact for sentence in sentences for fact in facts_of(sentence.rules, self.grammar)}
+        said = self.said(rule for sentence in sentences for rule in sentence.rules)
         return bool(sentences) and all(step.field in said for step in plan if step.is_required)
 
     def parse(
@@ -106,12 +129,13 @@ class Parser:
         """
         length = len(forms)
         chart = _Chart(self, forms + (".",) * (not self.grammar.book.final_stop), row, plan, others)
-        following = dict(zip(starts := sorted(breaks), starts[1:], strict=False))
+        following = dict(itertools.pairwise(sorted(breaks)))
         best: dict[int, tuple[int, list[Phrase]]] = {0: (0, [])}
         for start in (start for start in range(length) if start in best):
             cost, sentences = best[start]
             found = [(min(each.stop, length), each.cost, [each]) for each in chart.sentences(start)]
-            for stop, own_cost, own in found + [(following.get(start, 0), UNREAD, [])] * (start in following):
+            found += [(following[start], UNREAD, [])] if start in following else []
+            for stop, own_cost, own in found:
                 if stop > start and (stop not in best or cost + own_cost < best[stop][0]):
                     best[stop] = cost + own_cost, sentences + own
         return best[length][1] if length in best else []
@@ -126,7 +150,6 @@ class _Chart:
         self.row = row
         self.suiting = parser.suiting(plan)
         self.others = others
-        self.values: dict[Slot, Forms | None] = {}
         self.found: dict[tuple[str | None, int], list[Phrase]] = {}
 
     def sentences(self, start: int) -> list[Phrase]:
@@ -149,6 +172,8 @@ class _Chart:
         return self.found[kind, start]
 
     def _through(self, rule: int, symbols: list[Symbol], start: int, cost: int) -> list[Phrase]:
+        if symbols and type(first := symbols[0]) is tuple and self.forms[start : start + len(first)] != first:
+            return []  # as for most lines, so it is worth finding early
         reached: dict[int, tuple[int, tuple[Quote, ...], tuple[tuple[Phrase, ...], ...]]] = {start: (cost, (), ())}
         for symbol in symbols:
             before, reached = reached, {}
@@ -168,10 +193,7 @@ class _Chart:
         return [Phrase(rule, start, stop, *rest) for stop, rest in reached.items()]
 
     def _quotes(self, slot: Slot, start: int) -> list[Quote]:
-        if slot not in self.values:
-            words = self.parser.grammar.speller.joined(slot, self.row)
-            self.values[slot] = None if words is None else self.parser.forms(words)
-        own = self.values[slot]
+        own = self.parser.value(slot, self.row)
         is_there = own is not None and self.forms[start : start + len(own)] == own
         quotes = [Quote(slot, start, start + len(own or ()))] if is_there else []
         return [*quotes, *self.others(slot, own or (), start)] if self.others else quotes
@@ -179,7 +201,7 @@ class _Chart:
     def _lists(self, kind: str, start: int) -> list[tuple[int, tuple[Phrase, ...]]]:
         """What may fill a place, with its cost."""
         growing: list[tuple[int, tuple[Phrase, ...]]] = [(each.cost, (each,)) for each in self._phrases(kind, start)]
-        if kind not in self.parser.joints:
+        if not growing or kind not in self.parser.joints:
             return growing
         middle, last, pair = self.parser.joints[kind]
         found = growing + self._longer(growing, pair, kind)

@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from t2t.phrasebook import numbers, values
-from t2t.phrasebook.checking.habits import Habits, Span, is_inside
-from t2t.phrasebook.checking.text import STOPS, Edit, Text, Unsure, contains, masked
+from t2t.phrasebook.checking.habits import Habits, is_inside
+from t2t.phrasebook.checking.text import STOPS, Edit, Span, Text, Unsure, contains, masked
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row, text_of
 

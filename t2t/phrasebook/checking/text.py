@@ -6,6 +6,7 @@ import html
 import itertools
 import re
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from t2t.data import markup
@@ -14,13 +15,16 @@ from t2t.phrasebook.language import Language
 from t2t.phrasebook.words import words_in
 
 STOPS = frozenset(".!?。！？")
-AROUND = 3  # words on each side of a change, when it is shown
+AROUND, WIDEST = 3, 40  # words on each side of a change when it is shown, and characters at most
 
 _NOT_PROSE = re.compile(
     rf"""<({"|".join(markup.UNREAD)})\b.*?</\1\s*>|<!--.*?-->|(?<!["'=])(?:https?://|www\.)[^\s<>"']+""",
     re.IGNORECASE | re.DOTALL,
 )
 _TAG = re.compile(r"<(/?)(\w+)[^<>]*>")
+
+
+Span = tuple[int, int]  # among a text's words
 
 
 class Unsure(Exception):
@@ -49,10 +53,8 @@ def contains(forms: Sequence[str], part: Sequence[str]) -> bool:
 
 
 @functools.lru_cache(1 << 14)
-def _amounts(form: str) -> frozenset[object]:
-    """A code such as 0402 is no amount."""
-    is_code = form[0] == "0" and form[1:2].isdigit()
-    return frozenset([form] if is_code else numbers.readings_of(form).values() or [form])
+def _amounts(form: str) -> frozenset[Decimal]:
+    return frozenset(numbers.readings_of(form).values())
 
 
 def is_the_same(form: str, other: str) -> bool:
@@ -91,7 +93,7 @@ class Text:
             positions.setdefault(form, []).append(at)
         return positions
 
-    def find(self, value: Sequence[str]) -> list[tuple[int, int]]:
+    def find(self, value: Sequence[str]) -> list[Span]:
         """Each place that has these forms, with numbers in any format. The `s` of `it's` is no word."""
         starts = self._positions.get("#" if value[0][0].isdigit() else value[0], ()) if value else ()
         return [
@@ -128,7 +130,7 @@ class Text:
         stop = self.words[at - 1].stop
         return self._places[stop - 1][1] if self._places else stop
 
-    def _as_typed(self, words: str) -> str:
+    def as_typed(self, words: str) -> str:
         return html.escape(words, quote=False) if self.is_html else words
 
     def _edit(self, start: int, stop: int, words: str) -> Edit:
@@ -136,33 +138,42 @@ class Text:
             raise Unsure("the words to change have a tag among them")
         if "\n" in words or "\n" in self.typed[start:stop]:
             raise Unsure("the words to change are on several lines")
-        return Edit(start, stop, self._as_typed(words))
+        return Edit(start, stop, self.as_typed(words))
 
     def replaced(self, start: int, stop: int, words: str) -> Edit:
         return self._edit(self._start(start), self._stop(stop), words)
 
+    def _folded(self, start: int, stop: int) -> list[str]:
+        """Unlike forms, these tell `a` from `an`."""
+        return [self.shown[begin:end].casefold().replace("’", "'") for _, begin, end in self.words[start:stop]]
+
     def reworded(self, start: int, stop: int, new: "Text") -> list[Edit]:
         """The fewest words that make this stretch the new text. Letter case alone is no difference."""
-        old_words = [self.spelled(at, at + 1).casefold().replace("’", "'") for at in range(start, stop)]
-        new_words = [new.spelled(at, at + 1).casefold().replace("’", "'") for at in range(len(new))]
         is_upper = self.spelled(start, stop).isupper()
         edits = []
-        for first, last, new_first, new_last in _differences(old_words, new_words):
-            first, last = first + start, last + start
-            words = new.spelled(new_first, new_last)
-            words = words.upper() if is_upper else words
-            # Where a space comes or goes with the words, it is a part of the edit.
-            is_kept = first < last and new_first < new_last
-            left = first > start and not (is_kept and bool(self.gap(first)) == bool(new.gap(new_first)))
-            right = last < stop and not (is_kept and bool(self.gap(last)) == bool(new.gap(new_last)))
-            if not is_kept and left and right and bool(self.gap(last)) == bool(new.gap(new_last)):
-                right = False
-            words = new.gap(new_first) * (left and bool(words)) + words + new.gap(new_last) * right
-            begin = self._stop(first) if left else self._start(first)
-            edits.append(
-                self._edit(begin, self._start(last) if right else self._stop(last) if last > start else begin, words)
-            )
+        for first, last, new_first, new_last in _differences(self._folded(start, stop), new._folded(0, len(new))):
+            old_span, new_span = (first + start, last + start), (new_first, new_last)
+            # Word by word where that is possible, since a tag may stand between two.
+            pairs = list(zip(range(*old_span), range(*new_span), strict=False))
+            is_alike = last - first == new_last - new_first
+            if is_alike and all(bool(self.gap(at)) == bool(new.gap(other)) for at, other in pairs[1:]):
+                spans = [((at, at + 1), (other, other + 1)) for at, other in pairs]
+            else:
+                spans = [(old_span, new_span)]
+            edits += (self._exchanged(*each, new, (start, stop), is_upper) for each in spans)
         return edits
+
+    def _exchanged(self, span: Span, new_span: Span, new: "Text", within: Span, is_upper: bool) -> Edit:
+        """Where a space comes or goes with the words, it is a part of the edit."""
+        (first, last), (new_first, new_last) = span, new_span
+        words = new.spelled(*new_span).upper() if is_upper else new.spelled(*new_span)
+        is_exchange = first < last and bool(words)
+        takes_left = first > within[0] and not (is_exchange and bool(self.gap(first)) == bool(new.gap(new_first)))
+        keeps_right = (is_exchange or takes_left) and bool(self.gap(last)) == bool(new.gap(new_last))
+        takes_right = last < within[1] and not keeps_right
+        words = new.gap(new_first) * (takes_left and bool(words)) + words + new.gap(new_last) * takes_right
+        start = self._stop(first) if takes_left else self._start(first)
+        return self._edit(start, self._start(last) if takes_right else self._stop(last), words)
 
     def added(self, at: int, typed: str) -> Edit:
         """After the words before this position, and the inline tags that they end in."""
@@ -185,21 +196,16 @@ class Text:
             raise Unsure("two changes fall on the same words")
         groups: list[tuple[int, int, list[Edit]]] = []
         for edit in edits:
-            start = (
-                len(self.typed[: edit.start].rsplit(None, AROUND)[0])
-                if self.typed[: edit.start].split()[AROUND:]
-                else 0
-            )
-            after = self.typed[edit.stop :].split(None, AROUND)[AROUND:]
-            stop = len(self.typed) - len("".join(after))
+            earlier = self.typed[: edit.start].rsplit(None, AROUND)[:-AROUND]
+            later = self.typed[edit.stop :].split(None, AROUND)[AROUND:]
+            start = max(len("".join(earlier)), edit.start - WIDEST)
+            stop = min(len(self.typed) - len("".join(later)), edit.stop + WIDEST)
             if groups and start < groups[-1][1]:
                 groups[-1] = groups[-1][0], stop, [*groups[-1][2], edit]
             else:
                 groups.append((start, stop, [edit]))
-        changes = [
-            Change(" ".join(self.typed[start:stop].split()), " ".join(self._with(own, start, stop).split()))
-            for start, stop, own in groups
-        ]
+        pairs = ((self.typed[start:stop], self._with(own, start, stop)) for start, stop, own in groups)
+        changes = [Change(" ".join(before.split()), " ".join(after.split())) for before, after in pairs]
         return self._with(edits, 0, len(self.typed)), changes
 
     def _with(self, edits: list[Edit], start: int, stop: int) -> str:
@@ -211,9 +217,10 @@ class Text:
 
 
 def _differences(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, int, int]]:
-    """Word by word where they are as many, since a tag may stand between two."""
-    if len(old) == len(new):
-        return [(at, at + 1, at, at + 1) for at in range(len(old)) if old[at] != new[at]]
+    """Each stretch of the old words that differs, with that of the new. One word alone needs no search."""
+    differing = [at for at, word in enumerate(old) if word != new[at]] if len(old) == len(new) else []
+    if len(differing) == 1:
+        return [(at, at + 1, at, at + 1) for at in differing]
     return [each[1:] for each in difflib.SequenceMatcher(None, old, new, False).get_opcodes() if each[0] != "equal"]
 
 
