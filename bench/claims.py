@@ -32,9 +32,12 @@ SEARCH = {"beam": 5, "length_penalty": 1.0}  # the comparison systems' own, so e
 BEST, GREEDY = "best", "structure-aware+beam=1"
 STAGES = [
     ["flat", "two-level", "coarse-to-fine", "labelling", "structure-aware", GREEDY],
-    ["auto-encoder", "hierarchical", "structure-aware+no-positions", "hierarchical+positions"],
-    [BEST, "table-nlm", "structure-aware+copying", "hierarchical+copying", f"{BEST}+copying"],
+    ["auto-encoder", "hierarchical"],
+    ["structure-aware+no-positions", "hierarchical+positions"],
+    [BEST, "table-nlm"],
+    ["structure-aware+copying", f"{BEST}+copying"],
     ["seq2seq", "seq2seq-field", "seq2seq-field-pos", "field-gating"],
+    ["hierarchical+copying"],
     ["seq2seq+shuffled", "structure-aware+shuffled"],
     ["kn", "template-kn", "nlm"],
     ["order-planning"],
