@@ -153,6 +153,15 @@ def test_a_threshold_that_new_texts_contradict_moves(go_on):
     assert texts_of(model, asked) == own_texts(asked)
 
 
+def test_a_cell_that_further_texts_pass_over_holds_no_row_back(go_on):
+    def reticent(row):
+        return described(row | {"glaze": "matt"}).replace(" It is soft to hold.", "")
+
+    asked = mugs(4, 5, reticent, glaze="raw")
+    model = go_on(TAUGHT + mugs(4, 4, reticent, glaze="raw"))
+    assert texts_of(model, asked + UNSEEN) == own_texts(asked + UNSEEN)
+
+
 def test_one_slip_among_the_new_texts_changes_nothing(go_on):
     slip = mugs(
         1, 4, lambda row: described(row).replace("is soft to hold", "catches the light"), glaze="matt", price="30"

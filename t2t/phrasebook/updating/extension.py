@@ -34,6 +34,8 @@ from t2t.phrasebook.updating.pairing import (
 from t2t.phrasebook.updating.reading import Node, Reading, Sentence
 from t2t.phrasebook.values import Row
 
+MOST_ROUNDS = 4  # A line that goes may uncover a rival that is contradicted too. Two or three rounds settle that.
+
 
 class Examples(NamedTuple):
     rows: Sequence[Row]
@@ -68,21 +70,29 @@ class _Extension:
         self.sources: dict[str, list[int]] = defaultdict(list)
         self.before = self._read(copy.deepcopy(book))
         self.fresh = self._read(new)
+        self.verdicts = replay(new, examples.rows, examples.texts, examples.pretokenized)
         self._look_again()
 
     def run(self, is_attested: Callable[[str], bool]) -> Extended:
-        rows, texts, further, _ = self.examples
+        _, texts, further, _ = self.examples
         still = {*all_wordings(self.new), *map(wording, self.new.lines())}
         orphans = (line for line in self.book.lines() if not is_attested(line.text))
         self._change({id(line): None for line in orphans if still.isdisjoint(wordings(line, self.book))})
-        changed = [row for row in range(len(rows)) if row in further or not self.before.texts[row]]
-        unknown = [row for row in changed if not (self.now.texts[row] and self.now.derives(row, texts[row]))]
-        self._withdraw([row for row in unknown if self.now.texts[row]])
-        self._settle(unknown)
-        moved = [row for row in range(len(rows)) if self.now.texts[row] != self.before.texts[row]]
-        self._add(sorted({*unknown, *moved}))
-        self._complete(unknown)
+        for _ in range(MOST_ROUNDS):
+            earlier = copy.deepcopy(self.book)
+            self._withdraw([row for row in sorted({*further, *self._moved()}) if self.now.texts[row]])
+            asking = sorted({*further, *self._moved(), *(row for row, text in enumerate(self.now.texts) if not text)})
+            unknown = [row for row in asking if not (self.now.texts[row] and self.now.derives(row, texts[row]))]
+            self._settle(unknown)
+            self._add(sorted({*unknown, *self._moved()}))
+            self._complete(unknown)
+            if self.book == earlier:
+                break
+            self._look_again()
         return Extended(self.book, self.contradicted, dict(self.sources))
+
+    def _moved(self) -> list[int]:
+        return [row for row, text in enumerate(self.now.texts) if text != self.before.texts[row]]
 
     def _read(self, book: Phrasebook) -> Reading:
         return Reading(book, self.examples.rows, self.examples.pretokenized)
@@ -104,10 +114,9 @@ class _Extension:
 
     def _withdraw(self, rows: list[int]) -> None:
         """A text contradicts a sentence that it lacks and the new phrasebook would not say, unless it is a slip."""
-        _, texts, _, pretokenized = self.examples
-        verdicts = replay(self.new, [self.examples.rows[x] for x in rows], [texts[x] for x in rows], pretokenized)
+        texts = self.examples.texts
         changes: dict[int, Line | None] = {}
-        for row in (row for row, verdict in zip(rows, verdicts, strict=True) if verdict != "differs"):
+        for row in (row for row in rows if self.verdicts[row] != "differs"):
             own = {sentence.words for sentence in self.now.sentences(row, texts[row])}
             for words, _, part, node in self.now.unknown_to(self.fresh, row, self.now.texts[row]):
                 if words in own:
@@ -157,7 +166,11 @@ class _Extension:
         elif new:
             field = widening.widened_field(old, new, [self.examples.rows[row][name] for row in rows])
             if any(self.now.meets(row, old.unless) != self.fresh.meets(row, new.unless) for row in rows):
-                field.unless = new.unless
+                field = replace(field, unless=new.unless, required=old.required and new.required, percent=new.percent)
+            saying = [line for line in self.book.lines() if name in line.fields]
+            waiting = (row for row in rows if self.fresh.texts[row] and not self.now.texts[row])
+            if not new.required and any(not any(self.now.suits(row, line) for line in saying) for row in waiting):
+                field = replace(field, required=False, percent=min(field.percent, new.percent))
             self.book.fields[name] = field
 
     def _add(self, rows: list[int]) -> None:
