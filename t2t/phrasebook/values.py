@@ -41,6 +41,12 @@ def shape_of(tokens: Tokens) -> str:
     return NUMBER.sub("#", text_of(tokens)).lstrip("-−")
 
 
+def has_shape(tokens: Tokens, shapes: Collection[str]) -> bool:
+    """Where the texts write a plus sign, a minus may stand in its place."""
+    shape = shape_of(tokens)
+    return shape in shapes or (text_of(tokens).startswith(("-", "−")) and f"+{shape}" in shapes)
+
+
 def numbers_in(tokens: Tokens) -> list[str]:
     return NUMBER.findall(text_of(tokens))
 
@@ -191,7 +197,7 @@ class Speller:
     def _item(self, slot: Slot, item: Tokens, row: Row) -> str | None:
         field = self.field(slot.field)
         value = self.derived(slot, item, row)
-        if value is None or (field.shapes and shape_of(item) not in field.shapes):
+        if value is None or (field.shapes and not has_shape(item, field.shapes)):
             return None
         text: str | None = functions.as_text(value)
         if text and slot.case and not slot.form:

@@ -89,6 +89,16 @@ def test_a_bullet_gets_no_guard_though_the_exports_own_have_one(t2t, tmp_path):
     assert filled_column(t2t, tmp_path, rows, "Description") == wanted
 
 
+def test_a_guarded_number_keeps_its_sign_though_the_texts_show_only_a_plus(t2t, tmp_path):
+    rows, wanted = [], []
+    for number, product in enumerate(exports.products()):
+        strength = f"{(1 + number % 7) / (4 if product['text'] else -4):+.2f}"
+        wanted.append(f"The {product['name']} has lenses of {strength} dioptres.")
+        own = {"Type": "simple", "Name": product["name"], "Regular price": "20", "Strength": "'" + strength}
+        rows.append(own | {"Description": product["text"] and wanted[-1]})
+    assert filled_column(t2t, tmp_path, rows, "Description") == wanted
+
+
 @pytest.mark.parametrize(
     ("text", "guard"),
     [("- Size(s): M", ""), ("+2.5 lenses", ""), ("@home", ""), ("=A1", "'"), ("-SUM(A1)", "'"), ("+a|'b'!A1", "'")],
