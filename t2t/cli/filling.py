@@ -5,7 +5,7 @@ import heapq
 import itertools
 import logging
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from t2t.formats.files import UTF_8, digest_of, replacing
 from t2t.formats.filling import bare_bullets_of, fill_delimited, guarded, guarded_for_a_shop
 from t2t.formats.sheet import Sheet
 from t2t.formats.workbook_filling import fill_workbook
+from t2t.inference.descriptions import Typed
 from t2t.inference.results import Result
 from t2t.inference.search import Search
 
@@ -30,6 +31,7 @@ class Column(NamedTuple):
     schema: Schema
     source: Input
     texts: Iterable[tuple[int, str]]  # by ascending row number
+    typed: Collection[int] = ()  # the rows whose texts already have the file's escapes
 
 
 class Written(NamedTuple):
@@ -47,16 +49,16 @@ def check_flags(tables: Path, out: Path | None, flag: str) -> None:
 
 
 def fit_to_fill(
-    source: Input, results: Iterable[Result], search: Search, left_out: list[int]
+    source: Input, results: Iterable[Result], search: Search, left_out: list[int], typed: Mapping[int, Typed]
 ) -> Iterator[tuple[int, str]]:
     """`results` has one for each row. The numbers of the rows whose text is flagged are added to `left_out`."""
     for line, result in zip(source.lines(), results, strict=True):
-        # --faithful writes the rest of a text, unless that lacks a field which the user asked for.
-        is_true = search.faithful and not (search.require or result.unsupported or result.held_back)
-        if result.flagged and not (result.text and (search.keep_flagged or is_true)):
-            left_out.append(line)
-        elif result.text:
+        if line in typed:
+            yield from [(line, typed[line].text)] * (typed[line].text != typed[line].replaces)
+        elif result.is_filled_in(search):
             yield line, result.text
+        elif result.flagged:
+            left_out.append(line)
 
 
 def write_back(tables: Path, digest: bytes, out: Path, columns: list[Column], as_typed: bool = False) -> Written:
@@ -70,7 +72,7 @@ def write_back(tables: Path, digest: bytes, out: Path, columns: list[Column], as
     with_fonts: list[tuple[int, int]] = []
     merged = heapq.merge(*(_cells(tables, column, as_typed, skipped) for column in columns))
     cells = (cell for cell, _ in zip(merged, written, strict=False))
-    schema, source, _ = columns[0]
+    schema, source, *_ = columns[0]
     with replacing(out) as partial:
         try:
             if source.sheet and source.sheet.part:
@@ -88,7 +90,7 @@ def write_back(tables: Path, digest: bytes, out: Path, columns: list[Column], as
 
 def _place(tables: Path, column: Column) -> int:
     """That of the text column in the file's grid."""
-    schema, source, _ = column
+    schema, source, *_ = column
     sheet = source.sheet
     if sheet is None or source.text_column is None or not source.has_own_text_column:
         named = f"the model's text column, {schema.text_column!r}" if schema.text_column else "a column `description`"
@@ -101,7 +103,7 @@ def _place(tables: Path, column: Column) -> int:
 def _cells(
     tables: Path, column: Column, as_typed: bool, skipped: list[tuple[int, int]]
 ) -> Iterator[tuple[int, int, str]]:
-    _, source, texts = column
+    _, source, texts, typed = column
     sheet, place = source.sheet, _place(tables, column)
     assert sheet
     index, shared = sheet.places.index(place), _shared_cells(source, sheet, place)
@@ -113,10 +115,10 @@ def _cells(
             log.warning("%s, row %d gets no text, since its cell is merged with another's. Unmerge it.", tables, line)
             skipped.append((line, place))
             continue
-        if source.layout and source.layout.escapes_breaks and not as_typed:
-            text = text.replace("\\n", "\\\\n").replace("\n", "\\n")
+        is_typed = as_typed or line in typed
+        text = source.layout.escaped(text) if source.layout and not is_typed else text
         # A mended text begins as its owner's did, unless the new value stands first.
-        yield line, place, text if sheet.part or (as_typed and text.startswith("'")) else guard(text)
+        yield line, place, text if sheet.part or (is_typed and text.startswith("'")) else guard(text)
 
 
 def _shared_cells(source: Input, sheet: Sheet, place: int) -> set[int]:

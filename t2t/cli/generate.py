@@ -49,6 +49,7 @@ def generate(
     from t2t.data import sources
     from t2t.formats import wikibio
     from t2t.inference import generation, output
+    from t2t.inference.descriptions import Places, read_descriptions
     from t2t.inference.kinds import folders_for
     from t2t.inference.loading import load_engine
     from t2t.inference.search import search_of
@@ -80,8 +81,13 @@ def generate(
         schema = engine.schema(sheet, text_column, encoding, bool(require), rename or ())
         source = sources.read_input(tables, schema, with_texts).spooled()
         writer = generation.writer_of(engine, search, source.fields)
-        results = streaming.results_of(source, writer, only_missing or fill)
-        columns.append(filling.Column(schema, source, filling.fit_to_fill(source, results, search, left_out)))
+        descriptions = read_descriptions(folder) if fill else []
+        typed = Places(source)(descriptions, engine) if descriptions else {}
+        if descriptions:
+            log.info("%d rows get the text that was typed or accepted for them in t2t review.", len(typed))
+        results = streaming.results_of(source, writer, only_missing or fill, typed)
+        texts = filling.fit_to_fill(source, results, search, left_out, typed)
+        columns.append(filling.Column(schema, source, texts, typed))
     log.info(engine.describe())
 
     if out and fill:

@@ -3,7 +3,7 @@
 import itertools
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from t2t.data.sources import Input
 from t2t.inference.advice import Advice
@@ -14,21 +14,22 @@ from t2t.progress import ProgressDisplay
 log = logging.getLogger(__name__)
 
 
-def results_of(source: Input, write: Writer, only_missing: bool) -> Iterator[Result]:
-    """One result for each row of a spooled input, in its order."""
-    return source.by_row(_for_each_table(source, write, only_missing), Result())
+def results_of(source: Input, write: Writer, only_missing: bool, typed: Collection[int] = ()) -> Iterator[Result]:
+    """One result for each row of a spooled input, in its order. The rows with the `typed` numbers get none."""
+    return source.by_row(_for_each_table(source, write, only_missing, typed), Result())
 
 
-def _for_each_table(source: Input, write: Writer, only_missing: bool) -> Iterator[Result]:
+def _for_each_table(source: Input, write: Writer, only_missing: bool, typed: Collection[int]) -> Iterator[Result]:
     concerns = Concerns()
     advice, lines, keys = Advice(), source.first_lines(), source.keys()
     done = 0
     started = time.monotonic()
     with ProgressDisplay() as show:
         for window in source.windows():
-            wanted = [not (only_missing and example.text) for example in window]
+            rows = list(zip(window, lines, keys, strict=False))
+            wanted = [not (only_missing and example.text) and line not in typed for example, line, _ in rows]
             tables = [example.table for example in itertools.compress(window, wanted)]
-            labels = list(itertools.compress(zip(window, lines, keys, strict=False), wanted))
+            labels = list(itertools.compress(rows, wanted))
             texts = write(tables, [key for _, _, key in labels])
             results = [text.result for text in texts]
             for text, (example, line, key) in zip(texts, labels, strict=True):

@@ -26,10 +26,14 @@ def template_in(model: Path) -> Path | None:
     return model / PHRASEBOOK if is_alone and (model / PHRASEBOOK).is_file() else None
 
 
-def write_config(path: Path, settings: Settings, names: Collection[str] | None = None) -> None:
+def config_as_json(settings: Settings, names: Collection[str] | None = None) -> str:
     """Those with these names, or all."""
     kept = {name: value for name, value in asdict(settings).items() if names is None or name in names}
-    write_text(path, json.dumps({"format_version": FORMAT_VERSION, **kept}, indent=2) + "\n")
+    return json.dumps({"format_version": FORMAT_VERSION, **kept}, indent=2) + "\n"
+
+
+def write_config(path: Path, settings: Settings, names: Collection[str] | None = None) -> None:
+    write_text(path, config_as_json(settings, names))
 
 
 def read_config(path: Path) -> dict[str, Any]:

@@ -44,6 +44,10 @@ class Layout:
     date_orders: dict[str, str] = field(default_factory=dict)  # of the columns whose dates the texts write otherwise
     keeps_order: bool | None = False  # each row's own order of fields; None, to learn it from the file
 
+    def escaped(self, text: str) -> str:
+        """As the sheet's cells have their line breaks."""
+        return text.replace("\\n", "\\\\n").replace("\n", "\\n") if self.escapes_breaks else text
+
 
 class TidySheet:
     """A sheet with further columns: for each part of a packed one, each attribute, and the ends of each range."""

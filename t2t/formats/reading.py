@@ -11,11 +11,13 @@ from t2t.formats.json_rows import read_json, read_json_lines, sheet_of_rows
 from t2t.formats.sheet import Sheet
 from t2t.formats.workbook import read_workbook
 
-Source = Path | Iterable[Mapping[str, Any]]  # a data frame serves as rows too
+Source = Path | Sheet | Iterable[Mapping[str, Any]]  # a data frame serves as rows too
 
 
 def read_sheet(source: Source, sheet_name: str | None, encoding: str = UTF_8, known: Collection[str] = ()) -> Sheet:
     """`known` are names that the header is expected to have."""
+    if isinstance(source, Sheet):
+        return source
     if not isinstance(source, Path):
         return sheet_of_rows(source)
     match source.suffix.lower():

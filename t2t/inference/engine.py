@@ -59,6 +59,18 @@ class Engine(ABC):
         if self.settings.copying:
             self._is_quoted[self.vocabulary.field_ids(self.vocabulary.quoted_fields)] = True
 
+    def with_description(self, description: Description) -> "Engine":
+        """The same network, under another phrasebook."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        Engine.__init__(other, description, self.copies)
+        return other
+
+    @property
+    def named_fields(self) -> list[str]:
+        """Those on which the phrasebook makes a text depend."""
+        return list(dict.fromkeys([*self.grammar.book.fields, *self.grammar.fields])) if self.grammar else []
+
     def follow_weights(self) -> bool:
         """Take up its model's weights as they are now, and say whether it could."""
         return False
@@ -75,7 +87,6 @@ class Engine(ABC):
         renames: Sequence[str] = (),
     ) -> Schema:
         """How this model's input files are read. A user who `requires` fields may mean some that were set aside."""
-        named = set(self.grammar.fields) if self.grammar else set()
         return replace(
             Schema.of(self.settings, sheet, encoding),
             text_column=text_column or self.settings.text_column,
@@ -86,7 +97,7 @@ class Engine(ABC):
             layout=None if self.description.metadata.is_template else self.layout,
             writes_html=self.layout.is_html,
             renames=tuple(renames),
-            reads_set_aside=requires or not named.isdisjoint(self.layout.set_aside),
+            reads_set_aside=requires or not set(self.named_fields).isdisjoint(self.layout.set_aside),
         )
 
     def batcher(self, corpus: Corpus) -> Batcher:

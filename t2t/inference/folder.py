@@ -67,13 +67,17 @@ class Description(NamedTuple):
 
 def write_description(folder: Path, description: Description, settings_to_keep: Collection[str] | None = None) -> None:
     """The configuration comes first, since it marks the other files as t2t's. A user's edits are never replaced."""
-    settings, vocabulary, metadata, book, book_text = description
+    settings, _, _, book, book_text = description
     write_config(folder / CONFIG, settings, settings_to_keep)
-    write_text(folder / VOCABULARY, json.dumps(asdict(vocabulary) | asdict(metadata), ensure_ascii=False))
+    write_text(folder / VOCABULARY, vocabulary_as_json(description))
     if book and not (folder / PHRASEBOOK).exists():
         from t2t.phrasebook.file import as_toml
 
         write_text(folder / PHRASEBOOK, book_text or as_toml(book))
+
+
+def vocabulary_as_json(description: Description) -> str:
+    return json.dumps(asdict(description.vocabulary) | asdict(description.metadata), ensure_ascii=False)
 
 
 def read_vocabulary(path: Path) -> tuple[Vocabulary, Metadata]:

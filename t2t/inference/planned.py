@@ -90,7 +90,8 @@ class PlannedWriter:
             causes = self.writer.reasons(outcome, cells)
             needs = frozenset(getattr(cause, "need", "") for cause in causes)
             result = Result(omitted=list(omitted), held_back=causes[0]) if cells else Result()
-            return Written(result, [], [], needs=frozenset() if "" in needs else needs)
+            needs = frozenset() if "" in needs else needs
+            return Written(result, [], [], needs=needs, causes=causes if cells else ())
         if self.search.vary:
             drafts = drafts[turn % len(drafts) :] + drafts[: turn % len(drafts)]
             drafts = drafts if self.has_limits else drafts[: self.search.n_best]

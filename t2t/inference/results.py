@@ -9,6 +9,7 @@ from typing import NamedTuple
 from t2t.data.corpus import Record
 from t2t.data.faithfulness import Span, Trace
 from t2t.errors import Reason
+from t2t.inference.search import Search
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,11 @@ class Result:
     def flagged(self) -> bool:
         return bool(self.unsupported or self.omitted or self.held_back)
 
+    def is_filled_in(self, search: Search) -> bool:
+        """By `--fill`. `--faithful` writes the rest of a text, unless that lacks a field which the user asked for."""
+        is_true = search.faithful and not (search.require or self.unsupported or self.held_back)
+        return bool(self.text) and (not self.flagged or search.keep_flagged or is_true)
+
 
 class Written(NamedTuple):
     """A result, with what the network read and wrote."""
@@ -46,6 +52,7 @@ class Written(NamedTuple):
     traced: tuple[list[str], Trace] | None = None  # a free text's tokens
     derivation: Sequence[int] = ()  # a derived text's rules
     needs: frozenset[str] = frozenset()  # of a row that is held back: what describing it would teach
+    causes: Sequence[str] = ()  # and every reason, of which its result has the first
 
     def with_alternatives(self, others: list["Written"]) -> "Written":
         if not others:

@@ -56,7 +56,11 @@ def wording_for(
         book = from_toml(learned, VOCABULARY, columns)
         return Wording(book, learned, resumed[1].teachers, _descends(book, earlier))
     if earlier and earlier.book:
-        return _inherited(study, described, earlier)
+        wording, contradicted = inherited(study, fingerprints_of(described), earlier)
+        before = Grammar(earlier.book, earlier.learned_phrasebook(), study.language.pretokenized)
+        after = Grammar(wording.book, from_toml(wording.learned, VOCABULARY, None), study.language.pretokenized)
+        log.info("\n".join(_changes(before, after, contradicted, study)))
+        return wording
     return Wording(study.learned.book, as_toml(study.learned.book), study.sources)
 
 
@@ -65,10 +69,13 @@ def _descends(book: Phrasebook, earlier: Description | None) -> bool:
     return not {line.text for line in old}.isdisjoint(line.text for line in book.openings)
 
 
-def _inherited(study: Study, described: Corpus, earlier: Description) -> Wording:
-    """The record of what was learned keeps the lines that a user has struck, so that they never come back."""
+def inherited(study: Study, present: set[int], earlier: Description) -> tuple[Wording, dict[str, Row]]:
+    """With the lines that a text contradicts. `present` are the fingerprints of the texts that still stand.
+
+    The record of what was learned keeps the lines that a user has struck, so that they never come back.
+    """
     assert earlier.book
-    old, teachers, present = earlier.learned_phrasebook(), earlier.metadata.teachers, fingerprints_of(described)
+    old, teachers = earlier.learned_phrasebook(), earlier.metadata.teachers
     marks = [fingerprint_of(study.sample.text(at)) for at in range(len(study.rows))]
     taught = set(earlier.metadata.described)
     chosen = sorted(range(len(marks)), key=lambda at: marks[at] in taught)[:REPLAYED]  # the further texts first
@@ -82,12 +89,11 @@ def _inherited(study: Study, described: Corpus, earlier: Description) -> Wording
     new, contradicted, sources = extended(old, study.learned.book, examples, is_attested, earlier.book.phrases)
     text = merged(earlier.book_text, earlier.book, old, new)
     book = from_toml(text, PHRASEBOOK, [*earlier.columns, *study.sample.fields])
-    grammars = Grammar(earlier.book, old, examples.pretokenized), Grammar(book, new, examples.pretokenized)
-    log.info("\n".join(_changes(*grammars, {line: rows[at] for line, at in contradicted.items()}, study)))
     added = {line: [marks[chosen[at]] for at in dict.fromkeys(own)][:SOURCES] for line, own in sources.items()}
     known = teachers | added | study.sources
     kept = {line.text: known[line.text] for line in new.lines() if line.text in known}
-    return Wording(book, as_toml(new), kept, _descends(new, earlier), text)
+    wording = Wording(book, as_toml(new), kept, _descends(new, earlier), text)
+    return wording, {line: rows[at] for line, at in contradicted.items()}
 
 
 def _changes(before: Grammar, after: Grammar, contradicted: dict[str, Row], study: Study) -> Iterator[str]:

@@ -91,7 +91,7 @@ def test_fill_puts_a_text_on_each_blank_products_first_row_and_changes_nothing_e
         "Filled in 6" in t2t("generate", model, export, "--fill", "--keep-flagged", "--out", tmp_path / "all.csv").err
     )
     _, *explain = shlex.split(printed.partition("To see them: ")[2])
-    assert "1 of 12 rows are flagged" in t2t(*explain, "--out", tmp_path / "why.html").err
+    assert "1 of 12 rows are held back" in t2t(*explain, "--out", tmp_path / "why.html").err
 
 
 def test_other_outputs_keep_a_line_for_each_row(t2t, model, tmp_path):

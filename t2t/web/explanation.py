@@ -1,48 +1,36 @@
-"""What there is to show about each row: its text, the text's sources and faults, and the attention behind each word."""
+"""A written text word by word: the cell that each was copied from, and the attention behind it."""
 
 import difflib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
 from t2t.data.corpus import Corpus, Example, Record, offsets_of
 from t2t.data.faithfulness import Trace
 from t2t.data.markup import is_tag, visible
-from t2t.data.tokens import bare, detokenize, spellings, tokenize_lines
+from t2t.data.tokens import bare, detokenize, spellings
 from t2t.data.vocabulary import FIRST_WORD
 from t2t.inference.engine import Engine
 from t2t.inference.results import Written
 from t2t.phrasebook.writing.planner import marker
+from t2t.web.wording import words_of
 
 BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}  # the Penn Treebank's
 
 
 @dataclass
 class Explanation:
-    number: int  # counted from 1 below the header
     records: list[tuple[str, str]]  # field and value
-    blanks: list[str]  # the columns that the row leaves empty
     words: list[str]  # each with the space before it
     sources: list[int | None]  # the record that each word was copied from
-    flagged: list[int]  # the words that are unsupported
+    wrong: list[int]  # the words that are unsupported
     unsupported: list[str]
-    omitted: list[str]
-    held_back: str
-    cure: str
     cells: list[tuple[int, str]]  # the record and spelling of each thing that the model read
     maps: dict[str, list[list[int]]]  # [words, cells] in percent; the last is the one in use
-    line: int = 0  # in the sheet
-    key: str = ""
-    name: str = ""
-    present: str = ""  # the text that the row already has
-    uses: int | None = None  # which of the wording's lists of uses the text has
-    owners: list[int | None] = field(default_factory=list)  # the use that wrote each word
 
 
-def explain(
-    engine: Engine, number: int, table: list[Record], text: Written, columns: Sequence[str], with_maps: bool = True
-) -> Explanation:
+def explain(engine: Engine, table: list[Record], text: Written, with_maps: bool = True) -> Explanation:
     """A model without the papers' attention gets no heat maps."""
 
     def shown(tokens: Iterable[str]) -> list[str]:
@@ -62,16 +50,11 @@ def explain(
         cells = [(record, [token]) for record, (_, value) in enumerate(table) for token in value]
         cells = cells[: engine.settings.max_table_tokens]
     return Explanation(
-        number=number,
         records=[(name, detokenize(shown(value))) for name, value in table],
-        blanks=[column for column in columns if column not in dict(table)],
         words=[_without_tag(word) if engine.layout.is_html else word for word in spellings(shown(tokens))],
         sources=trace.records,
-        flagged=[index for index, is_wrong in enumerate(trace.unsupported) if is_wrong],
+        wrong=[index for index, is_wrong in enumerate(trace.unsupported) if is_wrong],
         unsupported=[" ".join(shown(span.split(" "))) for span in text.result.unsupported],
-        omitted=text.result.omitted,
-        held_back=text.result.held_back,
-        cure=text.result.cure,
         cells=[(record, bare(detokenize(shown(own)))) for record, own in cells],
         maps={name: np.rint(100 * weights).astype(int).tolist() for name, weights in maps.items()},
     )
@@ -80,17 +63,6 @@ def explain(
 def _without_tag(word: str) -> str:
     """A free text's tag is a token of its own."""
     return visible(word, is_html=True)[0] if is_tag(word.strip()) else word
-
-
-def words_of(engine: Engine, text: str) -> tuple[list[str], list[int]]:
-    """The tokens that a reader sees, and the place in the text of each one's last character."""
-    shown, places = visible(text, engine.layout.is_html)
-    tokens = shown.split() if engine.vocabulary.pretokenized else tokenize_lines(shown)
-    lasts, stop = [], 0
-    for word in map(bare, tokens):
-        stop = shown.index(word, stop) + len(word) if word.strip() else stop
-        lasts.append(places[stop - 1][0] if word.strip() else -1)
-    return tokens, lasts
 
 
 def _traced(engine: Engine, table: list[Record], text: Written) -> tuple[list[str], Trace]:

@@ -1,0 +1,442 @@
+"""`t2t review`, through its server and without a browser."""
+
+import csv
+import re
+import shutil
+import subprocess
+import sys
+import threading
+
+import filelock
+import openpyxl
+import pytest
+
+from t2t.formats import staging
+from t2t.web import state
+from tests import shop
+from tests.tiny import write_csv
+from tests.web.reviewing import Client, Refused, blanked, mugs, text_of
+
+MUGS = mugs(90)
+RIGHT = [row["text"] for row in MUGS]
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
+
+
+def counts_of(effect):
+    return {kind: effect[kind]["count"] for kind in ("lost", "changed", "gained") if effect[kind]["count"]}
+
+
+def test_from_no_texts_the_answers_to_its_questions_fill_the_rest(review, filled):
+    client = review(blanked(MUGS, 0))
+    assert client.overview["counts"] == {"held": 90}
+    for _ in range(20):
+        wrong = [at for at in client.overview["confirm"] if client.texts()[at] != RIGHT[at]]
+        for at in [*wrong, *(each["example"] for each in client.overview["questions"])][:1]:
+            client.change("Describe", product=at, text=RIGHT[at])
+    assert client.texts() == filled() == RIGHT
+    assert client.overview["counts"]["written"] >= 70
+
+
+def test_a_line_with_slots_needs_no_example(review, filled):
+    client = review(blanked(MUGS, 0))
+    assert counts_of(client.change("AddLine", group=-1, text="The {name} is a {clay} mug.")) == {"gained": 90}
+    effect = client.change("AddLine", group=-1, text="It ships free.", when="{price} >= 40")
+    assert counts_of(effect) == {"changed": sum(int(row["price"]) >= 40 for row in MUGS)}
+    assert client.texts() == filled() == [re.sub(r" in \w+\. .*£\d+", "", text) for text in RIGHT]
+
+
+def test_a_description_adds_its_wording_behind_the_users_lines(review, filled):
+    client = review(blanked(MUGS, 0))
+    client.change("AddLine", group=-1, text="{name}, in black.", when="{glaze} = 'BLK'")
+    for at in 1, 2, 4, 5, 7, 8:
+        client.change("Describe", product=at, text=f"{MUGS[at]['name']} is a mug.")
+    assert filled()[9:11] == [f"{MUGS[9]['name']}, in black.", f"{MUGS[10]['name']} is a mug."]
+
+
+def test_a_line_that_no_product_would_use_says_why(review):
+    effect = review(blanked(MUGS, 30)).propose("AddLine", group=-1, text="It is huge.", when="{capacity} > 900")
+    assert effect["unusedLines"] == ['No row uses your line "It is huge.": no row meets `{capacity} > 900`.']
+
+
+def test_a_phrasebook_alone_is_opened_as_it_is_and_grows_into_a_model(review, filled, tmp_path):
+    (tmp_path / "model").mkdir()
+    lines = (
+        '[[parts]]\nlines = [{ text = "{Name}." }]\n[[parts]]\nlines = [{ text = "£{price}." }, { text = "{clay}." }]'
+    )
+    (tmp_path / "model" / "phrasebook.toml").write_text(lines, "utf-8")
+    client = review(blanked(MUGS, 0))
+    before = filled()
+    assert client.texts() == before and [*files_in(tmp_path / "model")] == ["phrasebook.toml"]
+    client.change("AddLine", group=-1, text="It holds {capacity} ml.")
+    assert (
+        client.texts()
+        == filled()
+        == [f"{x} It holds {row['capacity']} ml." for x, row in zip(before, MUGS, strict=True)]
+    )
+    client.undo()
+    assert client.texts() == filled() == before
+
+
+def test_the_effect_is_what_fill_then_does_and_nothing_is_saved_before_it_is_kept(review, filled, tmp_path):
+    client = review(blanked(MUGS, 30))
+    before, files = filled(), files_in(tmp_path / "model")
+    line = client.line("mug in")
+    effect = client.propose("Reword", line=line, text="The {name} is a [glaze] mug of {clay}.")
+    assert files_in(tmp_path / "model") == files
+    client.keep(effect)
+    after = filled()
+    assert counts_of(effect) == {"changed": sum(old != new for old, new in zip(before, after, strict=True))}
+    for example in effect["changed"]["examples"]:
+        assert "".join(words for words, _ in example["before"]) == before[example["product"]]
+        assert "".join(words for words, _ in example["after"]) == after[example["product"]]
+    assert "is a white mug" in after[31] and "is an olive mug" in after[32]
+
+
+def test_striking_a_line_counts_the_products_that_lose_their_text_and_says_why(review, filled):
+    client = review(blanked(MUGS, 30))
+    written = client.overview["counts"]["written"]
+    effect = client.change("StrikeLine", line=client.line("It holds"))
+    assert counts_of(effect) == {"lost": written}
+    assert "capacity" in effect["lost"]["examples"][0]["why"]
+    assert filled()[30:] == [""] * 60
+    assert counts_of(client.change("NeverMention", column=client.question("capacity")["column"])) == {"gained": written}
+
+
+@pytest.mark.parametrize(
+    ("text", "when", "cause"),
+    [
+        ("It holds {capacity ml.", "", "no partner"),
+        ("It holds {capacty} ml.", "", "closest is 'capacity'"),
+        ("It holds [things].", "", "no phrases"),
+        ("", "", "strike it out"),
+        ("It holds {capacity} ml.", "{price} >", "guard"),
+    ],
+)
+def test_a_mistake_is_named_and_never_saved(review, tmp_path, text, when, cause):
+    client = review(blanked(MUGS, 30))
+    files = files_in(tmp_path / "model")
+    with pytest.raises(Refused, match=f"422: .*{cause}"):
+        client.propose("Reword", line=client.line("It holds"), text=text, when=when)
+    assert files_in(tmp_path / "model") == files
+
+
+def test_questions_come_largest_first_and_each_has_its_own_answers(review):
+    rows = [row | {"lid": ""} for row in blanked(MUGS, 30)]
+    for at in range(30, 90):
+        rows[at] |= {"glaze": "RED"} if at < 40 else {"price": "39"} if at < 45 else {"lid": "cork"} if at < 47 else {}
+    client = review(rows)
+    code, price, lid = (client.question(words) for words in ("glaze", "price", "lid"))
+    assert [code, price, lid] == client.overview["questions"]
+    assert [code["products"], lid["products"], lid["column"]] == [[*range(30, 40)], [45, 46], "lid"]
+
+    short = text_of(rows[price["example"]])
+    assert sorted(client.send("choices", at=price["example"])[0]) == [short, f"{short} It ships free."]
+    assert code["code"]["examples"] == {"BLK": "black", "WHT": "white", "OLV": "olive"}
+    assert counts_of(client.change("GiveWords", **code["code"], words="crimson [sic]")) == {"gained": 10}
+    assert all("mug in crimson [sic]." in text for text in client.texts()[30:40])
+    assert counts_of(client.change("NeverMention", column="lid")) == {"gained": 2}
+
+
+def test_the_word_for_a_code_can_go_in_a_table_of_forms(review, filled, tmp_path):
+    client = review(blanked(MUGS, 0))
+    (tmp_path / "model" / "phrasebook.toml").write_text(
+        '[[parts]]\nlines = [{ text = "{name}, in {glaze|words}." }]\n[fields.name]\nrequired = true\n'
+        '[fields.glaze]\nrequired = true\nforms = { words = { BLK = "black", WHT = "white" } }\n'
+    )
+    [question] = client.refresh()["questions"]
+    assert counts_of(client.change("GiveWords", **question["code"], words="olive")) == {"gained": 30}
+    assert filled()[2] == f"{MUGS[2]['name']}, in olive."
+
+
+def test_it_asks_to_confirm_the_product_least_like_the_described_ones(review):
+    rows = blanked(MUGS, 30)
+    rows[77] |= {"clay": "enamel", "capacity": "2000"}
+    assert review(rows).overview["confirm"][0] == 77
+
+
+def test_a_typed_text_stands_as_typed_and_the_import_file_is_that_of_fill(review, filled, tmp_path):
+    client = review(blanked(MUGS, 30))
+    export = (tmp_path / "export.csv").read_bytes()
+    typed = 'Our  "best",\n<b>bar none</b> & more '
+    client.change("Describe", product=50, text=typed)
+    assert filled()[50] == typed
+    assert client.send("import") == (tmp_path / "filled.csv").read_bytes()
+    assert (tmp_path / "export.csv").read_bytes() == export
+    client.change("Describe", product=50, text="")
+    assert filled()[50] == RIGHT[50]
+
+
+def test_a_typed_text_follows_its_product_until_a_cell_that_texts_use_changes(review, filled, tmp_path):
+    rows = [row | {"bin": str(at)} for at, row in enumerate(blanked(MUGS, 30))]
+    client = review(rows)
+    for at in 50, 51:
+        client.change("Describe", product=at, text=f"{RIGHT[at]}  ")
+    rows[50]["bin"], rows[51]["capacity"] = "moved", "205"
+    write_csv(tmp_path / "export.csv", rows[::-1])
+    texts = filled()[::-1]
+    assert texts[50] == f"{RIGHT[50]}  "
+    assert texts[51] == text_of(rows[51])
+    assert client.refresh()["astray"] == [f"{RIGHT[51]}  "]
+
+
+def test_undo_goes_back_through_everything(review, tmp_path):
+    client = review(blanked(MUGS, 30))
+    steps = [
+        lambda: client.change("Reword", line=client.line("It holds"), text="It takes {capacity} ml."),
+        lambda: client.change("Describe", product=40, text=RIGHT[40] + " A gem."),
+        lambda: client.change("AddLine", group=-1, text="Order {sku}."),
+        lambda: client.change("StrikeLine", line=client.line("It costs")),
+    ]
+    history = []
+    for step in steps:
+        history.append((client.texts(), (tmp_path / "model" / "phrasebook.toml").read_bytes()))
+        step()
+    for earlier in reversed(history):
+        client.undo()
+        assert (client.texts(), (tmp_path / "model" / "phrasebook.toml").read_bytes()) == earlier
+    assert not client.overview["undo"]
+
+
+def test_edits_and_comments_outlast_a_new_description(review, tmp_path):
+    client = review(blanked(MUGS, 30))
+    path = tmp_path / "model" / "phrasebook.toml"
+    path.write_text(path.read_text("utf-8") + "# Ask the potter.\n", "utf-8")
+    client.refresh()
+    client.change("Reword", line=client.line("It holds"), text="It takes {capacity} ml.")
+    client.change("AddLine", group=-1, text="Order {sku}.")
+    client.change("Describe", product=40, text=RIGHT[40])
+    assert client.texts()[41] == RIGHT[41].replace("holds", "takes") + " Order MG-1041."
+    assert "# Ask the potter." in path.read_text("utf-8")
+
+
+def test_a_model_of_another_sheet_keeps_its_wording_and_learns_more(t2t, review, filled, tmp_path):
+    t2t("train", write_csv(tmp_path / "old.csv", MUGS[:40]), "--out", tmp_path / "model")
+    rows = [row | {"glaze": "RED"} if at < 10 else row for at, row in enumerate(blanked(MUGS[40:], 0))]
+    client = review(rows)
+    red = [re.sub(r"mug in \w+", "mug in red", text) for text in RIGHT[40:50]]
+    client.change("Describe", product=0, text=red[0])
+    assert client.texts() == filled()
+    assert client.texts()[10:] == RIGHT[50:]
+    assert all(ours in ("", right) for ours, right in zip(client.texts(), red, strict=False))
+
+
+def test_a_network_is_not_trained_again(review, people_model, filled, tmp_path):
+    shutil.copytree(people_model, tmp_path / "model")
+    weights = (tmp_path / "model" / "model.safetensors").read_bytes()
+    shutil.copy(people_model.parent / "people.csv", tmp_path / "export.csv")
+    with (tmp_path / "export.csv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    client = review([row | {"Description": ""} if at > 280 else row for at, row in enumerate(rows)])
+    client.change("Describe", product=290, text=rows[290]["Description"])
+    client.change("AddLine", group=-1, text="More soon.")
+    assert client.texts() == filled("Description")
+    assert client.products()[291]["maps"]
+    assert (tmp_path / "model" / "model.safetensors").read_bytes() == weights
+
+
+def test_what_is_left_out_comes_with_its_rows(review):
+    rows = [row | {"bin": str(at % 7)} for at, row in enumerate(blanked(MUGS, 50))]
+    for at in 3, 17, 28, 41:
+        rows[at]["text"] += " Our potter loves it."
+    rows[9]["text"] = text_of(rows[9] | {"glaze": "OLV"})
+    client = review(rows)
+    found = client.send("leftOut")
+    assert {"text": "Our potter loves it", "products": [3, 17, 28, 41]} in found["wording"]
+    written = [at for at, status in enumerate(client.overview["statuses"]) if status == "w"]
+    assert {each["name"]: each["products"] for each in found["columns"]} == {"sku": written, "bin": written}
+    assert found["disagreeing"] == [9]
+
+
+def test_each_fix_is_accepted_or_refused(review, filled, tmp_path):
+    review(MUGS)
+    rows = [row | {"capacity": "995"} if at in (4, 8, 12) else row for at, row in enumerate(MUGS)]
+    client = review(rows)
+    stale = client.send("stale")["texts"]
+    assert [(each["product"], each["fields"]) for each in stale] == [(at, ["capacity"]) for at in (4, 8, 12)]
+    client.change("Mend", lines=[stale[0]["line"]], accept=True)
+    client.change("Mend", lines=[stale[1]["line"]], accept=False)
+    assert [each["answer"] for each in review(rows).send("stale")["texts"]] == ["accepted", "refused", ""]
+    assert client.texts() == filled() == [*RIGHT[:4], text_of(rows[4]), *RIGHT[5:]]
+
+
+def test_an_earlier_export_finds_stale_prose(review, tmp_path):
+    words = ["Pour", "Sip", "Savour", "Enjoy", "Brew", "Share", "Drink"]
+    old = [x | {"text": f"{words[at % 7]} {x['capacity']} ml with {x['name']}, no. {at}!"} for at, x in enumerate(MUGS)]
+    client = review([old[0] | {"capacity": "995"}, *old[1:]], "--since", write_csv(tmp_path / "old.csv", old))
+    [entry] = client.send("stale")["texts"]
+    assert "".join(words for words, _ in entry["after"]) == f"Pour 995 ml with {old[0]['name']}, no. 0!"
+
+
+def test_a_shop_export_keeps_its_variants_and_its_html(review, filled):
+    def variants(row):
+        first = {"Handle": row["sku"], "Title": row["name"], "Body (HTML)": "", "Vendor": row["clay"]}
+        first |= {"Option1 Name": "Size", "Option1 Value": "S", "Variant Price": row["price"]}
+        return [first, dict.fromkeys(first, "") | {"Handle": row["sku"], "Option1 Value": "L"}]
+
+    client = review([each for row in MUGS[:30] for each in variants(row)])
+    right = [f"<p>{row['name']} &amp; friends, by {row['clay']}.</p>" for row in MUGS[:30]]
+    for _ in range(6):
+        for at in [each["example"] for each in client.overview["questions"]][:1]:
+            client.change("Describe", product=at, text=right[at])
+    assert client.overview["isHtml"]
+    assert client.texts() == filled("Body (HTML)")[::2] == right
+
+
+def test_a_workbook_comes_back_as_one(review, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [MUGS[0].keys(), *(row.values() for row in blanked(MUGS, 30))]:
+        book.active.append([cell or None for cell in row])
+    book.save(tmp_path / "export.xlsx")
+    client = review(tmp_path / "export.xlsx")
+    client.change("Describe", product=40, text="=1+1, as typed")
+    (tmp_path / "import.xlsx").write_bytes(client.send("import"))
+    cells = openpyxl.load_workbook(tmp_path / "import.xlsx").active["G"][1:]
+    assert [cell.value or "" for cell in cells] == client.texts()
+    assert (cells[40].value, cells[40].data_type) == ("=1+1, as typed", "s")
+
+
+def test_a_stale_tab_overwrites_nothing(review, tmp_path):
+    first = review(blanked(MUGS, 30))
+    second = Client(first.address)
+    waiting = second.propose("StrikeLine", line=second.line("It costs"))
+    first.change("Reword", line=first.line("It holds"), text="It takes {capacity} ml.")
+    files = files_in(tmp_path / "model")
+    for step in lambda: second.keep(waiting), lambda: second.propose("StrikeLine", line=0), second.undo:
+        with pytest.raises(Refused, match="409"):
+            step()
+    assert files_in(tmp_path / "model") == files
+
+
+@pytest.mark.parametrize("edit", [("It costs", "Only"), ("lines = [", "lines = [[")], ids=["sound", "broken"])
+def test_a_file_that_changed_meanwhile_is_not_overwritten(review, tmp_path, edit):
+    client = review(blanked(MUGS, 30))
+    waiting = client.propose("StrikeLine", line=client.line("It holds"))
+    path = tmp_path / "model" / "phrasebook.toml"
+    path.write_text(edited := path.read_text("utf-8").replace(*edit), "utf-8")
+    with pytest.raises(Refused, match=r"Nothing was saved|not valid TOML"):
+        client.keep(waiting)
+    assert path.read_text("utf-8") == edited
+
+
+def test_a_changed_export_is_read_again_before_anything_is_downloaded(review, tmp_path):
+    client = review(blanked(MUGS, 30))
+    write_csv(tmp_path / "export.csv", blanked(MUGS[:50], 30))
+    with pytest.raises(Refused, match="409"):
+        client.send("import")
+    assert len(client.refresh()["statuses"]) == 50
+
+
+def test_nothing_is_saved_while_a_run_has_the_folder(review, tmp_path):
+    client = review(blanked(MUGS, 30))
+    with filelock.FileLock(tmp_path / "model" / ".lock"), pytest.raises(Refused, match="Another run"):
+        client.change("StrikeLine", line=0)
+
+
+def test_a_save_that_fails_leaves_the_old_files_and_can_be_tried_again(review, filled, monkeypatch):
+    client = review(blanked(MUGS, 30))
+    effect = client.propose("Describe", product=40, text="A gem.")
+
+    def fail(folder):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(Refused, match="No space"):
+        patch.setattr(staging, "commit", fail)
+        client.keep(effect)
+    assert filled()[40] == RIGHT[40]
+    client.keep(effect)
+    assert filled()[40] == "A gem."
+
+
+def test_a_kill_loses_nothing_that_was_kept(review, tmp_path):
+    export = write_csv(tmp_path / "export.csv", blanked(MUGS, 30))
+    command = [sys.executable, "-m", "t2t.review", export, "--model", tmp_path / "model", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            client = Client(process.stdout.readline().strip())
+            client.change("Reword", line=client.line("It holds"), text="It takes {capacity} ml.")
+            client.change("Describe", product=40, text="A gem.")
+            texts = client.texts()
+        finally:
+            process.kill()
+    assert review(export).texts() == texts
+    assert texts[40] == "A gem." and "It takes" in texts[41]
+
+
+def test_it_answers_while_it_works_and_drops_work_that_nobody_waits_for(review, monkeypatch):
+    client = review(blanked(MUGS, 30))
+    begun, released, outcomes_of, answers = threading.Event(), threading.Event(), state.outcomes_of, []
+
+    def slowly(*arguments):
+        begun.set()
+        released.wait(60)
+        return outcomes_of(*arguments)
+
+    def propose(text):
+        try:
+            answers.append(counts_of(client.propose("AddLine", group=-1, text=text)))
+        except Refused as refusal:
+            answers.append(refusal.status)
+
+    monkeypatch.setattr(state, "WINDOW", 1)
+    monkeypatch.setattr(state, "outcomes_of", slowly)
+    first, second = (threading.Thread(target=propose, args=[text]) for text in ("A", "A gem."))
+    first.start()
+    begun.wait(60)
+    second.start()
+    assert client.send("progress") == {"progress": ["Writing the texts", 0]}
+    assert client.texts()[:30] == RIGHT[:30]
+    released.set()
+    first.join()
+    second.join()
+    assert {"changed": client.overview["counts"]["written"]} in answers
+    assert 410 in answers
+
+
+def test_it_needs_its_token_and_refuses_other_hosts_and_origins(review, tmp_path):
+    client = review(blanked(MUGS, 30))
+    assert re.fullmatch(r"http://127\.0\.0\.1:\d+/[\w-]{32}/", client.address)
+    keeping = {"proposal": client.propose("StrikeLine", line=0)["proposal"]}
+    files = files_in(tmp_path / "model")
+    for name, body, headers in [
+        ("/", None, {}),
+        ("/overview", None, {}),
+        (f"/{'x' * 32}/overview", None, {}),
+        ("", None, {"Host": "shop.example"}),
+        ("overview", None, {"Host": "127.0.0.1.shop.example"}),
+        ("keep", keeping, {"Origin": "https://shop.example"}),
+        ("keep", keeping, {"Origin": "http://127.0.0.1:1"}),
+        ("keep", keeping, {"Origin": "null"}),
+    ]:
+        with pytest.raises(Refused, match="403"):
+            client.send(name, body, headers)
+    assert files_in(tmp_path / "model") == files
+    assert not re.search(rb"https?://", client.send(""))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"kind": "Other"}, {"kind": "Reword"}, {"kind": "StrikeLine", "line": "0"}, {"kind": "StrikeLine", "line": 99}],
+)
+def test_a_request_that_the_page_cannot_make_is_refused(review, change):
+    with pytest.raises(Refused, match=r"400|422: There is no number 99"):
+        review(blanked(MUGS, 30)).send("propose", change)
+
+
+def test_bad_input_gets_one_message(t2t, review, trained, tmp_path):
+    def error(export, model, *flags):
+        return t2t("review", export, "--model", model, "--no-browser", *flags, status=2).err
+
+    port = review(MUGS).address.split(":")[2].partition("/")[0]
+    export, model, new = tmp_path / "export.csv", tmp_path / "model", tmp_path / "new"
+    assert "does not exist" in error(tmp_path / "none.csv", model)
+    assert "lacks the text column" in error(write_csv(tmp_path / "bare.csv", shop.undescribed(MUGS)), new)
+    assert "no usable rows" in error(write_csv(tmp_path / "empty.csv", [dict.fromkeys(MUGS[0], "")]), new)
+    assert not new.exists()
+    assert "Use t2t explain" in error(export, trained)
+    assert "--key is for a new model" in error(export, model, "--key", "sku")
+    assert "Choose another --port" in error(export, model, "--port", port)
+    (model / "descriptions.json").write_text('{"descriptions": [1]}')
+    assert "Restore it" in error(export, model)
