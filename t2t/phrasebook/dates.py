@@ -9,7 +9,8 @@ from t2t.phrasebook.language import Language
 
 ORDERS = ("dmy", "mdy")  # of a cell such as 02/03/2027
 
-_TIME = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::\d\d(?:\.\d+)?)?\s?(?P<half>[ap]m)?(?:Z| ?UTC| ?[+-]\d\d:?\d\d)?"
+_ZONE = r"Z| ?UTC| ?[+-]\d\d:?\d\d"
+_TIME = rf"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?(?:\s?(?P<half>[ap]m))?(?:{_ZONE})?"
 _DATES = {
     "": r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
     "dmy": r"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.](?P<year>\d{4}|\d\d)",
@@ -31,8 +32,10 @@ def moment_of(cell: str, order: str = "") -> Moment | None:
             year = int(match["year"]) if match["year"][2:] else datetime.datetime.strptime(match["year"], "%y").year
             date = datetime.date(year, int(match["month"]), int(match["day"]))
         if match and match["hour"]:
-            hour = int(match["hour"]) % 12 + 12 * (match["half"][0] in "pP") if match["half"] else int(match["hour"])
-            time = datetime.time(hour, int(match["minute"]))
+            hour = int(match["hour"])
+            if match["half"] and hour <= 12:
+                hour = hour % 12 + 12 * (match["half"].lower() == "pm")
+            time = datetime.time(hour, int(match["minute"]), int(match["second"] or 0))
         return datetime.datetime.combine(date, time) if date and time is not None else date or time
     return None
 

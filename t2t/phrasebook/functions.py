@@ -92,7 +92,7 @@ def _speller(code: str) -> Any:
 def _in_words(amount: Decimal, argument: str, language: Language) -> str | None:
     """None if its word depends on a noun, as Spanish `un` and `una` do."""
     speller = _speller(language.locale.language)
-    if not speller or amount % 1 or not 0 <= amount < 10**12:
+    if not speller or amount != int(amount) or not 0 <= amount < 10**12:
         return None
     found = speller.format_number(int(amount))
     spellings = {text for name, text in found.text_by_ruleset.items() if "cardinal" in name and "verbose" not in name}
@@ -102,7 +102,7 @@ def _in_words(amount: Decimal, argument: str, language: Language) -> str | None:
 def _plural(amount: Decimal, forms: str, language: Language) -> str:
     """Its class, or one of the forms in `door,doors`. They are in CLDR's order, and the last is for all others."""
     own = language.plural_class(numbers.plain(amount))
-    classes = [name for name in ("zero", "one", "two", "few", "many") if name in language.locale.plural_form.tags]
+    classes: list[str] = [x for x in ("zero", "one", "two", "few", "many") if x in language.locale.plural_form.tags]
     words = [word.strip() for word in forms.split(",")]
     return dict(zip(classes, words[:-1], strict=False)).get(own, words[-1]) if forms else own
 
@@ -130,7 +130,7 @@ def small(text: str, language: Language) -> str:
 TABLE: dict[str, Function] = {
     "word": lambda value, positions, _: _chosen(as_text(value).split(), positions, " "),
     "part": _part,
-    "number": lambda value, position, _: _chosen(numbers.NUMBER.findall(as_text(value)), position or "1", " "),
+    "number": lambda value, position, _: _chosen(numbers.SIGNED.findall(as_text(value)), position or "1", " "),
     "before": _side(0),
     "after": _side(2),
     "item": lambda _, position, context: _chosen(context.items, position, ", "),
@@ -148,7 +148,7 @@ TABLE: dict[str, Function] = {
     "format": _of_amount(lambda amount, pattern, _: numbers.formatted(amount, pattern)),
     "whole": lambda value, ending, _: re.sub(r"[.,]00?$", lambda _: ending, as_text(value)),
     "spell": _of_amount(_in_words),
-    "ordinal": _of_amount(lambda amount, _, language: None if amount % 1 else language.ordinal(int(amount))),
+    "ordinal": _of_amount(lambda amount, _, language: language.ordinal(int(amount)) if amount == int(amount) else None),
     "read": _read,
     "date": _date,
     "plural": _of_amount(_plural),

@@ -19,7 +19,8 @@ OPPOSITES |= {opposite: name for name, opposite in OPPOSITES.items()}
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 _WORD = re.compile(
-    rf"\s*(?:{SLOT}|'((?:[^']|'')*)'|(-?\d+(?:\.\d+)?)(?!\w)|(is\s+\w+|[!<>]?=|[<>,]|\w+)|(\S))", re.DOTALL
+    rf"\s*(?:{SLOT}|'((?:[^']|'')*)'|(-?\d+(?:\.\d+)?)(?!\w)|(is\s+(?:filled|blank)|[!<>]?=|[<>,]|\w+)|(\S))",
+    re.DOTALL,
 )
 
 Operand = Slot | str | Decimal
@@ -120,8 +121,8 @@ def holds(test: Test, row: Row, speller: Speller) -> bool:
         return speller.derived(operand, row[operand.field], row) if operand.field in row else None
 
     def key(operand: Operand) -> str | Decimal | None:
-        mark = speller.field(operand.field).decimal_mark_in_cells if isinstance(operand, Slot) else "."
-        return key_of(value(operand), mark)
+        slot = operand if isinstance(operand, Slot) else test.slot  # a quoted value is typed as its cell is
+        return key_of(value(operand), speller.field(slot.field).decimal_mark_in_cells)
 
     if test.relation in ("!=", "lacks", "is blank"):
         return not holds(test.opposite, row, speller)

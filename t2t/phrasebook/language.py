@@ -3,7 +3,7 @@
 import functools
 import re
 import tomllib
-from decimal import Decimal
+from decimal import MAX_PREC, Decimal, localcontext
 from importlib import resources
 from typing import Any
 
@@ -83,7 +83,8 @@ class Language:
         self.conjunctions = words("conjunctions") | {self.conjunction.strip()}
 
     def plural_class(self, number: str, is_ordinal: bool = False) -> str:
-        return (self._ordinal_rule if is_ordinal else self._plural_rule)(Decimal(number))
+        with localcontext(prec=MAX_PREC):  # the rules take remainders, which fail beyond Decimal's usual 28 digits
+            return (self._ordinal_rule if is_ordinal else self._plural_rule)(Decimal(number))
 
     def ordinal(self, number: int) -> str | None:
         ending = self._ordinals.get(self._ordinal_rule(number))
