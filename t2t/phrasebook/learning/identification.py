@@ -32,14 +32,12 @@ def identify_language(rows: Sequence[Row], texts: Sequence[str]) -> str:
     import py3langid  # it takes most of a second
 
     codes = ((_CLDR_CODES.get(code, code), score) for code, score in py3langid.rank(" ".join(dict.fromkeys(words))))
-    scores = {code: score for code, score in codes if babel.localedata.exists(code)}
+    scores = {code: score for code, score in reversed(list(codes)) if babel.localedata.exists(code)}
     # Letters tell little in a few words, so a known function word counts too. English is the likeliest beforehand.
-    return max(
-        scores, key=lambda x: scores[x] + ODDS * (len(known.get(x, set()) & set(words)) + 2 * (x == "en"))
-    )
+    return max(scores, key=lambda x: scores[x] + ODDS * (len(known.get(x, set()) & set(words)) + 2 * (x == "en")))
 
 
-_CLDR_CODES = {"tl": "fil"}
+_CLDR_CODES = {"tl": "fil", "pcm": "en"}  # a few English words are often taken for Nigerian Pidgin
 
 
 def _function_words(code: str) -> set[str]:

@@ -127,7 +127,7 @@ class Realiser:
         return Form(list(map(self.gap, texts, slots, following)), texts[-1])
 
     def _is_elided(self, word: str) -> bool:
-        return word.endswith(("'", "’")) and word.lower().replace("’", "'") in self.language.usual_forms
+        return word.endswith(("'", "’")) and word.lower().replace("’", "'") in self.language.before_vowels.values()
 
     def _agreeing(self, before: str, words: str) -> str:
         """With `an` for `a`, or `d'` for `de`, if the words need it."""
