@@ -139,9 +139,19 @@ def unplanned_model(tmp_path_factory):
     return train_on_people(tmp_path_factory, "--no-planning", "--epochs", 20, "--hidden-size", 64)
 
 
-@pytest.fixture(scope="session")
-def shop_model(tmp_path_factory):
+def train_on_shop(tmp_path_factory, *flags):
     folder = tmp_path_factory.mktemp("shop")
     rows = shop.catalogue(shop.english, 100) + shop.undescribed(shop.catalogue(shop.english, 50, seed=9))
-    assert run_command("train", write_csv(folder / "shop.csv", rows), "--out", folder / "model") == 0
+    assert run_command("train", write_csv(folder / "shop.csv", rows), "--out", folder / "model", *flags) == 0
     return folder / "model"
+
+
+@pytest.fixture(scope="session")
+def shop_model(tmp_path_factory):
+    """A phrasebook alone."""
+    return train_on_shop(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def shop_network(tmp_path_factory):
+    return train_on_shop(tmp_path_factory, "--hidden-size", 32, "--word-size", 16, "--max-steps", 30)

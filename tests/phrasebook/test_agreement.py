@@ -87,7 +87,7 @@ def test_an_ordinal_takes_its_own_ending():
         return {"floor": str(floor), "_ending": ending}
 
     model = by_counts(described(flat, "{name} is on the {floor}{_ending} floor."))
-    for floor, written in {"21": "21st", "11": "11th", "32": "32nd", "3": "3rd", "0": "0th"}.items():
+    for floor, written in {"21": "21st", "11": "11th", "32": "32nd", "3": "3rd", "0": None}.items():
         assert all_texts(model, floor=floor) == ({f"Kit is on the {written} floor."} if written else set())
 
 
@@ -249,4 +249,8 @@ def test_a_fix_never_leaves_a_word_that_agreed_with_the_old_value():
         "text": "Kit ist ein rotes Beil. Es wiegt 7 g.",
     }
     colour, kind = model.check([row | {"Farbe": "blau"}, row | {"Art": "Hammer"}])
-    assert (colour.fixed, kind.stale, kind.fixed) == ("Kit ist ein blaues Beil. Es wiegt 7 g.", ["Art"], "Kit ist ein roter Hammer. Er wiegt 7 g.")
+    assert (colour.fixed, kind.stale, kind.fixed) == (
+        "Kit ist ein blaues Beil. Es wiegt 7 g.",
+        ["Art"],
+        "Kit ist ein roter Hammer. Er wiegt 7 g.",
+    )

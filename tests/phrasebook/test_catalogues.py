@@ -1,4 +1,4 @@
-"""What a phrasebook writes for sheets as shops keep them. The network is untrained, so the counts choose."""
+"""What a phrasebook writes for sheets as shops keep them. There is no network, so the counts choose."""
 
 import itertools
 import random
@@ -134,23 +134,41 @@ def test_a_list_has_every_item_in_the_cells_order(count):
     assert text == f"The Kit comes in sizes {', '.join(sizes[:-1])} and {sizes[-1]}."
 
 
+UNHELD = [
+    "The {name} costs ${price}. It is woven in {_word}.",
+    "The {name} costs ${price} and is woven in {_word}.",
+    "The {name} costs ${price} (in {_word}).",
+    "The {name} costs ${price} from {_word}.",
+]
+
+
 @pytest.mark.parametrize(
-    "style",
-    [
-        "The {name} costs ${price}. It is woven in {_town}.",
-        "The {name} costs ${price} and is woven in {_town}.",
-        "The {name} costs ${price} (in {_town}).",
-        "The {name} costs ${price} from {_town}.",
-    ],
+    ("style", "words"),
+    [*((style, ["Leek", "Leek", "Otley"]) for style in UNHELD), ("{name} is a {_word} coat.", ["light", "warm"])],
 )
-def test_a_fact_that_no_column_holds_is_not_learned(style):
-    rows = described(lambda draw: coat(draw) | {"_town": draw.choice(["Leek", "Leek", "Otley"])}, style)
-    assert texts(by_counts(rows), {"name": "Kit", "price": "7"}) == ["The Kit costs $7."]
+def test_a_fact_that_every_text_has_and_no_column_holds_is_asked_for(style, words):
+    rows = described(lambda draw: coat(draw) | {"_word": draw.choice(words)}, style)
+    [result] = by_counts(rows).generate([{"name": "Kit", "price": "7", "stuff": "felt"}])
+    assert not result.text
+    assert style.split(". ")[-1].replace("{_word}", "___")[-12:-1] in result.held_back
+    assert all(words in result.cure for words in (*words, "Add a column"))
 
 
-def test_an_attribute_that_no_column_holds_is_not_learned():
+@pytest.mark.parametrize("style", UNHELD)
+def test_a_fact_that_only_some_texts_have_and_no_column_holds_is_not_learned(style):
+    def make(draw):
+        cells = coat(draw)
+        wording = draw.choice([style, *["The {name} costs ${price}."] * 2])
+        return cells | {"_rest": wording[11:].format(_word=draw.choice(["Leek", "Leek", "Otley"]), **cells)}
+
+    rows = described(make, "The {name} {_rest}")
+    assert texts(by_counts(rows), {"name": "Kit", "price": "7", "stuff": "wool"}) == ["The Kit costs $7."]
+
+
+def test_an_attribute_that_only_some_texts_have_and_no_column_holds_is_not_learned():
     rows = described(
-        lambda draw: coat(draw) | {"_how": draw.choice(["an airy", "a warm"])}, "{name} is {_how} coat of {stuff}."
+        lambda draw: coat(draw) | {"_how": draw.choice(["an airy", "a warm", "a", "a"])},
+        "{name} is {_how} coat of {stuff}.",
     )
     assert texts(by_counts(rows), {"name": "Kit", "stuff": "felt"}) == ["Kit is a coat of felt."]
 

@@ -1,8 +1,8 @@
 from t2t.data.facts import fact_words, quoted_fields
+from t2t.data.faithfulness import FactChecker, copied_spans, unsupported_spans
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import tokenize
 from t2t.data.vocabulary import Vocabulary
-from t2t.data.faithfulness import FactChecker, copied_spans, unsupported_spans
 
 
 def test_copied_values_and_numbers_are_facts_and_boilerplate_is_not():

@@ -2,12 +2,15 @@
 
 import itertools
 import random
+import re
+from dataclasses import replace
 
 import pytest
 
 from t2t.inference.counts import CountsEngine
 from t2t.inference.pytorch.loading import engine_of
 from t2t.phrasebook.book import Field, Kind, Line, Part, Phrasebook
+from t2t.phrasebook.file import as_toml
 from tests.phrasebooks import by_counts, described
 
 FIELDS = "abcd"
@@ -48,10 +51,19 @@ def test_a_wide_search_finds_exactly_the_derivable_texts(untrained, seed, backen
     book = random_book(random.Random(seed))
     network = untrained.module
     network.backend = backend
-    description = untrained._engine.description._replace(book=book)
+    description = untrained._engine.description
+    metadata = replace(description.metadata, phrasebook=as_toml(book), has_network=backend != "counts")
+    description = description._replace(book=book, metadata=metadata)
     model = type(untrained)(CountsEngine(description) if backend == "counts" else engine_of(network, None, description))
     subsets = itertools.chain.from_iterable(itertools.combinations(FIELDS, n) for n in range(5))
     rows = [{"name": "N"} | {key: key.upper() for key in subset} for subset in subsets]
     for row, result in zip(rows, model.generate(rows, beam=30, n_best=30), strict=True):
-        assert {each.text for each in (result, *result.alternatives) if each.text} == set(all_texts(book, row))
+        found = {each.text for each in (result, *result.alternatives) if each.text}
+        derivable = set(all_texts(book, row))
+        if backend == "counts":  # it gives each set of lines in one order
+            assert found <= derivable
+            found, derivable = (
+                {frozenset(re.split(" (?:with|and) | (?=s)", x)) for x in own} for own in (found, derivable)
+            )
+        assert found == derivable
         assert bool(result.held_back) != bool(result.text)

@@ -4,7 +4,6 @@ import csv
 import json
 import random
 import re
-import re
 
 import pytest
 
@@ -19,9 +18,9 @@ ROWS = shop.undescribed(shop.catalogue(shop.english, 60, seed=1))
 ROW = ROWS[0] | {"outdoor": "true", "folding": "no"}
 
 
-@pytest.fixture(scope="module")
-def model(shop_model):
-    return api.load(shop_model)
+@pytest.fixture(scope="module", params=["shop_model", "shop_network"])
+def model(request):
+    return api.load(request.getfixturevalue(request.param))
 
 
 def test_every_fact_is_said_once_and_truly(model):
@@ -100,8 +99,8 @@ def test_lengths_count_the_texts_own_tokens(model):
     assert long.held_back == "its longest text is below --min-length"
 
 
-def test_a_network_that_leans_to_a_falsehood_cannot_write_it(shop_model):
-    model = api.load(shop_model)
+def test_a_network_that_leans_to_a_falsehood_cannot_write_it(shop_network):
+    model = api.load(shop_network)
     model.module.output.bias.data[model.module.vocabulary.word_ids(["not"])] = -100
     leaning = api.Model(engine_of(model.module, None, model._engine.description))
     assert "It can not stay in the garden." in leaning.generate([ROW | {"outdoor": "false"}])[0].text
@@ -162,8 +161,9 @@ def test_training_ends_with_what_fill_will_do(t2t, tmp_path):
     for row, town in zip(rows, ["Leek", "Otley"] * 5, strict=False):
         row["text"] += f" It is built in {town}."
     sheet = write_csv(tmp_path / "in.csv", [*rows, *ROWS[:8], ROW | {"outdoor": "maybe"}, ROW | {"name": ""}])
-    printed = t2t("train", sheet, "--out", tmp_path / "model", "--fewest-examples", 200, "--epochs", 1).err
-    assert 'no column explains it: "It is built in Leek." (5), "It is built in Otley." (5)' in printed
+    printed = t2t("train", sheet, "--out", tmp_path / "model").err
+    assert "40 texts were left out in turn" in printed
+    assert 'no column explains it: "It is built in Leek" (5), "It is built in Otley" (5)' in printed
     assert "Of the 10 rows without a text, --fill will fill 8 (80%)." in printed
     filled = t2t("generate", tmp_path / "model", sheet, "--fill", "--out", tmp_path / "out.csv").err
     assert "Filled in 8 texts" in filled

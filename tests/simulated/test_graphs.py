@@ -263,10 +263,12 @@ def test_the_bans_that_the_device_builds_are_those_of_the_search(corpus, monkeyp
     assert 0 < max(sent) <= 8
 
 
-def test_planned_texts_are_those_of_the_runtime(shop_model, simulated_gpu):
+def test_planned_texts_are_those_of_the_runtime(shop_network, simulated_gpu):
     rows = shop.undescribed(shop.catalogue(shop.english, 3, seed=1))
     rows[0]["outdoor"] = "maybe"  # so that one row gets a free attempt
-    expected = api.load(shop_model, device="cpu").generate(rows, beam=2, n_best=2, keep_flagged=True)
-    found = api.load(shop_model, backend="reference", device="cpu").generate(rows, beam=2, n_best=2, keep_flagged=True)
+    expected = api.load(shop_network, device="cpu").generate(rows, beam=2, n_best=2, keep_flagged=True)
+    found = api.load(shop_network, backend="reference", device="cpu").generate(
+        rows, beam=2, n_best=2, keep_flagged=True
+    )
     assert [(each.text, each.omitted) for each in found] == [(each.text, each.omitted) for each in expected]
     assert found[0].held_back and found[0].text and simulated_gpu.replays
