@@ -1,4 +1,4 @@
-"""The right text for any row of the ten formula catalogues, changed ones included. None for a row that makes no sense."""
+"""The right text for any row of the ten formula catalogues, changed or not. None if the row makes no sense."""
 
 import datetime
 from collections.abc import Callable
@@ -22,14 +22,16 @@ def bakery(row: Row) -> str:
 
 def courses(row: Row) -> str:
     start = datetime.datetime.fromisoformat(f"{row['date']} {row['start']}")
-    when = f"{start:%A} {start.day} {start:%B %Y} at {start.hour % 12 or 12}:{start:%M} {'pm' if start.hour > 11 else 'am'}"
+    time = f"{start.hour % 12 or 12}:{start:%M} {'pm' if start.hour > 11 else 'am'}"
+    when = f"{start:%A} {start.day} {start:%B %Y} at {time}"
     fee = "is free" if row["fee"] == "0" else f"costs £{row['fee']}"
     return f"{row['course']} runs on {when}. It {fee}, and there are {row['places']} places."
 
 
 def kyusu(row: Row) -> str:
     washing = "使えます" if row["食洗機"] == "可" else "使えません"
-    return f"{row['商品名']}は{row['産地']}の急須です。容量は{row['容量']}ml、価格は{int(row['価格']):,}円です。食洗機は{washing}。"
+    figures = f"容量は{row['容量']}ml、価格は{int(row['価格']):,}円です。"
+    return f"{row['商品名']}は{row['産地']}の急須です。{figures}食洗機は{washing}。"
 
 
 def meta_titles(row: Row) -> str:
@@ -41,7 +43,8 @@ def regale(row: Row) -> str:
     article, pronoun = GENDERS[row["Art"]]
     shelves = "ein Fach" if row["Fächer"] == "1" else f"{row['Fächer']} Fächer"
     price = f"{float(row['Preis']):,.2f}".translate(str.maketrans(",.", ".,"))
-    return f"{article} {row['Art']} {row['Name']} ist aus {row['Holz']}nholz. {pronoun} hat {shelves} und kostet {price} €."
+    opening = f"{article} {row['Art']} {row['Name']} ist aus {row['Holz']}nholz."
+    return f"{opening} {pronoun} hat {shelves} und kostet {price} €."
 
 
 def sale(row: Row) -> str | None:

@@ -95,11 +95,11 @@ def formulas_and_styles(data: Path, styles: Any, train: Train) -> Iterator[str]:
         rows = read(data / "formulas" / f"{name}.csv")
         assert all(formula(row) == row["description"] for row in rows), name
         model = train(rows[:30] + [row | {"description": ""} for row in rows[30:]])
-        results = regular(model, rows[30:], lambda row, text, own=formula: own(row) and own(row) == text, range(3))  # type: ignore[misc]
+        results = regular(model, rows[30:], lambda row, text, own=formula: own(row) and own(row) == text, range(3))
         yield from (f"{name:12}{line}" for line in results)
     for name, style in styles.STYLES.items():
         model, rows = train(list(styles.sheet(style, 30))), list(styles.sheet(style, 1500, 77, 0))
-        results = regular(model, rows, lambda row, text, own=style: styles.is_right(own, row, text), range(1))  # type: ignore[misc]
+        results = regular(model, rows, lambda row, text, own=style: styles.is_right(own, row, text), range(1))
         yield from (f"{name:12}{line}" for line in results)
 
 
@@ -110,7 +110,9 @@ def quotes(text: str, cell: str) -> bool:
     return bool(words and re.search(rf"(?<!\w)(?<!\d[.,]){words}(?!\w)(?![.,]\d)", plain, re.IGNORECASE))
 
 
-def real(data: Path, train: Train, scratch: Path, fixes: list[dict[str, Any]], only: Collection[str] = ()) -> Iterator[str]:
+def real(
+    data: Path, train: Train, scratch: Path, fixes: list[dict[str, Any]], only: Collection[str] = ()
+) -> Iterator[str]:
     """Each model has learned from 100 texts. Every fix is added to `fixes`, for reading."""
     paths = {name: (data / "catalogues" / f"{name}.csv", column) for name, column in CATALOGUES.items()}
     for name, (path, column) in (paths | {"laptops": (data / "laptops" / "valid.jsonl", "text")}).items():
@@ -125,8 +127,9 @@ def real(data: Path, train: Train, scratch: Path, fixes: list[dict[str, Any]], o
 
         def note(kind: str, rows: list[Row], before: list[Row], findings: list[Any]) -> None:
             for row, was, finding in zip(rows, before, findings, strict=True):
-                cells = {key: cell for key, cell in row.items() if cell and key != column and len(cell) < 200}  # noqa: B023
-                case = {"kind": kind, "catalogue": name, "row": cells, "was": {x: was[x] for x in row if was[x] != row[x]}}  # noqa: B023
+                cells = {key: cell for key, cell in row.items() if 0 < len(cell) < 200 and key != column}  # noqa: B023
+                changed = {key: was[key] for key in row if was[key] != row[key]}
+                case = {"kind": kind, "catalogue": name, "row": cells, "was": changed}  # noqa: B023
                 fixes.extend([case | {"before": finding.text, "after": finding.fixed}] * bool(finding.fixed))
 
         findings = model.check(old)
@@ -150,9 +153,13 @@ def real(data: Path, train: Train, scratch: Path, fixes: list[dict[str, Any]], o
                 if not (field := fields.get(index)):
                     counts["alarms on unchanged rows"] += bool(finding.stale)
                 elif quotes(rows[index][column], rows[index][field]):
-                    counts.update(quoting=1, found=bool(finding.stale), fixed=bool(finding.fixed), unpaired=finding.unchecked)
+                    counts.update(
+                        quoting=1, found=bool(finding.stale), fixed=bool(finding.fixed), unpaired=finding.unchecked
+                    )
                 else:
-                    counts.update({"others": 1, "others found": bool(finding.stale), "others fixed": bool(finding.fixed)})
+                    counts.update(
+                        {"others": 1, "others found": bool(finding.stale), "others fixed": bool(finding.fixed)}
+                    )
         yield f"{name:12}--since   {dict(counts)}"
 
 
@@ -173,7 +180,9 @@ def speed(styles: Any, train: Train, scratch: Path, sizes: Collection[int] = (25
     for size in sizes:
         rows = list(styles.sheet(style, size, 5, 0))
         old = write(scratch / "old.csv", rows)
-        new = write(scratch / "new.csv", with_changes(rows, "description", 0, lambda row, x, value: value and row[x])[0])
+        new = write(
+            scratch / "new.csv", with_changes(rows, "description", 0, lambda row, x, value: value and row[x])[0]
+        )
         empty = write(scratch / "empty.csv", [row | {"description": ""} for row in rows])
         commands = {
             "--fill": ("generate", model, empty, "--fill", "--out", scratch / "out.csv"),

@@ -77,7 +77,7 @@ def paired(new: Sequence[Identity], old: Sequence[Identity]) -> list[int | None]
 def _nearest(
     new: Sequence[Identity], old: Sequence[Identity], unpaired: list[int], taken: set[int]
 ) -> Iterator[tuple[int, int]]:
-    """Of the old tables that are left and have an equal text, the one that shares most cells, if that is most of them."""
+    """Of the remaining old tables with an equal text, the one that shares most cells, if that is most of them."""
     having: dict[tuple[str, int], list[int]] = defaultdict(list)
     for index, each in enumerate(old if unpaired else ()):
         for record in each.table if each.text and index not in taken else ():

@@ -49,7 +49,10 @@ def check(engine: Engine, source: Input, since: Input | None = None) -> Iterator
         )
     examples = list(source.examples)
     checker = functools.partial(
-        Checker, propose=functools.partial(proposed_slots, may_derive=True), is_html=source.layout.is_html, escapes_breaks=source.layout.escapes_breaks
+        Checker,
+        propose=functools.partial(proposed_slots, may_derive=True),
+        is_html=source.layout.is_html,
+        escapes_breaks=source.layout.escapes_breaks,
     )
     checker = functools.partial(checker, trusts_guards=_is_upheld(engine))
     if since is None:

@@ -78,10 +78,10 @@ def learn_cues(readings: Sequence[Reading]) -> Iterator[tuple[Cue, set[Value]]]:
     has, says = _indicators(unquoted, values), _indicators(found, cues)
     in_row = _indicators([values_of(each.facts) for each in readings], values)
     attraction, rates = _attraction(has, says), has.T @ says / has.sum(0)[:, None]
-    for cue in np.flatnonzero(attraction.max(0, initial=0) > SIGNIFICANT):
+    for cue in np.flatnonzero(attraction.max(0, initial=0) > SIGNIFICANT).tolist():
         best = int(attraction[:, cue].argmax())
         field, name = values[best]
-        sharing = np.flatnonzero(rates[:, cue] >= SYNONYMOUS * rates[best, cue])
+        sharing = np.flatnonzero(rates[:, cue] >= SYNONYMOUS * rates[best, cue]).tolist()
         owners = [best, *(at for at in sharing if values[at][0] == field and ANY not in (name, values[at][1]))]
         misplaced = says[~in_row[:, owners].any(1), cue]
         if len(misplaced) and misplaced.sum() <= SLIPS * says[:, cue].sum():

@@ -61,7 +61,7 @@ class Mender:
         return fields
 
     def _usable(self, sentence: Phrase, reading: Reading) -> frozenset[int]:
-        """The rules that suit the row, and those of the sentence that fail on nothing stale, since it had them before."""
+        """The rules that suit the row, and those of the sentence that fail on nothing stale, since it had them."""
         judge, stale = reading.judge, set(reading.stale)
         unsuited = (rule for rule in sentence.rules if rule not in judge.suiting)
         kept = [rule for rule in unsuited if all(stale.isdisjoint(each.fields) for each in judge.failures(rule))]

@@ -34,7 +34,7 @@ class Repairer:
         self.sentence = functools.lru_cache(1 << 14)(self._sentence)
 
     def _sentence(self, old: Phrase | None, usable: frozenset[int], facts: Facts, optional: Facts) -> Candidate | None:
-        """One of `usable` rules that says these facts, and may say `optional` ones. It stays in its part of the text."""
+        """One of `usable` rules that says these facts, and may say `optional` ones. It stays in its part."""
         rules = self.grammar.rules
         own = [
             rule

@@ -150,7 +150,7 @@ class Text:
     def reworded(self, start: int, stop: int, new: "Text") -> list[Edit]:
         """The fewest words that make this stretch the new text. Letter case alone is no difference."""
         is_upper = self.spelled(start, stop).isupper()
-        edits = []
+        edits: list[Edit] = []
         for first, last, new_first, new_last in _differences(self._folded(start, stop), new._folded(0, len(new))):
             old_span, new_span = (first + start, last + start), (new_first, new_last)
             # Word by word where that is possible, since a tag may stand between two.
