@@ -60,7 +60,7 @@ class Study:
     @cached_property
     def sources(self) -> dict[str, list[int]]:
         """For each line, the fingerprints of some texts that have it."""
-        rows = {line.text: dict.fromkeys(self.learned.sources[line.text]) for line in self.learned.book.lines()}
+        rows = {line.text: dict.fromkeys(self.learned.sources.get(line.text, ())) for line in self.learned.book.lines()}
         return {
             text: [fingerprint_of(self.sample.text(at)) for at in list(own)[:SOURCES]] for text, own in rows.items()
         }

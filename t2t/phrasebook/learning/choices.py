@@ -26,6 +26,7 @@ from t2t.phrasebook.learning.symbols import (
     Use,
     forms_of,
     is_few,
+    is_mostly,
     marker,
     place_of,
     rows_of,
@@ -76,8 +77,16 @@ class Chooser:
         for use in uses:
             pairs = itertools.pairwise(use.symbols)
             self._likely |= {rank_of(a.slot) for a, b in pairs if a.slot and b.is_word and not b.space}
-        lines = self.factored(uses, rows.bit_count() > 1 or self.learner.everything == 1)
+        lines = self.factored(uses, self._is_regular(uses, rows))
         return [self._said_by_choices(use.row, symbols) for use, symbols in zip(uses, lines, strict=True)]
+
+    def _is_regular(self, uses: Sequence[Use], rows: Rows) -> bool:
+        """Whether all the texts that say these facts do so in these lines, or a guard tells which do."""
+        facts = set.intersection(*(set(said_in(use.symbols)) for use in uses))
+        saying = rows_of(row for row, own in enumerate(self.said) if own >= facts) if facts else rows
+        if rows.bit_count() == 1:
+            return self.learner.everything == 1
+        return is_mostly(rows, saying) or self.learner.explain(rows, saying).is_sure
 
     def _said_by_choices(self, row: int, symbols: Symbols) -> Symbols:
         """In `can stay` and `can not stay` it is the choice that says the cell, even where it is empty."""
@@ -230,11 +239,11 @@ class Chooser:
     def _undecided(self, uses: Sequence[Use], groups: Groups, is_regular: bool) -> list[Symbols]:
         factless = [use.symbols for use in uses if not said_in(use.symbols)]
         hidden = [each for each in factless if any(symbol.is_hidden for symbol in each)]
-        if (
-            2 * len(factless) > len(uses)
-            and len(hidden) >= ALWAYS * len(factless)
-            and (is_regular or is_few(1, len(uses)))
-        ):
+        is_usual = 2 * len(factless) > len(uses) and len(hidden) >= ALWAYS * len(factless)
+        # A part of a cell that fits only some texts is a coincidence, if the others have other words in its place.
+        is_part = all(x.slot.is_part for use in uses for x in use.symbols if x.slot) and len(factless) < len(uses)
+        is_contradicted = is_regular and is_part and () not in factless and not is_few(len(hidden), len(uses))
+        if is_contradicted or (is_usual and (is_regular or is_few(1, len(uses)))):
             return [(self._gap(hidden),)] * len(uses)
         written: dict[int, Symbols] = {}
         for group in groups:

@@ -139,7 +139,8 @@ def word_tests(rows: Sequence[Row], features: dict[Slot, Feature]) -> Iterator[C
             words_of(values.text_of(x)) for tokens in cells for x in values.items_as_list(tokens) if feature.is_list
         }
         for item in sorted(each for each in items if len(each.split()) > 1) if len(items) < MOST_COMPARED**2 else ():
-            having[item.strip()] = sum(own for text, own in texts.items() if item in text)
+            if own := sum(own for text, own in texts.items() if item in text):
+                having[item.strip()] = own
         for word, own in having.items() if any(len(text.split()) > 1 for text in texts) else ():
             test = Test(feature.slot, "has", (word,))
             yield Candidate(math.log2(len(having)) + 1, own, (test,), (test,))

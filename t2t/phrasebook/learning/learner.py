@@ -13,13 +13,18 @@ from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning import collection, selection
 from t2t.phrasebook.learning.choices import Chooser
 from t2t.phrasebook.learning.coordination import NOUNS
+from t2t.phrasebook.learning.families import families_of, joined
+from t2t.phrasebook.learning.replay import replay
 from t2t.phrasebook.learning.grouping import Grouping
 from t2t.phrasebook.learning.guarding import conjoined
 from t2t.phrasebook.learning.reading import Reader
+from t2t.phrasebook.learning.sentences import without_cut_ends
 from t2t.phrasebook.learning.spelling import join_of
 from t2t.phrasebook.learning.structure import OPENING
 from t2t.phrasebook.learning.symbols import (
+    MOST_TEXTS,
     TOPIC,
+    is_few,
     marker,
     rows_of,
     said_in,
@@ -45,7 +50,36 @@ def learn(
     others: Sequence[Row] = (),
     columns: Collection[str] = (),
 ) -> Learned:
-    """`others` are rows without a text, and `columns` all that may hold facts, as identifiers do not."""
+    """`others` are rows without a text, and `columns` all that may hold facts, as identifiers do not.
+
+    Families are learned apart only if that replays more texts, since together each choice has more rows to show it.
+    """
+
+    def replayed(book: Phrasebook) -> int:
+        verdicts = replay(book, rows[:MOST_TEXTS], typed[:MOST_TEXTS], language.pretokenized)
+        return verdicts.count("same") + verdicts.count("paraphrase")
+
+    typed = without_cut_ends(typed)
+    whole = _learn_style(rows, typed, language, others, columns)
+    families = [] if whole.reader.is_open_ended else families_of(whole.reader.texts, whole.reader.learner)
+    count = min(len(rows), MOST_TEXTS)
+    if not families or is_few(count - (together := replayed(whole.book)), count):
+        return whole
+    books, left_out, sources = [], defaultdict(list), defaultdict(list)
+    for indices, when in families:
+        own = _learn_style([rows[at] for at in indices], [typed[at] for at in indices], language, others, columns)
+        books += [(own.book, when)] * bool(own.book.openings)
+        for found, of_family in ((left_out, own.left_out), (sources, own.sources)):
+            for text, places in of_family.items():
+                found[text] += (indices[at] for at in places)
+    if not books or is_few(replayed(apart := joined(books, whole.book)) - together, count):
+        return whole
+    return Learned(apart, whole.reader, dict(left_out), dict(sources))
+
+
+def _learn_style(
+    rows: Sequence[Row], typed: Sequence[str], language: Language, others: Sequence[Row], columns: Collection[str]
+) -> Learned:
     reader = Reader(rows, typed, others, columns, language)
     grouping = Grouping(reader)
     chooser = grouping.chooser

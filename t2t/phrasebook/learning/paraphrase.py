@@ -113,7 +113,7 @@ class Judge:
         if is_kind(symbols, index, language) and not symbol.is_decided:
             return self.kinds[form] >= max(MOSTLY * self.kinds.total(), 2)
         if is_name(symbols, index, language) or form in self.value_words:
-            return share >= ALWAYS and not form[0].isdigit()
+            return self.share(form, {x for x in facts if not x.startswith(TOPIC)}) >= ALWAYS and not form[0].isdigit()
         worded = {name for each in symbols[start:stop] if not each.slot for name in each.says}
         if symbol.is_decided or share >= ALWAYS or (tests and worded.issuperset(test.slot.field for test in tests)):
             return True

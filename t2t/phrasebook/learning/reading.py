@@ -10,7 +10,7 @@ from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.alignment import Aligner, Indexed, Mention, chosen, cost_of, symbols_of
 from t2t.phrasebook.learning.guarding import GuardLearner
 from t2t.phrasebook.learning.paraphrase import Judge
-from t2t.phrasebook.learning.sentences import sentences_of, with_final_stops, without_cut_ends
+from t2t.phrasebook.learning.sentences import sentences_of, with_final_stops
 from t2t.phrasebook.learning.spelling import Quote, decimal_marks, learn_spelling
 from t2t.phrasebook.learning.statements import Statements, is_in_name
 from t2t.phrasebook.learning.symbols import MOSTLY, Symbols, Text, said_in
@@ -52,10 +52,7 @@ class Reader:
             symbols_of(text, own, list(itertools.islice(spelled, len(own))))
             for text, own in zip(indexed, mentions, strict=True)
         ]
-        texts = without_cut_ends(
-            [sentences_of(each, language, self.has_capitals) for each in symbols], list(map(len, typed))
-        )
-        texts, self.final_stop = with_final_stops(texts)
+        texts, self.final_stop = with_final_stops([sentences_of(each, language, self.has_capitals) for each in symbols])
         self.learner = GuardLearner(
             rows, list(dict.fromkeys(each.mention.slot for each in quotes)), columns, self.speller
         )

@@ -1,11 +1,12 @@
 """An aligned text as sentences, each with the HTML elements around it and the break before it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from t2t.data.markup import BLOCK_TAGS, EMPTY, TAGS
 from t2t.phrasebook.language import Language
-from t2t.phrasebook.learning.symbols import MOSTLY, STOPS, Sentence, Symbol, Symbols, Text
+from t2t.phrasebook.learning.symbols import STOPS, Sentence, Symbol, Symbols, Text
 
 _TABLE_CELLS = ("td", "th", "dt", "dd")  # a label and its value are one sentence
 
@@ -75,14 +76,12 @@ def _closes(symbol: Symbol) -> bool:
     return not symbol.space and (symbol.form in STOPS or symbol.form in tuple(")]\"'”’»」』"))
 
 
-def without_cut_ends(texts: Sequence[Text], lengths: Sequence[int]) -> list[Text]:
+def without_cut_ends(texts: Sequence[str]) -> list[str]:
     """Texts that break off at one greatest length were cut by a program, so their last words are no wording."""
-    is_cut = [
-        size >= max(lengths) - 1 and bool(text) and not text[-1].end for text, size in zip(texts, lengths, strict=True)
-    ]
-    whole = [bool(text[-1].end) for text, cut in zip(texts, is_cut, strict=True) if text and not cut]
-    has_limit = sum(is_cut) > 2 and sum(whole) > MOSTLY * len(whole)
-    return [text[:-1] if cut and has_limit else text for text, cut in zip(texts, is_cut, strict=True)]
+    longest, stops = max(map(len, texts), default=0), re.escape("".join(sorted(STOPS)))
+    whole = [len(x) >= longest - 1 and re.fullmatch(rf"(.*[{stops}])\s.*[^{stops}>]", x, re.DOTALL) for x in texts]
+    is_limit = sum(map(bool, whole)) > 2
+    return [match[1] if match and is_limit else text for text, match in zip(texts, whole, strict=True)]
 
 
 def with_final_stops(texts: Sequence[Text]) -> tuple[list[Text], bool]:

@@ -116,7 +116,8 @@ class Statements:
         for index, (before, symbol, after) in enumerate(zip(padded, symbols, padded[2:], strict=False)):
             if symbol.is_word:
                 keys[index] += [Key("word", None, symbol.form)]
-                keys[index] += [Key("pair", None, f"{before.form} {symbol.form}")] * before.is_word
+                is_pair = before.is_word and before.form not in self.language.conjunctions
+                keys[index] += [Key("pair", None, f"{before.form} {symbol.form}")] * is_pair
                 keys[index] += [Key("pronoun", None, symbol.form)] * (symbol.form in self.language.pronouns)
                 if noun := self._governed(symbols, index):
                     keys[index].append(Key("article", noun, symbol.form))
@@ -283,7 +284,7 @@ class Statements:
                 for place in range(start, stop):
                     found = list(self._explanations(symbols[place], keys[place], own))
                     agrees = tuple(self.agreements[key] for key in keys[place] if key in self.agreements)
-                    agrees += self._in_every_cell(symbols, place)
+                    agrees += self._in_every_cell(symbols[place])
                     if index is not None and any(not each.rivals[0].rows >> index & 1 for each in found):
                         marked[number][place] = symbols[place]._replace(agrees=agrees, is_hidden=True)
                     elif self.is_open_ended and is_kind(symbols, place, self.language):
@@ -301,10 +302,9 @@ class Statements:
             marked[number][place] = marked[number][place]._replace(says=(*marked[number][place].says, name))
         return [Sentence(tuple(symbols), *sentence[1:]) for symbols, sentence in zip(marked, text, strict=True)]
 
-    def _in_every_cell(self, symbols: Symbols, index: int) -> tuple[Test, ...]:
-        """A name or a number that is in one column of every row may have come from there."""
-        is_word_of_cells = symbols[index].form in self.learner.by_word and is_name(symbols, index, self.language)
-        having = self.learner.having([symbols[index].form] * is_word_of_cells)
+    def _in_every_cell(self, symbol: Symbol) -> tuple[Test, ...]:
+        """A word that is in one column of every row may have come from there."""
+        having = self.learner.having({symbol.form} - self.language.function_words)
         return tuple(test for each in having if each.rows == self.learner.everything for test in each.sure)
 
     def _as_kind(self, symbol: Symbol) -> Symbol:

@@ -13,6 +13,7 @@ Rows = int  # a set of described rows, with a bit for each
 SLIPS = 0.03  # of a shop's texts may be stale or mistyped. More that disagree are a rule of their own.
 FEWEST_FOR_A_SLIP = 10  # texts, before one of them can be outvoted
 MOSTLY = 0.8  # of the texts, for what a style does as a rule
+MOST_TEXTS = 150  # that are searched for a new pattern. One that fewer than two of them show is too rare to matter.
 TOPIC = "\n"  # begins the name of a fact that is no cell
 
 COMMAS = frozenset(",、，")

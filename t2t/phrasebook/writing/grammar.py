@@ -39,7 +39,7 @@ class Condition(NamedTuple):
     when: tuple[str, ...]
     states: bool  # the line says the cell's fact
     is_added: bool = False  # by the user
-    is_for_some: bool = False  # an added line names the rows that it suits
+    is_for_some: bool = False  # the line was added or is one of a choice, and names the rows that it suits
 
 
 class RowCondition(NamedTuple):
@@ -205,6 +205,7 @@ class Grammar:
         self.heads = {name: index for index, name in enumerate(dict.fromkeys(rule.head for rule in self.rules))}
         places = (each for line in book.lines() for each in _eliding(line.pieces, self.language, False))
         self._elided = {phrase_of(each.kind) for each in places if isinstance(each, Place)}
+        self._choices = {phrase_of(name) for name, kind in book.phrases.items() if not kind.join}
         self._with_facts = book.kinds_with_facts()
         self.needs = list(map(self._needs, self.rules))
         self.conditions = {each: index for index, each in enumerate(dict.fromkeys(itertools.chain(*self.needs)))}
@@ -225,6 +226,8 @@ class Grammar:
         if id(line) in self._turns:
             is_for_some = bool(line.when or line.says or line.count)
             of_cells = [each._replace(is_added=True, is_for_some=is_for_some) for each in of_cells]
+        elif line.guard and rule.head in self._choices:
+            of_cells = [each._replace(is_for_some=True) for each in of_cells]
         return [*of_cells, *[of_row] * any(of_row)]
 
     def is_choice(self, rule: int) -> bool:
