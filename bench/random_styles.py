@@ -25,7 +25,8 @@ from t2t.phrasebook.writing.writer import Writer
 Row = dict[str, str]  # a key that begins with _ is in no column
 Draw = random.Random
 
-SYLLABLES = "ba dor el fin gra hol ith ka lum mer nov or pel quin ros sa tam ul ven wyn".split()
+SYLLABLES = ["ba", "dor", "el", "fin", "gra", "hol", "ith", "ka", "lum", "mer", "nov", "or", "pel", "quin", "wyn"]
+MATERIALS = ["oak", "ash", "steel", "brass", "cork", "felt", "linen", "glass", "walnut", "copper", "bamboo", "slate"]
 LEADS = ("It", "This one")
 UNSEEN = 100  # rows that each style fills
 
@@ -52,7 +53,7 @@ def sometimes_blank(draw: Draw, clause: Clause) -> Clause:
 
 
 def material(draw: Draw) -> Clause:
-    pool = draw.sample("oak ash steel brass cork felt linen glass walnut copper bamboo slate".split(), draw.randint(3, 12))
+    pool = draw.sample(MATERIALS, draw.randint(3, 12))
     typed, verbs = draw.choice([str, str.title, str.upper]), ["is made of", "is built from"][: draw.randint(1, 2)]
     clause = Clause(
         lambda own: {"material": typed(own.choice(pool))}, lambda row: [f"{x} {row['material'].lower()}" for x in verbs]
@@ -111,7 +112,7 @@ def two_cells(draw: Draw) -> Clause:
 
 
 def items(draw: Draw) -> Clause:
-    pool, mark = "XS S M L XL XXL".split(), draw.choice([", ", "|", "; "])
+    pool, mark = ["XS", "S", "M", "L", "XL", "XXL"], draw.choice([", ", "|", "; "])
     clause = Clause(
         lambda own: {"sizes": mark.join(sorted(own.sample(pool, own.randint(1, 4)), key=pool.index))},
         lambda row: [f"is cut in {listed(row['sizes'].split(mark))}"],
@@ -131,7 +132,7 @@ def yes_or_no(draw: Draw) -> Clause:
 
 
 def category(draw: Draw) -> Clause:
-    pool = draw.sample("garden kitchen office hall nursery".split(), draw.randint(3, 5))
+    pool = draw.sample(["garden", "kitchen", "office", "hall", "nursery"], draw.randint(3, 5))
     return Clause(
         lambda own: {"room": own.choice(pool)},
         lambda row: [f"suits the {row['room']}" + " (wipe clean only)" * (row["room"] == pool[0])],
@@ -152,7 +153,8 @@ def comparison(draw: Draw) -> Clause:
         return {"width": str(width), "depth": str(own.choice([width, own.randint(40, 140), own.randint(40, 140)]))}
 
     return Clause(
-        cells, lambda row: [f"measures {row['width']} by {row['depth']} cm" + " (square)" * (row["width"] == row["depth"])]
+        cells,
+        lambda row: [f"measures {row['width']} by {row['depth']} cm" + " (square)" * (row["width"] == row["depth"])],
     )
 
 
@@ -178,7 +180,20 @@ def rule_outside_the_guards(draw: Draw) -> Clause:
     return Clause(lambda own: {}, lambda row: ["is stocked in our northern depot"] * rule(row["name"]), False)
 
 
-LEARNABLE = [material, count, scale, part_of_a_cell, code, date, two_cells, items, yes_or_no, category, threshold, comparison]
+LEARNABLE = [
+    material,
+    count,
+    scale,
+    part_of_a_cell,
+    code,
+    date,
+    two_cells,
+    items,
+    yes_or_no,
+    category,
+    threshold,
+    comparison,
+]
 UNLEARNABLE = [fact_in_every_text, fact_in_some_texts, rule_outside_the_guards]
 
 
@@ -202,8 +217,12 @@ class Style:
         return row | {name: value for clause in self.clauses for name, value in clause.cells(draw).items()}
 
     def text(self, row: Row) -> str:
-        said = ([self.draw.choice(own) for each in clauses if (own := each.wordings(row))] for clauses in self.sentences)
-        return " ".join([self.opening.format(**row), *(f"{self.draw.choice(self.leads)} {listed(x)}." for x in said if x)])
+        said = (
+            [self.draw.choice(own) for each in clauses if (own := each.wordings(row))] for clauses in self.sentences
+        )
+        return " ".join(
+            [self.opening.format(**row), *(f"{self.draw.choice(self.leads)} {listed(x)}." for x in said if x)]
+        )
 
     def verdict(self, row: Row, text: str) -> str:
         """`shorter` lacks only what no cell holds."""

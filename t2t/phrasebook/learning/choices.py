@@ -202,7 +202,7 @@ class Chooser:
             return [written.get(index, own[0]) for index in range(len(uses))]
         remaining = negated(tuple(rival.possible for each in kept for rival in each.rivals))
         facts = list(dict.fromkeys(name for use in uses for name in said_in(use.symbols)))
-        phrases = []
+        phrases: list[Use] = []
         for each in kept:
             rows = [uses[index].row for index in each.indices]
             own_uses = [Use(uses[at].row, _without_guards(uses[at].symbols)) for at in each.indices]
@@ -365,20 +365,18 @@ def _around(pivot: str, forms: list[tuple[str, ...]]) -> Iterator[list[tuple[int
     lacking = [each for each in forms if pivot not in each]
     elsewhere = Counter(form for each in lacking for form in set(each))
 
+    def is_its_own(form: str) -> bool:
+        return not elsewhere[form] or (not form[0].isalnum() and 2 * elsewhere[form] < len(lacking))
+
     def own(sides: list[tuple[str, ...]]) -> int:
         """How many of the forms next to it come and go with it."""
         shared = sides[0][: _shared(sides)]
-        return sum(
-            1
-            for _ in itertools.takewhile(
-                lambda form: not elsewhere[form] or not form[0].isalnum() and 2 * elsewhere[form] < len(lacking), shared
-            )
-        )
+        return len(list(itertools.takewhile(is_its_own, shared)))
 
     back, on = own([each[:at][::-1] for each, at in having]), own([each[at + 1 :] for each, at in having]) + 1
     earlier = {form for each, at in having for form in each[: at - back]}
     later = {form for each, at in having for form in each[at + on :]}
-    cuts, shared = [], 0
+    cuts, shared = list[tuple[int, ...]](), 0
     for each in forms:
         if pivot in each:
             cuts.append((0, each.index(pivot) - back, each.index(pivot) + on, len(each)))

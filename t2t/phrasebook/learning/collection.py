@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from t2t.phrasebook.book import PREDICATES, Line
@@ -74,12 +74,12 @@ def line_of(uses: list[Use], learner: GuardLearner, language: Language, keeps_sp
 
 
 def counted_lines(
-    groups: Mapping[Hashable, Sequence[Use]], choices: Iterable[str], learner: GuardLearner, language: Language
+    groups: Mapping[Hashable, Sequence[Use]], choices: Container[Hashable], learner: GuardLearner, language: Language
 ) -> list[Counted]:
     """The same words cannot state different facts, so the commonest reading wins."""
     found = []
     for group, uses in groups.items():
-        readings: dict[object, dict[object, list[Use]]] = defaultdict(lambda: defaultdict(list))
+        readings: dict[object, dict[frozenset[str], list[Use]]] = defaultdict(lambda: defaultdict(list))
         for use in uses:
             spelling = tuple(
                 each.piece for each in use.symbols if each.slot and (each.slot.form or each.slot.functions)

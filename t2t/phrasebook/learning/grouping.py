@@ -42,7 +42,8 @@ class Grouping:
             self.facts[use.row] += (name.removeprefix(TOPIC) for name in said_in(use.symbols))
         if not reader.is_open_ended:
             groups = {key: self._with_choices(key, uses) for key, uses in groups.items()}
-        self.groups = {key: list(self._repaired(uses)) for key, uses in {**groups, **self.chooser.kinds}.items()}
+        every = itertools.chain(groups.items(), self.chooser.kinds.items())
+        self.groups = {key: list(self._repaired(uses)) for key, uses in every}
 
     def _with_topics(self, uses: dict[tuple[int, int], Symbols]) -> dict[tuple[int, int], Symbols]:
         """Of wording that says no cell, by row and place. Each begins with its topic, or is left out and is empty."""

@@ -14,10 +14,10 @@ from t2t.phrasebook.learning import collection, selection
 from t2t.phrasebook.learning.choices import Chooser
 from t2t.phrasebook.learning.coordination import NOUNS
 from t2t.phrasebook.learning.families import families_of, joined
-from t2t.phrasebook.learning.replay import replay
 from t2t.phrasebook.learning.grouping import Grouping
 from t2t.phrasebook.learning.guarding import conjoined
 from t2t.phrasebook.learning.reading import Reader
+from t2t.phrasebook.learning.replay import replay
 from t2t.phrasebook.learning.sentences import without_cut_ends
 from t2t.phrasebook.learning.spelling import join_of
 from t2t.phrasebook.learning.structure import OPENING
@@ -30,7 +30,6 @@ from t2t.phrasebook.learning.symbols import (
     said_in,
     wording_of,
 )
-from t2t.phrasebook.learning.topics import Topic
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row
 from t2t.phrasebook.writing.grammar import counted_slots, governing_slots
@@ -65,7 +64,7 @@ def learn(
     count = min(len(rows), MOST_TEXTS)
     if not families or is_few(count - (together := replayed(whole.book)), count):
         return whole
-    books, left_out, sources = [], defaultdict(list), defaultdict(list)
+    books, left_out, sources = [], defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
     for indices, when in families:
         own = _learn_style([rows[at] for at in indices], [typed[at] for at in indices], language, others, columns)
         books += [(own.book, when)] * bool(own.book.openings)
@@ -92,7 +91,7 @@ def _learn_style(
         _add_doubts(book, chooser, rows, columns)
     _complete(book, reader, rows)
 
-    left_out, sources = defaultdict(list), defaultdict(list)
+    left_out, sources = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
     for use in (use for use in chooser.left_out if use.symbols):
         left_out[wording_of(use.symbols, language)].append(use.row)
     for _, line, uses in counted:

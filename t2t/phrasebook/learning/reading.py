@@ -44,7 +44,7 @@ class Reader:
         candidates = list(map(self.aligner.candidates, rows, indexed))
         self.given_whole = _given_whole(map(chosen, candidates))
         mentions = list(map(self._mentions, candidates))
-        quotes = [Quote(*pair, mention) for *pair, own in zip(rows, indexed, mentions, strict=True) for mention in own]
+        quotes = [Quote(row, text, x) for row, text, own in zip(rows, indexed, mentions, strict=True) for x in own]
         slots, fields = learn_spelling(quotes, speller)
         self.speller = Speller(fields, language)
         spelled = iter(slots)

@@ -173,7 +173,7 @@ class Planner:
         is_passed_over = not is_asked and (is_passed_over or _is_among(tokens, field.unsaid))
         own = self.conditions.get(name, ())
         obstacles = [(each, index, self.obstacle(each, tokens)) for each, index in own]
-        # A line for just such rows, or a user's line for a column that no text says, overrules what the texts pass over.
+        # A line for just such rows, or a user's line for a column that no text says, overrules the texts' silence.
         insisting = {each for each, _ in own if each.is_for_some or (each.is_added and not field.percent)}
         silenced = {each for each, _ in own if each.states and is_passed_over} - insisting
         met = tuple(index for each, index, why in obstacles if not why and each not in silenced)

@@ -35,7 +35,7 @@ def gap(sentence: str, examples: list[str], kind: str) -> Reason:
 
 def misshapen(name: str, is_number: bool) -> Reason:
     return Reason.of(
-        f"{name} is not {'a number like the texts' if is_number else 'of the form of the described rows'}'",
+        f"{name} is not " + ("a number like the described rows'" if is_number else "in the described rows' form"),
         "Correct the cell, or describe a product with such a one.",
     )
 
