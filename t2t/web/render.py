@@ -41,7 +41,8 @@ def write_picture(path: Path, row: Explanation) -> None:
 
     if not row.maps:
         raise InputError(
-            "That row has no heat map: it has no text, or the model has no network with attention. Try another --row."
+            "That row has no heat map: it has no text, or the model has no network with attention. "
+            "Try another --row. A model without a network gets one from train --resume --epochs N."
         )
     labels = [f"{row.records[record][0][:20]}: {token[:20]}" for record, token in row.cells]
     size = 3.5 + len(row.maps) * (0.5 + 0.17 * len(row.words)), 2 + 0.17 * len(labels)

@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 import t2t as api
+from t2t.cli.demo import demo
 from t2t.config.hardware import Hardware
 from t2t.training import fit
 from tests import shop
@@ -49,6 +50,16 @@ def names_in(folder):
     return sorted(path.name for path in folder.glob("[!.]*"))
 
 
+@pytest.fixture
+def no_network(monkeypatch):
+    """Training raises Asked where it would start on a network."""
+
+    def fit_network(*arguments, **named):
+        raise Asked
+
+    monkeypatch.setattr("t2t.training.network.fit_network", fit_network)
+
+
 @pytest.fixture(scope="module")
 def with_network(tmp_path_factory):
     train(folder := tmp_path_factory.mktemp("network"), max_steps=2, fewest_examples=0)
@@ -65,19 +76,31 @@ def with_network(tmp_path_factory):
     ],
     ids=lambda options: next(iter(options)),
 )
-def test_a_size_a_rate_a_length_or_a_class_asks_for_a_network(tmp_path, monkeypatch, options):
-    def fit_network(*arguments, **named):
-        raise Asked
-
-    monkeypatch.setattr("t2t.training.network.fit_network", fit_network)
+def test_a_size_a_rate_a_length_or_a_class_asks_for_a_network(tmp_path, no_network, options):
     with pytest.raises(Asked):
         train(tmp_path, **options)
+
+
+def test_the_demo_asks_for_one(no_network, monkeypatch):
+    monkeypatch.setattr("t2t.cli.demo.invented_people", lambda: rows_of("costs"))
+    with pytest.raises(Asked):
+        demo()
 
 
 @pytest.mark.parametrize("options", [{}, {"seed": 3}, {"max_minutes": 1}])
 def test_a_seed_and_a_time_limit_do_not(tmp_path, options):
     assert train(tmp_path, **options).generate([ROW])[0].text == "The Sol Pro costs 9 euros."
     assert names_in(tmp_path) == ["config.json", "phrasebook.toml", "vocabulary.json"]
+
+
+def test_many_texts_get_a_network_only_where_paraphrases_leave_a_choice(tmp_path, no_network):
+    verbs = itertools.cycle(["costs", "sells for", "is priced at"])
+    varied = [row | {"text": row["text"].replace("costs", next(verbs))} for row in rows_of("costs", 200)]
+    for rows in (rows_of("costs", 200), varied[:100]):
+        api.fit(rows, out=tmp_path, ignore="title", overwrite=True)
+        assert "model.safetensors" not in names_in(tmp_path)
+    with pytest.raises(Asked):
+        api.fit(varied, out=tmp_path, ignore="title", overwrite=True)
 
 
 def test_keep_flagged_and_evaluate_take_what_faithful_writes(t2t, tmp_path):
