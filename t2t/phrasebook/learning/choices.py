@@ -18,7 +18,7 @@ from t2t.phrasebook.guards import Guard
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.features import Candidate, length_of, plural_of, rank_of
 from t2t.phrasebook.learning.guarding import MARGIN, Explanation, GuardLearner, negated
-from t2t.phrasebook.learning.paraphrase import ALWAYS
+from t2t.phrasebook.learning.paraphrase import ALWAYS, is_damaged
 from t2t.phrasebook.learning.symbols import (
     Rows,
     Symbol,
@@ -110,13 +110,11 @@ class Chooser:
         if is_table and not has_frame and (found := self._decided(uses, shapes)):
             return found
         if cuts := _cuts(uses, self.language):
-            pieces: list[list[Symbols]] = []
-            for index in range(3):
-                stretches = [
-                    Use(use.row, use.symbols[own[index] : own[index + 1]]) for use, own in zip(uses, cuts, strict=True)
-                ]
-                pieces.append(self.factored(stretches, is_regular))
-            return [first + second + third for first, second, third in zip(*pieces, strict=True)]
+            stretches = [
+                [Use(use.row, use.symbols[own[at] : own[at + 1]]) for use, own in zip(uses, cuts, strict=True)]
+                for at in range(3)
+            ]
+            return _rejoined(stretches, [self.factored(each, is_regular) for each in stretches])
         groups = _alternatives(uses, self.language) or shapes
         return self._decided(uses, groups) or self._undecided(uses, groups, is_regular)
 
@@ -255,6 +253,21 @@ class Chooser:
                 self.left_out.append(uses[index])
                 written[index] = ()
         return [written[index] for index in range(len(uses))]
+
+
+def _rejoined(stretches: list[list[Use]], pieces: list[list[Symbols]]) -> list[Symbols]:
+    """Hidden words stay out only if some text has their neighbours side by side, so that `from` does not dangle."""
+    lines = list(zip(*pieces, strict=True))
+
+    def neighbours(line: tuple[Symbols, ...], at: int) -> object:
+        return forms_of(itertools.chain(*line[:at]))[-1:], forms_of(itertools.chain(*line[at + 1 :]))[:1]
+
+    for at, uses in enumerate(stretches):
+        emptied = [index for index, line in enumerate(lines) if not line[at] and is_damaged(uses[index].symbols)]
+        seen = {neighbours(line, at) for line, use in zip(lines, uses, strict=True) if emptied and not use.symbols}
+        for index in (index for index in emptied if neighbours(lines[index], at) not in seen):
+            lines[index] = (*lines[index][:at], uses[index].symbols, *lines[index][at + 1 :])
+    return [tuple(itertools.chain(*line)) for line in lines]
 
 
 def _with_common_guards(uses: Sequence[Use]) -> list[Symbols]:

@@ -293,6 +293,9 @@ def _simplified(tests: Conjunction) -> Conjunction | None:
             merged[key] = test._replace(operands=tuple(both))
         elif test.relation in ORDERS and is_constant and ORDERS[test.relation](test.operands[0], old[0]):
             merged[key] = test
+    for key, listed in [each for each in merged.items() if each[1].relation == "=" and not each[1].slots[1:]]:
+        words = [x for x in tests if x.slot == listed.slot and x.relation in ("has", "lacks") and not x.slots[1:]]
+        merged[key] = listed._replace(operands=tuple(x for x in listed.operands if all(_passes(x, y) for y in words)))
     kept = list(merged.values())
     equal = {test.slot: test for test in kept if test.relation == "=" and not test.slots[1:]}
     filled = {test.slot.field for test in kept if test.relation in ("=", "has", *ORDERS)}
