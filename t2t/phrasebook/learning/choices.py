@@ -239,7 +239,7 @@ class Chooser:
         hidden = [each for each in factless if any(symbol.is_hidden for symbol in each)]
         is_usual = 2 * len(factless) > len(uses) and len(hidden) >= ALWAYS * len(factless)
         # A part of a cell that fits only some texts is a coincidence, if the others have other words in its place.
-        is_part = all(x.slot.is_part for use in uses for x in use.symbols if x.slot) and len(factless) < len(uses)
+        is_part = {x.slot.is_part for use in uses for x in use.symbols if x.slot} == {True}
         is_contradicted = is_regular and is_part and () not in factless and not is_few(len(hidden), len(uses))
         if is_contradicted or (is_usual and (is_regular or is_few(1, len(uses)))):
             return [(self._gap(hidden),)] * len(uses)

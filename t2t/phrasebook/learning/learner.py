@@ -125,8 +125,10 @@ def _add_doubts(book: Phrasebook, chooser: Chooser, rows: Sequence[Row], columns
     always = {name for name, field in book.fields.items() if field.required and not (field.unsaid or field.unless)}
     named = {*book.fields, *(name for line in book.lines() for slot in line.slots for name in slot.others)}
     book.fields |= selection.unshown([name for name in columns if name not in named], rows, chooser.learner)
-    suspects = [name for name in columns if name not in always]
-    book.doubts = list(selection.doubts_of(chooser.left_out, chooser.said, suspects, chooser.learner, chooser.language))
+    book.doubts = list(selection.doubts_of(chooser, [name for name in columns if name not in always]))
+    named.update(name for line in book.lines() for test in tests_in(line.guard) for name in test.fields)
+    constant = [x.boilerplate for x in book.parts] + [x.text for x in book.lines() if x.topic and not x.guard]
+    book.doubts += selection.doubts_of_named(constant, [x for x in columns if x not in named], chooser.learner)
 
 
 def _select(book: Phrasebook, reader: Reader, chooser: Chooser, rows: Sequence[Row]) -> dict[str, Guard]:

@@ -158,7 +158,8 @@ def _dates(row: Row, text: str, speller: Speller) -> Iterator[tuple[Slot, object
                 each.start() for each in re.finditer(rf"(?<!\d)(?:{'|'.join(map(re.escape, known.values()))})", text)
             ):
                 for pattern, kinds in _patterns(text, start, known, ""):
-                    if kinds[1:] or pattern[2:]:
+                    is_mixed = "a" in kinds and "H" in pattern.replace("'H", "")  # as 15:30 pm would be
+                    if (kinds[1:] or pattern[2:]) and not is_mixed:
                         yield Slot(name, (*[f"read:{order}"] * bool(order), f"date:{pattern}")), moment
 
 

@@ -1,17 +1,21 @@
 """Which of a row's cells a text must say, which it passes over, and which rows the texts have not shown enough of."""
 
+import itertools
+import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from t2t.data.field_names import name_words
 from t2t.phrasebook import values
 from t2t.phrasebook.book import Doubt, Field
-from t2t.phrasebook.guards import Guard, notation_of_guard
-from t2t.phrasebook.language import Language
+from t2t.phrasebook.guards import ORDERS, Guard, Test, notation_of_guard
+from t2t.phrasebook.learning.choices import Chooser
 from t2t.phrasebook.learning.guarding import MARGIN, GuardLearner
 from t2t.phrasebook.learning.symbols import Rows, Use, forms_of, indices_of, rows_of, wording_of
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row
+from t2t.phrasebook.words import plain_words
 
 REQUIRED = 0.6  # of the texts say a cell. Writers who are given a fact to say still drop it in up to a third.
 DOUBTFUL = 0.3  # what a text counts against a cell, if it has words that nothing explains and that may say it
@@ -64,33 +68,46 @@ def unshown(names: Collection[str], rows: Sequence[Row], learner: GuardLearner) 
     return found
 
 
-def doubts_of(
-    left_out: Sequence[Use],
-    said: Sequence[set[str]],
-    columns: Collection[str],
-    learner: GuardLearner,
-    language: Language,
-) -> Iterator[Doubt]:
-    """For wording that is too rare to learn, where a cell that its texts do not otherwise say may explain it."""
+def doubts_of(chooser: Chooser, columns: Collection[str]) -> Iterator[Doubt]:
+    """For wording that is too rare to learn, where a guard fits it about as well as chance does.
+
+    The likeliest are cells that its texts do not otherwise say. Other guards need two texts, and less competition.
+    """
+    learner = chooser.learner
     wordings: dict[object, list[Use]] = defaultdict(list)
-    for use in left_out:
+    for use in chooser.left_out:
         wordings[forms_of(use.symbols)].append(use)
     doubts: dict[Guard, str] = {}
     for uses in (uses for forms, uses in wordings.items() if forms):
         rows = rows_of(use.row for use in uses)
-        known = {name for use in uses for name in said[use.row]}
-        # A value that no other row has is more likely an identifier than a reason.
-        features = (each for x, each in learner.features.items() if x.field in columns and x.field not in known)
-        cells = [each.slot for each in features if not each.slot.functions and (each.recurs or len(each.keys) < 2)]
+        known = {name for use in uses for name in chooser.said[use.row]}
+        features = (x for slot, x in learner.features.items() if slot.field in columns and slot.field not in known)
+        # A word that no other row has is more likely an identifier than a reason.
+        cells = [x.slot for x in features if not x.slot.functions and (x.recurs or x.amounts or len(x.keys) < 2)]
         found = learner.explain(rows, likely=cells, only_likely=True)
-        exact = [
-            each
-            for each in found.rivals
-            if each.rows == rows and not each.sure[0].slots[1:] + list(each.sure[0].operands[1:])
-        ]
-        if exact and found.gain > learner.naming_bits - MARGIN:
-            doubts.setdefault(tuple(each.sure for each in exact), wording_of(uses[0].symbols, language))
+        exact = [x for x in found.rivals if x.rows == rows and not x.sure[0].slots[1:] + list(x.sure[0].operands[1:])]
+        if not (exact and found.gain > learner.naming_bits - MARGIN):
+            found = learner.explain(rows, extra=chooser.silences, only_likely=not uses[1:])
+            exact = [x for x in found.rivals if x.rows == rows and found.gain > math.log2(len(wordings)) - MARGIN]
+        guard = tuple(x.possible if x.possible[0].relation in ORDERS else x.sure for x in exact)
+        if guard:
+            doubts.setdefault(guard, wording_of(uses[0].symbols, chooser.language))
     return (Doubt(text, notation_of_guard(guard)) for guard, text in doubts.items())
+
+
+def doubts_of_named(wordings: Iterable[str], names: Collection[str], learner: GuardLearner) -> Iterator[Doubt]:
+    """Of columns that no text is known to say. `In stock` may say its column, and suit only the values that it had."""
+    for wording, name in itertools.product(wordings, names):
+        feature = learner.features.get(Slot(name))
+        if not feature or not {*name_words(name)} <= {*plain_words(wording)}:
+            continue
+        if feature.amounts[1:]:
+            (least, _), *_, (most, _) = feature.amounts
+            guard = (Test(feature.slot, "<", (least,)),), (Test(feature.slot, ">", (most,)),)
+            yield Doubt(wording, notation_of_guard(guard))
+        elif feature.recurs and len(feature.by_key) > 1:
+            others = Test(feature.slot, "is filled"), Test(feature.slot, "!=", tuple(feature.typed.values()))
+            yield Doubt(wording, notation_of_guard((others,)))
 
 
 def in_order(texts: Sequence[Sequence[str]]) -> list[str]:
