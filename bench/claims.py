@@ -1,7 +1,7 @@
-"""The papers' claims, as paired tests: python -m bench.claims CONFIG DATA... [--search FILE] [--out DIR] [--no-runs]
+"""The papers' claims, as paired tests: python -m bench.claims CONFIG DATA... [--search FILE] [--seeds N]
 
-It trains the rows as `t2t reproduce` does, stage by stage and seed by seed, and prints what is complete. So it can be
-stopped at any time, and goes on when it is run again.
+It trains the rows as `t2t reproduce` does, one seed of all before the next, and goes on when it is run again. A figure
+from fewer than five seeds has their number in brackets.
 
 A difference is of mean BLEU over the seeds. Its margin is the half-width of a 95% interval, which adds the spread of
 the difference between seeds (Student's t) to that of a paired bootstrap over the tables.
@@ -21,37 +21,36 @@ from t2t.experiments.paper_tables import TABLES
 from t2t.experiments.report import markdown
 from t2t.experiments.reproduction import Reproduction, settings_for_every_row
 from t2t.experiments.rows import Row, row_named
-from t2t.experiments.tuning import best_of, candidates, read_grid
+from t2t.experiments.tuning import best_of, read_grid
 from t2t.metrics.bleu import Bleu
 from t2t.model.placement import Placement, take_over_torch
 
 SEEDS, RESAMPLES = 5, 1000
-STUDENT, NORMAL = 2.776, 1.960  # the first for the 4 degrees of freedom of five pairs
+NORMAL = 1.960
+STUDENT = {2: 12.706, 3: 4.303, 4: 3.182, 5: 2.776}  # by the number of pairs
 SEARCH = {"beam": 5, "length_penalty": 1.0}  # the comparison systems' own, so every row gets it
 
 BEST, GREEDY = "best", "structure-aware+beam=1"
-STAGES = [
-    ["flat", "two-level", "coarse-to-fine", "labelling", "structure-aware", GREEDY],
-    ["auto-encoder", "hierarchical"],
-    ["structure-aware+no-positions", "hierarchical+positions"],
-    [BEST, "table-nlm"],
-    ["structure-aware+copying", f"{BEST}+copying"],
-    ["seq2seq", "seq2seq-field", "seq2seq-field-pos", "field-gating"],
-    ["hierarchical+copying"],
-    ["seq2seq+shuffled", "structure-aware+shuffled"],
-    ["kn", "template-kn", "nlm"],
-    ["order-planning"],
+ROWS = [
+    *("kn", "template-kn", "nlm", "table-nlm", "order-planning"),
+    *("seq2seq", "seq2seq-field", "seq2seq-field-pos", "field-gating", "structure-aware", GREEDY),
+    *("seq2seq+shuffled", "structure-aware+shuffled"),
+    *("flat", "two-level", "coarse-to-fine", "labelling", "auto-encoder", "hierarchical"),
+    *("structure-aware+no-positions", "hierarchical+positions", BEST),
+    *("structure-aware+copying", "hierarchical+copying", f"{BEST}+copying"),
 ]
-# What `best` is chosen from. Each is tried once, with the values that the search gave its preset.
+# What `best` is chosen from, by one run each.
 COMBINATIONS = [
     "structure-aware+two-level",
     "structure-aware+two-level+labelling",
-    "structure-aware+autoencoder",
-    "structure-aware+multilabel",
-    "coarse-to-fine+positions",
+    "structure-aware+autoencoder+multilabel",
     "coarse-to-fine+gating+positions",
-    "coarse-to-fine+gating+positions+labelling",
 ]
+# Under --one-search, the row whose search serves a preset.
+FULL_MODELS = {
+    **dict.fromkeys(("seq2seq", "seq2seq-field", "seq2seq-field-pos", "field-gating"), "structure-aware"),
+    **dict.fromkeys(("flat", "two-level", "coarse-to-fine", "labelling", "auto-encoder"), "hierarchical"),
+}
 
 # Each is said to be positive: the rows on the left, less those on the right.
 CLAIMS = {
@@ -81,85 +80,105 @@ CLAIMS = {
 }
 
 
+class Undecided(Exception):
+    """A choice waits for runs that have not been made."""
+
+
 class Trial:
     """The rows on one corpus."""
 
-    def __init__(self, work: Reproduction) -> None:
-        self.work = work
+    def __init__(self, work: Reproduction, one_search: bool = False) -> None:
+        self.searched_for = FULL_MODELS if one_search else {}
         self.runs = work.runs
+        self.grid = work.grid
         self.name = work.corpora.folder.name
         references = references_of(work.corpora.test).texts
         self.bleu = Bleu(references, "13a")
-        draws = np.random.default_rng(0).multinomial(
-            len(references), np.full(len(references), 1 / len(references)), RESAMPLES
-        )
-        self.counts = np.vstack([np.ones(len(references), int), draws])
-        self.row = functools.cache(self._row)
+        tables = len(references)
+        draws = np.random.default_rng(0).multinomial(tables, np.full(tables, 1 / tables), RESAMPLES)
+        self.counts = np.vstack([np.ones(tables, int), draws])
+        self.chosen: dict[str, Row] = {}
         self.scores = functools.cache(self._scores)
 
-    def combinations(self) -> list[Row]:
-        return [row_named(name).with_values(self.row(name.partition("+")[0]).varied) for name in COMBINATIONS]
+    def row(self, name: str, trains: bool = False) -> Row:
+        """With the values that its preset's search chose. Raises `Undecided` for a run that it may not start."""
+        if name not in self.chosen:
+            self.chosen[name] = self._choose(name, trains)
+        return self.chosen[name]
 
-    def _untuned(self, name: str) -> Row:
-        if name.startswith(BEST):
-            tried = self.combinations()
-            name = name.replace(BEST, COMBINATIONS[tried.index(best_of(self.runs, tried))], 1)
-        return row_named(name)
-
-    def _row(self, name: str) -> Row:
+    def _choose(self, name: str, trains: bool) -> Row:
+        preset, *variations = name.split("+")
         if name == GREEDY:
-            return self.row("structure-aware").with_values({"beam": 1})
-        return self.work.tuned(self._untuned(name))
+            return self.row(preset, trains).with_values({"beam": 1})
+        if preset == BEST:
+            tried = [self.row(each, trains) for each in COMBINATIONS]
+            winner = COMBINATIONS[tried.index(self._best(tried, trains))]
+            return self.row("+".join([winner, *variations]), trains)
+        if (searched := self.searched_for.get(preset, preset)) != name:
+            return row_named(name).with_values(self.row(searched, trains).varied)
+        return self._search(row_named(name), trains)
 
-    def is_complete(self, name: str) -> bool:
-        """Without starting a run."""
+    def _search(self, row: Row, trains: bool) -> Row:
+        """One setting after another, from their first values, which takes fewer runs than the whole grid."""
+        if row.only_counts:
+            return row
+        best = {setting: values[0] for setting, values in self.grid.items()}
+        for setting, values in self.grid.items():
+            best = self._best([row.with_values(best | {setting: value}) for value in values], trains).varied
+        return row.with_values(best)
 
-        def validated(rows: list[Row]) -> bool:
-            return len(rows) == 1 or all(self.runs.is_done(row, 0, "valid") for row in rows)
-
-        if name.startswith(BEST) and not (all(map(self.is_complete, STAGES[0])) and validated(self.combinations())):
-            return False
-        searched = candidates(self._untuned("structure-aware" if name == GREEDY else name), self.work.grid)
-        return validated(searched) and all(self.runs.is_done(self.row(name), run, "test") for run in range(SEEDS))
+    def _best(self, rows: list[Row], trains: bool) -> Row:
+        if not (trains or len(rows) == 1 or all(self.runs.is_done(row, 0, "valid") for row in rows)):
+            raise Undecided
+        return best_of(self.runs, rows)
 
     def _scores(self, name: str) -> np.ndarray:
-        """`[seeds, 1 + resamples]`, of which the first column has each table once."""
-        texts = (self.runs.system(self.row(name), run, "test").texts or [] for run in range(SEEDS))
+        """`[finished seeds, 1 + resamples]`, of which the first column has each table once."""
+        try:
+            row = self.row(name)
+        except Undecided:
+            return np.empty((0, len(self.counts)))
+        finished = itertools.takewhile(lambda run: self.runs.is_done(row, run, "test"), range(SEEDS))
+        texts = (self.runs.system(row, run, "test").texts or [] for run in finished)
         return np.array([list(map(self.bleu.from_totals, self.counts @ self.bleu.statistics(own))) for own in texts])
 
     def summary(self, name: str) -> str:
-        if not self.is_complete(name):
+        scores = self.scores(name)
+        if not len(scores):
             return "not run"
-        seeds = self.scores(name)[:, 0]
-        return f"{seeds.mean():.1f} ± {seeds.std(ddof=1):.1f}"
+        spread = f" ± {scores[:, 0].std(ddof=1):.1f}" if len(scores) > 1 else ""
+        return f"{scores[:, 0].mean():.1f}{spread}{seeds_if_few(len(scores))}"
 
     def verdict(self, formula: str) -> str:
-        more, less = map(str.split, formula.split(" - "))
-        if not all(map(self.is_complete, more + less)):
+        more, less = ([self.scores(name) for name in side.split()] for side in formula.split(" - "))
+        seeds = min(map(len, more + less))
+        if seeds < 2:
             return "not run"
-        gain, margin = paired_test(sum(map(self.scores, more)) - sum(map(self.scores, less)))
-        return (
-            f"{gain:+.1f} ± {margin:.1f}, {'within noise' if abs(gain) <= margin else 'holds' if gain > 0 else 'fails'}"
-        )
+        gain, margin = paired_test(sum(row[:seeds] for row in more) - sum(row[:seeds] for row in less))
+        verdict = "within noise" if abs(gain) <= margin else "holds" if gain > 0 else "fails"
+        return f"{gain:+.1f} ± {margin:.1f}{seeds_if_few(seeds)}, {verdict}"
+
+
+def seeds_if_few(seeds: int) -> str:
+    return f" ({seeds})" if seeds < SEEDS else ""
 
 
 def paired_test(gains: np.ndarray) -> tuple[float, float]:
     """From `[seeds, 1 + resamples]` to the mean gain and its margin."""
     of_seeds = gains[:, 0].var(ddof=1) / len(gains)
     of_tables = gains[:, 1:].mean(0).var()
-    return gains[:, 0].mean(), math.sqrt(STUDENT**2 * of_seeds + NORMAL**2 * of_tables)
+    return gains[:, 0].mean(), math.sqrt(STUDENT[len(gains)] ** 2 * of_seeds + NORMAL**2 * of_tables)
 
 
 def report(trials: list[Trial]) -> str:
     published = {row.name: row.published for number in ("1.3", "1.4", "2.2") for row in TABLES[number].rows}
-    names = [name for stage in STAGES for name in stage]
     rows = [["Row", *(trial.name for trial in trials), "Published"]]
-    for name in names:
+    for name in ROWS:
         figure = published.get(name, {}).get("bleu_tokens")
         rows.append([f"`{name}`", *(trial.summary(name) for trial in trials), f"{figure:.2f}" if figure else ""])
     claims = [["Claim", *(trial.name for trial in trials)]]
     claims += [[claim, *(trial.verdict(formula) for trial in trials)] for claim, formula in CLAIMS.items()]
-    chosen = [f"{trial.name}: {trial.row(name).name}" for trial in trials for name in names if trial.is_complete(name)]
+    chosen = [f"{trial.name}: {name} is {row.name}" for trial in trials for name, row in trial.chosen.items()]
     return "\n".join([markdown(rows), markdown(claims), *chosen])
 
 
@@ -168,21 +187,22 @@ def main() -> None:
     parser.add_argument("config", type=Path)
     parser.add_argument("data", type=Path, nargs="+")
     parser.add_argument("--search", type=Path)
+    parser.add_argument("--one-search", action="store_true", help="for each paper, on its full model")
     parser.add_argument("--out", type=Path, default=Path("runs/claims"))
-    parser.add_argument("--precision", default="auto")
-    parser.add_argument("--no-runs", action="store_true", help="only print what is complete")
+    parser.add_argument("--rows", nargs="+", default=ROWS, choices=ROWS, metavar="ROW", help="the only ones to train")
+    parser.add_argument("--seeds", type=int, default=SEEDS, choices=range(SEEDS + 1), help="0 only prints")
+    parser.add_argument("--threads", type=int)
     options = parser.parse_args()
-    hardware = Hardware(precision=options.precision)
+    hardware = Hardware(threads=options.threads)
     take_over_torch(hardware)
     settings = settings_for_every_row(options.config) | SEARCH
     grid = read_grid(options.search)
     trials = [
-        Trial(Reproduction(data, options.out / data.name, settings, Placement(hardware), grid=grid))
+        Trial(Reproduction(data, options.out / data.name, settings, Placement(hardware), grid=grid), options.one_search)
         for data in options.data
     ]
-    for stage in [] if options.no_runs else STAGES:
-        for run, trial, name in itertools.product(range(SEEDS), trials, stage):
-            trial.runs.system(trial.row(name), run, "test")
+    for run, name, trial in itertools.product(range(options.seeds), options.rows, trials):
+        trial.runs.system(trial.row(name, trains=True), run, "test")
     print(report(trials))
 
 
