@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from t2t.data.columns import Schema
@@ -14,6 +14,7 @@ from t2t.formats.reading import Source
 from t2t.inference.engine import Engine
 from t2t.phrasebook.book import Phrasebook
 from t2t.phrasebook.checking.checker import Checker, Finding
+from t2t.phrasebook.checking.support import UPHELD
 from t2t.phrasebook.learning.identification import identify_language
 from t2t.phrasebook.learning.proposals import proposed_slots
 from t2t.phrasebook.values import Row
@@ -21,11 +22,7 @@ from t2t.phrasebook.writing.grammar import Grammar
 
 __all__ = ["Finding", "check", "opened"]
 
-SAMPLE = 1000  # old texts, which show how the sheet quotes its columns
-
-# Of the described rows must have been derived again as they were written. The guards of more varied texts may only
-# follow a writer's habits, so one that fails is no evidence.
-UPHELD = 0.8
+SAMPLE = 1000  # texts, which show how the sheet quotes its columns
 
 _NOTHING = Finding()
 
@@ -48,18 +45,21 @@ def check(engine: Engine, source: Input, since: Input | None = None) -> Iterator
             "Name theirs with --text-column."
         )
     examples = list(source.examples)
+    texts = list(_texts(source, examples))
+    described = _sample(texts, examples)
     checker = functools.partial(
         Checker,
+        described=described,
         propose=functools.partial(proposed_slots, may_derive=True),
         is_html=source.layout.is_html,
         escapes_breaks=source.layout.escapes_breaks,
+        is_upheld=_is_upheld(engine),
     )
-    checker = functools.partial(checker, trusts_guards=_is_upheld(engine))
     if since is None:
         assert engine.grammar
         rows = list(map(_row, examples))
         alone = checker(engine.grammar, source.fields, rows=rows)
-        for text, index in _texts(source, examples):
+        for text, index in texts:
             yield _NOTHING if index is None else alone.check(text, rows[index])
         return
 
@@ -67,18 +67,14 @@ def check(engine: Engine, source: Input, since: Input | None = None) -> Iterator
     subject = engine.grammar.book.subject if engine.grammar else ""
     pairs = paired(identities(source, examples, subject), identities(since, olds, subject))
     # An export without its texts had those that the sheet still has.
-    known = (
-        _texts(since, olds)
-        if since.text_column
-        else ((text, None if at is None else pairs[at]) for text, at in _texts(source, examples))
-    )
-    described = [(text, index) for text, index in known if index is not None]
-    sample = [(_row(olds[index]), text) for text, index in described[:: len(described) // SAMPLE + 1]]
+    inherited = ((text, None if at is None else pairs[at]) for text, at in texts)
+    sample = _sample(_texts(since, olds) if since.text_column else inherited, olds)
     grammar = engine.grammar or Grammar(
         Phrasebook(identify_language([row for row, _ in sample], [text for _, text in sample]))
     )
-    against = checker(grammar, [name for name in source.fields if name in since.fields], old=sample)
-    for text, index in _texts(source, examples):
+    fields = [name for name in source.fields if name in since.fields]
+    against = checker(grammar, fields, rows=[row for row, _ in described], old=sample)
+    for text, index in texts:
         if index is None:
             yield _NOTHING
         elif (pair := pairs[index]) is None:
@@ -95,6 +91,11 @@ def _is_upheld(engine: Engine) -> bool:
     if not verdicts:
         return not (engine.grammar and any(line.seen for line in engine.grammar.book.lines()))
     return verdicts["same"] + verdicts["paraphrase"] >= UPHELD * verdicts.total()
+
+
+def _sample(texts: Iterable[tuple[str, int | None]], examples: Sequence[Example]) -> list[tuple[Row, str]]:
+    described = [(text, index) for text, index in texts if index is not None]
+    return [(_row(examples[index]), text) for text, index in described[:: len(described) // SAMPLE + 1]]
 
 
 def _row(example: Example) -> Row:

@@ -161,6 +161,38 @@ def test_a_guard_that_fails_is_evidence_only_where_the_texts_showed_otherwise():
     ]
 
 
+def test_words_that_every_text_has_are_not_replaced_by_one_rows_cell():
+    def cells(draw):
+        return {"brand": draw.choice(["Arvo", "Lumi", "Sefa"]), "price": str(draw.randint(10, 99))}
+
+    style = "The {name} costs ${price}. Ask {brand} about it."
+    model, old = by_counts(described(cells, style)), described(lambda draw: cells(draw) | {"brand": "Arvo"}, style)
+    for since in None, old:
+        finding = model.check([old[0] | {"brand": "Lumi"}, *old[1:]], since=since)[0]
+        assert (finding.stale, finding.fixed) == (["brand"], None)
+    renamed = model.check([row | {"brand": "Lumi"} for row in old], since=old)
+    assert [each.fixed for each in renamed] == [row["text"].replace("Arvo", "Lumi") for row in old]
+
+
+def reports(count):
+    """Where the outlook is rain or fog, the sky is in no column. So replay cannot uphold their phrasebook."""
+
+    def cells(draw):
+        sky, outlook = draw.choice(["Sunny", "Cloudy", "Clear"]), draw.choice(["", "", "", "Rain", "Fog"])
+        opening = outlook and {"Rain": "Expect showers. ", "Fog": "Expect mist. "}[outlook]
+        return {"outlook": outlook or sky, "high": str(draw.randint(5, 35)), "_start": opening + sky}
+
+    return described(cells, "{_start} in {name}. The high is {high} degrees.", count)
+
+
+def test_a_line_that_many_texts_contradict_is_no_evidence_and_the_others_still_are():
+    rows = reports(120)
+    model = by_counts(rows[:60])
+    assert not any(each.stale for each in model.check(rows))
+    findings = model.check([rows[0] | {"high": "39"}, *rows[1:]])
+    assert [each.fixed for each in findings if each.stale] == [rows[0]["text"].replace(rows[0]["high"], "39")]
+
+
 def test_the_command_lists_stale_rows_and_prints_each_change(t2t, folder, tmp_path):
     rows = [BAG | change | {"text": BAG_TEXT} for change in ({}, {"price": "95"}, {"price": ""})]
     rows[0]["text"] += "\nA classic."  # a cell's own lines are no rows

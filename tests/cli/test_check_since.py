@@ -66,7 +66,7 @@ def check(folder):
     [
         ({"price": "1450.00"}, "Yours for only $1,299!", "Yours for only $1,450!"),
         ({"price": "980.50"}, "Yours for only $1,299!", "Yours for only $980.50!"),
-        ({"price": "2100.50"}, "Now $1299.00. Only $1299.00!", "Now $2100.50. Only $2100.50!"),
+        ({"price": "2100.50"}, "Only $1299.00! Yes, only $1299.00.", "Only $2100.50! Yes, only $2100.50."),
         ({"grams": "3100"}, "A mere 2.5 kg to lift.", "A mere 3.1 kg to lift."),
         ({"wood": "Pine"}, "What an oak top!", "What a pine top!"),
         ({"wood": "Elm"}, "Oak lasts.", "Elm lasts."),
@@ -86,6 +86,7 @@ def test_the_old_value_is_replaced_in_the_form_that_the_text_has(check, cells, t
     [
         pytest.param({"drawers": "5"}, "Ready in 3 weeks.", id="a number among unknown words"),
         pytest.param({"drawers": "5"}, "With 3 drawers. All 3 lock.", id="and a second time"),
+        pytest.param({"price": "99"}, "Only $1,299. Free shipping over $1,299.", id="one quote is not sure"),
         pytest.param({"drawers": "5"}, "With three drawers.", id="in words"),
         pytest.param({"drawers": "1"}, "With 3 drawers.", id="its noun would have to change"),
         pytest.param({"stock": "9"}, "Lovely. Shipping costs $5.", id="a column that no text quotes"),
@@ -112,6 +113,16 @@ def test_a_number_that_two_cells_had_is_told_by_the_words_beside_it(check):
 
 def test_words_that_many_texts_have_are_no_quote(check):
     assert check("Only $5. Shipping costs $5.", {"price": "5"}, price="8").fixed == "Only $8. Shipping costs $5."
+
+
+def test_a_part_of_a_cell_that_an_unchanged_cell_has_too_is_listed(folder):
+    old = [
+        row | {"name": f"D{row['grams']}-{at}", "stock": f"bay {row['grams']}", "text": f"The size {row['grams']} top."}
+        for at, row in enumerate(desks(30))
+    ]
+    old = [row | {"grams": "1"} for row in old]
+    finding = api.load(folder).check([old[0] | {"stock": "bay 77"}, *old[1:]], since=old)[0]
+    assert (finding.stale, finding.fixed) == (["stock"], None)
 
 
 def test_a_part_of_an_unchanged_name_stays(check):

@@ -9,6 +9,7 @@ from t2t.phrasebook.checking.mending import Mender
 from t2t.phrasebook.checking.parser import Parser
 from t2t.phrasebook.checking.quotes import Mention, QuoteChecker
 from t2t.phrasebook.checking.reading import Reader, Reading, quotes_in
+from t2t.phrasebook.checking.support import Support
 from t2t.phrasebook.checking.text import Change, Edit, Text, Unsure
 from t2t.phrasebook.values import Row, text_of, value_of
 from t2t.phrasebook.writing.grammar import Grammar
@@ -32,29 +33,38 @@ class Checker:
         fields: Collection[str],
         propose: Proposer,
         rows: Sequence[Row] = (),
+        described: Sequence[tuple[Row, str]] = (),
         old: Sequence[tuple[Row, str]] = (),
         is_html: bool = False,
         escapes_breaks: bool = False,
-        trusts_guards: bool = True,
+        is_upheld: bool = True,
     ) -> None:
-        """`fields` and `rows` are the sheet's, and `old` some rows of an earlier export with their texts."""
+        """`fields` and `rows` are the sheet's, `described` some of its rows with their texts, and `old` some of an
+        earlier export. `is_upheld` is whether replay upheld the phrasebook.
+        """
         self.grammar = grammar
         self.fields = fields
+        self.described = described
         self.old = old
+        self.is_upheld = is_upheld
         self.propose = propose
         self.text = functools.partial(Text, language=grammar.language, is_html=is_html, escapes_breaks=escapes_breaks)
         parser = Parser(grammar)
-        self.reader = Reader(parser, rows, fields, trusts_guards)
-        self.mender = Mender(parser, is_html, trusts_guards)
+        self.reader = Reader(parser, rows, fields, is_upheld)
+        self.mender = Mender(parser, is_html, is_upheld)
 
     @functools.cached_property
     def habits(self) -> Habits:
         slots = (slot for line in self.grammar.book.lines() for slot in line.slots)
         return Habits([(row, self.text(typed)) for row, typed in self.old], self.grammar.speller, self.propose, slots)
 
+    @functools.cached_property
+    def support(self) -> Support:
+        return Support(self.reader.read(self.text(typed), row) for row, typed in self.described)
+
     def check(self, typed: str, row: Row) -> Finding:
-        reading = self.reader.read(self.text(typed), row)
-        return self._finding(reading, reading.stale, lambda: self.mender.edits(reading), bool(reading.unread))
+        reading = self.reader.read(self.text(typed), row, None if self.is_upheld else self.support.upholds)
+        return self._finding(reading, reading.stale, lambda: self._mended(reading), bool(reading.unread))
 
     def check_since(self, typed: str, row: Row, old: Row) -> Finding:
         changed = [
@@ -66,7 +76,7 @@ class Checker:
             return Finding()
         reading = self.reader.read_since(self.text(typed), row, old, changed)
         if not reading.unread and set(reading.stale).issuperset(changed):
-            return self._finding(reading, reading.stale, lambda: self.mender.edits(reading))
+            return self._finding(reading, reading.stale, lambda: self._mended(reading))
         quoting = QuoteChecker(self.habits, reading.text, row, old)
         mentions = [each for each in quoting.mentions(changed) if not _is_settled(each, reading)]
         doubtful = [each for each in mentions if not quoting.is_explained(each)]
@@ -78,9 +88,15 @@ class Checker:
         def edits() -> list[Edit]:
             for name, _, span in listed:
                 raise Unsure(f"{reading.text.spelled(*span)!r} was {name}, but seems to be something else there")
-            return (self.mender.edits(reading) if reading.stale else []) + quoting.edits(doubtful)
+            return (self._mended(reading) if reading.stale else []) + quoting.edits(doubtful)
 
         return self._finding(reading, [*reading.stale, *(each.field for each in (*doubtful, *listed))], edits)
+
+    def _mended(self, reading: Reading) -> list[Edit]:
+        edits = self.mender.edits(reading)
+        if doubt := next(self.support.doubts(reading, self.is_upheld), ""):
+            raise Unsure(doubt)
+        return edits
 
     def _finding(
         self, reading: Reading, stale: list[str], edits: Callable[[], list[Edit]], unchecked: bool = False

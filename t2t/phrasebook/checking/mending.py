@@ -15,11 +15,11 @@ from t2t.phrasebook.writing.realisation import Realiser, parting
 
 
 class Mender:
-    def __init__(self, parser: Parser, is_html: bool, trusts_guards: bool) -> None:
+    def __init__(self, parser: Parser, is_html: bool, is_upheld: bool) -> None:
         self.parser = parser
         self.grammar = parser.grammar
         self.book = parser.grammar.book
-        self.trusts_guards = trusts_guards
+        self.is_upheld = is_upheld
         self.realiser = Realiser(parser.grammar, is_html)
         self.repairer = Repairer(parser)
         self._form = functools.lru_cache(1 << 12)(lambda sentence: self.realiser.form_of(self._pieces(sentence)))
@@ -73,11 +73,11 @@ class Mender:
         misquoted = [quote.slot.field for quote in reading.misquoted if sentence.start <= quote.start < sentence.stop]
         if usable.issuperset(rules := sentence.rules):
             return outline(sentence) if misquoted else sentence
+        if not self.is_upheld:
+            raise Unsure("the texts are too varied to be sure which other words must change")
         said = self.parser.said(rules)
         gone = {x for x in said if judge.is_passed_over(x) and not set(reading.stale).isdisjoint(judge.fields_of(x))}
         blank = [name for name in misquoted if name not in judge.row]
-        if gone and not self.trusts_guards:
-            raise Unsure("the texts are too varied to be sure which words must go")
         if gone and gone == said and not (blank or self.parser.is_opening(sentence)):
             return None
         found = self.repairer.sentence(outline(sentence), usable, said - gone, frozenset(reading.lacking))

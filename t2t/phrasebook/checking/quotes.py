@@ -132,10 +132,12 @@ class QuoteChecker:
         for name in self.row.keys() - {mention.slot.field, *mention.slot.others}:
             cell = habits.value(Slot(name), self.row)
             plain = tuple(form for form in cell if form[0].isalnum())
+            has_part = mention.slot.is_part and contains(plain, words) and self.row[name] == self.old.get(name)
+            has_phrase = " " in text_of(self.row[name]) and any(contains(plain, each) for each in longer)  # no address
             if mention.span in text.find(cell):
                 if not has_context or habits.is_quoted_there(Slot(name), text, mention.span):
                     return name
-            elif any(contains(plain, each) for each in longer) and " " in text_of(self.row[name]):  # and so no address
+            elif has_part or has_phrase:
                 return name
         return None
 

@@ -1,7 +1,7 @@
 """The sentences of a text that parse as the phrasebook's lines, and the fields on which they are stale."""
 
 import functools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from t2t.phrasebook.checking.columns import Column
@@ -35,11 +35,11 @@ def quotes_in(sentences: Sequence[Phrase]) -> list[Quote]:
 
 
 class Reader:
-    def __init__(self, parser: Parser, rows: Sequence[Row], fields: Collection[str], trusts_guards: bool) -> None:
+    def __init__(self, parser: Parser, rows: Sequence[Row], fields: Collection[str], is_upheld: bool) -> None:
         """`rows` are the sheet's, and `fields` its columns. Nothing is concluded from a column that it lacks."""
         self.parser = parser
         self.fields = set(fields)
-        self.trusts_guards = trusts_guards
+        self.is_upheld = is_upheld
         self.planner = Planner(parser.grammar)
         self.column = functools.cache(functools.partial(Column, rows=rows, parser=parser))
 
@@ -47,8 +47,8 @@ class Reader:
         cells, plan = self.planner(row.items())  # type: ignore[arg-type]
         return cells, Judge(self.parser, row, plan)
 
-    def read(self, text: Text, row: Row) -> Reading:
-        """By its row alone."""
+    def read(self, text: Text, row: Row, upholds: Callable[[Phrase, Judge], bool] | None = None) -> Reading:
+        """By its row alone. A sentence that differs from the row stays unread if `upholds` refuses it."""
         cells, judge = self._planned(row)
 
         @functools.cache
@@ -58,6 +58,7 @@ class Reader:
         sentences = self.parser.parse(text.forms, row, judge.plan)
         sentences = sentences or self.parser.parse(text.forms, row, judge.plan, text.breaks(), others)
         sentences = [each for each in sentences if not each.cost or self._is_credible(each, sentences, text, row)]
+        sentences = [each for each in sentences if not (each.cost and upholds) or upholds(each, judge)]
         misquoted = [
             x for x in quotes_in(sentences) if x.cost and self.fields.issuperset([x.slot.field, *x.slot.others])
         ]
@@ -98,18 +99,23 @@ class Reader:
                 yield f"it gives {quote.slot.field} twice, and once rightly"
             if any(a <= at < b for at, _ in text.find(text.forms[quote.start : quote.stop]) for a, b in reading.unread):
                 yield f"it has {words!r} in another sentence too"
+            if any(a <= at < b for at, _ in text.find(own) for a, b in reading.unread):
+                yield f"another sentence has {quote.slot.field} rightly"
 
     def read_since(self, text: Text, row: Row, old: Row, changed: Collection[str]) -> Reading:
         """By the row that it was written for."""
         (cells, judge), (_, before) = self._planned(row), self._planned(old)
         sentences = self.parser.parse(text.forms, old, before.plan)
         sentences = sentences or self.parser.parse(text.forms, old, before.plan, text.breaks())
-        misquoted, stale = [], []
-        for quote in quotes_in(sentences):
-            own = [name for name in self.parser.named[quote.slot] if name in changed]
-            if own and self.parser.value(quote.slot, row) != text.forms[quote.start : quote.stop]:
-                misquoted.append(quote)
-                stale += own
+        misquoted = [
+            quote
+            for quote in quotes_in(sentences)
+            if any(name in changed for name in self.parser.named[quote.slot])
+            and self.parser.value(quote.slot, row) != text.forms[quote.start : quote.stop]
+        ]
+        if not self.is_upheld:  # its slots may be chance, so those sentences are left to be judged as any prose is
+            sentences, misquoted = [x for x in sentences if set(misquoted).isdisjoint(quotes_in([x]))], []
+        stale = [name for quote in misquoted for name in self.parser.named[quote.slot] if name in changed]
         reading = Reading(text, cells, judge, sentences, misquoted, stale)
         if judge.plan == before.plan:
             return reading
@@ -119,7 +125,7 @@ class Reader:
         stale, judge, doubt = list(reading.stale), reading.judge, ""
         for rule in (rule for sentence in reading.sentences for rule in sentence.rules if rule not in judge.suiting):
             line = judge.line(rule)
-            is_trusted = self.trusts_guards or not line.seen
+            is_trusted = self.is_upheld or not line.seen
             for fields, is_false in judge.failures(rule):
                 own = [name for name in fields if name in suspects and (is_trusted or name in line.stated)]
                 if is_false and own and self.fields.issuperset(fields) and set(stale).isdisjoint(fields):
@@ -129,7 +135,7 @@ class Reader:
 
     def _with_lacking(self, reading: Reading, excused: Collection[str], suspects: Collection[str]) -> Reading:
         """With what the phrasebook now requires, and the text does not say."""
-        if not (self.trusts_guards and any(map(self.parser.is_opening, reading.sentences))):
+        if not (self.is_upheld and any(map(self.parser.is_opening, reading.sentences))):
             return reading
         stale, judge, lacking = list(reading.stale), reading.judge, []
         said = self.parser.said(rule for sentence in reading.sentences for rule in sentence.rules)
