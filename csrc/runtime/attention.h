@@ -25,11 +25,10 @@ class Attention {
   public:
     virtual ~Attention() = default;
 
-    // All but the values, which are the decoder's to choose.
-    virtual Keys keys_of(int threads, const Encoding& encoding, const Tags& tags) const = 0;
-
-    // May trade the keys for ones that are quicker to read, and that `maps` cannot take.
-    virtual void narrow(int, const Tables&, Keys&) const {}
+    // `values` has a row for each token. Keys `for_search` may be ones that are quicker to read, and that `maps` cannot
+    // take.
+    virtual Keys keys_of(int threads, const Tables& tables, const Encoding& encoding, const Tags& tags, Matrix values,
+                         bool for_search) const = 0;
 
     // The context of each of the states, which `text` assigns to tables. Its weights are [states, steps].
     virtual Matrix attend(Sweep sweep, const Tables& tables, const Keys& keys, Ragged text, const Matrix& states,
@@ -57,22 +56,22 @@ class ProductAttention : public Attention {
             field_key = weights.take_packed("attention.field_key", size, model.tag_size());
     }
 
-    Keys keys_of(int threads, const Encoding& encoding, const Tags& tags) const override {
-        Matrix words = linear_tanh({threads}, word_key, encoding.states);
-        if (!field_key) return {std::move(words)};
-        const Matrix fields = linear_tanh({threads}, *field_key, tags.distinct);
-        Matrix both(words.rows, 2 * size);
-        parallel_for(threads, words.rows, [&](int64_t token, Worker) {
-            std::copy_n(fields[tags.places[token]], size, std::copy_n(words[token], size, both[token]));
-        });
-        return {std::move(both)};
-    }
-
-    void narrow(int threads, const Tables& tables, Keys& keys) const override {
+    Keys keys_of(int threads, const Tables& tables, const Encoding& encoding, const Tags& tags, Matrix values,
+                 bool for_search) const override {
         constexpr int64_t NARROWEST = 256;  // a smaller model's keys stay in the cache as they are
-        if (!query.is_int8() || size < NARROWEST) return;
-        keys.word_bytes.emplace(threads, std::exchange(keys.words, {}), tables.tokens);
-        keys.value_bytes.emplace(threads, std::exchange(keys.values, {}), tables.tokens);
+        const int64_t tokens = encoding.states.rows;
+        Keys keys;
+        if (for_search && query.is_int8() && size >= NARROWEST) {
+            const ByteMatrix& bytes = keys.word_bytes.emplace(tokens, query.outputs, tables.count());
+            write_keys(threads, encoding, tags, [&](int64_t at, Vec x, int64_t count) { bytes.set(at, x, count); });
+            keys.value_bytes.emplace(threads, values, tables.tokens);
+        } else {
+            float* floats = (keys.words = Matrix(tokens, query.outputs)).data;
+            write_keys(threads, encoding, tags,
+                       [&](int64_t at, Vec x, int64_t count) { store(floats + at, x, count); });
+            keys.values = std::move(values);
+        }
+        return keys;
     }
 
     Matrix attend(Sweep sweep, const Tables& tables, const Keys& keys, Ragged text, const Matrix& states,
@@ -113,6 +112,25 @@ class ProductAttention : public Attention {
     }
 
   private:
+    // Calls write(offset, vector, count) for all of [tokens, word key and field key].
+    template <class Write>
+    void write_keys(int threads, const Encoding& encoding, const Tags& tags, Write write) const {
+        const auto state_of = [&](int64_t token) { return encoding.states[token]; };
+        packed_product(threads, word_key, encoding.states.rows, state_of, false,
+                       [&](Worker, int64_t token, int64_t panel, PanelRow& sums) {
+                           for (int64_t v = 0, unit = panel * PANEL; v < 4 && unit < size; ++v, unit += LANES)
+                               write(token * query.outputs + unit, squashed(word_key, sums[v]), size - unit);
+                       });
+        if (!field_key) return;
+        const Matrix fields = linear_tanh({threads}, *field_key, tags.distinct);
+        in_shares(threads, [&](Worker worker) {
+            for (Span mine = worker.share(encoding.states.rows); mine.size(); ++mine.begin)
+                for (int64_t unit = 0; unit < size; unit += LANES)
+                    write(mine.begin * query.outputs + size + unit,
+                          load(fields[tags.places[mine.begin]] + unit, size - unit), size - unit);
+        });
+    }
+
     static PackedLayer pack_queries(Weights& weights, const Architecture& model) {
         const int64_t size = model.hidden_size;
         std::vector<Dense> parts{weights.take_dense("attention.word_query", size, size)};
@@ -155,8 +173,9 @@ class AdditiveAttention : public Attention {
             record.emplace(weights, "attention.record", model.hidden_size);
     }
 
-    Keys keys_of(int threads, const Encoding& encoding, const Tags&) const override {
-        Keys keys{linear({threads}, word.key, encoding.states)};
+    Keys keys_of(int threads, const Tables&, const Encoding& encoding, const Tags&, Matrix values,
+                 bool) const override {
+        Keys keys{linear({threads}, word.key, encoding.states), {}, std::move(values)};
         if (record) keys.records = linear({threads}, record->key, encoding.record_states);
         return keys;
     }

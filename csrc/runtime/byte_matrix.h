@@ -10,9 +10,16 @@ namespace t2t {
 // Each table has a scale of its own, so that its neighbours make no difference.
 class ByteMatrix {
   public:
+    // For numbers from -1 to 1, which are then `set`.
+    ByteMatrix(int64_t rows, int64_t width, int64_t tables)
+        : width(width), bytes(rows * width + LANES), steps(tables, 1.f / 127) {
+        std::fill_n(bytes + rows * width, LANES, 0);
+    }
+
+    void set(int64_t at, Vec x, int64_t count) const { store_rounded(bytes + at, x * 127.f, count); }
+
     ByteMatrix(int threads, const Matrix& matrix, const Layout& tables)
-        : width(matrix.width), bytes(matrix.rows * width + LANES), steps(tables.rows()) {
-        std::fill_n(bytes + matrix.rows * width, LANES, 0);
+        : ByteMatrix(matrix.rows, matrix.width, tables.rows()) {
         parallel_for(threads, tables.rows(), [&](int64_t table, Worker) {
             const Span own{tables.span(table).begin * width, tables.span(table).end * width};
             steps[table] = step_for(matrix.data + own.begin, own.size(), 127);

@@ -39,16 +39,16 @@ struct DecoderWeights {
 // For one batch of tables. All of a table's hypotheses share its keys.
 class Decoder {
   public:
-    Decoder(int threads, const DecoderWeights& weights, const Tables& tables, const Tags& tags, Encoding encoding)
-        : sweep{threads}, weights(weights), tables(tables), keys(weights.attention->keys_of(threads, encoding, tags)) {
+    Decoder(int threads, const DecoderWeights& weights, const Tables& tables, const Tags& tags, Encoding encoding,
+            bool for_search)
+        : sweep{threads}, weights(weights), tables(tables) {
         // A context is a sum of states, so they can go through Wt once, and not at every step.
-        keys.values = linear(sweep, weights.mix_context, encoding.states);
+        Matrix values = linear(sweep, weights.mix_context, encoding.states);
+        keys = weights.attention->keys_of(threads, tables, encoding, tags, std::move(values), for_search);
         state = std::move(encoding.last);
         if (weights.copy_gate)
             copying.emplace(threads, *weights.copy_gate, *weights.from_tags, weights.output.exact, tables, tags);
     }
-
-    void narrow_keys() { weights.attention->narrow(sweep.threads, tables, keys); }
 
     void step(int64_t rows, int64_t beam, const Request& request, const Reply& reply) {
         const Ragged text{request.offsets, tables.count(), beam, rows};

@@ -1,4 +1,4 @@
-// Words, and the tags that say where a word stands in its table. As in t2t/model/embeddings.py.
+// The tags that say where a word stands in its table. As in t2t/model/embeddings.py.
 #pragma once
 
 #include <string_view>
@@ -74,61 +74,6 @@ class TagEmbedding {
 
     const int64_t field_size, position_size;
     const float *fields, *names = nullptr, *from_start = nullptr, *from_end = nullptr;
-};
-
-// Each token's share of an LSTM's gates, wherever it lies.
-struct GateRows {
-    std::vector<const float*> rows;
-    Matrix computed;  // which some of them point into
-
-    GateRows() = default;
-
-    explicit GateRows(Matrix all) : rows(all.rows), computed(std::move(all)) {
-        for (int64_t row = 0; row < computed.rows; ++row) rows[row] = computed[row];
-    }
-
-    GateRows(Matrix distinct, const Ids& places) : computed(std::move(distinct)) {
-        for (int64_t place : places) rows.push_back(computed[place]);
-    }
-
-    const float* operator[](int64_t token) const { return rows.empty() ? nullptr : rows[token]; }
-};
-
-// An LSTM's input product with each word. A vocabulary starts with its commonest words, and theirs are looked up.
-class WordGates {
-  public:
-    // `channel_at` gives the input layer, whose first `word_size` inputs are the word's.
-    WordGates(const Weights& weights, const Architecture& model, const float* embeddings, int64_t gates,
-              const std::function<Channel(int64_t)>& channel_at)
-        : embeddings(embeddings), layer(weights.pack(gates, model.word_size, channel_at)) {
-        constexpr int64_t MOST_STORED_FLOATS = 1 << 20;
-        const int64_t count = std::min(model.word_count, MOST_STORED_FLOATS / gates);
-        const Matrix common = Matrix::gathered(embeddings, model.word_size, count, [](int64_t word) { return word; });
-        stored = linear({1}, PackedLayer(gates, model.word_size, Precision::FLOAT32, channel_at), common);
-    }
-
-    GateRows operator()(Sweep sweep, const Ids& words) const {
-        Ids rare;
-        std::copy_if(words.begin(), words.end(), std::back_inserter(rare),
-                     [&](int64_t word) { return word >= stored.rows; });
-        std::sort(rare.begin(), rare.end());
-        rare.erase(std::unique(rare.begin(), rare.end()), rare.end());
-        const Matrix inputs =
-            Matrix::gathered(embeddings, layer.depth, rare.size(), [&](int64_t at) { return rare[at]; });
-        GateRows gates;
-        gates.computed = linear(sweep, layer, inputs);
-        gates.rows.reserve(words.size());
-        for (int64_t word : words) {
-            const int64_t place = std::lower_bound(rare.begin(), rare.end(), word) - rare.begin();
-            gates.rows.push_back(word < stored.rows ? stored[word] : gates.computed[place]);
-        }
-        return gates;
-    }
-
-  private:
-    const float* embeddings;
-    PackedLayer layer;
-    Matrix stored;
 };
 
 }  // namespace t2t

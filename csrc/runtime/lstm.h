@@ -7,6 +7,7 @@
 #include "../ops/cpu/field_gated_lstm.h"
 #include "../ops/cpu/packed_lstm.h"
 #include "embeddings.h"
+#include "word_gates.h"
 
 namespace t2t {
 
@@ -88,19 +89,34 @@ struct StepRow {
     const float* field_terms = nullptr;
     const float *hidden, *cell;
     float *new_hidden, *new_cell;
+
+    // The rows are too many, and too far apart, for the processor's own prefetcher.
+    // GCC drops a call of a function that only prefetches, so this one must be inlined.
+    __attribute__((always_inline)) void fetch(int64_t panel) const {
+        for (const float* share : {gates, tag_gates})
+            for (int line = 0; share && line < PANEL; line += LINE_FLOATS)
+                __builtin_prefetch(share + panel * PANEL + line);
+        const int64_t last = (panel + 1) * LANES - 1;  // its line may be the one after the first unit's
+        if (field_terms) __builtin_prefetch(field_terms + last);
+        __builtin_prefetch(cell + last);
+        __builtin_prefetch(new_cell + last, 1);
+        __builtin_prefetch(new_hidden + last, 1);
+    }
 };
 
 template <Vec SIGMOID(Vec), Vec TANH(Vec)>
 void lstm_step(Sweep sweep, const PackedLayer& recurrent, const std::vector<StepRow>& rows) {
+    const int64_t count = rows.size(), ahead = std::min<int64_t>(count, TILE_ROWS);
     const auto update = [&](Worker, int64_t row, int64_t panel, PanelRow& sums) {
         const StepRow& at = rows[row];
         const Units units{panel * LANES, recurrent.depth};
-        for (const float* gates : {at.gates, at.tag_gates}) {
-            // The rows are too many for the processor's own prefetcher.
-            for (int line = 0; gates && line < PANEL; line += LINE_FLOATS)
-                __builtin_prefetch(gates + (sweep.backwards ? panel - 1 : panel + 1) * PANEL + line, 0, 2);
+        // What the next tile will need arrives during its product.
+        if (const int64_t next = row + ahead; next < count)
+            rows[next].fetch(panel);
+        else
+            rows[next - count].fetch(sweep.backwards ? panel - 1 : panel + 1);
+        for (const float* gates : {at.gates, at.tag_gates})
             for (int gate = 0; gates && gate < 4; ++gate) sums[gate] += load(gates + panel * PANEL + gate * LANES);
-        }
         const Gates<Vec> gates{SIGMOID(sums[0]), SIGMOID(sums[1]), TANH(sums[2]), SIGMOID(sums[3])};
         Vec cell = gates.forget * units.get(at.cell, 0) + gates.write * gates.candidate;
         if (at.field_terms) cell += load(at.field_terms + units.first);

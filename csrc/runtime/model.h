@@ -1,4 +1,4 @@
-// A whole model on packed weights. It never changes once it is built, so any number of threads may use it.
+// A whole model on packed weights. Any number of threads may use it.
 #pragma once
 
 #include "beam_search.h"
@@ -51,7 +51,7 @@ class Model {
     std::vector<HeatMaps> heat_maps(const Tables& table, const Ids& text) const {
         check(table);
         check_range(text, architecture.word_count + table.tokens.steps);
-        Decoder walker = start(1, table);
+        Decoder walker = start(1, table, /*for_search=*/false);
         const Exchange exchange(table, 1, architecture.word_count);
         std::vector<HeatMaps> maps;
         for (size_t step = 0; step < text.size(); ++step) {
@@ -112,15 +112,14 @@ class Model {
 
     Tags tags_of(const Tables& tables) const { return tag_embedding ? (*tag_embedding)(tables) : Tags(); }
 
-    Decoder start(int threads, const Tables& tables) const {
+    Decoder start(int threads, const Tables& tables, bool for_search) const {
         const Tags tags = tags_of(tables);
-        return Decoder(threads, decoder, tables, tags, encoder(threads, tables, tags));
+        return Decoder(threads, decoder, tables, tags, encoder(threads, tables, tags), for_search);
     }
 
     std::vector<Texts> search_together(int threads, const Tables& tables, const Rules& rules) const {
         const FlushToZero flush;
-        Decoder batch = start(threads, tables);
-        batch.narrow_keys();
+        Decoder batch = start(threads, tables, /*for_search=*/true);
         const Exchange exchange(tables, rules.beam, rules.words);
         return BeamSearch(rules, tables, exchange.request, exchange.reply).run([&](int64_t rows) {
             batch.step(rows, rules.beam, exchange.request, exchange.reply);

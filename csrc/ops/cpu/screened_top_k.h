@@ -70,41 +70,53 @@ class ScreenedLayer {
     const Dense exact;
 
   private:
-    // Adds to a panel's picks, and returns the mass of its other words.
-    Vec pick(PanelRow& x, float floor, int64_t panel, uint64_t& picked) const {
+    // Adds to a panel's picks, and returns the mass of its other words. No branch could foresee a pick, so it has none.
+    Vec pick(const PanelRow& x, float floor, int64_t panel, uint64_t& picked) const {
         uint64_t words = picked;
-        if (lanes_at_least(larger(larger(x[0], x[1]), larger(x[2], x[3])), floor)) {
-            for (int v = 0; v < 4; ++v) words |= uint64_t{lanes_at_least(x[v], floor)} << v * LANES;
-            picked = words;
-        }
-        for (; words; words &= words - 1) x[__builtin_ctzll(words) / LANES][__builtin_ctzll(words) % LANES] = -INFINITE;
         Vec rest{};
 #pragma GCC unroll 4
         for (int v = 0; v < 4; ++v) {
+            const uint32_t lanes = uint32_t(words >> v * LANES) | lanes_at_least(x[v], floor);
             const Vec preview = x[v] - load(&margins[panel * PANEL + v * LANES]) - floor;
-            rest += ceilings.is_int8() ? rough_exp(preview) : exp(preview);
+            rest += without_lanes(ceilings.is_int8() ? rough_exp(preview) : exp(preview), lanes);
+            words |= uint64_t{lanes} << v * LANES;
         }
+        picked = words;
         return rest;
     }
 
-    // A word's weights are seldom in the cache, so they are fetched while the word before it is scored.
+    // A word's weights are seldom in the cache. Several words at once keep more of their loads under way.
     void score_picks(const uint64_t* picks, int64_t stride, const float* hidden, const uint8_t* banned,
                      Summary& summary) const {
-        const auto score = [&](int64_t word, int64_t next) {
-            const float* ahead = exact.channel(next).weights;
-            for (int64_t k = 0; k < exact.depth; k += LINE_FLOATS) __builtin_prefetch(ahead + k, 0, 2);
-            const float logit = exact.output(hidden, word);
-            summary.add(logit);
-            if (logit >= summary.best.floor() && !(banned && has_bit(banned, word))) summary.best.offer({logit, word});
-        };
-        int64_t waiting = -1;
+        constexpr int TOGETHER = 4;
+        std::vector<int64_t> words;
         for (int64_t panel = 0, panels = ceilings.panel_count(); panel < panels; ++panel)
-            for (uint64_t words = picks[panel * stride]; words; words &= words - 1) {
-                const int64_t word = head.outputs + panel * PANEL + __builtin_ctzll(words);
-                if (waiting >= 0) score(waiting, word);
-                waiting = word;
+            for (uint64_t bits = picks[panel * stride]; bits; bits &= bits - 1)
+                words.push_back(head.outputs + panel * PANEL + __builtin_ctzll(bits));
+        const int64_t count = words.size();
+        const auto weights_of = [&](int64_t at) { return exact.channel(words[std::min(at, count - 1)]).weights; };
+        for (int64_t first = 0; first < count; first += TOGETHER) {
+            const float* rows[2 * TOGETHER];
+            for (int at = 0; at < 2 * TOGETHER; ++at) rows[at] = weights_of(first + at);
+            Vec sums[TOGETHER] = {};
+            const auto add = [&](int64_t k, int64_t lanes) __attribute__((always_inline)) {
+#pragma GCC unroll 4
+                for (int at = 0; at < TOGETHER; ++at) {
+                    __builtin_prefetch(rows[TOGETHER + at] + k, 0, 2);
+                    sums[at] += load(hidden + k, lanes) * load(rows[at] + k, lanes);
+                }
+            };
+            int64_t k = 0;
+            for (; k + LANES <= exact.depth; k += LANES) add(k, LANES);
+            if (k < exact.depth) add(k, exact.depth - k);
+            for (int at = 0; at < TOGETHER && first + at < count; ++at) {
+                const int64_t word = words[first + at];
+                const float logit = sum_of(sums[at]) + exact.bias[word];
+                summary.add(logit);
+                if (logit >= summary.best.floor() && !(banned && has_bit(banned, word)))
+                    summary.best.offer({logit, word});
             }
-        if (waiting >= 0) score(waiting, waiting);
+        }
     }
 
     PackedLayer head, projection;

@@ -115,6 +115,15 @@ inline uint32_t lanes_at_least(Vec x, float bound) {
 #endif
 }
 
+// With zero in each lane whose bit is set.
+inline Vec without_lanes(Vec x, uint32_t lanes) {
+#if defined(__AVX512F__)
+    return _mm512_maskz_mov_ps(~lanes, x);
+#else
+    return ((1 << lane_ids()) & int32_t(lanes)) ? Vec{} : x;
+#endif
+}
+
 inline Vec sqrt(Vec x) {
 #if defined(__AVX512F__)
     return _mm512_maskz_sqrt_ps(-1, x);
