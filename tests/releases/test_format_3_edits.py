@@ -17,6 +17,7 @@ import pytest
 
 import t2t as api
 from t2t.formats.tensors import read_tensors
+from tests.releases.folders import files_in
 from tests.tiny import read_csv
 
 HERE = Path(__file__).parent / "format-3"
@@ -34,10 +35,6 @@ def rows_of(name, kind):
 def default_texts(name):
     """By text column, which is None for the first."""
     return {call["text_column"]: call["texts"] for call in EXPECTED[name] if not call["options"]}
-
-
-def files_in(folder, pattern="*.*"):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob(pattern)}
 
 
 @pytest.mark.parametrize("backend", ["cpu", "reference"])
