@@ -12,8 +12,9 @@ from typing import NamedTuple
 from t2t.data.columns import Schema
 from t2t.data.sources import Input
 from t2t.errors import InputError
+from t2t.formats.delimited import inert
 from t2t.formats.files import UTF_8, digest_of, replacing
-from t2t.formats.filling import bare_bullets_of, fill_delimited, guarded, guarded_for_a_shop
+from t2t.formats.filling import bare_starts_of, begins_as, fill_delimited, guarded, guarded_for_a_shop
 from t2t.formats.sheet import Sheet
 from t2t.formats.workbook_filling import fill_workbook
 from t2t.inference.descriptions import Typed
@@ -107,9 +108,10 @@ def _cells(
     sheet, place = source.sheet, _place(tables, column)
     assert sheet
     index, shared = sheet.places.index(place), _shared_cells(source, sheet, place)
-    bullets = bare_bullets_of(row[index] for row in sheet.rows())
+    cells = ((line, row[index]) for line, row in sheet.numbered_rows if index < len(row))
+    bare = {line: cell for line, cell in cells if inert(cell) != cell}
     is_export = source.layout and source.layout.platform
-    guard = guarded_for_a_shop if is_export else functools.partial(guarded, bare_bullets=bullets)
+    guard = guarded_for_a_shop if is_export else functools.partial(guarded, bare_starts=bare_starts_of(bare.values()))
     for line, text in texts:
         if line in shared:
             log.warning("%s, row %d gets no text, since its cell is merged with another's. Unmerge it.", tables, line)
@@ -118,7 +120,7 @@ def _cells(
         is_typed = as_typed or line in typed
         text = source.layout.escaped(text) if source.layout and not is_typed else text
         # A mended text begins as its owner's did, unless the new value stands first.
-        yield line, place, text if sheet.part or (is_typed and text.startswith("'")) else guard(text)
+        yield line, place, text if sheet.part or (is_typed and begins_as(text, bare.get(line, ""))) else guard(text)
 
 
 def _shared_cells(source: Input, sheet: Sheet, place: int) -> set[int]:

@@ -13,13 +13,24 @@ from t2t.formats.delimited import inert, separator_of
 from t2t.formats.files import UTF_8, codec_name
 
 BULLETS = ("- ", "+ ")
+SIGNS = ("-0", "+0")  # with 0 for any digit
 
 _CALL = re.compile(r"^\s*=|\w\(|\|.*!", re.DOTALL)  # of a function, or of another program
 
 
-def guarded(text: str, bare_bullets: tuple[str, ...]) -> str:
-    """A shop would publish a formula guard, so a bullet gets none where the column's own texts have it bare."""
-    return text if text.startswith(bare_bullets) else inert(text)
+def _start_of(text: str) -> str:
+    return re.sub(r"\d", "0", text[:2])
+
+
+def guarded(text: str, bare_starts: tuple[str, ...]) -> str:
+    """A shop would publish a formula guard, so a bullet or a sign gets none where the column's own texts have none."""
+    start = _start_of(text)
+    return text if start in bare_starts and (start in BULLETS or not _CALL.search(text)) else inert(text)
+
+
+def begins_as(text: str, old: str) -> bool:
+    """Whether a changed text is no more of a formula than its cell was."""
+    return text.startswith("'") or (text[:1] == old[:1] and bool(_CALL.search(old) or not _CALL.search(text)))
 
 
 def guarded_for_a_shop(text: str) -> str:
@@ -27,8 +38,8 @@ def guarded_for_a_shop(text: str) -> str:
     return guarded(text, BULLETS) if _CALL.search(text) else text
 
 
-def bare_bullets_of(present: Iterable[str]) -> tuple[str, ...]:
-    return tuple({text[:2] for text in present}.intersection(BULLETS))
+def bare_starts_of(present: Iterable[str]) -> tuple[str, ...]:
+    return tuple({_start_of(text) for text in present if text.startswith(("-", "+"))}.intersection(BULLETS + SIGNS))
 
 
 def fill_delimited(source: Path, out: Path, encoding: str, texts: Iterable[tuple[int, int, str]]) -> None:

@@ -214,6 +214,17 @@ def test_the_command_lists_stale_rows_and_prints_each_change(t2t, folder, tmp_pa
     assert t2t("check", folder, write_csv(sheet, rows[:2])).out == ""
 
 
+@pytest.mark.parametrize("guard", ["", "'"])
+def test_a_mended_text_neither_gains_nor_loses_a_formula_guard(t2t, tmp_path, guard):
+    book = tmp_path / "phrasebook.toml"
+    book.write_text('[[parts]]\nlines = [{ text = "{Low} to {High} degrees(C) for the {Name}." }]')
+    row = {"Name": "Pell", "Low": "-5", "High": "40", "text": guard + "-5 to 30 degrees(C) for the Pell."}
+    old = write_csv(tmp_path / "old.csv", [row | {"High": "30"}])
+    t2t("check", book, write_csv(tmp_path / "in.csv", [row]), "--since", old, "--fix", "--out", tmp_path / "out.csv")
+    right = write_csv(tmp_path / "right.csv", [row | {"text": row["text"].replace("30", "40")}])
+    assert (tmp_path / "out.csv").read_bytes() == right.read_bytes()
+
+
 def test_a_model_without_a_phrasebook_checks_only_against_an_earlier_export(t2t, unplanned_model, tmp_path):
     old = write_csv(tmp_path / "old.csv", [{"name": "Ada", "Description": "Meet Ada."}])
     new = write_csv(tmp_path / "new.csv", [{"name": "Ida", "Description": "Meet Ada."}])

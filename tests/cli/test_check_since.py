@@ -125,6 +125,13 @@ def test_a_part_of_a_cell_that_an_unchanged_cell_has_too_is_listed(folder):
     assert (finding.stale, finding.fixed) == (["stock"], None)
 
 
+def test_a_code_that_an_unchanged_cell_has_is_not_cut(check):
+    finding = check("Solid oak, model OAK-12.", {"stock": "OAK-12-B"}, wood="Elm")
+    assert (finding.stale, finding.fixed) == (["wood"], None)
+    finding = check("The Pell R4-100 is here.", {"name": "Pell R4", "stock": "R4-100-B"}, name="Wren desk")
+    assert (finding.stale, finding.fixed) == (["name"], None)
+
+
 def test_a_part_of_an_unchanged_name_stays(check):
     text = "The Oak Hill desk has a top of oak."
     assert check(text, {"name": "Oak Hill desk"}, wood="Elm").fixed == "The Oak Hill desk has a top of elm."

@@ -8,7 +8,7 @@ import t2t as api
 from t2t.data.columns import Schema
 from t2t.data.sources import read_corpus
 from t2t.data.tokens import describe_table
-from t2t.formats.filling import bare_bullets_of, fill_delimited, guarded
+from t2t.formats.filling import bare_starts_of, fill_delimited, guarded
 from tests import shop
 from tests.tiny import read_csv, write_csv
 
@@ -120,8 +120,14 @@ def test_filling_keeps_every_other_byte(tmp_path, mark, codec, encoding):
 
 @pytest.mark.parametrize(("present", "guard"), [("- Oak", ""), ("'- Oak", "'"), ("Oak", "'")])
 def test_a_bullet_is_guarded_unless_the_columns_own_are_bare(present, guard):
-    bullets = bare_bullets_of([present, ""])
+    bullets = bare_starts_of([present, ""])
     assert [guarded(text, bullets) for text in ("- Elm", "-A1")] == [f"{guard}- Elm", "'-A1"]
+
+
+@pytest.mark.parametrize(("present", "guard"), [("-55°C to 90°C", ""), ("'-55°C to 90°C", "'"), ("- Oak", "'")])
+def test_a_sign_is_guarded_unless_the_columns_own_are_bare_and_it_calls_nothing(present, guard):
+    texts = [guarded(text, bare_starts_of([present])) for text in ("-40°C to 70°C", "-4+SUM(A1)")]
+    assert texts == [f"{guard}-40°C to 70°C", "'-4+SUM(A1)"]
 
 
 def test_a_text_that_the_encoding_cannot_hold_is_refused(tmp_path):

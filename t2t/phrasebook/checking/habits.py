@@ -14,6 +14,7 @@ from t2t.phrasebook.values import Row, Speller, text_of
 
 WIDEST = 3  # words of context on one side
 RELIABLE = 0.9  # of the values in a context are the row's own. The rest are taken for the writer's slips.
+FEWEST = 3  # texts with a context. One is the text in question, and one other may be chance.
 SEEN = 0.05  # of the texts have a derived value, or else it is there by chance
 
 Proposer = Callable[[Sequence[Row], Sequence[str], Speller], list[Slot]]  # the slots that some texts seem to have
@@ -150,7 +151,7 @@ class Habits:
             for tally in filter(None, map(tallies.get, self._contexts(text, span, side))):
                 if not tally.is_reliable:
                     break
-                if len(tally.own) > 1:
+                if len(tally.own) > 1 and tally.own.total() >= FEWEST:
                     return True
         return False
 

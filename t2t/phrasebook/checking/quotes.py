@@ -129,6 +129,8 @@ class QuoteChecker:
         before = [form for form in text.forms[max(start - 2, 0) : start] if form[0].isalnum()][-1:]
         after = [form for form in text.forms[stop : stop + 2] if form[0].isalnum()][:1]
         longer = [(*before, *words)] * bool(before) + [(*words, *after)] * bool(after)
+        compounds = [text.compound(at) for at in (start, stop - 1)]
+        cut = [text.forms[a:b] for a, b in compounds if a < start or stop < b]  # as `R4` is from `R4-100`
         for name in self.row.keys() - {mention.slot.field, *mention.slot.others}:
             cell = habits.value(Slot(name), self.row)
             plain = tuple(form for form in cell if form[0].isalnum())
@@ -137,7 +139,7 @@ class QuoteChecker:
             if mention.span in text.find(cell):
                 if not has_context or habits.is_quoted_there(Slot(name), text, mention.span):
                     return name
-            elif has_part or has_phrase:
+            elif has_part or has_phrase or any(contains(cell, each) for each in cut):
                 return name
         return None
 

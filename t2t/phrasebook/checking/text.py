@@ -18,7 +18,7 @@ STOPS = frozenset(".!?。！？")
 AROUND, WIDEST = 3, 40  # words on each side of a change when it is shown, and characters at most
 
 _NOT_PROSE = re.compile(
-    rf"""<({"|".join(markup.UNREAD)})\b.*?</\1\s*>|<!--.*?-->|(?<!["'=])(?:https?://|www\.)[^\s<>"']+""",
+    rf"""<({"|".join(markup.UNREAD)})\b.*?</\1\s*>|<!--.*?-->|(?<!["'=])(?:https?://|www\.)[^\s<>"']+|\A'(?=[=+@-])""",
     re.IGNORECASE | re.DOTALL,
 )
 _TAG = re.compile(r"<(/?)(\w+)[^<>]*>")
@@ -70,8 +70,8 @@ class Text:
         self.language = language
         self.is_html = is_html
         self.escapes_breaks = escapes_breaks
-        # An address or a script is no prose, whatever words it has.
-        has_others = "<" in typed or "://" in typed or "www." in typed
+        # An address, a script or a formula guard is no prose, whatever words it has.
+        has_others = "<" in typed or "://" in typed or "www." in typed or typed.startswith("'")
         self.shown = _NOT_PROSE.sub(lambda found: " " * len(found[0]), typed) if has_others else typed
         self._places: list[tuple[int, int]] | None = None
         if is_html or (escapes_breaks and "\\n" in typed):
@@ -120,6 +120,16 @@ class Text:
     def gap(self, at: int) -> str:
         """The space before a word."""
         return self.shown[self.words[at - 1].stop : self.words[at].start] if 0 < at < len(self) else ""
+
+    def compound(self, at: int) -> Span:
+        """The words around this one that no space parts from it, without the marks at their ends."""
+        start, stop = at, at + 1
+        while start and not self.gap(start):
+            start -= 1
+        while stop < len(self) and not self.gap(stop):
+            stop += 1
+        words = [each for each in range(start, stop) if each == at or self.forms[each][0].isalnum()]
+        return words[0], words[-1] + 1
 
     def _start(self, at: int) -> int:
         start = self.words[at].start
