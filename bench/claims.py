@@ -31,12 +31,14 @@ STUDENT = {2: 12.706, 3: 4.303, 4: 3.182, 5: 2.776}  # by the number of pairs
 SEARCH = {"beam": 5, "length_penalty": 1.0}  # the comparison systems' own, so every row gets it
 
 BEST, GREEDY = "best", "structure-aware+beam=1"
+# `hierarchical` reads no tags, so it would ignore positions. This has all its losses, and tags joined to the words.
+WITH_POSITIONS = "coarse-to-fine+positions+labelling+autoencoder+multilabel"
 ROWS = [
     *("kn", "template-kn", "nlm", "table-nlm", "order-planning"),
     *("seq2seq", "seq2seq-field", "seq2seq-field-pos", "field-gating", "structure-aware", GREEDY),
     *("seq2seq+shuffled", "structure-aware+shuffled"),
     *("flat", "two-level", "coarse-to-fine", "labelling", "auto-encoder", "hierarchical"),
-    *("structure-aware+no-positions", "hierarchical+positions", BEST),
+    *("structure-aware+no-positions", WITH_POSITIONS, BEST),
     *("structure-aware+copying", "hierarchical+copying", f"{BEST}+copying"),
 ]
 # What `best` is chosen from, by one run each.
@@ -73,7 +75,7 @@ CLAIMS = {
     "Paper 2's model beats `order-planning`": "hierarchical - order-planning",
     "Paper 2's model beats paper 1's": "hierarchical - structure-aware",
     "It does when neither has positions": "hierarchical - structure-aware+no-positions",
-    "It does when both have them": "hierarchical+positions - structure-aware",
+    "It does when both have them": f"{WITH_POSITIONS} - structure-aware",
     "It does when both copy": "hierarchical+copying - structure-aware+copying",
     "The best combination beats paper 1's model": f"{BEST} - structure-aware",
     "So it does when both copy": f"{BEST}+copying - structure-aware+copying",

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
-from bench.claims import CLAIMS, COMBINATIONS, ROWS, Trial, paired_test
+from bench.claims import CLAIMS, COMBINATIONS, ROWS, WITH_POSITIONS, Trial, paired_test
 from t2t.config.hardware import Hardware
 from t2t.data.builtin import invented_people
 from t2t.experiments.reproduction import Reproduction
+from t2t.experiments.rows import row_named
 from t2t.formats.json_rows import write_json_lines
 from t2t.model.placement import Placement
-from tests.tiny import TINY
+from tests.tiny import TINY, tiny_model
 
 GRID = {"learning_rate": [0.0, 0.03], "embedding_spread": [1.0, 0.3]}
 
@@ -24,6 +25,13 @@ def trial(tmp_path, monkeypatch):
 
 def test_every_claim_compares_rows_that_are_trained():
     assert {name for formula in CLAIMS.values() for name in formula.split()} - {"-"} == set(ROWS)
+
+
+def test_paper_2s_row_with_positions_reads_them_and_has_all_its_losses(corpus):
+    model = tiny_model(corpus, **row_named(WITH_POSITIONS).settings | TINY)
+    assert model.encoder.joins
+    assert len(model.tags.positions) == 2
+    assert model.loss_weights == tiny_model(corpus, "hierarchical").loss_weights
 
 
 def test_the_margin_adds_the_spread_between_seeds_to_that_between_tables():
