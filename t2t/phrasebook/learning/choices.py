@@ -7,10 +7,11 @@ The lines are cut where they agree. Each stretch in which they differ is then on
 - a paraphrase, which stays in its lines, so that only whole wordings that a text has are ever written.
 """
 
+import functools
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -114,7 +115,7 @@ class Chooser:
                 [Use(use.row, use.symbols[own[at] : own[at + 1]]) for use, own in zip(uses, cuts, strict=True)]
                 for at in range(3)
             ]
-            return _rejoined(stretches, [self.factored(each, is_regular) for each in stretches])
+            return _rejoined(uses, [self.factored(each, is_regular) for each in stretches], stretches)
         groups = _alternatives(uses, self.language) or shapes
         return self._decided(uses, groups) or self._undecided(uses, groups, is_regular)
 
@@ -255,19 +256,24 @@ class Chooser:
         return [written[index] for index in range(len(uses))]
 
 
-def _rejoined(stretches: list[list[Use]], pieces: list[list[Symbols]]) -> list[Symbols]:
+def _rejoined(uses: Sequence[Use], pieces: list[list[Symbols]], stretches: list[list[Use]]) -> list[Symbols]:
     """Hidden words stay out only if some text has their neighbours side by side, so that `from` does not dangle."""
-    lines = list(zip(*pieces, strict=True))
 
-    def neighbours(line: tuple[Symbols, ...], at: int) -> object:
-        return forms_of(itertools.chain(*line[:at]))[-1:], forms_of(itertools.chain(*line[at + 1 :]))[:1]
+    def pairs(symbols: Iterable[Symbol]) -> set[tuple[str, str]]:
+        return {pair for pair in itertools.pairwise(("", *forms_of(symbols), "")) if "[" not in (x[:1] for x in pair)}
 
-    for at, uses in enumerate(stretches):
-        emptied = [index for index, line in enumerate(lines) if not line[at] and is_damaged(uses[index].symbols)]
-        seen = {neighbours(line, at) for line, use in zip(lines, uses, strict=True) if emptied and not use.symbols}
-        for index in (index for index in emptied if neighbours(lines[index], at) not in seen):
-            lines[index] = (*lines[index][:at], uses[index].symbols, *lines[index][at + 1 :])
-    return [tuple(itertools.chain(*line)) for line in lines]
+    seen = functools.cache(lambda: set().union(*(pairs(use.symbols) for use in uses)))
+    lines = []
+    for own, before in zip(zip(*pieces, strict=True), zip(*stretches, strict=True), strict=True):
+        restored = [use.symbols if _lost_words(x, use.symbols) else x for x, use in zip(own, before, strict=True)]
+        is_whole = restored == list(own) or pairs(itertools.chain(*own)) <= seen()
+        lines.append(tuple(itertools.chain(*(own if is_whole else restored))))
+    return lines
+
+
+def _lost_words(piece: Symbols, stretch: Symbols) -> bool:
+    has_place = any(isinstance(each.piece, Place) for each in piece)
+    return len(piece) < len(stretch) and is_damaged(stretch) and not has_place
 
 
 def _with_common_guards(uses: Sequence[Use]) -> list[Symbols]:

@@ -141,7 +141,8 @@ def kept_lines(
     lines: Lines = defaultdict(list)
     paraphrases: Counter[str] = Counter()
     doubtful = []
-    for each in sorted(counted, key=lambda each: (-each.line.seen, oddness(each), len(each.line.text))):
+    ranked = sorted(counted, key=lambda each: (-each.line.seen, oddness(each), len(each.line.text)))
+    for each in sorted(ranked, key=lambda each: _is_bare(each, learner, language)):
         group, line, _ = each
         meaning = repr((group, sorted(line.fields), sorted(line.places), line.when, line.topic))
         paraphrases[meaning] += 1
@@ -173,7 +174,9 @@ def _is_needed(group: Hashable, line: Line, lines: Lines) -> bool:
     def covers(other: Line) -> bool:
         return set(other.fields) <= set(line.fields) and (not other.guard or _implies(line.guard, other.guard))
 
-    reached = reached_from(lines, [key for key in lines if not isinstance(key, str)] + [OPENING])
+    # A phrase is of no help if it only occurs inside a line that needs other cells.
+    suiting = {key: [x for x in own if key == OPENING or covers(x)] for key, own in lines.items()}
+    reached = reached_from(suiting, [key for key in lines if not isinstance(key, str)] + [OPENING])
     later = [other for key in reached - {OPENING} for other in lines[key]]
     said = {field for other in later if covers(other) for field in other.fields}
     meanings = {(field, other.guard * (field in other.says)) for other in later for field in other.fields}

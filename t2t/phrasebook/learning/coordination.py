@@ -166,12 +166,14 @@ class Coordinations:
             return self._is_the_row(symbols, place - 1)
         if symbol.slot:
             return symbol.slot.field in self.names and place >= 0
-        if symbol.says or not is_word(symbol.form) or self._names_a_field(symbol.form, ()):
+        language = self.language
+        is_empty = symbol.form in language.function_words - language.pronouns - language.referring  # as `there` is
+        if symbol.says or is_empty or not is_word(symbol.form) or self._names_a_field(symbol.form, ()):
             return False
         followers = self.followers[self._context(symbols, place + 1)]
         verbs = [first for first, *_ in followers.elements() if first in self.verbs]
         is_subject = len(set(verbs)) > 1 and len(verbs) > followers.total() / (1 + SELDOM)
-        return is_subject or symbol.form in self.language.pronouns
+        return is_subject or symbol.form in language.pronouns
 
     def _complements(self, symbols: Symbols, is_sentence: bool) -> Iterator[Cut]:
         """Phrases without a verb, at the end. They follow a word such as `has`, or one that they follow elsewhere."""
@@ -203,9 +205,9 @@ class Coordinations:
             denies = lead.form in language.copulas and any(symbols[at].form in language.negations for at, _ in spans)
             if spans and not (is_predicate or denies) and isinstance(lead.piece, str):
                 sort = OBJECTS if lead.form in language.having else f"after {lead.form}"
-                tail = " ".join(
-                    filter(is_word, forms_of(symbols[spans[-1][1] :]))
-                )  # the phrases are not whole without it
+                if is_sentence and symbols[0].form in language.articles and not self._has_verb(symbols, self.verbs):
+                    sort += " as its subject"  # so the phrase has a verb, though not a known one
+                tail = " ".join(filter(is_word, forms_of(symbols[spans[-1][1] :])))  # which the phrases need
                 yield Cut(f"{sort} before {tail}" if tail else sort, spans)
 
     def _has_verb(self, symbols: Symbols, verbs: Collection[str]) -> bool:

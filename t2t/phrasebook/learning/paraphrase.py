@@ -95,7 +95,7 @@ class Judge:
         share = self.share(form, facts)
         tests = symbol.tests
         if symbol.slot:
-            return bool(symbol.says) or symbol.slot.field in self.names
+            return bool(symbol.says or symbol.slot.others) or symbol.slot.field in self.names
         if not symbol.is_word:
             return form in COMMAS | OPENING_BRACKETS | CLOSING_BRACKETS | TAGS | set("-'’") or share >= OFTEN
         if symbol.says or any(test.relation == "has" and test.operands == (form,) for test in tests):

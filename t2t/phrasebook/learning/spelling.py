@@ -14,7 +14,7 @@ from t2t.phrasebook import numbers, values
 from t2t.phrasebook.book import Field
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.alignment import Indexed, Mention
-from t2t.phrasebook.learning.symbols import STOPS
+from t2t.phrasebook.learning.symbols import COMMAS, STOPS
 from t2t.phrasebook.notation import CASES, Slot
 from t2t.phrasebook.values import Row, Speller
 from t2t.phrasebook.words import plain_words
@@ -72,10 +72,10 @@ def learn_spelling(quotes: Sequence[Quote], speller: Speller) -> tuple[list[Slot
         forms = [_form(quote, field) for quote in own]
         plain = [quote for quote, form in zip(own, forms, strict=True) if not form]
         variants = iter(_variants(slot, plain, speller))
-        joins = _joins(own, speller.language) if slot.join else {}
+        joins = _joins(own, speller.language) if slot.join else defaultdict(str)
         for index, quote, form in zip(indices, own, forms, strict=True):
             variant = slot._replace(form=form) if form else next(variants)
-            slots[index] = variant._replace(join=joins.get(quote.context, ""))
+            slots[index] = variant._replace(join=_continued(quote, speller.language) or joins[quote.context])
     return [slots[index] for index in range(len(quotes))], fields
 
 
@@ -175,12 +175,23 @@ def _kept_words(quotes: list[Quote], variants: dict[str, Slot], speller: Speller
 def _joins(quotes: list[Quote], language: Language) -> dict[str, str]:
     """By context."""
     lists: dict[str, list[list[str]]] = defaultdict(list)
-    for text, mention, context in ((each.text, each.mention, each.context) for each in quotes):
+    for text, mention, context in ((x.text, x.mention, x.context) for x in quotes if not _continued(x, language)):
         pairs = itertools.pairwise(mention.items)
         joints = [text.text[text.words[first[2] - 1].stop : text.words[second[1]].start] for first, second in pairs]
         lists[context] += [[_in_usual_form(joint, language) for joint in joints]] * bool(joints)
     usual = join_of([each for own in lists.values() for each in own], language) or language.join
     return {context: join_of(own, language) or usual if own[2:] else usual for context, own in lists.items()}
+
+
+def _continued(quote: Quote, language: Language) -> str:
+    """Its join, if the text adds a name to the list, as in `on {platforms} and Steam`. Its conjunction comes later."""
+    text, (slot, start, stop, *_) = quote.text, quote.mention
+    joint = list(itertools.takewhile((COMMAS | language.conjunctions).__contains__, text.forms[stop:]))
+    following = "".join(text.text[x.start : x.stop] for x in text.words[stop + len(joint) :][:1])
+    is_name = following[:1].isupper() and following.lower() not in language.function_words
+    is_open = language.conjunctions.isdisjoint(text.forms[start:stop]) and not language.capital_nouns
+    has_conjunction = not language.conjunctions.isdisjoint(text.forms[stop:][: 2 * len(joint) + 1])
+    return f"A{language.comma}B{language.comma}C" * bool(slot.join and joint and is_name and is_open and has_conjunction)
 
 
 def _in_usual_form(joint: str, language: Language) -> str:

@@ -5,6 +5,7 @@
 
 import functools
 import itertools
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -106,7 +107,7 @@ class Statements:
             int.__or__, (self.having.get(Key("word", None, x), 0) for x in language.retracting), 0
         )
         self.steady = [x for x in self.cells if is_mostly(~retracted, learner.features[x].filled)]
-        self.explained = {key: found for key in self.having if (found := self._explained(key))}
+        self.explained = dict(self._beyond_chance())
         self.agreements = dict(self._agreements())
 
     def _keys(self, symbols: Symbols) -> list[list[Key]]:
@@ -211,6 +212,13 @@ class Statements:
                 ]
             )
         )
+
+    def _beyond_chance(self) -> Iterator[tuple[Key, Explanation]]:
+        """Some of many wordings will go with a cell by chance, so a mere tendency must also pay for naming its own."""
+        tried = Counter(key.kind for key, rows in self.having.items() if rows.bit_count() > 1)
+        for key in self.having:
+            if (found := self._explained(key)) and (found.is_exact or found.gain > math.log2(tried[key.kind] or 1)):
+                yield key, found
 
     def _explained(self, key: Key) -> Explanation | None:
         (kind, slot, form), rows, learner = key, self.having[key], self.learner
