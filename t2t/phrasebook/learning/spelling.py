@@ -17,7 +17,7 @@ from t2t.phrasebook.learning.alignment import Indexed, Mention
 from t2t.phrasebook.learning.symbols import COMMAS, STOPS
 from t2t.phrasebook.notation import CASES, Slot
 from t2t.phrasebook.values import Row, Speller
-from t2t.phrasebook.words import plain_words
+from t2t.phrasebook.words import Word, plain_words
 
 
 class Quote(NamedTuple):
@@ -186,12 +186,15 @@ def _joins(quotes: list[Quote], language: Language) -> dict[str, str]:
 def _continued(quote: Quote, language: Language) -> str:
     """Its join, if the text adds a name to the list, as in `on {platforms} and Steam`. Its conjunction comes later."""
     text, (slot, start, stop, *_) = quote.text, quote.mention
-    joint = list(itertools.takewhile((COMMAS | language.conjunctions).__contains__, text.forms[stop:]))
-    following = "".join(text.text[x.start : x.stop] for x in text.words[stop + len(joint) :][:1])
-    is_name = following[:1].isupper() and following.lower() not in language.function_words
-    is_open = language.conjunctions.isdisjoint(text.forms[start:stop]) and not language.capital_nouns
-    has_conjunction = not language.conjunctions.isdisjoint(text.forms[stop:][: 2 * len(joint) + 1])
-    return f"A{language.comma}B{language.comma}C" * bool(slot.join and joint and is_name and is_open and has_conjunction)
+    if not slot.join or language.capital_nouns or language.conjunctions.intersection(text.forms[start:stop]):
+        return ""
+
+    def is_name(word: Word) -> bool:
+        return text.text[word.start].isupper() and word.form not in language.function_words
+
+    rest = list(itertools.takewhile(lambda x: x.form in COMMAS | language.conjunctions or is_name(x), text.words[stop:]))
+    goes_on = any(first.form in language.conjunctions and is_name(x) for first, x in itertools.pairwise(rest))
+    return f"A{language.comma}B{language.comma}C" * (goes_on and not is_name(rest[0]))
 
 
 def _in_usual_form(joint: str, language: Language) -> str:
