@@ -43,7 +43,7 @@ class Advice:
 
     def describe(self) -> str:
         lines = [
-            f"\n  row {line}{name and f': {name}'}, which may free {frees} more"
+            f"\n  row {line}{name and f': {name}'}" + f", which may free {frees} more" * bool(frees)
             for line, name, frees in self.suggestions()
         ]
         return "Describe these next, and train on with --start-from:" + "".join(lines) if lines else ""

@@ -288,3 +288,93 @@ def test_last_words_that_always_follow_their_beginning_are_a_paraphrase():
     model = by_counts(described(coffee, "{name} costs ${price}. {_words}."))
     [result] = model.generate([{"name": "Kit", "price": "7", "note": "fig"}], n_best=5)
     assert "Kit costs $7. We get fig in the cup." in [each.text for each in [result, *result.alternatives]]
+
+
+def stocked(draw):
+    left = draw.choice([2, 3, *range(20, 90, 9)])
+    return {"price": str(draw.randint(20, 99)), "stock": str(left), "_left": "In stock" if left > 5 else "Going fast"}
+
+
+def test_a_sentence_that_a_few_texts_cannot_place_is_never_just_dropped():
+    rows = described(stocked, "The {name} costs ${price}. {_left}.", 5)
+    assert len({row["text"].split(". ")[1] for row in rows}) == 2
+    found = texts(by_counts(rows), *({"name": "Kit", "price": "7", "stock": left} for left in ("1", "47")))
+    assert found[0] in ("", "The Kit costs $7. Going fast.") and found[1] in ("", "The Kit costs $7. In stock.")
+
+
+def test_constant_wording_that_names_a_column_suits_only_the_values_that_it_had():
+    rows = described(lambda draw: coat(draw) | {"stock": str(draw.randint(20, 90))}, "{name} costs ${price}. In stock.")
+    found = texts(by_counts(rows), *({"name": "Kit", "price": "7", "stock": left} for left in ("50", "0")))
+    assert found == ["Kit costs $7. In stock.", ""]
+
+
+def test_a_difference_of_nought_that_no_text_has_holds_the_row_back():
+    def make(draw):
+        wool = draw.randrange(30, 95, 5)
+        return {"wool": str(wool), "_rest": 100 - wool}
+
+    model = by_counts(described(make, "The {name} is {wool}% wool and {_rest}% nylon."))
+    found = texts(model, {"name": "Kit", "wool": "96"}, {"name": "Kit", "wool": "100"})
+    assert found == ["The Kit is 96% wool and 4% nylon.", ""]
+
+
+def test_marks_that_blank_cells_bring_together_absorb_each_other():
+    given = [
+        ("Red", "9"),
+        ("Tan", "8"),
+        ("Red", ""),
+        ("", "7"),
+        ("Grey", "6"),
+        ("Tan", ""),
+        ("Grey", "8"),
+        ("Red", "7"),
+    ]
+    details = iter(given)
+
+    def make(draw):
+        shade, size = next(details)
+        return {"shade": shade, "size": size, "_both": ", ".join(filter(None, [shade, size and f"UK {size}"]))}
+
+    model = by_counts(described(make, "{name} Boot - {_both} | Tread", len(given)))
+    assert texts(model, {"name": "Kit", "size": "5"})[0] in ("Kit Boot - UK 5 | Tread", "")
+    assert texts(model, {"name": "Kit"})[0] in ("Kit Boot | Tread", "")
+
+
+def test_a_list_that_the_text_adds_a_name_to_has_one_conjunction():
+    def make(draw):
+        shops = draw.sample(["Leek", "Otley", "Ripon", "Thirsk"], draw.randint(1, 3))
+        return {"shops": ", ".join(shops)}
+
+    model = by_counts(described(make, "The {name} is sold in {shops} and Etsy."))
+    assert texts(model, {"name": "Kit", "shops": "Hull, York"}) == ["The Kit is sold in Hull, York and Etsy."]
+
+
+def test_each_family_of_products_keeps_its_own_style():
+    styles = {
+        "lamp": "{name} lamp\nPower: {size} W\nFitting: {stuff}",
+        "rug": "Warm your floor with the {name}, a rug of {stuff} that is {size} cm long. Shake it out weekly.",
+        "vase": "Hand-thrown {stuff} vase, {size} cm tall, from the {name} range.",
+    }
+
+    def make(draw):
+        cells = {"kind": draw.choice(list(styles)), "size": str(draw.randint(10, 99)), "stuff": draw.choice(STUFFS)}
+        return cells | {"_text": styles[cells["kind"]]}
+
+    rows = [row | {"text": row["text"].format(**row)} for row in described(make, "{_text}", 45)]
+    new = [{"name": "Kit", "kind": kind, "size": "7", "stuff": "felt"} for kind in (*styles, "chair")]
+    assert texts(by_counts(rows), *new) == [*(styles[row["kind"]].format(**row) for row in new[:3]), ""]
+
+
+def test_texts_that_were_cut_at_one_length_teach_no_broken_word():
+    style = (
+        "The {name} is cut from {stuff} and costs ${price}. It is lined throughout, and finished by hand in our shop."
+    )
+    rows = [row | {"text": row["text"][:90]} for row in described(coat, style)]
+    found = texts(by_counts(rows), {"name": "Kit", "stuff": "felt", "price": "7"})
+    assert found == ["The Kit is cut from felt and costs $7."]
+
+
+def test_a_gap_in_a_few_texts_asks_for_more_of_them_and_not_for_a_column():
+    rows = described(lambda draw: coat(draw) | {"_town": draw.choice(["Leek", "Otley"])}, "{name} is from {_town}.", 4)
+    [result] = by_counts(rows).generate([{"name": "Kit", "price": "7"}])
+    assert "too few texts" in result.held_back and "Describe more" in result.cure

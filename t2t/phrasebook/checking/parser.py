@@ -194,9 +194,17 @@ class _Chart:
 
     def _quotes(self, slot: Slot, start: int) -> list[Quote]:
         own = self.parser.value(slot, self.row)
-        is_there = own is not None and self.forms[start : start + len(own)] == own
+        found = self.forms[start : start + len(own or ())]
+        is_there = own is not None and (found == own or (slot.join and self._is_reordered(slot, found, own)))
         quotes = [Quote(slot, start, start + len(own or ()))] if is_there else []
         return [*quotes, *self.others(slot, own or (), start)] if self.others else quotes
+
+    def _is_reordered(self, slot: Slot, found: Forms, own: Forms) -> bool:
+        """Whether these are a list's items and joints in another order."""
+        if sorted(found) != sorted(own):
+            return False
+        items = map(self.parser.forms, self.parser.grammar.speller.spelled(slot, self.row) or ())
+        return all(any(found[at : at + len(item)] == item for at in range(len(found))) for item in items)
 
     def _lists(self, kind: str, start: int) -> list[tuple[int, tuple[Phrase, ...]]]:
         """What may fill a place, with its cost."""

@@ -11,7 +11,7 @@ import functools
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -59,6 +59,7 @@ class Chooser:
     language: Language
     said: list[set[str]]  # by each text
     unexplained: int  # distinct words in all the texts. Free prose has many, and some guard will fit each by chance.
+    of_words: Mapping[str, Explanation]  # the guards that decide single words, in all the texts
     silences: Sequence[Candidate] = ()  # guards that hold where none of a list's phrases applies
     kinds: dict[str, list[Use]] = field(default_factory=dict)
     gaps: dict[str, list[str]] = field(default_factory=dict)  # with examples
@@ -79,7 +80,8 @@ class Chooser:
             pairs = itertools.pairwise(use.symbols)
             self._likely |= {rank_of(a.slot) for a, b in pairs if a.slot and b.is_word and not b.space}
         lines = self.factored(uses, self._is_regular(uses, rows))
-        return [self._said_by_choices(use.row, symbols) for use, symbols in zip(uses, lines, strict=True)]
+        shared = set.intersection(*({x.form for x in use.symbols if x.is_word} for use in uses))
+        return [self._said_by_choices(use.row, symbols, shared) for use, symbols in zip(uses, lines, strict=True)]
 
     def _is_regular(self, uses: Sequence[Use], rows: Rows) -> bool:
         """Whether all the texts that say these facts do so in these lines, or a guard tells which do."""
@@ -89,13 +91,13 @@ class Chooser:
             return self.learner.everything == 1
         return is_mostly(rows, saying) or self.learner.explain(rows, saying).is_sure
 
-    def _said_by_choices(self, row: int, symbols: Symbols) -> Symbols:
+    def _said_by_choices(self, row: int, symbols: Symbols, shared: set[str]) -> Symbols:
         """In `can stay` and `can not stay` it is the choice that says the cell, even where it is empty."""
         for phrases in (self.kinds.get(x.piece.kind, []) for x in symbols if isinstance(x.piece, Place)):
             chosen = {test.slot.field for use in phrases for test in use.symbols[0].tests}
-            if moved := tuple(name for x in symbols if x.is_word for name in x.says if name in chosen):
+            if moved := tuple(name for x in symbols if x.form in shared for name in x.says if name in chosen):
                 symbols = tuple(
-                    x._replace(says=(), guards=()) if x.is_word and set(x.says) & chosen else x for x in symbols
+                    x._replace(says=(), guards=()) if x.form in shared and set(x.says) & chosen else x for x in symbols
                 )
                 for at, (own, (mark, *rest)) in enumerate(phrases):
                     phrases[at] = Use(own, (mark._replace(says=moved) if own == row else mark, *rest))
@@ -154,6 +156,8 @@ class Chooser:
         unused = (possible & ~own).bit_count() if possible != population else len(uses)
         words = set.intersection(*({x.form for x in uses[index].symbols if x.is_word} for index in indices))
         extra = [*self.silences, *self.learner.having(sorted(words - self.language.function_words))]
+        for known in (self.of_words[word] for word in sorted(words & self.of_words.keys())):
+            extra += (each._replace(bits=0) for each in known.rivals if (known.uses & ~population).bit_count() > 1)
         if unused and (found := self.learner.explain(own, possible, likely, extra)).is_sure:
             return Alternative(indices, found)
         return Alternative(indices, Explanation([], 0, own, possible) if is_few(unused, len(indices)) else None)
@@ -185,7 +189,9 @@ class Chooser:
         found = [] if is_reordering else self._explained(uses, groups)
         kept, slips = [x for x in found if x.explanation], [x for x in found if not x.explanation]
         is_rare = is_few(sum(len(each.indices) for each in slips), len(uses))
-        if slips and (len(kept) < 2 or not is_rare) and (not kept or any(each.rivals for each in kept)):
+        # The remaining rows are also those of the slips, so their wording must outweigh these too.
+        is_usual = slips and is_few(sum(len(x.indices) for x in slips[1:]), sum(len(x.indices) for x in slips))
+        if is_usual and (len(kept) < 2 or not is_rare) and (not kept or any(each.rivals for each in kept)):
             kept.append(slips.pop(0))
         slipped = [uses[index] for each in slips for index in each.indices]
         lone = sum(bool(each.rivals) and not each.indices[1:] for each in kept)

@@ -167,8 +167,9 @@ class Coordinations:
         if symbol.slot:
             return symbol.slot.field in self.names and place >= 0
         language = self.language
-        is_empty = symbol.form in language.function_words - language.pronouns - language.referring  # as `there` is
-        if symbol.says or is_empty or not is_word(symbol.form) or self._names_a_field(symbol.form, ()):
+        if symbol.form in language.function_words - language.pronouns - language.referring and place < 2:
+            return place == 1 and symbols[0].form in language.referring  # `This one is`, and not `There is`
+        if symbol.says or not is_word(symbol.form) or self._names_a_field(symbol.form, ()):
             return False
         followers = self.followers[self._context(symbols, place + 1)]
         verbs = [first for first, *_ in followers.elements() if first in self.verbs]

@@ -29,7 +29,8 @@ class Grouping:
         said = [{name for each in text for name in said_in(each.symbols)} for text in reader.texts]
         hidden = {each.form for symbols in stating for each in symbols if each.is_hidden}
         silences = list(_silences(set(self.coordinations.groups.values()), said, reader.learner))
-        self.chooser = Chooser(reader.learner, self.language, said, len(hidden), silences)
+        of_words = {key.form: x for key, x in reader.statements.explained.items() if key.kind == "word" and x.is_exact}
+        self.chooser = Chooser(reader.learner, self.language, said, len(hidden), of_words, silences)
         self.topics: dict[str, Topic] = {}
 
         boilerplate = boilerplate_of(reader.texts, self.language)

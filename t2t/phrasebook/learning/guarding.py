@@ -293,10 +293,7 @@ def _simplified(tests: Conjunction) -> Conjunction | None:
             merged[key] = test._replace(operands=tuple(both))
         elif test.relation in ORDERS and is_constant and ORDERS[test.relation](test.operands[0], old[0]):
             merged[key] = test
-    for key, listed in [each for each in merged.items() if each[1].relation == "=" and not each[1].slots[1:]]:
-        words = [x for x in tests if x.slot == listed.slot and x.relation in ("has", "lacks") and not x.slots[1:]]
-        merged[key] = listed._replace(operands=tuple(x for x in listed.operands if all(_passes(x, y) for y in words)))
-    kept = list(merged.values())
+    kept = [_narrowed(test, tests) for test in merged.values()]
     equal = {test.slot: test for test in kept if test.relation == "=" and not test.slots[1:]}
     filled = {test.slot.field for test in kept if test.relation in ("=", "has", *ORDERS)}
     for test in kept:
@@ -317,6 +314,14 @@ def _simplified(tests: Conjunction) -> Conjunction | None:
         return Test(test.slot, "is blank") in kept and test.relation in ("!=", "lacks")
 
     return tuple(test for test in kept if not is_implied(test))
+
+
+def _narrowed(test: Test, others: Conjunction) -> Test:
+    """A list of values, without those that lack a word which another test asks for."""
+    if test.relation != "=" or test.slots[1:]:
+        return test
+    words = [x for x in others if x.slot == test.slot and x.relation in ("has", "lacks") and not x.slots[1:]]
+    return test._replace(operands=tuple(value for value in test.operands if all(_passes(value, x) for x in words)))
 
 
 _NARROWER = {"<=": ("=", "<"), ">=": ("=", ">"), "!=": ("<", ">")}

@@ -87,6 +87,8 @@ def _learn_style(
     counted = collection.counted_lines(grouping.groups, chooser.kinds, reader.learner, language)
     counted = [each._replace(line=_with_guards(each.line, guards, grouping)) for each in counted]
     _add_lines(book, counted, grouping)
+    facts = (len({*own, *said}) for own, said in zip(grouping.facts, chooser.said, strict=True))
+    book.fewest_facts = min(statistics.median_low(facts), book.fewest_facts) or 1
     if not reader.is_open_ended:
         _add_doubts(book, chooser, rows, columns)
     _complete(book, reader, rows)
@@ -127,7 +129,7 @@ def _add_doubts(book: Phrasebook, chooser: Chooser, rows: Sequence[Row], columns
     book.fields |= selection.unshown([name for name in columns if name not in named], rows, chooser.learner)
     book.doubts = list(selection.doubts_of(chooser, [name for name in columns if name not in always]))
     named.update(name for line in book.lines() for test in tests_in(line.guard) for name in test.fields)
-    constant = [x.boilerplate for x in book.parts] + [x.text for x in book.lines() if x.topic and not x.guard]
+    constant = [x.boilerplate for x in book.parts] + [x.text for x in book.lines() if not (x.slots or x.guard)]
     book.doubts += selection.doubts_of_named(constant, [x for x in columns if x not in named], chooser.learner)
 
 
@@ -155,7 +157,6 @@ def _select(book: Phrasebook, reader: Reader, chooser: Chooser, rows: Sequence[R
             field, guards[name] = replace(field, required=False, unless="", percent=100), ((),)
         field.required = name == book.subject or (field.required and not reader.is_open_ended)
         book.fields[name] = field
-    book.fewest_facts = min(statistics.median_low(map(len, chooser.said)), 2) or 1
     return guards
 
 

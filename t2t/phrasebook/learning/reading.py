@@ -1,8 +1,10 @@
 """The first half of learning: from described rows to their sentences, with slots, guards and hidden words marked."""
 
+import functools
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from decimal import Decimal
 
 from t2t.phrasebook.book import Field
 from t2t.phrasebook.guards import Test
@@ -13,9 +15,9 @@ from t2t.phrasebook.learning.paraphrase import Judge
 from t2t.phrasebook.learning.sentences import sentences_of, with_final_stops
 from t2t.phrasebook.learning.spelling import Quote, decimal_marks, learn_spelling
 from t2t.phrasebook.learning.statements import Statements, is_in_name
-from t2t.phrasebook.learning.symbols import MOSTLY, Symbols, Text, said_in
+from t2t.phrasebook.learning.symbols import MOST_TEXTS, MOSTLY, Symbols, Text, said_in
 from t2t.phrasebook.notation import Slot
-from t2t.phrasebook.values import Row, Speller
+from t2t.phrasebook.values import Row, Speller, items_as_list
 
 FIELDS_TO_A_ROW = 10  # times as many fields in all as a row has, in tables such as infoboxes that share no schema
 
@@ -60,9 +62,10 @@ class Reader:
         texts = list(map(self.statements, texts, rows, itertools.count()))
         self.names = _names(texts)
         self.judge = Judge(texts, self.names, language)
-        same = _same_columns(candidates, mentions, indexed)
+        same, shown = _same_columns(candidates, mentions, indexed), _as_shown(quotes, slots, others)
         self.texts = [
-            [self.judge(each._replace(symbols=_with_tests(each.symbols, same))) for each in text] for text in texts
+            [self.judge(each._replace(symbols=_with_tests(each.symbols, same, shown))) for each in text]
+            for text in texts
         ]
 
     def _mentions(self, candidates: list[Mention]) -> list[Mention]:
@@ -106,9 +109,34 @@ def _same_columns(
     return {slot.field: tuple(Test(slot, "=", (each,)) for each in sorted(own)) for slot, own in rivals.items() if own}
 
 
-def _with_tests(symbols: Symbols, tests: dict[str, tuple[Test, ...]]) -> Symbols:
+def _as_shown(quotes: Sequence[Quote], slots: Sequence[Slot], others: Sequence[Row]) -> dict[Slot, tuple[Test, ...]]:
+    """A result of nought, and a list in a column that often has them, tend to get words of their own."""
+    by_slot: dict[Slot, list[Quote]] = defaultdict(list)
+    for quote, slot in zip(quotes, slots, strict=True):
+        by_slot[slot].append(quote)
+
+    @functools.cache
+    def lists_are_unshown(name: str) -> bool:
+        shown = (items_as_list(x.row[name])[1:] for x in quotes if x.mention.slot.field == name)
+        are_lists = [bool(items_as_list(row[name])[1:]) for row in others[:MOST_TEXTS] if name in row]
+        return sum(are_lists) > (1 - MOSTLY) * len(are_lists) and not any(shown)
+
+    tests: dict[Slot, tuple[Test, ...]] = {}
+    for slot, own in by_slot.items():
+        plain = own[0].mention.slot
+        if any(x.startswith(("minus", "from", "discount")) for x in plain.functions) and all(
+            x.mention.key for x in own
+        ):
+            tests[slot] = (Test(plain, "!=", (Decimal(0),)),)
+        elif not slot.functions and lists_are_unshown(slot.field):
+            tests[slot] = (Test(Slot(slot.field, ("count",)), "=", (Decimal(1),)),)
+    return tests
+
+
+def _with_tests(symbols: Symbols, same: dict[str, tuple[Test, ...]], shown: dict[Slot, tuple[Test, ...]]) -> Symbols:
     return tuple(
-        x._replace(agrees=x.agrees + tests[x.slot.field]) if x.slot and x.slot.field in tests else x for x in symbols
+        x._replace(agrees=(*x.agrees, *same.get(x.slot.field, ()), *shown.get(x.slot, ()))) if x.slot else x
+        for x in symbols
     )
 
 

@@ -105,8 +105,9 @@ def doubts_of_named(wordings: Iterable[str], names: Collection[str], learner: Gu
             (least, _), *_, (most, _) = feature.amounts
             guard = (Test(feature.slot, "<", (least,)),), (Test(feature.slot, ">", (most,)),)
             yield Doubt(wording, notation_of_guard(guard))
-        elif feature.recurs and len(feature.by_key) > 1:
-            others = Test(feature.slot, "is filled"), Test(feature.slot, "!=", tuple(feature.typed.values()))
+        elif feature.recurs or len(feature.by_key) == 1:
+            filled = (Test(feature.slot, "is filled"),) * (feature.filled != learner.everything)
+            others = (*filled, Test(feature.slot, "!=", tuple(feature.typed.values())))
             yield Doubt(wording, notation_of_guard((others,)))
 
 

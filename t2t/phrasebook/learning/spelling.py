@@ -192,7 +192,9 @@ def _continued(quote: Quote, language: Language) -> str:
     def is_name(word: Word) -> bool:
         return text.text[word.start].isupper() and word.form not in language.function_words
 
-    rest = list(itertools.takewhile(lambda x: x.form in COMMAS | language.conjunctions or is_name(x), text.words[stop:]))
+    rest = list(
+        itertools.takewhile(lambda x: x.form in COMMAS | language.conjunctions or is_name(x), text.words[stop:])
+    )
     goes_on = any(first.form in language.conjunctions and is_name(x) for first, x in itertools.pairwise(rest))
     return f"A{language.comma}B{language.comma}C" * (goes_on and not is_name(rest[0]))
 

@@ -214,11 +214,11 @@ class Statements:
         )
 
     def _beyond_chance(self) -> Iterator[tuple[Key, Explanation]]:
-        """Some of many wordings will go with a cell by chance, so a mere tendency must also pay for naming its own."""
-        tried = Counter(key.kind for key, rows in self.having.items() if rows.bit_count() > 1)
-        for key in self.having:
-            if (found := self._explained(key)) and (found.is_exact or found.gain > math.log2(tried[key.kind] or 1)):
-                yield key, found
+        """The more words come and go for no reason, the more will go with some cell by chance."""
+        tried = {key: found for key in self.having if (found := self._explained(key))}
+        loose = (key for key, x in tried.items() if 1 < x.uses.bit_count() < x.population.bit_count() and not x.is_sure)
+        counts = Counter(key.kind for key in loose)
+        return ((key, x) for key, x in tried.items() if x.is_significant and x.gain > math.log2(counts[key.kind] + 1))
 
     def _explained(self, key: Key) -> Explanation | None:
         (kind, slot, form), rows, learner = key, self.having[key], self.learner
@@ -239,7 +239,7 @@ class Statements:
             found = learner.explain(rows, quoting, [slot] * (kind == "beside"), only_likely=kind == "beside")
         else:
             return None
-        return found if found.is_significant else None
+        return found
 
     def _may_vary(self, form: str) -> bool:
         """Of the function words, only those that agree depend on a row by themselves."""

@@ -21,7 +21,8 @@ class Topic(NamedTuple):
 
 def _frame(symbols: Symbols, language: Language) -> tuple[str, ...]:
     """What is left without the words that may vary from row to row."""
-    varying = language.agreeing | language.pronouns | language.function_words - language.negations
+    meaningful = language.negations | language.verbs - language.copulas - language.having
+    varying = language.agreeing | language.pronouns | language.function_words - meaningful
     kept = (x for at, x in enumerate(symbols) if not (is_name(symbols, at, language) or x.form in varying))
     return tuple(each.form for each in kept if each.is_word or each.slot) or tuple(each.form for each in symbols)
 

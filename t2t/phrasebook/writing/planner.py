@@ -169,7 +169,7 @@ class Planner:
         if not (is_asked or name in self.book.fields or name in self.conditions):
             return Cell(tokens, None, tests, {})
         field = self.speller.field(name)
-        value = values.value_of(tokens)
+        value = values.text_of(tokens)
         is_passed_over = not is_asked and (is_passed_over or _is_among(tokens, field.unsaid))
         own = self.conditions.get(name, ())
         obstacles = [(each, index, self.obstacle(each, tokens)) for each, index in own]
@@ -198,7 +198,7 @@ class Planner:
 
     def obstacle(self, condition: Condition, tokens: values.Tokens) -> str:
         """Empty if the cell meets the condition."""
-        name, value = condition.field, values.value_of(tokens)
+        name, value = condition.field, values.text_of(tokens)
         field = self.speller.field(name)
         # The words around a slot agree with its last item. Any item can meet a line that does not quote the cell.
         items = values.items_in(tokens, field)[-1:] if condition.slots else [tokens, *values.items_as_list(tokens)]

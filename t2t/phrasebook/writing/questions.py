@@ -77,7 +77,9 @@ class Questions:
     def _gap(self, line: Line, kind: str) -> Reason:
         shown = ("___" if each == Place(kind) else "…" if isinstance(each, Place) else each for each in line.pieces)
         sentence = "".join(each if isinstance(each, str) else notation_of(Slot(each[0])) for each in shown)
-        return reasons.gap(sentence.strip(), self.grammar.book.phrases[kind].examples, kind)
+        book = self.grammar.book
+        texts = sum(each.seen for each in book.openings)
+        return reasons.gap(sentence.strip(), book.phrases[kind].examples, kind, texts)
 
     def reason(self, obstacle: Obstacle, row: values.Row) -> str:
         if isinstance(obstacle, Condition):

@@ -20,6 +20,7 @@ from t2t.phrasebook.writing.planner import Cells, begins_with_vowel, row_of
 _LAST_WORD = re.compile(r"(?<![\w'’-])(\w+) $")
 _LAST_WORD_AND_TAGS = re.compile(r"(?<![\w'’-])(\w+) ((?:<\w+>)*)$")
 _PARTED = re.compile(rf"(?:\s|{'|'.join(sorted(markup.BLOCK_TAGS))})$")
+_LAST_MARK, _FIRST_MARK = re.compile(r"(?:,| [-–—|/·]) ?$"), re.compile(r"(?:[,.]| [-–—|/·])(?= |$)")
 _FIRST_WORD = re.compile(r" \w+|\.")
 
 Owned = tuple[Piece, int | None]  # with the use that it belongs to
@@ -117,6 +118,7 @@ class Realiser:
                 texts.append("")
             elif isinstance(piece, str):
                 # A phrase may bring its own space, which the start of a sentence does not need.
+                texts[-1], piece = _absorbed(texts[-1], piece)
                 words = piece.lstrip(" ")
                 is_parted = _PARTED.search(texts[-1][-16:]) if texts[-1] else not slots
                 is_parted = is_parted or self._is_elided(texts[-1].rpartition(" ")[2])
@@ -173,6 +175,14 @@ class Realiser:
         elif last and last[1].lower() in self.language.placing and self.language.with_the.fullmatch(written[0]):
             before = f"{before[: last.start(2)]}the {last[2]}"
         return self._agreeing(before, value), value
+
+
+def _absorbed(before: str, piece: str) -> tuple[str, str]:
+    """Where an empty phrase leaves two marks side by side, a comma gives way, or else the first."""
+    first, second = _LAST_MARK.search(before[-4:]), _FIRST_MARK.match(piece)
+    if not (first and second):
+        return before, piece
+    return (before, piece[second.end() :]) if second[0] == "," else (before[: -len(first[0])], piece)
 
 
 def _strength(between: str) -> tuple[int, int]:

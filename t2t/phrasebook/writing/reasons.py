@@ -2,6 +2,8 @@
 
 from t2t.errors import Reason
 
+ENOUGH = 10  # texts. From fewer, words that seem to be in no column may just not have been matched to one yet.
+
 
 def unworded(what: str) -> Reason:
     return Reason.of(f"no wording for {what}", "Describe a product that has it, or add a line for it.", True)
@@ -25,7 +27,12 @@ def doubted(wording: str, guard: str) -> Reason:
     return Reason.of(f'too few texts show whether "{wording}" goes with {guard}', cure, True)
 
 
-def gap(sentence: str, examples: list[str], kind: str) -> Reason:
+def gap(sentence: str, examples: list[str], kind: str, texts: int) -> Reason:
+    if texts < ENOUGH:
+        cure = (
+            f"The texts have {', '.join(map(repr, examples))} there. Describe more products, which differ from those."
+        )
+        return Reason.of(f'too few texts show what decides the missing words in "{sentence}"', cure, True)
     return Reason.of(
         f'no column holds the missing words in "{sentence}"',
         f"The texts have {', '.join(map(repr, examples))} there. Add a column for it, or more examples if one has it. "
