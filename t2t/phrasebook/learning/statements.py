@@ -108,6 +108,7 @@ class Statements:
         )
         self.steady = [x for x in self.cells if is_mostly(~retracted, learner.features[x].filled)]
         self.explained = dict(self._beyond_chance())
+        self.explained |= dict(self._other_tenses())
         self.agreements = dict(self._agreements())
 
     def _keys(self, symbols: Symbols) -> list[list[Key]]:
@@ -219,6 +220,16 @@ class Statements:
         loose = (key for key, x in tried.items() if 1 < x.uses.bit_count() < x.population.bit_count() and not x.is_sure)
         counts = Counter(key.kind for key in loose)
         return ((key, x) for key, x in tried.items() if x.is_significant and x.gain > math.log2(counts[key.kind] + 1))
+
+    def _other_tenses(self) -> Iterator[tuple[Key, Explanation]]:
+        """Where a guard tells that rows take `is`, the few texts with `was` know something that their rows do not."""
+        keys = [Key("word", None, form) for form in sorted(self.language.copulas)]
+        for found in sorted(filter(None, map(self.explained.get, keys)), key=lambda each: -each.gain)[:1]:
+            bits, rows, (test, *others), _ = found.rivals[0]
+            opposite = Candidate(bits, self.learner.everything & ~rows, (test.opposite,), (test.opposite,))
+            for key in (key for key in keys if key in self.having and not others and is_mostly(found.uses, rows)):
+                if self.explained.get(key) is not found and is_mostly(self.having[key], opposite.rows):
+                    yield key, found._replace(rivals=[opposite], uses=self.having[key] & opposite.rows)
 
     def _explained(self, key: Key) -> Explanation | None:
         (kind, slot, form), rows, learner = key, self.having[key], self.learner
