@@ -210,7 +210,7 @@ class Chooser:
         phrases: list[Use] = []
         for each in kept:
             rows = [uses[index].row for index in each.indices]
-            own_uses = [Use(uses[at].row, _without_guards(uses[at].symbols)) for at in each.indices]
+            own_uses = [Use(uses[at].row, without_guards(uses[at].symbols)) for at in each.indices]
             stated = self._stated(own_uses, each, facts)
             mark = marker(each.explanation.when if each.explanation else remaining, says=stated)
             # One text can show a code's word, but not that a sentence is true of other rows.
@@ -301,8 +301,8 @@ def _without_space(symbols: Symbols) -> Symbols:
     return (*symbols[:first], symbols[first]._replace(space=False), *symbols[first + 1 :])
 
 
-def _without_guards(symbols: Symbols) -> Symbols:
-    """The choice's own guard has seen their rivals, and knows better. A name or a number must still be in its cell."""
+def without_guards(symbols: Symbols) -> Symbols:
+    """A choice's or a topic's guard has seen more, and knows better. A name or a number must still be in its cell."""
 
     def kept(symbol: Symbol) -> Iterator[Guard]:
         is_name = not str(symbol.piece).islower()

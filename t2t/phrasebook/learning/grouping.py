@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from t2t.phrasebook.guards import Test
-from t2t.phrasebook.learning.choices import Chooser
+from t2t.phrasebook.learning.choices import Chooser, without_guards
 from t2t.phrasebook.learning.coordination import NOUNS, Coordinations
 from t2t.phrasebook.learning.features import Candidate
 from t2t.phrasebook.learning.guarding import GuardLearner
@@ -127,8 +127,7 @@ def _silences(lists: Iterable[frozenset[str]], said: list[set[str]], learner: Gu
 
 
 def _with_topic(symbols: Symbols, topic: Topic) -> Symbols:
-    """The topic's guard has seen the whole wording, so it replaces its words' own."""
-    return (marker(topic.when, says=(topic.name,)), *(each._replace(guards=()) for each in symbols))
+    return (marker(topic.when, says=(topic.name,)), *without_guards(symbols))
 
 
 def _facts_and_places(symbols: Symbols) -> set[str]:
