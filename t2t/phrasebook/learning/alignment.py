@@ -15,13 +15,12 @@ from t2t.data.quotes import SHORTEST_STEM, ending_between
 from t2t.data.tokens import is_word
 from t2t.phrasebook import functions, numbers, values
 from t2t.phrasebook.language import Language
+from t2t.phrasebook.learning.constants import FUNCTION_BITS, MOSTLY
 from t2t.phrasebook.learning.proposals import proposed_slots
-from t2t.phrasebook.learning.symbols import MOSTLY, STOPS, Rows, Symbol, Symbols, is_mostly
+from t2t.phrasebook.learning.symbols import STOPS, Rows, Symbol, Symbols, is_mostly
 from t2t.phrasebook.notation import Slot, notation_of
 from t2t.phrasebook.values import Row, Speller
 from t2t.phrasebook.words import words_in
-
-FUNCTION_BITS = 8.0  # to name a function and its argument, of a few hundred that are proposed
 
 Key = tuple[str, ...] | Decimal  # a value as it is looked for: its forms, or its amount
 

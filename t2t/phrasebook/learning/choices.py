@@ -17,9 +17,10 @@ from typing import NamedTuple
 
 from t2t.phrasebook.guards import Guard
 from t2t.phrasebook.language import Language
+from t2t.phrasebook.learning.constants import ALWAYS, LONGEST_CODE, MARGIN, MOST_TEMPLATES
 from t2t.phrasebook.learning.features import Candidate, length_of, plural_of, rank_of
-from t2t.phrasebook.learning.guarding import MARGIN, Explanation, GuardLearner, negated
-from t2t.phrasebook.learning.paraphrase import ALWAYS, is_damaged
+from t2t.phrasebook.learning.guarding import Explanation, GuardLearner, negated
+from t2t.phrasebook.learning.paraphrase import is_damaged
 from t2t.phrasebook.learning.symbols import (
     Rows,
     Symbol,
@@ -35,9 +36,6 @@ from t2t.phrasebook.learning.symbols import (
     wording_of,
 )
 from t2t.phrasebook.notation import Place, Slot
-
-LONGEST_CODE = 3  # words that stand for one value, as `north northwest` does for NNW
-MOST_TEMPLATES = 3  # paraphrases that may each have choices of their own. More are free prose.
 
 Groups = list[list[int]]  # of the uses, by index
 

@@ -9,15 +9,11 @@ from typing import NamedTuple
 from t2t.phrasebook.book import PREDICATES, Line
 from t2t.phrasebook.guards import Guard, Test, guard_of, notation_of_guard
 from t2t.phrasebook.language import Language
+from t2t.phrasebook.learning.constants import MANY_VALUES, MOST_ODD, MOST_PARAPHRASES, MOSTLY, RARE, SELDOM
 from t2t.phrasebook.learning.guarding import GuardLearner, conjoined
-from t2t.phrasebook.learning.statements import MANY_VALUES
 from t2t.phrasebook.learning.structure import OPENING
 from t2t.phrasebook.learning.symbols import TOPIC, Symbols, Use, forms_of, notation_of_symbols, rows_of, said_in
 from t2t.phrasebook.notation import Place, Slot
-
-MOST_PARAPHRASES = 12  # of one meaning. More add slips, and slow the search.
-RARE = 1 / 4000  # of the texts. What is rarer is more often a slip than a wording.
-MOST_ODD = 6  # runs of three words that no other line has, which is two words out of place. More is one row's prose.
 
 Lines = dict[Hashable, list[Line]]  # by a part's key, or by kind
 
@@ -39,7 +35,7 @@ def _attested(name: str, uses: list[Use], learner: GuardLearner) -> Guard:
     """The values that a line was seen to state. One that it has far more seldom than another is a writer's slip."""
     feature, rows = learner.features[Slot(name)], rows_of(use.row for use in uses)
     rates = {key: (own & rows).bit_count() / own.bit_count() for key, own in feature.by_key.items() if own & rows}
-    kept = [feature.typed[key] for key, rate in rates.items() if 4 * rate > max(rates.values())]
+    kept = [feature.typed[key] for key, rate in rates.items() if rate > SELDOM * max(rates.values())]
     is_ambiguous = len(kept) == len(feature.by_key) > 1
     return () if is_ambiguous or not kept else ((Test(Slot(name), "=", tuple(sorted(kept, key=str))),),)
 
@@ -106,7 +102,7 @@ def _is_bare(counted: Counted, learner: GuardLearner, language: Language) -> boo
     rows = rows_of(use.row for use in counted.uses)
     feature = learner.features[Slot(line.slots[0].field)]
     own = [each.bit_count() for each in feature.by_key.values() if each & rows]
-    return len(own) < MANY_VALUES and 4 * sum(own) < 3 * len(feature.keys)
+    return len(own) < MANY_VALUES and sum(own) < MOSTLY * len(feature.keys)
 
 
 def kept_lines(

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from t2t.data.markup import is_tag
 from t2t.data.tokens import is_word
 from t2t.phrasebook.book import OBJECTS, PREDICATES
+from t2t.phrasebook.learning.constants import RARE, SELDOM
 from t2t.phrasebook.learning.paraphrase import Judge
 from t2t.phrasebook.learning.statements import is_in_name
 from t2t.phrasebook.learning.symbols import Symbols, forms_of, notation_of_symbols, place_of, said_in, segments
@@ -18,8 +19,6 @@ from t2t.phrasebook.values import for_two
 
 NOUNS = "nouns"
 START, PRONOUN = "^", "{pronoun}"
-RARE = 1 / 1500  # of the texts. What is rarer is more often a slip than a wording.
-SELDOM = 4  # uses of one sort to one of another
 
 Forms = tuple[str, ...]
 
@@ -77,10 +76,12 @@ class Coordinations:
         conjunction = {language.conjunction.strip()}
         before_verbs = {first for first, second in self.pairs if second in language.verbs} - conjunction - {","}
         leads = before_verbs | subjects | conjunction | language.relatives | {","}
-        balance: Counter[str] = Counter()
+        balance: dict[str, float] = defaultdict(float)
         for (first, second), count in pairs.items():
-            balance[second] += count if first in leads else -SELDOM * count
-        found = set(+balance) & self._after(before_verbs) & self._after(conjunction)
+            balance[second] += count if first in leads else -count / SELDOM
+        found = (
+            {word for word, lead in balance.items() if lead > 0} & self._after(before_verbs) & self._after(conjunction)
+        )
         return found - language.function_words - language.negations
 
     def _learn(self, symbols: Symbols, is_sentence: bool) -> None:
@@ -173,7 +174,7 @@ class Coordinations:
             return False
         followers = self.followers[self._context(symbols, place + 1)]
         verbs = [first for first, *_ in followers.elements() if first in self.verbs]
-        is_subject = len(set(verbs)) > 1 and len(verbs) > followers.total() / (1 + SELDOM)
+        is_subject = len(set(verbs)) > 1 and len(verbs) > SELDOM * (followers.total() - len(verbs))
         return is_subject or symbol.form in language.pronouns
 
     def _complements(self, symbols: Symbols, is_sentence: bool) -> Iterator[Cut]:

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from t2t.phrasebook import dates, functions, values
 from t2t.phrasebook.guards import Conjunction, Operand, Test, holds, key_of, words_of
+from t2t.phrasebook.learning.constants import MOST_COMPARED
 from t2t.phrasebook.learning.symbols import Rows, rows_of
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row, Speller
-
-MOST_COMPARED = 16  # columns, the fullest first, since their pairs grow with the square
 
 
 class Candidate(NamedTuple):

@@ -14,14 +14,11 @@ from functools import partial
 from typing import NamedTuple
 
 from t2t.phrasebook.guards import ORDERS, Conjunction, Guard, Operand, Test, words_of
+from t2t.phrasebook.learning.constants import ALWAYS, EXCEPTION, MANY_VALUES, MARGIN, MOSTLY
 from t2t.phrasebook.learning.features import Candidate, Feature, features_of, fixed_tests, word_tests
 from t2t.phrasebook.learning.symbols import Rows, Symbols, indices_of, is_few, rows_of
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row, Speller
-
-MARGIN = 2.5  # bits. A guard this much longer than another is a sixth as likely, and no longer its rival.
-EXCEPTION = 2.0  # bits, besides those to point at the text that breaks a rule
-
 
 Bounds = tuple[Conjunction, Conjunction]  # a candidate's `sure` and `possible`
 Proposal = tuple[float, Rows, Callable[[], Bounds]]  # a candidate whose tests are spelled out only if it scores well
@@ -206,7 +203,7 @@ def _joined(first: Candidate, tests: Callable[[], Bounds]) -> Bounds:
 
 def _sets(feature: Feature, uses: Rows, population: Rows, is_open: bool) -> Iterator[Proposal]:
     """Of the values that have the wording, with or without those that seldom do. A quoted cell `is_open` to more."""
-    if len(feature.by_key) > max(0.9 * len(feature.keys), 3) and uses.bit_count() > 1:
+    if len(feature.by_key) > max(ALWAYS * len(feature.keys), 3) and uses.bit_count() > 1:
         return
     present = {key: own for key, rows in feature.by_key.items() if (own := rows & population)}
     blank = population & ~feature.filled
@@ -220,7 +217,7 @@ def _sets(feature: Feature, uses: Rows, population: Rows, is_open: bool) -> Iter
         rest = (Test(feature.slot, "is filled"),) * (bool(blank) and not has_blank)
         rest += (Test(feature.slot, "!=", beside),) * bool(others)
         # A new value of a category may belong on either side. A new name or number is like the many others.
-        is_category = not feature.numeric and 4 * len(present) <= 3 * max(population.bit_count(), 8)
+        is_category = not feature.numeric and len(present) <= MOSTLY * max(population.bit_count(), MANY_VALUES)
         is_rest = not is_category and len(kept) > len(others) > 0 and any(present[x] & ~feature.numeric for x in others)
         sure = rest if has_blank or is_rest else (Test(feature.slot, "=", among),)
         return sure, rest if is_category else sure

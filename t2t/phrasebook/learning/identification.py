@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from t2t.data.markup import without_markup
 from t2t.phrasebook import values
 from t2t.phrasebook.language import descriptions, language_of
+from t2t.phrasebook.learning.constants import MOST_TEXTS, ODDS, SELDOM
 from t2t.phrasebook.values import Row
 from t2t.phrasebook.words import plain_words
-
-TELLING_SHARE = 0.25  # of a sample's words are function words, in the language that it is in
-ODDS = 4  # in nats, which is what the letters of a word or two give
 
 
 def identify_language(rows: Sequence[Row], texts: Sequence[str]) -> str:
@@ -20,13 +18,13 @@ def identify_language(rows: Sequence[Row], texts: Sequence[str]) -> str:
     import babel
 
     words: list[str] = []
-    for row, text in zip(rows[:500], texts, strict=False):
+    for row, text in zip(rows[:MOST_TEXTS], texts, strict=False):
         own = {word for tokens in row.values() for word in plain_words(values.text_of(tokens))}
         words += (word for word in plain_words(without_markup(text)) if word not in own and not word[0].isdigit())
     known = {code: _function_words(code) for code in descriptions()}
     likeliest = max(known, key=lambda code: (sum(map(known[code].__contains__, words)), code == "en"))
     shared = known[likeliest].intersection(words)
-    is_telling = sum(map(shared.__contains__, words)) >= TELLING_SHARE * len(words)
+    is_telling = sum(map(shared.__contains__, words)) >= SELDOM * len(words)
     if not words or (is_telling and len(shared) > 2 and not language_of(likeliest).inflects):
         return likeliest
     import py3langid  # it takes most of a second

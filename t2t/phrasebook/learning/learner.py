@@ -12,6 +12,7 @@ from t2t.phrasebook.guards import Guard, Test, guard_of, notation_of_guard, test
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning import collection, selection
 from t2t.phrasebook.learning.choices import Chooser
+from t2t.phrasebook.learning.constants import MOST_TEXTS
 from t2t.phrasebook.learning.coordination import NOUNS
 from t2t.phrasebook.learning.families import families_of, joined
 from t2t.phrasebook.learning.grouping import Grouping
@@ -21,15 +22,7 @@ from t2t.phrasebook.learning.replay import replay
 from t2t.phrasebook.learning.sentences import without_cut_ends
 from t2t.phrasebook.learning.spelling import join_of
 from t2t.phrasebook.learning.structure import OPENING
-from t2t.phrasebook.learning.symbols import (
-    MOST_TEXTS,
-    TOPIC,
-    is_few,
-    marker,
-    rows_of,
-    said_in,
-    wording_of,
-)
+from t2t.phrasebook.learning.symbols import TOPIC, is_few, marker, rows_of, said_in, wording_of
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row
 from t2t.phrasebook.writing.grammar import counted_slots, governing_slots

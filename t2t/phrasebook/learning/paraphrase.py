@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from t2t.data.markup import TAGS
 from t2t.phrasebook.language import Language
+from t2t.phrasebook.learning.constants import ALWAYS, MOSTLY
 from t2t.phrasebook.learning.statements import is_in_name, is_kind, is_name
 from t2t.phrasebook.learning.symbols import (
     CLOSING_BRACKETS,
     COMMAS,
-    MOSTLY,
     OPENING_BRACKETS,
     TOPIC,
     Sentence,
@@ -21,8 +21,6 @@ from t2t.phrasebook.learning.symbols import (
     segments,
 )
 from t2t.phrasebook.words import plain_words
-
-OFTEN, ALWAYS = 0.1, 0.9  # shares of a fact's mentions that have a word
 
 
 class Judge:
@@ -76,7 +74,7 @@ class Judge:
         )
 
     def goes_with(self, form: str, symbols: Symbols) -> bool:
-        return self.share(form, set(said_in(symbols))) >= OFTEN
+        return self.share(form, set(said_in(symbols))) >= 1 - ALWAYS
 
     def __call__(self, sentence: Sentence) -> Sentence:
         """With each word hidden that may be a fact of its own."""
@@ -97,7 +95,7 @@ class Judge:
         if symbol.slot:
             return bool(symbol.says or symbol.slot.others) or symbol.slot.field in self.names
         if not symbol.is_word:
-            return form in COMMAS | OPENING_BRACKETS | CLOSING_BRACKETS | TAGS | set("-'’") or share >= OFTEN
+            return form in COMMAS | OPENING_BRACKETS | CLOSING_BRACKETS | TAGS | set("-'’") or share >= 1 - ALWAYS
         if symbol.says or any(test.relation == "has" and test.operands == (form,) for test in tests):
             return True
         if form in language.negations:
@@ -125,7 +123,7 @@ class Judge:
         is_afterthought = is_last and any(each.form in language.function_words for each in before)
         is_singular_unit = not before and index > start and symbols[index - 1].written == "1"
         is_its_own = any(self.beside[fact, form] > max(self.uses[form] / 2, 2) for fact in facts)
-        return is_singular_unit or ((share >= OFTEN or is_its_own) and not is_afterthought)
+        return is_singular_unit or ((share >= 1 - ALWAYS or is_its_own) and not is_afterthought)
 
 
 def _is_content(symbol: Symbol, language: Language) -> bool:

@@ -8,14 +8,12 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from t2t.phrasebook import dates, numbers, values
-from t2t.phrasebook.learning.symbols import MOST_TEXTS
+from t2t.phrasebook.learning.constants import DEEPEST, MOST_PARTS, MOST_TEXTS
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row, Speller
 from t2t.phrasebook.words import plain_words
 
 ANY_LIST = "A, B, C"  # until the texts' own joints are known
-MOST_PARTS = 12  # in a cell. Beyond that it is prose, in which a position means nothing.
-DEEPEST = 4  # parts from either end, which is as far as anyone counts
 
 _SEPARATORS = "-_/,;:|>x×."
 # Powers of ten, minutes, months, inches, feet, pounds and ounces.

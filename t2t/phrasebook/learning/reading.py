@@ -10,16 +10,15 @@ from t2t.phrasebook.book import Field
 from t2t.phrasebook.guards import Test
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.alignment import Aligner, Indexed, Mention, chosen, cost_of, symbols_of
+from t2t.phrasebook.learning.constants import FIELDS_TO_A_ROW, MOST_TEXTS, MOSTLY
 from t2t.phrasebook.learning.guarding import GuardLearner
 from t2t.phrasebook.learning.paraphrase import Judge
 from t2t.phrasebook.learning.sentences import sentences_of, with_final_stops
 from t2t.phrasebook.learning.spelling import Quote, decimal_marks, learn_spelling
 from t2t.phrasebook.learning.statements import Statements, is_in_name
-from t2t.phrasebook.learning.symbols import MOST_TEXTS, MOSTLY, Symbols, Text, said_in
+from t2t.phrasebook.learning.symbols import Symbols, Text, said_in
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row, Speller, items_as_list
-
-FIELDS_TO_A_ROW = 10  # times as many fields in all as a row has, in tables such as infoboxes that share no schema
 
 
 class Reader:
@@ -34,10 +33,8 @@ class Reader:
         language: Language,
     ) -> None:
         self.language = language
-        self.is_open_ended = (
-            len({name for row in rows for name in row}) * len(rows) > FIELDS_TO_A_ROW * sum(map(len, rows))
-            and len(rows) > 20
-        )
+        every_field = {name for row in rows for name in row}
+        self.is_open_ended = len(every_field) * len(rows) > FIELDS_TO_A_ROW * sum(map(len, rows))
         self.has_capitals = 2 * sum(text != text.lower() for text in typed) > len(typed)
         marks = decimal_marks(rows, typed, others, language)
         speller = Speller({name: Field(decimal_mark_in_cells=mark) for name, mark in marks.items()}, language)

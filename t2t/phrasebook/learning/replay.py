@@ -9,13 +9,11 @@ from typing import Literal
 from t2t.data.markup import without_markup
 from t2t.phrasebook.book import Phrasebook
 from t2t.phrasebook.checking.parser import Parser
+from t2t.phrasebook.learning.constants import FOLDS, FORECAST
 from t2t.phrasebook.values import Row
 from t2t.phrasebook.words import plain_words
 from t2t.phrasebook.writing.grammar import Grammar
 from t2t.phrasebook.writing.writer import Writer
-
-FOLDS = 5  # so that each phrasebook is learned from four fifths of the texts
-FORECAST = 100  # texts that are left out at most. More would tell little, and each fold takes as long as learning.
 
 # `shorter` only lacks words, as it does those that no column explains.
 Verdict = Literal["same", "paraphrase", "shorter", "held back", "differs"]

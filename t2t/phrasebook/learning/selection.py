@@ -11,14 +11,12 @@ from t2t.phrasebook import values
 from t2t.phrasebook.book import Doubt, Field
 from t2t.phrasebook.guards import ORDERS, Guard, Test, notation_of_guard
 from t2t.phrasebook.learning.choices import Chooser
-from t2t.phrasebook.learning.guarding import MARGIN, GuardLearner
+from t2t.phrasebook.learning.constants import DOUBTFUL, MARGIN, REQUIRED
+from t2t.phrasebook.learning.guarding import GuardLearner
 from t2t.phrasebook.learning.symbols import Rows, Use, forms_of, indices_of, rows_of, wording_of
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row
 from t2t.phrasebook.words import plain_words
-
-REQUIRED = 0.6  # of the texts say a cell. Writers who are given a fact to say still drop it in up to a third.
-DOUBTFUL = 0.3  # what a text counts against a cell, if it has words that nothing explains and that may say it
 
 
 def selected(

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from t2t.data.markup import BLOCK_TAGS, EMPTY, TAGS
 from t2t.phrasebook.language import Language
+from t2t.phrasebook.learning.constants import SELDOM
 from t2t.phrasebook.learning.symbols import STOPS, Sentence, Symbol, Symbols, Text
 
 _TABLE_CELLS = ("td", "th", "dt", "dd")  # a label and its value are one sentence
@@ -87,7 +88,7 @@ def without_cut_ends(texts: Sequence[str]) -> list[str]:
 def with_final_stops(texts: Sequence[Text]) -> tuple[list[Text], bool]:
     """Any sentence may come to stand before another, so each needs its stop. Also whether most texts had it."""
     stops = Counter(each.end[:1] for text in texts for each in text if each.end).most_common(1)
-    if 4 * sum(bool(text and text[0].end) for text in texts) < len(texts):  # the texts are titles
+    if sum(bool(text and text[0].end) for text in texts) < SELDOM * len(texts):  # the texts are titles
         stops = []
     lacking = [bool(stops and text) and text[-1][1:] == ((), "", " ") for text in texts]
     completed = [

@@ -15,10 +15,10 @@ from t2t.data.field_names import name_words
 from t2t.data.quotes import SHORTEST_STEM, ending_between
 from t2t.phrasebook.guards import Guard, Test
 from t2t.phrasebook.language import Language
+from t2t.phrasebook.learning.constants import IMPLIED, MANY_VALUES, MOSTLY, SELDOM
 from t2t.phrasebook.learning.features import Candidate, head_of, plural_of
 from t2t.phrasebook.learning.guarding import Explanation, GuardLearner
 from t2t.phrasebook.learning.symbols import (
-    MOSTLY,
     Rows,
     Sentence,
     Symbol,
@@ -33,9 +33,6 @@ from t2t.phrasebook.learning.symbols import (
 )
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row
-
-MANY_VALUES = 8  # that all take one article, before it is trusted with others
-IMPLIED = 0.4  # of the rows with a field are called by one noun. The others use its synonyms.
 
 _ENDS_IN_NUMBER = re.compile(r"(?<![^\W\d])\b\d+$")  # and not in a code, such as i5
 
@@ -402,7 +399,7 @@ class Statements:
                 continue
             share = each.uses.bit_count() / best.rows.bit_count()
             is_decided = each.is_exact and each.uses.bit_count() > 1 and all(names[0] in x.fields for x in each.rivals)
-            is_usual = self._is_yes_or_no(best, symbol) and share > 1 / 4 and not form[0].isdigit()
+            is_usual = self._is_yes_or_no(best, symbol) and share > SELDOM and not form[0].isdigit()
             # `priced` alone says nothing of a price, but `friendly` says which of two values a cell has.
             is_telling = best.sure[0].relation != "is filled" or len(self.learner.features[Slot(names[0])].by_key) <= 3
             is_whole = not self.learner.features[Slot(names[0])].is_list

@@ -6,14 +6,11 @@ from typing import NamedTuple
 from t2t.data.tokens import is_word
 from t2t.phrasebook.guards import Guard, Test
 from t2t.phrasebook.language import Language
+from t2t.phrasebook.learning.constants import FEWEST_FOR_A_SLIP, MOSTLY, SLIPS
 from t2t.phrasebook.notation import Piece, Place, Slot, notation_of
 
 Rows = int  # a set of described rows, with a bit for each
 
-SLIPS = 0.03  # of a shop's texts may be stale or mistyped. More that disagree are a rule of their own.
-FEWEST_FOR_A_SLIP = 10  # texts, before one of them can be outvoted
-MOSTLY = 0.8  # of the texts, for what a style does as a rule
-MOST_TEXTS = 150  # that are searched for a new pattern. One that fewer than two of them show is too rare to matter.
 TOPIC = "\n"  # begins the name of a fact that is no cell
 
 COMMAS = frozenset(",、，")
