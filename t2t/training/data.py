@@ -140,7 +140,7 @@ def prepare_rows(
                 "Cannot resume: the data has changed. To add texts, pass --start-from and another --out. "
                 "To replace the model, pass --overwrite."
             )
-        study = Study(splits, settings.language)
+        study = (Study if earlier else Study.of_enough_rows)(splits, settings.language)
         wording = wording_for(study, splits.described, earlier if plans else None, resumed)
         if may_choose and (idle := study.idle_columns(wording.book if plans else study.said_only)):
             log.info("Set aside:   %s. The texts do not draw on them; --columns chooses otherwise.", listed(idle, 200))

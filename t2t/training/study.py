@@ -1,5 +1,6 @@
 """Learning the described rows' phrasebook, and whether a network could add to it."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
@@ -17,7 +18,9 @@ from t2t.phrasebook.writing.grammar import Grammar
 from t2t.training.splits import Splits
 
 SAMPLE = 8000  # rows; more would add only rare wording
+FIRST_SAMPLE = 2000  # which takes a sixth of the time
 REPLAYED = 1000  # of them
+LEFT_OUT = 400  # texts outside the sample, on which its phrasebook is tried
 SOURCES = 3  # texts that are remembered for a line
 FEWEST_FOR_A_NETWORK = 200  # texts. From 100 it chooses no better than counts do, and from 300 it does.
 
@@ -30,16 +33,29 @@ def rows_of(corpus: Corpus) -> list[Row]:
     return [{name: tuple(tokens) for name, tokens in table} for table in corpus.tables()]
 
 
+def texts_of(corpus: Corpus) -> list[str]:
+    return [detokenize(corpus.text(example)) for example in range(len(corpus))]
+
+
 class Study:
-    def __init__(self, splits: Splits, language: str | None = None) -> None:
-        self.sample = splits.described.sample(SAMPLE)
+    def __init__(self, splits: Splits, language: str | None = None, most: int = SAMPLE) -> None:
+        self.described = splits.described
+        self.sample = splits.described.sample(most)
         self.undescribed = splits.undescribed
         self.rows = rows_of(self.sample)
-        self.texts = [detokenize(self.sample.text(example)) for example in range(len(self.sample))]
+        self.texts = texts_of(self.sample)
         self.language = language_of(language or identify_language(self.rows, self.texts), self.sample.pretokenized)
         self._others = rows_of(splits.undescribed.sample(SAMPLE))
         self._private = list(filter(PLATFORMS.get(splits.layout.platform, Platform()).is_private, self.sample.fields))
         self.learned = self._learn(self.rows, self.texts)
+
+    @classmethod
+    def of_enough_rows(cls, splits: Splits, language: str | None = None) -> "Study":
+        """Further texts may show further rules. But where writers paraphrase, they add only rarer paraphrases."""
+        first = cls(splits, language, FIRST_SAMPLE)
+        if len(first.sample) == len(splits.described) or (first.network_helps and not first.forecast["held back"]):
+            return first
+        return cls(splits, first.language.code)
 
     def _learn(self, rows: list[Row], texts: list[str]) -> Learned:
         columns = [name for name in self.sample.fields if name not in self._private]
@@ -71,7 +87,13 @@ class Study:
 
     @cached_property
     def forecast(self) -> Counter[Verdict]:
-        return forecast(lambda *given: self._learn(*given).book, self.rows, self.texts, self.language.pretokenized)
+        """Of texts that the sample left out. If it left out none, each part of it is left out in turn."""
+        pretokenized = self.language.pretokenized
+        if len(self.sample) == len(self.described):
+            return forecast(lambda *given: self._learn(*given).book, self.rows, self.texts, pretokenized)
+        stride = math.ceil(len(self.described) / len(self.sample))
+        others = self.described.select(range(stride // 2, len(self.described), stride)).sample(LEFT_OUT)
+        return Counter(replay(self.learned.book, rows_of(others), texts_of(others), pretokenized))
 
     @property
     def network_helps(self) -> bool:

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from t2t.config.presets import preset_settings
-from t2t.training.data import prepare_data
+from t2t.training.data import prepare_data, prepare_rows
 from tests import shop
 
 DEFAULT = preset_settings("default") | {"fewest_examples": 0}
@@ -46,3 +46,29 @@ def test_sentences_that_no_row_supports_are_left_out():
     learned, clean = (prepare_data(each, None, DEFAULT).plans.study.learned for each in (rows, plain))
     assert list(learned.book.lines()) == list(clean.book.lines())
     assert [sum(map(len, each.left_out.values())) for each in (learned, clean)] == [60, 0]
+
+
+def paraphrased(count):
+    generator = random.Random(0)
+    wordings = "The {name} costs ${price}.", "For ${price} you get the {name}.", "We ask ${price} for the {name}."
+    rows = [{"name": prose(generator, 2).title(), "price": str(generator.randrange(10, 900))} for _ in range(count)]
+    return [row | {"text": generator.choice(wordings).format(**row)} for row in rows]
+
+
+@pytest.mark.parametrize(("is_regular", "learned_from"), [(False, 200), (True, 400)])
+def test_only_paraphrases_are_learned_from_a_first_sample_alone(monkeypatch, is_regular, learned_from):
+    monkeypatch.setattr("t2t.training.study.FIRST_SAMPLE", 200)
+    rows = [
+        row | {"text": "The {name} costs ${price}.".format(**row)} if is_regular else row for row in paraphrased(400)
+    ]
+    assert len(prepare_rows(rows, DEFAULT).study.rows) == learned_from
+
+
+def test_a_first_sample_that_holds_other_rows_back_is_not_enough(monkeypatch):
+    monkeypatch.setattr("t2t.training.study.FIRST_SAMPLE", 200)
+    rows = paraphrased(400)
+    for row in rows[1::20]:  # the sample has only even rows
+        row |= {"colour": (colour := random.Random(row["name"]).choice(["red", "blue", "green"]))}
+        row["text"] += f" It comes in {colour}."
+    study = prepare_rows(rows, DEFAULT).study
+    assert "colour" in study.learned.book.fields and len(study.rows) == 400

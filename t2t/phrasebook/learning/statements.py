@@ -107,6 +107,7 @@ class Statements:
         self.explained = dict(self._beyond_chance())
         self.explained |= dict(self._other_tenses())
         self.agreements = dict(self._agreements())
+        self.guarded = functools.lru_cache(1 << 17)(self._guarded)
 
     def _keys(self, symbols: Symbols) -> list[list[Key]]:
         """For each symbol, what about it may depend on the row."""
@@ -296,27 +297,28 @@ class Statements:
         for number, symbols in enumerate(each.symbols for each in text):
             keys = self._keys(symbols)
             for start, stop in segments(symbols, self.language):
-                own = {each.slot.field for each in symbols[start:stop] if each.slot}
+                own = frozenset(each.slot.field for each in symbols[start:stop] if each.slot)
                 for place in range(start, stop):
-                    found = list(self._explanations(symbols[place], keys[place], own))
-                    agrees = tuple(self.agreements[key] for key in keys[place] if key in self.agreements)
-                    agrees += self._in_every_cell(symbols[place])
+                    guarded, found = self.guarded(symbols[place], tuple(keys[place]), own)
                     if index is not None and any(not each.rivals[0].rows >> index & 1 for each in found):
-                        marked[number][place] = symbols[place]._replace(agrees=agrees, is_hidden=True)
+                        marked[number][place] = symbols[place]._replace(agrees=guarded.agrees, is_hidden=True)
                     elif self.is_open_ended and is_kind(symbols, place, self.language):
                         marked[number][place] = self._as_kind(symbols[place])
-                    elif found or agrees:
-                        guards = tuple(self._beyond(each, own) for each in found)
-                        is_decided = any(each.is_exact for each in found)
-                        marked[number][place] = symbols[place]._replace(
-                            guards=guards, agrees=agrees, is_decided=is_decided
-                        )
+                    elif found or guarded.agrees:
+                        marked[number][place] = guarded
                         for name, strength in self._claims(symbols[place], found, quoted):
                             claims[name].append((strength + (not own), number, place))
         for name in (name for name in claims if name in row and not self.is_open_ended):
             _, number, place = max(claims[name], key=lambda claim: claim[0])
             marked[number][place] = marked[number][place]._replace(says=(*marked[number][place].says, name))
         return [Sentence(tuple(symbols), *sentence[1:]) for symbols, sentence in zip(marked, text, strict=True)]
+
+    def _guarded(self, symbol: Symbol, keys: tuple[Key, ...], own: frozenset[str]) -> tuple[Symbol, list[Explanation]]:
+        """`own` are the fields that are quoted beside it."""
+        found = list(self._explanations(symbol, keys, own))
+        agrees = tuple(self.agreements[key] for key in keys if key in self.agreements) + self._in_every_cell(symbol)
+        guards = tuple(self._beyond(each, own) for each in found)
+        return symbol._replace(guards=guards, agrees=agrees, is_decided=any(each.is_exact for each in found)), found
 
     def _in_every_cell(self, symbol: Symbol) -> tuple[Test, ...]:
         """A word that is in one column of every row may have come from there."""
@@ -337,7 +339,7 @@ class Statements:
         guard = tuple((Test(slot, "is filled"),) for slot, share in shares.items() if share >= least)
         return symbol._replace(guards=(guard,) * bool(guard), is_decided=bool(guard))
 
-    def _explanations(self, symbol: Symbol, keys: list[Key], own: set[str]) -> Iterator[Explanation]:
+    def _explanations(self, symbol: Symbol, keys: tuple[Key, ...], own: frozenset[str]) -> Iterator[Explanation]:
         """A guard that only some of its rows bear out counts only if it is of the word's own cells.
 
         Columns go together, and most words would otherwise be tied to some column that they have nothing to do with.
@@ -376,7 +378,7 @@ class Statements:
         return is_unquoted and len(feature.by_key) <= 3 and symbol.form not in self.language.function_words
 
     @staticmethod
-    def _beyond(found: Explanation, own: set[str]) -> Guard:
+    def _beyond(found: Explanation, own: frozenset[str]) -> Guard:
         """Its guard, less what a slot beside the word already asks for."""
 
         def is_implied(each: Candidate) -> bool:
