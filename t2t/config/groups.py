@@ -71,7 +71,8 @@ class TrainingSettings:
     """What one step does."""
 
     batch_size: int = setting(32, "Examples in a step.", least=1)
-    learning_rate: float = setting(5e-4, "Adam's highest learning rate.", least=0)
+    optimizer: Literal["adam", "muon"] = setting("adam", "Muon updates the hidden layers' matrices, and Adam the rest.")
+    learning_rate: float = setting(5e-4, "The highest learning rate.", least=0)
     schedule: Literal["constant", "linear"] = setting("constant", "Linear warms up, then decays to 0.")
     clip_norm: float = setting(5.0, "Norm that the gradient is clipped to.", least=1e-9)
     sampled_words: int = setting(0, "Words beside a step's targets that its output layer draws; 0 for all.", least=0)

@@ -11,7 +11,7 @@ FORMAT_VERSION = 4
 LATER_SETTINGS = (
     *("key", "columns", "ignore", "tidying", "sampled_words", "planning", "grounded", "fewest_examples"),
     *("language", "fact_bonus", "more_texts"),
-    *("labelling", "label_smoothing", "autoencoder_attends", "multilabel_per_record"),
+    *("labelling", "label_smoothing", "autoencoder_attends", "multilabel_per_record", "optimizer"),
 )
 # Before format 4, a run with one of these losses had it without the setting beside it.
 _LATER_READINGS = {"autoencoder_weight": "autoencoder_attends", "multilabel_weight": "multilabel_per_record"}

@@ -24,6 +24,7 @@ class ClippedAdam:
         self.steps = torch.zeros((), dtype=torch.int64, device=device)  # updates made
         self.diverged = torch.zeros((), device=device)
         self.last_steps: dict[Tensor, Tensor] = {}  # of a matrix: the step that last updated each row
+        self.left_out: set[Tensor] = set()  # parameters that another rule updates
 
     def keep_last_steps(self, matrices: list[Tensor]) -> None:
         """Sparse gradients need them. They are kept under dense ones too, so that a run can resume anywhere."""
@@ -37,7 +38,8 @@ class ClippedAdam:
     def _with_gradients(self) -> Iterator[list[Tensor]]:
         """Of the parameters that have a gradient: their values, the gradients, the means, and the squares."""
         parts = zip(self.parameters, self.means, self.squares, strict=True)
-        rows = [(values, values.grad, mean, square) for values, mean, square in parts if values.grad is not None]
+        own = (part for part in parts if part[0] not in self.left_out)
+        rows = [(values, values.grad, mean, square) for values, mean, square in own if values.grad is not None]
         return map(list, zip(*rows, strict=True))
 
     @torch.no_grad()

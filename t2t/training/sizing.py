@@ -16,6 +16,8 @@ FEWEST_TOKENS, MOST_TOKENS = 600_000, 4_500_000
 EPOCHS, VALIDATIONS = 45, 8
 MANY_WORDS, SAMPLED_WORDS = 10_000, 2000
 SEEN_FOR_100_ROWS = 7000  # examples, under planning
+FEWEST_FOR_MUON = 10_000  # examples. With fewer, steps are cheap, and the danger is that of reciting them.
+MUONS_SHARE = 0.4  # of the examples that Adam needs to see
 GOING_ON = 0.15  # of a fresh run's steps
 
 
@@ -48,7 +50,8 @@ def settings_from_data(corpus: Corpus, given: Mapping[str, Any]) -> dict[str, An
 def settings_for_plans(examples: Corpus, real: int, given: Mapping[str, Any]) -> dict[str, Any]:
     """`real` of the examples are not repeats. Longer training would recite their rare turns of phrase, and slips."""
     tokens = len(examples.table_symbols) + len(examples.text_symbols)
-    to_see = SEEN_FOR_100_ROWS * (real / 100) ** 0.55
+    optimizer = given.get("optimizer") or ("muon" if real >= FEWEST_FOR_MUON else "adam")
+    to_see = SEEN_FOR_100_ROWS * (real / 100) ** 0.55 * (MUONS_SHARE if optimizer == "muon" else 1)
     epochs = max(round(min(to_see / len(examples), MOST_TOKENS * 1.5 / tokens)), 2)
     batch_size = given.get("batch_size") or (32 if real < 5000 else 64)
     steps = (given.get("epochs") or epochs) * math.ceil(len(examples) / batch_size)
@@ -59,7 +62,8 @@ def settings_for_plans(examples: Corpus, real: int, given: Mapping[str, Any]) ->
         "dropout": 0.6 if real < 150 else 0.5 if real < 1000 else 0.3 if real < 10_000 else 0.1,
         "min_tables": 2 + min(real // 1500, 18),
         "max_table_tokens": None,
-        "learning_rate": min(1 / hidden, 0.008),
+        "optimizer": optimizer,
+        "learning_rate": min(1 / hidden, 0.008) * (2.5 if optimizer == "muon" else 1),
         "batch_size": batch_size,
         "epochs": epochs,
         "validate_every": math.ceil(min(steps, given.get("max_steps") or steps) / min(VALIDATIONS // 2, epochs)),

@@ -12,6 +12,7 @@ from t2t.model.padding import Padding
 from t2t.model.placement import Placement
 from t2t.model.table_to_text import TableToText
 from t2t.training.gradient_sum import GradientSum
+from t2t.training.muon import Muon, hidden_matrices
 from t2t.training.optimizers import ClippedAdam, KernelAdam
 from t2t.training.ranks import Ranks
 from t2t_kernels import barrier_timeouts
@@ -30,6 +31,7 @@ class TrainingStep:
         self.padding = Padding(model if placement.records_graphs else None, not model.settings.sampled_words)
         kind = KernelAdam if placement.backend_of(model) == "cpu" else ClippedAdam
         self.adam = kind(list(model.parameters()), model.settings.learning_rate, model.settings.clip_norm, model.device)
+        self.muon = Muon(hidden_matrices(model), self.adam) if model.settings.optimizer == "muon" else None
         self.share = torch.ones((), device=model.device)  # the part of the step's examples that this rank has
         self.loss = torch.zeros((), device=model.device)
         # A subclass may use the weights in ways of its own.
@@ -92,7 +94,7 @@ class TrainingStep:
 
     def update(self) -> Tensor:
         """It returns the number of updates made."""
-        self.adam.update(self.loss)
+        (self.muon or self.adam).update(self.loss)
         return self.adam.steps
 
     def changed_tensors(self) -> list[list[Tensor]]:
