@@ -79,6 +79,17 @@ def test_the_texts_do_not_depend_on_how_threads_share_the_work(corpus, preset, t
     assert [result.text for result in alone] == [result.text for result in generate(reference, rows, Search(2, 3))]
 
 
+def test_a_rows_text_does_not_depend_on_the_words_that_came_before():
+    """The runtime keeps the input products of about 6,000 of these words, so each order keeps others."""
+    rows = [{"words": " ".join(f"w{row}x{word}" for word in range(90)), "text": "a b"} for row in range(90)]
+    corpus = read_corpus(rows)
+    model = tiny_model(corpus, word_size=64, hidden_size=256, min_tables=1).eval()
+    assert model.vocabulary.word_count > 8000
+    ahead, back = (engine_of(model, Placement(Hardware("cpu", "cpu", "int8"))) for _ in range(2))
+    search = Search(2, 3, batch_size=8)
+    assert generate(ahead, corpus, search) == generate(back, corpus.select(range(89, -1, -1)), search)[::-1]
+
+
 @each_variant
 def test_the_runtime_and_the_model_give_the_same_heat_maps(corpus, variant):
     runtime, reference = twins(corpus, **variant)
