@@ -166,7 +166,8 @@ def assert_replays_follow_eager_steps(corpus, device, backend, precision="fp32",
 @each_variant
 def test_replayed_steps_follow_eager_ones(corpus, graphs_on, variant):
     backend = "reference" if graphs_on == "cpu" else "triton"
-    changes = {"dropout": 0.1, "sampled_words": 7, "max_table_tokens": 10}
+    sampled = 0 if "label_smoothing" in variant else 7  # smoothing needs every word
+    changes = {"dropout": 0.1, "sampled_words": sampled, "max_table_tokens": 10}
     assert_replays_follow_eager_steps(corpus, graphs_on, backend, **variant | changes)
 
 
