@@ -11,7 +11,7 @@ from t2t.data.corpus import Record
 from t2t.data.sources import Input
 from t2t.data.tokens import detokenize
 from t2t.errors import InputError
-from t2t.formats.files import read_json_object
+from t2t.formats.files import read_json_object, write_text
 from t2t.formats.staging import current
 from t2t.inference.engine import Engine
 
@@ -37,6 +37,13 @@ def read_descriptions(folder: Path) -> list[Typed]:
 
 def as_json(descriptions: Iterable[Typed]) -> str:
     return json.dumps({"descriptions": list(map(asdict, descriptions))}, ensure_ascii=False, indent=1) + "\n"
+
+
+def carry_descriptions(old: Path, new: Path) -> None:
+    """Into a model that goes on from another. Any that it has already take precedence."""
+    if carried := read_descriptions(old):
+        own = read_descriptions(new)
+        write_text(new / DESCRIPTIONS, as_json([*(each for each in carried if each not in own), *own]))
 
 
 def cells_of(table: list[Record]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from t2t.data.columns import between_commas, names_in
 from t2t.errors import InputError, needing_packages
 from t2t.formats.files import UTF_8
 from t2t.formats.reading import Source
+from t2t.inference.descriptions import carry_descriptions
 from t2t.inference.kinds import further_folders
 from t2t.inference.loading import load_engine, read_model
 from t2t.training.data import Prepared, data_without_network, prepare_rows
@@ -43,7 +44,10 @@ def fit(source: Source, out: Path, settings: Mapping[str, Any], hardware: Hardwa
         own: dict[str, Any] = options | {"start_from": start_from}
         if start and has_not_begun(folder):
             own |= {"resume": False, "overwrite": True}
-        return _fit_one(source, folder, chosen, hardware, **own)
+        fitted = _fit_one(source, folder, chosen, hardware, **own)
+        if start_from:
+            carry_descriptions(start_from, folder)
+        return fitted
 
     with remembered(old and Start(old, settings), [out, *further.values()], resume, options.get("overwrite", False)):
         first = fit_one(out, settings, old)

@@ -1,5 +1,6 @@
 """The user's file, which is read once and never written."""
 
+import itertools
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,8 +17,10 @@ from t2t.formats.sheet import Sheet
 from t2t.formats.spool import Spool
 from t2t.inference.descriptions import Places
 from t2t.inference.engine import Engine
-from t2t.web.catalogue import products_of
+from t2t.web.catalogue import Product, products_of
 from t2t.web.likeness import Likeness
+
+EXCERPT = 100  # rows without a text
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class Catalogue:
         if not any(product.table for product in self.products):
             raise InputError(f"{sheet.source} has no usable rows: it is empty, or every table in it is.")
         self.places = Places(self.source)
+        self._narrowed = set(source.fields), self.products
         self.mark = secrets.token_hex(8)  # tells the page that its index is out of date
         self.is_private = PLATFORMS.get(source.layout.platform if source.layout else "", Platform()).is_private
 
@@ -68,14 +72,42 @@ class Catalogue:
         fields = [name for name in self.source.fields if not self.is_private(name)]
         return Likeness([product.table for product in self.products], fields)
 
-    def with_texts(self, texts: Mapping[int, str]) -> Sheet:
-        """The sheet, with these texts in the rows that have their numbers."""
+    @cached_property
+    def housekeeping(self) -> list[str]:
+        """The columns that tell a customer little: the platform's own, and those with one value in every product."""
+        tables = [dict(product.table) for product in self.products if product.table]
+        alike = {name for name, cell in tables[0].items() if tables[1:] and all(x.get(name) == cell for x in tables)}
+        filled = set().union(*tables)
+        return [name for name in self.source.fields if self.is_private(name) or name in alike or name not in filled]
+
+    @cached_property
+    def _rows(self) -> list[tuple[int, list[str], int | None]]:
+        """Each row's number and cells, with the product that it is or is a variant of."""
+        assert self.source.sheet
+        owners = list(itertools.islice(self.source.examples_of_rows(), self.source.row_count))
+        if links := self.source.links:
+            products = {link.product: owner for link, owner in zip(links, owners, strict=True)}
+            owners = [products.get(link.parent if link.product is None else link.product) for link in links]
+        return [(*row, owner) for row, owner in zip(self.source.sheet.numbered_rows, owners, strict=True)]
+
+    def excerpt(self, texts: Mapping[int, str]) -> Sheet:
+        """The rows of these products, with these texts, and then enough others to show the columns' forms."""
         sheet = self.source.sheet
         assert sheet and self.source.text_column
         place = sheet.columns.index(self.source.text_column)
+        by_line = {self.products[at].line: text for at, text in texts.items()}
+        rows = [row for row in self._rows if row[2] in texts]
+        rows += itertools.islice((row for row in self._rows if row[2] not in texts), EXCERPT)
+        filled = (
+            (line, [*(cells + [""] * place)[:place], by_line.get(line, ""), *cells[place + 1 :]])
+            for line, cells, _ in rows
+        )
+        return replace(sheet, numbered_rows=Spool(filled))
 
-        def filled(cells: list[str], text: str) -> list[str]:
-            return [*(cells + [""] * place)[:place], text, *cells[place + 1 :]]
-
-        rows = ((line, filled(cells, texts[line]) if line in texts else cells) for line, cells in sheet.numbered_rows)
-        return replace(sheet, numbered_rows=Spool(rows))
+    def narrowed(self, fields: Sequence[str]) -> list[Product]:
+        """With only these columns, which is quicker to write from. A product that has none of them keeps its own."""
+        names, products = self._narrowed
+        if names != (wanted := set(fields)):
+            products = [x._replace(table=[y for y in x.table if y[0] in wanted] or x.table) for x in self.products]
+            self._narrowed = wanted, products
+        return products

@@ -1,30 +1,23 @@
-"""The held-back products, grouped by the question that would free them, and the answers that the engine can offer."""
+"""The held-back products, grouped by the question that would free them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from decimal import Decimal
-from typing import NamedTuple
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from t2t.data.corpus import Record
-from t2t.data.tokens import detokenize
-from t2t.inference.planned import PlannedWriter
+from t2t.data.markup import without_markup
 from t2t.inference.results import Written
-from t2t.phrasebook import numbers, values
+from t2t.phrasebook import values
 from t2t.phrasebook.writing import reasons
-from t2t.phrasebook.writing.derivation import draft_of
-from t2t.phrasebook.writing.planner import Cells, row_of
-from t2t.web.catalogue import Outcome, Product
+from t2t.web.catalogue import Outcome
 from t2t.web.wording import Wording
-
-MOST_VALUES = 4  # of a column, that are tried in a held-back product's cell
-MOST_CHOICES = 4
 
 
 class Question(NamedTuple):
     cause: str
     products: list[int]
-    frees: int  # of them, for which it is the only question
-    example: int  # the one whose description would teach the most
+    freed: list[int]  # those for which it is the only question
 
 
 def causes_of(written: Written) -> Sequence[str]:
@@ -34,21 +27,62 @@ def causes_of(written: Written) -> Sequence[str]:
     return ["its text states something that its row lacks" if result.unsupported else "its text leaves out a column"]
 
 
-def questions_of(products: Sequence[Product], outcomes: Sequence[Outcome]) -> list[Question]:
+def questions_of(outcomes: Sequence[Outcome]) -> list[Question]:
     """Largest first."""
     causes = {index: causes_of(each.written) for index, each in enumerate(outcomes) if each.status == "held"}
     groups = defaultdict(list)
     for index, own in causes.items():
         for cause in own:
             groups[cause].append(index)
-
-    def reach(index: int) -> tuple[int, int]:
-        return sum(len(groups[cause]) for cause in causes[index]), len(products[index].table)
-
     return [
-        Question(cause, own, sum(not causes[index][1:] for index in own), max(own, key=reach))
+        Question(cause, own, [index for index in own if len(causes[index]) == 1])
         for cause, own in sorted(groups.items(), key=lambda pair: -len(pair[1]))
     ]
+
+
+def columns_in(cause: str, columns: Iterable[str]) -> list[str]:
+    """Those that it names, apart from the user's own words that it quotes."""
+    names = "|".join(re.escape(name) for name in sorted(columns, key=len, reverse=True) if name in cause)
+    pattern = rf'".*"|(?<!\w)({names})(?!\w)'
+    return list(dict.fromkeys(filter(None, re.findall(pattern, cause)))) if names else []
+
+
+def about(cause: str, table: list[Record], columns: list[str], wording: Wording) -> dict[str, Any]:
+    """The question in words, with any answer that it has besides a description. `columns` are those it names."""
+    for name in (name for name in columns if name not in wording.said):
+        if cause in (reasons.unmentioned(name, ""), reasons.unworded(name)):
+            return {"title": f"Should the texts mention {name}?", "column": name}
+    if code := code_of(cause, table, wording):
+        return {"title": f"What is the word for {code.column} = {code.value}?", "code": code._asdict()}
+    for at, doubt in enumerate(wording.book.doubts):
+        if cause == reasons.doubted(doubt.text, doubt.when):
+            return {"title": f"Does “{without_markup(doubt.text)}” go with {doubt.when}?", "doubt": at}
+    sentence = cause.partition('"')[2].removesuffix('"')
+    if cause == reasons.gap(sentence, [], "", texts=1):
+        return {"title": f"Describe another product, to show what goes in the gap of “{without_markup(sentence)}”"}
+    if gap := gap_of(cause, sentence, wording):
+        return {"title": f"What goes in the gap of “{without_markup(sentence)}”?", "gap": gap._asdict()}
+    if cause.startswith(lacking := reasons.unworded("")):
+        return {"title": f"What should a text say for {cause.removeprefix(lacking)}?"}
+    return {}
+
+
+class Gap(NamedTuple):
+    """A place in a line, for words that no column holds."""
+
+    examples: list[str]
+    group: int  # of the phrases that would fill it
+    line: int | None  # that has it, unless texts begin with that one
+
+
+def gap_of(cause: str, sentence: str, wording: Wording) -> Gap | None:
+    book = wording.book
+    for group, (name, kind) in enumerate(book.phrases.items(), len(book.parts)):
+        if getattr(cause, "cure", "") == reasons.gap(sentence, kind.examples, name, reasons.ENOUGH).cure:
+            having = (at for at, x in enumerate(wording.entries) if name in x.line.places)
+            line = next((at for at in having if wording.entries[at].line not in book.openings), None)
+            return Gap(kind.examples, group, line)
+    return None
 
 
 class Code(NamedTuple):
@@ -79,43 +113,3 @@ def code_of(cause: str, table: list[Record], wording: Wording) -> Code | None:
                 if item := next((each for each in items if each not in field.forms[slot.form]), None):
                     return Code(name, item, field.forms[slot.form], form=slot.form)
     return None
-
-
-class Answerer:
-    """Asks the writer what it would say if one cell of a product were like another product's."""
-
-    def __init__(self, writer: PlannedWriter, known: Sequence[list[Record]], fields: Sequence[str]) -> None:
-        """`known` are tables that have a text."""
-        self.writer = writer
-        rows = list(map(dict, known))
-        self.values = {name: Counter(tuple(row.get(name, ())) for row in rows) for name in fields}
-
-    def __call__(self, table: list[Record]) -> list[str]:
-        """Wordings of this product's own cells, of which one may be right."""
-        cells, _ = self.writer.planner(table)
-        texts = (text for name in self.values for text in self._texts(table, cells, name))
-        return list(dict.fromkeys(texts))[:MOST_CHOICES]
-
-    def _others(self, name: str, own: values.Tokens) -> list[values.Tokens]:
-        """The nearest numbers on each side, or else the commonest values."""
-        common = [value for value, _ in self.values[name].most_common() if value != own]
-        if (amount := _amount(own)) is None:
-            return common[:MOST_VALUES]
-        amounts = sorted((other, value) for value in common if (other := _amount(value)) is not None)
-        below = [value for other, value in amounts if other <= amount]
-        return below[-1:] + [value for _, value in amounts[len(below) :][:1]]
-
-    def _texts(self, table: list[Record], cells: Cells, name: str) -> Iterator[str]:
-        realiser, speller = self.writer.writer.realiser, self.writer.grammar.speller
-        others = self._others(name, cells[name].tokens if name in cells else ())
-        tables = [[x for x in (dict(table) | {name: list(other)}).items() if x[1]] for other in others]
-        for changed, written in zip(tables, self.writer(tables), strict=True):
-            if written.result.text and not written.result.flagged:
-                form = draft_of(written.derivation, self.writer.planner(changed)[1], realiser, 0).form()
-                if all(speller.spelled(gap.slot, row_of(cells)) for gap in form.gaps):
-                    yield realiser.fill(form, cells)[0]
-
-
-def _amount(tokens: values.Tokens) -> Decimal | None:
-    text = detokenize(list(tokens))
-    return None if text[:1].isalpha() else numbers.amount_of(text, ".")

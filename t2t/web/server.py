@@ -109,9 +109,9 @@ def _routes(session: Session, fill: Fill) -> Blueprint:
     def products() -> list[Json]:
         return list(map(session.at(version()).view.product, request.args.getlist("at", int)))
 
-    @routes.get("/choices")
-    def choices() -> list[list[str]]:
-        return session.choices(version(), request.args.getlist("at", int))
+    @routes.get("/asking")
+    def asking() -> Json:
+        return session.at(version()).asking(request.args.get("question", -1, int))
 
     @routes.get("/leftOut")
     def left_out() -> Json:

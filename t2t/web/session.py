@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from t2t.config.hardware import Hardware
-from t2t.data.sources import read_input
 from t2t.errors import InputError
 from t2t.formats.reading import read_sheet
 from t2t.formats.sheet import Sheet
@@ -70,19 +69,22 @@ class Session:
         export = Export(self.tables, self.reading.schema(engine))
         files = store.files
         if engine.description.metadata.is_template:
-            source = read_input(export.sheet, self.reading.schema(engine), with_texts=False)
-            description, completing = whole_model(engine.description, source)
+            description, completing = whole_model(engine, export.sheet, self.reading)
             engine, files = engine.with_description(description), files | completing
         catalogue = Catalogue(export.sheet, self.reading.schema(engine))
-        engine = engine.with_description(knowing(engine.description, [*catalogue.source.fields]))
+        if new := [name for name in catalogue.source.fields if name not in engine.description.columns]:
+            engine = engine.with_description(knowing(engine.description, new))
+            catalogue = Catalogue(export.sheet, self.reading.schema(engine))
         state = State.of(files, engine, catalogue, read_descriptions(self.folder), self._report)
         self.store, self.export, self.teacher = store, export, Teacher(engine, catalogue, state.texts)
+        self._last_read = catalogue  # so that a text which changes the reading is read once while it is typed
         self._history: list[tuple[str, Files]] = []
         self._become(state)
 
     def _become(self, state: State) -> None:
         self._proposals: dict[str, tuple[str, State]] = {}
         self._findings: dict[int, Finding] | None = None
+        self._left_out: Json | None = None
         self.current, self.progress = (secrets.token_hex(8), state), None
 
     def _report(self, what: str, share: float | None) -> None:
@@ -116,11 +118,12 @@ class Session:
         return state.view.overview() | {
             "version": version,
             "catalogue": state.catalogue.mark,
+            "housekeeping": state.catalogue.housekeeping,
             "file": self.tables.name,
             "undo": self._history[-1][0] if self._history else "",
             "unusedLines": state.unused_lines,
             "confirm": state.to_confirm(),
-            "astray": [each.text for each in state.descriptions if each not in state.typed.values()],
+            "astray": state.astray(),
         }
 
     def propose(self, version: str, change: Change, label: str) -> Json:
@@ -141,15 +144,17 @@ class Session:
         for example in (example for kind in effect.values() for example in kind["examples"]):
             example["title"] = new.view.title(example["product"])
         unused = [warning for warning in new.unused_lines if warning not in state.unused_lines]
-        return effect | {"proposal": name, "unusedLines": unused, "isChange": new.files != state.files}
+        is_change = new.files != state.files
+        return effect | {"proposal": name, "counts": new.view.counts(), "unusedLines": unused, "isChange": is_change}
 
     def _changed(self, state: State, change: Change, progress: Progress) -> State:
-        description, descriptions, study = state.engine.description, state.descriptions, state.study
+        description, descriptions = state.engine.description, state.descriptions
         if isinstance(change, Describe):
             descriptions = state.with_typed(state.describing(change.product, change.text))
             texts = {line: each.text for line, each in state.catalogue.places(descriptions, state.engine).items()}
             progress("Learning", None)
-            description, study = self.teacher.taught(state.engine, texts)
+            engine = state.engine.with_description(self.teacher.laid_out(state.engine, texts))
+            description = self.teacher.taught(engine, self._catalogue_for(engine, progress), texts)
         elif isinstance(change, Mend):
             lines = set(change.lines)
             findings = {line: x for line, x in self._findings_of(state).items() if x.stale and line in lines}
@@ -164,15 +169,16 @@ class Session:
         if files != state.files:
             files[VOCABULARY] = vocabulary_as_json(description).encode()
         engine = state.engine.with_description(description)
-        new = State.of(files, engine, self._catalogue_for(engine, progress), descriptions, progress)
-        return replace(new, study=study)
+        return State.of(files, engine, self._catalogue_for(engine, progress), descriptions, progress)
 
     def _catalogue_for(self, engine: Engine, progress: Progress) -> Catalogue:
-        catalogue = self.current[1].catalogue
-        if self.reading.schema(engine) == catalogue.schema:
-            return catalogue
-        progress("Reading the export", None)
-        return Catalogue(self.export.sheet, self.reading.schema(engine))
+        schema = self.reading.schema(engine)
+        if schema == self.current[1].catalogue.schema:
+            return self.current[1].catalogue
+        if schema != self._last_read.schema:
+            progress("Reading the export", None)
+            self._last_read = Catalogue(self.export.sheet, schema)
+        return self._last_read
 
     def keep(self, version: str, proposal: str) -> None:
         with self._working(version) as state:
@@ -193,15 +199,12 @@ class Session:
                 catalogue = self._catalogue_for(engine, self._report)
                 self._become(State.of(files, engine, catalogue, read_descriptions(self.folder), self._report))
 
-    def choices(self, version: str, products: list[int]) -> list[list[str]]:
-        with self._working(version) as state:
-            return list(map(state.choices, products))
-
     def left_out(self, version: str) -> Json:
         with self._working(version) as state:
-            self._report("Learning", None)
-            state.study = state.study or self.teacher.taught(state.engine, state.texts).study
-            return state.left_out(state.study)
+            if self._left_out is None:
+                self._report("Reading your texts", None)
+                self._left_out = state.left_out(self.teacher.study(state.engine, state.catalogue, state.texts))
+            return self._left_out
 
     def _findings_of(self, state: State) -> dict[int, Finding]:
         if self._findings is None:

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from t2t.data.columns import Schema, renamed
-from t2t.data.corpus import Corpus
+from t2t.data.corpus import Corpus, Example
 from t2t.data.exports import Platform
+from t2t.data.grouping import ENDS
 from t2t.data.layout import Layout
 from t2t.data.markup import tokenize_html, visible
 from t2t.data.sources import read_input
@@ -24,10 +24,8 @@ from t2t.training.splits import Splits, Wording
 from t2t.training.study import Study, fingerprints_of
 from t2t.web.export import Catalogue
 
-
-class Taught(NamedTuple):
-    description: Description
-    study: Study | None  # None, if there is no text to learn from
+MOST_TEXTS = 120  # that a new one is learned with, so that nobody waits. What the others taught is kept.
+MOST_OTHERS = 1000  # products without a text, which show the learner how their columns are written
 
 
 def blank_book() -> Phrasebook:
@@ -42,23 +40,45 @@ def knowing(description: Description, fields: list[str]) -> Description:
     return description._replace(metadata=replace(description.metadata, layout=layout)) if new else description
 
 
+@lru_cache(1 << 16)
+def _read(text: str, is_html: bool, escapes_breaks: bool) -> tuple[list[str], int]:
+    """A cell's tokens as training reads them, and their fingerprint."""
+    text = visible(text, False, escapes_breaks)[0]
+    tokens = tokenize_html(text) if is_html else tokenize_lines(text)
+    return tokens, fingerprint_of(tokens)
+
+
 def fingerprint(text: str, layout: Layout) -> int:
-    """That of a cell's text, as training reads it."""
-    text = visible(text, False, layout.escapes_breaks)[0]
-    return fingerprint_of(tokenize_html(text) if layout.is_html else tokenize_lines(text))
+    return _read(text, layout.is_html, layout.escapes_breaks)[1]
+
+
+def _texts(catalogue: Catalogue, typed: Mapping[int, str]) -> dict[int, str]:
+    """By product. `typed` are by row number, and stand in place of the sheet's own."""
+    texts = ((at, typed.get(each.line, each.text)) for at, each in enumerate(catalogue.products) if each.table)
+    return {at: text for at, text in texts if text}
+
+
+def _corpus(catalogue: Catalogue, texts: Mapping[int, str], layout: Layout) -> Corpus:
+    examples = (
+        Example(catalogue.products[at].table, _read(text, layout.is_html, layout.escapes_breaks)[0])
+        for at, text in texts.items()
+    )
+    return Corpus.from_examples(examples, columns=catalogue.source.fields)
 
 
 class Teacher:
+    """It reads only the described rows again, so its time does not grow with the catalogue."""
+
     def __init__(self, engine: Engine, catalogue: Catalogue, typed: Mapping[int, str]) -> None:
         """All three as they were opened. `typed` holds the descriptions' texts by row number, as it does below."""
         self.engine = engine
         self.catalogue = catalogue
-        self._texts = [*(product.text for product in catalogue.products if product.text), *typed.values()]
+        self._first_texts = [*(product.text for product in catalogue.products if product.text), *typed.values()]
 
     @cached_property
     def _absent(self) -> set[int]:
         """The texts that the model was learned from, and that this sheet lacks."""
-        present = {fingerprint(text, self.engine.layout) for text in self._texts}
+        present = {fingerprint(text, self.engine.layout) for text in self._first_texts}
         return set(self.engine.description.metadata.described) - present
 
     @cached_property
@@ -66,41 +86,75 @@ class Teacher:
         """The sheet's texts that the model itself wrote, blanked. They would only teach it what it has said."""
         if not self.engine.description.metadata.described:
             return {}
-        described = _split(self._read(self.engine, {}, self.engine.layout)[0])[0]
+        described = _corpus(self.catalogue, _texts(self.catalogue, {}), self.engine.layout)
         own = fingerprints_of(described) - fingerprints_of(without_own_texts(described, self.engine))
         products = self.catalogue.products if own else []
         return {x.line: "" for x in products if x.text and fingerprint(x.text, self.engine.layout) in own}
 
-    def _read(self, engine: Engine, texts: Mapping[int, str], layout: Layout | None) -> tuple[Corpus, Layout]:
-        """Without a layout, it is learned anew: the texts show whether they are HTML, and which cells have units."""
-        schema = self.catalogue.schema
-        sheet = renamed(self.catalogue.with_texts(texts), schema, Platform())
-        if layout:
-            schema = replace(schema, layout=layout, renames=())
-        else:
-            schema = replace(Schema.of(engine.settings), text_column=self.catalogue.source.text_column)
-        source = read_input(sheet, schema)
-        return source.corpus(), replace(source.layout or Layout(), set_aside=engine.layout.set_aside)
-
-    def taught(self, engine: Engine, typed: Mapping[int, str]) -> Taught:
+    @property
+    def _extends(self) -> bool:
         """What was learned from absent texts, or together with a network, is kept and extended."""
-        extends, texts = bool(self._absent) or engine.has_network, self._imported | dict(typed)
-        corpus, layout = self._read(engine, texts, engine.layout if extends or not engine.layout.revision else None)
-        if set(engine.named_fields).intersection(self.catalogue.source.fields).difference(corpus.fields):
-            corpus, layout = self._read(engine, texts, engine.layout)  # a line needs a column that only it derives
-        described, undescribed = _split(corpus)
-        splits = Splits(described, described, None, undescribed, None, layout, [], "", True)
-        study = Study(splits, engine.settings.language) if len(described) else None
-        old = engine.description
-        old = knowing(old._replace(metadata=replace(old.metadata, layout=asdict(layout))), corpus.fields)
-        standing = fingerprints_of(described) | self._absent
+        return bool(self._absent) or self.engine.has_network
+
+    def laid_out(self, engine: Engine, typed: Mapping[int, str]) -> Description:
+        """With what the texts show of the sheet's form: whether they are HTML, and which cells have units or dates."""
+        old, texts = engine.layout, _texts(self.catalogue, self._imported | dict(typed))
+        if self._extends or not old.revision or not 0 < len(texts) <= MOST_TEXTS:
+            return engine.description
+        sheet = renamed(self.catalogue.excerpt(texts), self.catalogue.schema, Platform())
+        schema = replace(Schema.of(engine.settings), text_column=self.catalogue.source.text_column)
+        shown = read_input(sheet, schema).layout or old
+        layout = replace(
+            old,
+            is_html=shown.is_html,
+            escapes_breaks=old.escapes_breaks or shown.escapes_breaks,
+            reads_entities=shown.reads_entities,
+            units=shown.units,
+            date_orders={name: old.date_orders.get(name) or order for name, order in shown.date_orders.items()},
+            ranges=list(dict.fromkeys([*old.ranges, *shown.ranges])),  # a line may name an end of an old one
+        )
+        description = engine.description._replace(metadata=replace(engine.description.metadata, layout=asdict(layout)))
+        return knowing(description, [f"{name}.{end}" for name in layout.ranges for end in ENDS])
+
+    def study(self, engine: Engine, catalogue: Catalogue, typed: Mapping[int, str]) -> Study | None:
+        """Of all the texts. `catalogue` is the sheet as this engine reads it, as it is below."""
+        return _study(engine, catalogue, _texts(catalogue, self._imported | dict(typed)))
+
+    def taught(self, engine: Engine, catalogue: Catalogue, typed: Mapping[int, str]) -> Description:
+        old, texts = engine.description, _texts(catalogue, self._imported | dict(typed))
+        marks = {at: fingerprint(text, engine.layout) for at, text in texts.items()}
+        known = set(old.metadata.described)
+        new = sorted(
+            (at for at in texts if marks[at] not in known), key=lambda at: catalogue.products[at].line not in typed
+        )
+        chosen = _chosen(new, [at for at in texts if marks[at] in known], catalogue) if known else new
+        study = _study(engine, catalogue, {at: texts[at] for at in sorted(chosen)})
+        standing = self._absent | known.intersection(marks.values()) | {marks[at] for at in chosen}
+        extends = self._extends or len(chosen) < len(texts)
         if extends and not study:
-            return Taught(old, None)
+            return old
         wording = inherited(study, standing, old)[0] if extends and study else _afresh(study, old)
         metadata = replace(
             old.metadata, phrasebook=wording.learned, described=sorted(standing), teachers=wording.sources
         )
-        return Taught(old._replace(metadata=metadata, book=wording.book, book_text=wording.edited), study)
+        return old._replace(metadata=metadata, book=wording.book, book_text=wording.edited)
+
+
+def _chosen(new: list[int], known: list[int], catalogue: Catalogue) -> list[int]:
+    """The new texts, then those of the likest products, which show what differs, and then a spread of the rest."""
+    if len(new) + len(known) <= MOST_TEXTS:
+        return new + known
+    alike = catalogue.likeness.nearest(new[0], known)[: MOST_TEXTS // 2] if new else []
+    return list(dict.fromkeys([*new, *alike, *known[:: 2 * len(known) // MOST_TEXTS + 1]]))[:MOST_TEXTS]
+
+
+def _study(engine: Engine, catalogue: Catalogue, texts: Mapping[int, str]) -> Study | None:
+    described = _corpus(catalogue, texts, engine.layout)
+    described = described.select(np.flatnonzero(described.text_lengths))
+    others = [at for at, product in enumerate(catalogue.products) if product.table and at not in texts]
+    undescribed = _corpus(catalogue, dict.fromkeys(others[:: len(others) // MOST_OTHERS + 1], ""), engine.layout)
+    splits = Splits(described, described, None, undescribed, None, engine.layout, [], "", True)
+    return Study(splits, engine.settings.language) if len(described) else None
 
 
 def _afresh(study: Study | None, old: Description) -> Wording:
@@ -110,9 +164,3 @@ def _afresh(study: Study | None, old: Description) -> Wording:
     text = merged(old.book_text, old.book, old.learned_phrasebook(), learned)
     book = from_toml(text, PHRASEBOOK, old.columns)
     return Wording(book, as_toml(learned), study.sources if study else {}, edited=text)
-
-
-def _split(corpus: Corpus) -> tuple[Corpus, Corpus]:
-    """The tables with a text, and those without."""
-    has_table, has_text = corpus.table_lengths > 0, corpus.text_lengths > 0
-    return corpus.select(np.flatnonzero(has_table & has_text)), corpus.select(np.flatnonzero(has_table & ~has_text))

@@ -1,5 +1,6 @@
 """What the page shows of one model and one sheet. `review` serves it in parts, and `explain` writes it whole."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,11 +9,11 @@ from typing import Any
 from t2t.data.corpus import Record
 from t2t.data.markup import visible
 from t2t.data.tokens import detokenize
+from t2t.formats.sheet import field_name
 from t2t.inference.engine import Engine
-from t2t.phrasebook.writing import reasons
 from t2t.web.catalogue import Outcome, Product, shown_text
 from t2t.web.explanation import explain
-from t2t.web.questions import Question, code_of, questions_of
+from t2t.web.questions import Question, about, causes_of, columns_in, questions_of
 from t2t.web.wording import Wording
 
 Json = dict[str, Any]
@@ -29,7 +30,8 @@ class View:
         self.products = products
         self.outcomes = outcomes
         self.columns = dict.fromkeys(columns)
-        self.subject = engine.grammar.book.subject if engine.grammar else ""
+        naming = (name for name in columns if field_name(name) in ("name", "title"))
+        self.subject = (engine.grammar.book.subject if engine.grammar else "") or next(naming, "")
 
     @cached_property
     def wording(self) -> Wording | None:
@@ -57,40 +59,44 @@ class View:
     def title(self, index: int) -> str:
         line, key, table, _ = self.products[index]
         name = detokenize(dict(table).get(self.subject, []))
-        return " · ".join(filter(None, dict.fromkeys([name, key, f"row {line}"])))
+        is_slug = re.sub(r"\W", "", key).casefold() == re.sub(r"\W", "", name).casefold()
+        return " · ".join(filter(None, [name, "" if is_slug else key, f"row {line}"]))
+
+    def counts(self) -> Counter[str]:
+        return Counter(outcome.status for outcome in self.outcomes)
 
     def overview(self) -> Json:
         distinct = {uses: number for number, uses in enumerate(dict.fromkeys(self.uses))}
         return {
-            "counts": Counter(outcome.status for outcome in self.outcomes),
+            "counts": self.counts(),
             "statuses": "".join(outcome.status[0] for outcome in self.outcomes),
             "lineSets": list(distinct),
             "lineSetOf": list(map(distinct.__getitem__, self.uses)),
             "wording": self.wording.content() if self.wording else None,
-            "questions": list(map(self._question, questions_of(self.products, self.outcomes))),
+            "questions": list(map(self._question, self.questions)),
             "columns": list(self.columns),
             "isHtml": self.engine.layout.is_html,
         }
 
     @cached_property
-    def _said(self) -> set[str]:
-        return {name for entry in self.wording.entries for name in entry.says} if self.wording else set()
+    def questions(self) -> list[Question]:
+        return questions_of(self.outcomes)
 
     def _question(self, question: Question) -> Json:
-        cause = question.cause
-        omitted = set(self.outcomes[question.example].written.result.omitted) - self._said
-        doubts = self.wording.book.doubts if self.wording else []
-        code = code_of(cause, self._table(question.example), self.wording) if self.wording else None
-        return question._asdict() | {
-            "code": code and code._asdict(),
+        cause, products, freed = question
+        named = columns_in(cause, self.columns)
+        return {
+            "cause": cause,
+            "products": products,
+            "frees": len(freed),
+            "columns": named,
             "cure": getattr(cause, "cure", ""),
             "isTaught": bool(getattr(cause, "need", "")),
-            "column": next((x for x in omitted if cause in (reasons.unmentioned(x, ""), reasons.unworded(x))), None),
-            "doubt": next((at for at, x in enumerate(doubts) if cause == reasons.doubted(x.text, x.when)), None),
-        }
+        } | (about(cause, self._table(products[0]), named, self.wording) if self.wording else {})
 
     def product(self, index: int, with_maps: bool = True) -> Json:
         table, (status, text, written) = self._table(index), self.outcomes[index]
+        causes = causes_of(written) if status == "held" and written.result.held_back else []
         details = vars(explain(self.engine, table, written, with_maps)) | {
             "title": self.title(index),
             "status": status,
@@ -99,22 +105,23 @@ class View:
             "shown": shown_text(text, self.engine) if status in ("own", "typed") else "",
             "replaces": shown_text(self.products[index].text, self.engine) if status == "typed" else "",
             "omitted": written.result.omitted,
-            "causes": [
-                (each, getattr(each, "cure", "")) for each in written.causes or [written.result.held_back] if each
-            ],
+            "causes": [(each, getattr(each, "cure", "")) for each in causes],
+            "blamed": [name for cause in causes for name in columns_in(cause, self.columns)],
             "owners": self.wording.owners(self.products[index].table, written) if self.wording else [],
         }
         return {"index": index} | {name: value for name, value in details.items() if value}
 
     def unsaid_columns(self) -> list[Json]:
         """Those that no line says, with the written products that have a cell in each."""
+        if not self.wording:
+            return []
         filled = defaultdict(list)
-        for index in self.having("written") if self.wording else ():
+        for index in self.having("written"):
             for name, _ in self._table(index):
                 filled[name].append(index)
-        tested = {name for entry in self.wording.entries for name in entry.tests} if self.wording else set()
+        tested = {name for entry in self.wording.entries for name in entry.tests}
         return [
             {"name": name, "products": own, "isTested": name in tested}
             for name, own in sorted(filled.items(), key=lambda pair: -len(pair[1]))
-            if name not in self._said
+            if name not in self.wording.said
         ]

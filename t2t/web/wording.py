@@ -59,6 +59,7 @@ class Wording:
         self.book = engine.description.book  # as its file has it. The grammar's has the user's lines completed.
         self.realiser = Realiser(engine.grammar, engine.layout.is_html)
         self.entries = list(entries_of(self.book))
+        self.said = {name for entry in self.entries for name in entry.says}
         self._numbers = {id(entry.of): number for number, entry in enumerate(entries_of(engine.grammar.book))}
         self._derived = functools.lru_cache(1 << 12)(self._derive)
 

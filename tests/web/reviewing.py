@@ -4,6 +4,7 @@ import csv
 import http.client
 import json
 import random
+import time
 from urllib.parse import urlencode, urlsplit
 
 from tests.shop import SYLLABLES
@@ -104,13 +105,22 @@ class Client:
     def line(self, words):
         return next(at for at, line in enumerate(self.overview["wording"]["lines"]) if words in line["text"])
 
+    def asking(self, question):
+        return self.send("asking", question=self.overview["questions"].index(question))
+
+    def examples(self):
+        """The product that the first question asks about, if there is a question."""
+        return [self.asking(each)["example"] for each in self.overview["questions"][:1]]
+
     def question(self, words):
         return next(each for each in self.overview["questions"] if words in each["cause"])
 
 
 def settled(page):
     """Once the page has laid out what it was asked for, and waits for nothing."""
+    deadline = time.monotonic() + 300
     while not page.evaluate("() => !waiting && !document.querySelector('[aria-busy=true]')"):
+        assert time.monotonic() < deadline, "the page is still busy"
         page.wait_for_timeout(10)
     return page
 

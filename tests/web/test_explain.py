@@ -1,4 +1,4 @@
-"""The file that explain writes, in a real browser."""
+"""The file that explain writes, and the ways of moving about that it shares with review, in a real browser."""
 
 import json
 import re
@@ -37,6 +37,17 @@ def written(t2t, tmp_path):
 def explain(written, tab):
     """Opens the file at its products."""
     return lambda *arguments, **options: tab(f"{written(*arguments).as_uri()}#view=products", **options)
+
+
+@pytest.fixture(params=["explain", "review"])
+def either(request, explain, review, tab, tmp_path):
+    """Opens one of the two pages at its products."""
+
+    def live(model, rows, **options):
+        shutil.copytree(model, tmp_path / "model")
+        return tab(f"{review(rows).address}#view=products", **options)
+
+    return explain if request.param == "explain" else live
 
 
 def rows_with(count, held=()):
@@ -81,8 +92,8 @@ def test_heat_maps_have_a_legend_and_upright_labels(explain, people_model):
     assert saved.value.path().read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_word_that_states_a_fact_lights_its_own_cell_and_a_tap_stays(explain, model):
-    page = explain(model, rows_with(3), width=375, has_touch=True)
+def test_a_word_that_states_a_fact_lights_its_own_cell_and_a_tap_stays(either, model):
+    page = either(model, rows_with(3), width=375, has_touch=True)
     page.locator("#row-3 .word", has_text="white").tap()
     assert page.locator("tr.source th").all_inner_texts() == ["glaze"]
     assert "“white” states glaze: WHT" in page.locator("#row-3 .origin").inner_text()
@@ -124,8 +135,8 @@ def test_held_back_rows_pass_the_limit_and_the_rest_are_counted(t2t, model, tmp_
     assert [each["line"] for each in content_of(tmp_path / "a.html")["products"]] == [2, 4, 5]
 
 
-def test_next_held_back_advances_by_key_and_by_button(explain, model):
-    page = explain(model, rows_with(80, {5, 18, 70}))
+def test_next_held_back_advances_by_key_and_by_button(either, model):
+    page = either(model, rows_with(80, {5, 18, 70}))
     visited = []
     for key in "nnnnp":
         page.keyboard.press(key)
@@ -137,8 +148,8 @@ def test_next_held_back_advances_by_key_and_by_button(explain, model):
     assert len(set(visited[5:])) == 3
 
 
-def test_going_back_from_the_first_row_stays_there(explain, model):
-    page = explain(model, rows_with(300))
+def test_going_back_from_the_first_row_stays_there(either, model):
+    page = either(model, rows_with(300))
     for key in "jkk":
         page.keyboard.press(key)
     assert (focused(page), len(shown(page))) == ("row-2", 24)
@@ -152,28 +163,39 @@ def test_keys_go_on_from_where_the_reader_has_scrolled_to(explain, model):
     assert focused(page) == "row-22"
 
 
-def test_a_word_leads_to_its_line_and_back_restores_the_place(explain, model):
+def test_a_word_leads_to_its_line_and_back_restores_the_place(either, model):
     rows = rows_with(80)
-    page = explain(model, rows)
-    for _ in range(60):
+    page = either(model, rows)
+    for _ in range(27):
         page.keyboard.press("j")
         settled(page)
     for key in "ArrowRight", "Enter":
         page.keyboard.press(key)
-    assert "{name}" in settled(page).locator(":focus .wording").inner_text()
+    assert "{name}" in settled(page).locator(":focus .slot").all_inner_texts()
     page.go_back()
-    assert focused(page) == "row-61"
+    assert focused(page) == "row-28"
     page.keyboard.press("2")
-    page.locator("article:has(.wording:text('ships free'))").get_by_role("link").click()
+    page.locator("article:has(.lit:text('ships'))").get_by_role("link").click()
     assert shown(page) == [line for line, row in enumerate(rows, 2) if int(row["price"]) >= 40][:24]
-    assert not page.locator("textarea, #undo:visible, #import:visible").count()
 
 
-def test_search_finds_article_numbers_and_folds_accents_and_escape_ends_it(explain, model):
+def test_the_file_changes_nothing_and_explains_its_words(explain, model):
+    page = explain(model, rows_with(3, {3}))
+    for key in "1234":
+        page.keyboard.press(key)
+        assert not settled(page).locator("textarea, #undo:visible, #import:visible").count()
+    page.keyboard.press("?")
+    explained = page.locator("#help").inner_text().lower()
+    assert all(each in explained for each in ("flagged", "held back", "omitted", "[objects]", "|capital"))
+    page.keyboard.press("Escape")
+    assert not page.locator("#help").is_visible()
+
+
+def test_search_finds_article_numbers_and_folds_accents_and_escape_ends_it(either, model):
     rows = rows_with(9)
     for row, name in zip(rows, ["Crème", "Søren", "Straße", "Łódź"], strict=False):
         row["name"] = name
-    page = explain(model, rows)
+    page = either(model, rows)
     for sought, line in {"creme": 2, "soren": 3, "strasse": 4, "lodz": 5, "MG-1006": 8, "mg1007": 9}.items():
         page.keyboard.press("/")
         page.keyboard.type(sought)

@@ -12,7 +12,7 @@ import openpyxl
 import pytest
 
 from t2t.formats import staging
-from t2t.web import state
+from t2t.web import state, teaching
 from tests import shop
 from tests.tiny import write_csv
 from tests.web.reviewing import Client, Refused, blanked, mugs, text_of
@@ -33,8 +33,9 @@ def test_from_no_texts_the_answers_to_its_questions_fill_the_rest(review, filled
     client = review(blanked(MUGS, 0))
     assert client.overview["counts"] == {"held": 90}
     for _ in range(20):
-        wrong = [at for at in client.overview["confirm"] if client.texts()[at] != RIGHT[at]]
-        for at in [*wrong, *(each["example"] for each in client.overview["questions"])][:1]:
+        texts = client.texts()
+        wrong = [at for at in client.overview["confirm"] if texts[at] != RIGHT[at]]
+        for at in [*wrong, *client.examples()][:1]:
             client.change("Describe", product=at, text=RIGHT[at])
     assert client.texts() == filled() == RIGHT
     assert client.overview["counts"]["written"] >= 70
@@ -132,12 +133,62 @@ def test_questions_come_largest_first_and_each_has_its_own_answers(review):
     assert [code, price, lid] == client.overview["questions"]
     assert [code["products"], lid["products"], lid["column"]] == [[*range(30, 40)], [45, 46], "lid"]
 
-    short = text_of(rows[price["example"]])
-    assert sorted(client.send("choices", at=price["example"])[0]) == [short, f"{short} It ships free."]
+    asked = client.asking(price)
+    short = text_of(rows[asked["example"]])
+    assert sorted(each["text"] for each in asked["choices"]) == [short, f"{short} It ships free."]
     assert code["code"]["examples"] == {"BLK": "black", "WHT": "white", "OLV": "olive"}
     assert counts_of(client.change("GiveWords", **code["code"], words="crimson [sic]")) == {"gained": 10}
     assert all("mug in crimson [sic]." in text for text in client.texts()[30:40])
     assert counts_of(client.change("NeverMention", column="lid")) == {"gained": 2}
+    client.change("Describe", product=60, text=RIGHT[60])
+    assert client.texts()[45:47] == RIGHT[45:47] and all("crimson" in text for text in client.texts()[30:40])
+
+
+def test_a_question_about_a_range_asks_about_its_middle(review):
+    rows = blanked(MUGS, 30)
+    for at, price in enumerate([31, 47, 33, 39, 45], 30):
+        rows[at] |= {"price": str(price)}
+    client = review(rows)
+    assert client.asking(client.question("price"))["example"] == 33
+
+
+def test_a_description_can_start_from_the_nearest_one_with_its_own_cells(review):
+    rows = [{"name": "Pell", "clay": "Bone", "ml": "20", "text": "<b>Pell</b> is bone, 20ml, for £20.50. Pellets!"}]
+    client = review([*rows, {"name": "A & b", "clay": "Red", "ml": "35", "lid": "cork", "text": ""}][::-1])
+    start = client.asking(client.overview["questions"][0])["start"]
+    assert start["text"] == "<b>A &amp; b</b> is red, 35ml, for £20.50. Pellets!"
+
+
+def test_words_that_no_column_holds_are_given_or_left_out(review):
+    potters = ["Ines", "Tom", "Mara", "Joon", "Abel", "Rhea", "Olu"]
+    rows = [x | {"text": f"{x['text']} Thrown by {potters[at % 7]}."} for at, x in enumerate(MUGS)]
+    client = review(blanked(rows, 40))
+    title, gap = map(client.question("missing words").get, ("title", "gap"))
+    assert title == "What goes in the gap of “Thrown by ___.”?"
+    client.change("AddLine", group=gap["group"], text="hand")
+    assert client.texts()[40] == f"{RIGHT[40]} Thrown by hand."
+    client.undo()
+    client.change("StrikeLine", line=gap["line"])
+    assert client.texts()[40] == RIGHT[40]
+
+
+def test_a_column_that_is_added_to_the_export_is_learned_from(review, filled, tmp_path):
+    client = review(blanked(MUGS, 0))
+    rows = [x | {"potter": x["name"][::-1].title()} for x in MUGS]
+    write_csv(tmp_path / "export.csv", blanked(rows, 0))
+    client.refresh()
+    for at in 0, 1, 2:
+        client.change("Describe", product=at, text=f"{rows[at]['name']} is by {rows[at]['potter']}.")
+    assert client.texts() == filled()
+    assert filled()[3] == f"{rows[3]['name']} is by {rows[3]['potter']}."
+
+
+def test_a_phrasebook_alone_can_go_on_to_name_the_parts_of_a_packed_column(review, filled, tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "phrasebook.toml").write_text('[[parts]]\nlines = [{ text = "{name}." }]')
+    client = review([{"name": x["name"], "more": f"clay={x['clay']},ml={x['capacity']}", "text": ""} for x in MUGS])
+    client.change("AddLine", group=-1, text="It holds {more.ml} ml.")
+    assert client.texts() == filled() == [f"{x['name']}. It holds {x['capacity']} ml." for x in MUGS]
 
 
 def test_the_word_for_a_code_can_go_in_a_table_of_forms(review, filled, tmp_path):
@@ -182,6 +233,15 @@ def test_a_typed_text_follows_its_product_until_a_cell_that_texts_use_changes(re
     assert client.refresh()["astray"] == [f"{RIGHT[51]}  "]
 
 
+def test_a_typed_text_outlasts_start_from_and_is_not_astray_once_imported(t2t, review, filled, tmp_path):
+    review(blanked(MUGS, 30)).change("Describe", product=50, text="A gem.")
+    t2t("train", tmp_path / "export.csv", "--start-from", tmp_path / "model", "--out", tmp_path / "new")
+    shutil.rmtree(tmp_path / "model")
+    (tmp_path / "new").rename(tmp_path / "model")
+    assert filled()[50] == "A gem."
+    assert review(tmp_path / "filled.csv").overview["astray"] == []
+
+
 def test_undo_goes_back_through_everything(review, tmp_path):
     client = review(blanked(MUGS, 30))
     steps = [
@@ -223,6 +283,16 @@ def test_a_model_of_another_sheet_keeps_its_wording_and_learns_more(t2t, review,
     assert all(ours in ("", right) for ours, right in zip(client.texts(), red, strict=False))
 
 
+def test_a_new_text_is_learned_with_a_few_of_many_and_what_the_rest_taught_stays(review, filled, monkeypatch):
+    monkeypatch.setattr(teaching, "MOST_TEXTS", 16)
+    rows = [row | {"glaze": "RED"} if at >= 80 else row for at, row in enumerate(blanked(MUGS, 60))]
+    right = [*RIGHT[:80], *(re.sub(r"mug in \w+", "mug in red", text) for text in RIGHT[80:])]
+    client = review(rows)
+    for at in 80, 81:
+        client.change("Describe", product=at, text=right[at])
+    assert client.texts() == filled() == right
+
+
 def test_a_network_is_not_trained_again(review, people_model, filled, tmp_path):
     shutil.copytree(people_model, tmp_path / "model")
     weights = (tmp_path / "model" / "model.safetensors").read_bytes()
@@ -248,6 +318,7 @@ def test_what_is_left_out_comes_with_its_rows(review):
     written = [at for at, status in enumerate(client.overview["statuses"]) if status == "w"]
     assert {each["name"]: each["products"] for each in found["columns"]} == {"sku": written, "bin": written}
     assert found["disagreeing"] == [9]
+    assert [words for words, differs in found["instead"]["9"] if differs] == [" black"]
 
 
 def test_each_fix_is_accepted_or_refused(review, filled, tmp_path):
@@ -279,9 +350,10 @@ def test_a_shop_export_keeps_its_variants_and_its_html(review, filled):
     client = review([each for row in MUGS[:30] for each in variants(row)])
     right = [f"<p>{row['name']} &amp; friends, by {row['clay']}.</p>" for row in MUGS[:30]]
     for _ in range(6):
-        for at in [each["example"] for each in client.overview["questions"]][:1]:
+        for at in client.examples():
             client.change("Describe", product=at, text=right[at])
     assert client.overview["isHtml"]
+    assert "Option1 Name" in client.overview["housekeeping"] and "Vendor" not in client.overview["housekeeping"]
     assert client.texts() == filled("Body (HTML)")[::2] == right
 
 

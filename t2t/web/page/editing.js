@@ -9,9 +9,10 @@ const EFFECTS = {
 
 function showMarked(parent, label, stretches, tag) {
   const text = add(parent, "p", { className: "example" });
-  add(text, "b", label);
+  if (label) add(text, "b", label);
   const words = add(text, "span", { dir: "auto" });
   for (const [stretch, differs] of stretches) add(words, differs ? tag : "span", stretch);
+  return text;
 }
 
 function showEffect(parent, effect, others) {
@@ -23,10 +24,11 @@ function showEffect(parent, effect, others) {
     const section = add(parent, "section", { className: kind });
     note(section, `${number(count)} ${others ? "other " : ""}${EFFECTS[kind][Number(count > 1)]}.`, "total");
     for (const { title, before, after, why } of examples) {
-      note(section, title);
-      if (before.length) showMarked(section, "Before", before, after.length ? "del" : "span");
-      if (after.length) showMarked(section, "After", after, before.length ? "ins" : "span");
-      if (why) note(section, `Held back: ${why}.`, "warning");
+      const example = add(section, "div");
+      note(example, title);
+      if (before.length) showMarked(example, "Before", before, after.length ? "del" : "span");
+      if (after.length) showMarked(example, before.length ? "After" : "", after, before.length ? "ins" : "span").classList.add("after");
+      if (why) note(example, `Held back: ${why}.`, "warning");
     }
   }
 }
@@ -37,19 +39,26 @@ async function keep(proposal, label, next = null) {
   await refresh(next);
 }
 
+// As if the user had typed it, but without proposing it.
+function setText(box, text) {
+  box.value = text;
+  box.dispatchEvent(new Event("change"));
+}
+
 // For a change whose whole effect is on the page already.
 async function keepAtOnce(change) {
   await request("propose", [], change).then(({ proposal }) => keep(proposal, change.label)).catch(complain);
 }
 
 class Editor {
-  // `after` runs once a change is kept and shown. `next` gives the place to go on from.
-  constructor(parent, { after = () => {}, next = () => null } = {}) {
-    Object.assign(this, { after, next, boxes: new Map(), asked: 0 });
+  // `after` runs once a change is kept and shown. `next` gives the place to go on from. An answer should free products.
+  constructor(parent, { after = () => {}, next = () => null, isAnswer = false } = {}) {
+    Object.assign(this, { after, next, isAnswer, boxes: new Map(), asked: 0 });
     this.mistake = add(parent, "p", { className: "warning mistake", role: "alert" });
     this.actions = add(parent, "div", { className: "actions", hidden: true });
     this.keepButton = button(this.actions, "Keep", () => this.keep(), "main keep");
     button(this.actions, "Discard", () => this.discard(), "discard");
+    this.hint = add(this.actions, "span", { className: "note" });
     this.effect = add(parent, "div", { className: "effect", ariaLive: "polite" });
   }
 
@@ -57,7 +66,7 @@ class Editor {
   watch(box, name, changeOf, pause) {
     const original = box.value;
     this.boxes.set(box, [name, original]);
-    box.value = drafts.get(name) ?? original;
+    setText(box, drafts.get(name) ?? original);
     this.actions.hidden &&= !drafts.has(name);
     this.keepButton.disabled = true;
     box.oninput = () => {
@@ -78,6 +87,7 @@ class Editor {
     this.keepButton.disabled = true;
     this.actions.hidden = !change;
     this.effect.ariaBusy = Boolean(change);
+    this.hint.textContent = "Working out its effect…";
     if (!change) return this.show(null);
     await new Promise((done) => setTimeout(done, pause));
     if (own !== this.asked) return;
@@ -94,8 +104,11 @@ class Editor {
     this.mistake.textContent = isMistake ? effect.message : "";
     for (const box of this.boxes.keys()) box.ariaInvalid = isMistake;
     this.effect.replaceChildren();
+    this.hint.textContent = effect?.isChange ? "Nothing is saved until you keep it." : "";
+    showShares(effect?.isChange ? effect.counts : null);
     if (!effect || isMistake) return;
     showEffect(this.effect, effect, this.change.kind === "Describe");
+    if (this.isAnswer && !effect.gained.count) note(this.effect, "This alone frees no other product. It often takes a few answers.");
     this.proposal = effect.isChange ? effect.proposal : null;
     this.keepButton.disabled = !this.proposal;
   }
@@ -125,7 +138,7 @@ class Editor {
 
   discard() {
     for (const [box, [name, original]] of this.boxes) {
-      box.value = original;
+      setText(box, original);
       drafts.delete(name);
     }
     this.actions.closest("article")?.focus({ preventScroll: true });
@@ -138,12 +151,12 @@ const TYPING_A_LINE = 80, TYPING_A_DESCRIPTION = 250;
 
 // A box for a product's own text, with its editor.
 function showDescribing(parent, product, options = {}) {
-  const label = add(parent, "label", product.text ? "Its text" : "Describe this product");
+  const label = add(parent, "label", `${product.text ? "Its text" : "Describe this product"}${overview.isHtml ? ", in HTML" : ""}`);
   const box = add(label, "textarea", { rows: 2, dir: "auto", value: product.text, className: "description" });
   const editor = new Editor(parent, options);
   const changeOf = () => (box.value.trim() && box.value !== product.text ? describing(product, box.value) : null);
   editor.watch(box, `text ${product.line}`, changeOf, TYPING_A_DESCRIPTION);
-  editor.type = (text) => ((box.value = text), box.oninput());
+  editor.type = (text) => ((box.value = text), box.focus(), box.oninput());
   return Object.assign(editor, { box });
 }
 

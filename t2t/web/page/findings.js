@@ -3,11 +3,12 @@
 function showCounts(parent, title, about, entries) {
   add(parent, "h2", title);
   note(parent, entries.length ? about : "None.");
-  const table = add(parent, "table", { className: "counts" });
-  for (const [name, products, wanted] of entries) {
+  const table = add(parent, "table", { className: "counts", hidden: !entries.length });
+  for (const [name, products, wanted, line] of entries) {
     const row = add(table, "tr");
     add(row, "th", { textContent: name, dir: "auto", scope: "row" });
     link(add(row, "td"), plural(products.length, "product"), { view: "products", ...wanted });
+    if (isLive && line) button(add(row, "td"), "Add a line", () => beginLine(line));
   }
 }
 
@@ -18,10 +19,10 @@ views.left = {
     const { wording, columns, disagreeing } = await source.leftOut();
     if (wording) {
       showCounts(parent, "Wording that was not learned", "No column explains it, so no other product gets it. Add a column that holds it, or a line that says when it is true.",
-        wording.map(({ text, products }) => [text, products, { wording: text }]));
+        wording.map(({ text, products }) => [text, products, { wording: text }, text]));
     }
     showCounts(parent, "Filled columns that no text says", "To have one said, describe a product with it, or add a line for it.",
-      columns.map(({ name, products, isTested }) => [name + (isTested ? " (it only decides the wording)" : ""), products, { columns: name }]));
+      columns.toSorted((a, b) => isHousekeeping(a.name) - isHousekeeping(b.name)).map(({ name, products, isTested }) => [name + (isTested ? " (it only decides the wording)" : ""), products, { columns: name }, slotFor(name)]));
     if (disagreeing) {
       showCounts(parent, "Your texts that disagree with the rest", "They may be mistyped or stale. They stay as they are, unless you change them.",
         disagreeing.length ? [["Their rows would get other words", disagreeing, { disagreeing: 1 }]] : []);
@@ -42,7 +43,7 @@ function mending(entries, accept) {
 function showStale(parent, entry, product) {
   const article = add(parent, "article", { tabIndex: 0, className: "stale", id: `row-${entry.line}` });
   const heading = add(article, "h3", { textContent: entry.title, dir: "auto" });
-  if (entry.answer) add(heading, "span", { className: "badge quiet", textContent: entry.answer });
+  if (entry.answer) badge(heading, entry.answer, "quiet");
   const side = add(article, "div", { className: "side" });
   for (const row of showCells(article, product)) row.classList.toggle("source", entry.fields.includes(row.field));
   note(side, `Its text and its row disagree on ${entry.fields.join(", ")}.`, "warning");
@@ -66,12 +67,13 @@ function showEarlierExport(parent, since) {
 }
 
 views.stale = {
-  title: () => "Stale texts",
+  title: () => "Stale",
   isOffered: () => isLive,
   async layOut(parent) {
     const { texts, unchecked, since } = await request("stale");
     const unread = since ? "have no row in the earlier export" : "could not be read in full";
     note(parent, `${plural(texts.length, "text")} of yours ${texts.length === 1 ? "is" : "are"} stale.${unchecked ? ` ${number(unchecked)} ${unread}.` : ""}`, "about");
+    note(parent, "A text is stale when it states another value than its row now has.");
     showEarlierExport(parent, since);
     const open = texts.filter(({ after, answer }) => after && !answer);
     if (open.length > 1) button(parent, `Accept all ${number(open.length)} fixes`, () => keepAtOnce(mending(open, true)), "accept-all");

@@ -67,6 +67,7 @@ async function show({ scroll } = {}) {
   if (own !== showing) return;
   list = shown ?? { items: [], first: 0 };
   main.replaceChildren(content);
+  showShares();
   main.ariaBusy = false;
   if (route.at && document.activeElement !== element("search")) focusOn(Number(route.at));
   if (scroll !== undefined) scrollTo(0, scroll);

@@ -2,6 +2,17 @@
 
 const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Script=Thaana}\p{Script=Nko}]/gu;
 const STATUSES = { own: "your text", typed: "typed here", written: "written", held: "held back", empty: "empty" };
+const MEANINGS = {
+  "your text": "The export has this text, and it stays as it is.",
+  "typed here": "You typed or confirmed this text, and the import file has it as it stands.",
+  written: "It follows from your texts and from the product's cells.",
+  "held back": "It gets no text until a question is answered. The commands call it flagged.",
+  empty: "Its row has no cell to describe.",
+  omitted: "The text should say this cell, and has no wording for it.",
+  "not said": "The text does not state this cell.",
+  "not quoted": "The text does not copy this cell.",
+  "decides the wording": "The text does not state this cell, which only chooses between lines.",
+};
 const MOST_CELLS = 12; // Beyond them, those that no line names are folded away.
 
 // Unicode does not take these letters apart into a plain one and an accent.
@@ -13,6 +24,8 @@ const folded = (text) => text.normalize("NFKD").toLowerCase().replace(/[\p{M}\p{
 
 const lines = () => overview.wording?.lines ?? [];
 const linesOf = (index) => overview.lineSets[overview.lineSetOf[index]];
+const badge = (parent, name, kind) => add(parent, "span", { className: `badge ${kind}`, textContent: name, title: MEANINGS[name] ?? "" });
+const isHousekeeping = (column) => Boolean(overview.housekeeping?.includes(column));
 const isHeld = (index) => overview.statuses[index] === "h";
 
 // A browser goes by the first letter, which may be that of a Latin name in an Arabic sentence.
@@ -24,29 +37,29 @@ function direction(product) {
 
 function roleOf(product, field) {
   const own = linesOf(product.index).map((each) => lines()[each]);
-  // Without a first sentence every cell is omitted, which would not show the one that is to blame.
-  const isToBlame = product.words.length || product.causes.some(([cause]) => cause.includes(field));
-  if (product.omitted.includes(field) && isToBlame) return "omitted";
   if (!product.words.length) return "";
+  if (product.omitted.includes(field)) return "omitted";
   if (!own.length) return product.sources.some((record) => product.records[record]?.[0] === field) ? "" : "not quoted";
   if (own.some((line) => line.says.includes(field))) return "";
   return own.some((line) => line.tests.includes(field)) ? "decides the wording" : "not said";
 }
 
-// Returns the table's rows, by field.
-function showCells(parent, product) {
+// Returns the table's rows, by field. A product that the user is asked to describe shows more of its cells.
+function showCells(parent, { isAsked, ...product }) {
   const holder = add(parent, "div", { className: "cells" });
-  const named = new Set([...lines().flatMap((line) => [...line.says, ...line.tests]), ...product.omitted]);
-  const isFolded = ([field]) => lines().length > 0 && product.records.length > MOST_CELLS && !named.has(field);
+  const named = new Set([...lines().flatMap((line) => [...line.says, ...line.tests]), ...product.omitted, ...product.blamed]);
+  const isFolded = ([field]) => product.records.length > MOST_CELLS && !named.has(field) && ((!isAsked && lines().length > 0) || isHousekeeping(field));
   const rows = [];
   const showRow = (table, [field, value]) => {
     const row = add(table, "tr", { field });
-    const name = add(row, "th", { textContent: field, scope: "row" });
+    const name = add(row, "th", { scope: "row" });
+    for (const part of field.split(/(?<=[._])/)) name.append(part, document.createElement("wbr"));
     const role = value === undefined && !product.omitted.includes(field) ? "" : roleOf(product, field);
     add(row, "td", { textContent: value ?? "blank", dir: "auto" });
     row.classList.toggle("blank", value === undefined);
     row.classList.toggle("omitted", role === "omitted");
-    if (role) add(name, "span", { className: role === "omitted" ? "badge" : "badge quiet", textContent: role });
+    row.classList.toggle("blamed", product.blamed.includes(field));
+    if (role) badge(name, role, role === "omitted" ? role : "quiet");
     return row;
   };
   const [table, details] = [add(holder, "table"), add(holder, "details", { hidden: !product.records.some(isFolded) })];
@@ -57,6 +70,7 @@ function showCells(parent, product) {
     const isShown = !overview.wording || named.has(field) || overview.columns.length <= MOST_CELLS;
     if (isShown && !product.records.some(([own]) => own === field)) rows.push(showRow(table, [field]));
   }
+  if (table.rows.length > MOST_CELLS) table.prepend(...table.querySelectorAll(".blamed"));
   return rows;
 }
 
@@ -116,7 +130,7 @@ function showText(parent, product, rows) {
 // Returns the space beside its cells, and its keys, which the caller may add to.
 function showProduct(article, product) {
   const heading = add(article, "h3", { textContent: product.title, dir: "auto" });
-  add(heading, "span", { className: `badge ${product.status}`, textContent: STATUSES[product.status] });
+  badge(heading, STATUSES[product.status], product.status);
   const side = add(article, "div", { className: "side" });
   const rows = showCells(article, product);
   const actions = product.words.length ? showText(side, product, rows) : {};
@@ -148,10 +162,16 @@ function offerDescribing(side, actions, product, label, options) {
   return { buttons, open };
 }
 
-function showListedProduct(parent, product) {
-  const article = add(parent, "article", { tabIndex: 0, id: `row-${product.line}`, className: product.status });
-  const { side, actions } = showProduct(article, product);
-  for (const [cause, cure] of product.causes) note(side, `Held back: ${cause}.`, "warning"), isLive || note(side, cure);
+// `instead` is the text that it would get if it had none.
+function showListedProduct(parent, product, instead) {
+  const article = add(parent, "article", { tabIndex: 0, id: `row-${product.line}` });
+  const { side, actions } = showProduct(article, route.columns ? { ...product, blamed: [route.columns] } : product);
+  for (const [cause, cure] of product.causes) {
+    const { title } = overview.questions.find((question) => question.cause === cause);
+    if (isLive) link(note(side, "It waits for an answer: "), title ?? sentence(cause), { view: "questions", question: cause });
+    else note(side, `Held back: ${cause}. ${cure}`);
+  }
+  if (instead?.length) showMarked(side, "The others would give", instead, "ins");
   if (!isLive || !product.records.length) return;
   const { buttons, open } = offerDescribing(side, actions, product, product.text ? "Change this text" : "Describe it");
   if (product.status === "typed") button(buttons, "Take it back", () => open().offer(describing(product, "")), "remove");
@@ -200,6 +220,9 @@ views.products = {
     filter.onchange = () => visit({ ...others, find: find ?? "", status: filter.value }).then(() => element("filter").focus());
     add(bar, "span", { id: "about", textContent: `${plural(items.length, "product")} ${common}`.trim() });
     if (common) link(bar, "Show all", { view: "products" });
-    return showList(parent, items, async (shown) => (await source.products(shown)).forEach((each) => showListedProduct(parent, each)));
+    const instead = route.disagreeing ? (await source.leftOut()).instead : {};
+    return showList(parent, items, async (shown) => {
+      for (const product of await source.products(shown)) showListedProduct(parent, product, instead[product.index]);
+    });
   },
 };

@@ -3,6 +3,7 @@
 const written = JSON.parse(element("data").textContent);
 const isLive = !written;
 const PATIENCE = 200; // milliseconds before work is shown, and between two looks at its progress
+const READING = 8000; // milliseconds for which news stays
 
 let overview = written?.overview;
 let waiting = 0; // requests
@@ -50,14 +51,19 @@ const source = {
   index: once("index", () => overview.catalogue),
   leftOut: once("leftOut"),
   products: async (indices) => {
+    if (!indices.length) return [];
     const found = written ? indices.map((at) => written.products[at]) : await request("products", indices.map((at) => ["at", at]));
     return found.map((product) => ({ ...NO_DETAILS, ...product }));
   },
 };
 
-const NO_DETAILS = { records: [], words: [], sources: [], owners: [], wrong: [], unsupported: [], omitted: [], causes: [], maps: {}, text: "" };
+const NO_DETAILS = { records: [], words: [], sources: [], owners: [], wrong: [], unsupported: [], omitted: [], blamed: [], causes: [], maps: {}, text: "" };
+
+let fading;
 
 function say(message, isError = false) {
+  clearTimeout(fading);
+  if (!isError) fading = setTimeout(() => (element("status").textContent = ""), READING);
   element("status").textContent = isError ? "" : message;
   element("alert").textContent = isError ? message : "";
 }

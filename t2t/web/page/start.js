@@ -7,19 +7,26 @@ function showSummary() {
   const total = counts.reduce((sum, [, count]) => sum + count, 0);
   const phrases = { own: "with your own text", typed: "typed here", written: "written", held: "held back", empty: "empty" };
   const summary = element("summary");
-  summary.textContent = `${plural(total, "product")}: `;
-  element("shares").replaceChildren();
-  counts.forEach(([status, count], index) => {
-    link(summary, `${number(count)} ${phrases[status]}`, { view: "products", status });
-    summary.append(index + 1 < counts.length ? ", " : ".");
-    add(element("shares"), "div", { className: status }).style.flexGrow = count;
-  });
-  if (overview.statuses.length < total) summary.append(` This file shows ${number(overview.statuses.length)} of them, and its other counts are of those.`);
-  if (overview.leftOff) summary.append(` ${number(overview.leftOff)} held-back products did not fit.`);
-  if (overview.hiddenColumns?.length) summary.append(` It leaves off the columns that no text draws on: ${overview.hiddenColumns.join(", ")}.`);
+  summary.textContent = `${plural(total, "product")}:`;
+  for (const [status, count] of counts) {
+    Object.assign(link(summary, `${number(count)} ${phrases[status]}`, { view: "products", status }), { className: status, title: MEANINGS[STATUSES[status]] });
+  }
+  if (overview.statuses.length < total) note(summary, `This file shows ${number(overview.statuses.length)} of them, and its other counts are of those.`);
+  if (overview.leftOff) note(summary, `${number(overview.leftOff)} held-back products did not fit.`);
+  if (overview.hiddenColumns?.length) note(summary, `It leaves off the columns that no text draws on: ${overview.hiddenColumns.join(", ")}.`);
   if (!isLive) return;
   document.title = document.querySelector("h1").textContent = `Texts for ${overview.file}`;
   Object.assign(element("undo"), { disabled: !overview.undo, title: overview.undo && `Undo ${overview.undo}` });
+}
+
+// As they are, or as a change that waits to be kept would make them.
+function showShares(proposed = null) {
+  const bar = element("shares");
+  bar.classList.toggle("proposed", Boolean(proposed));
+  Object.keys(STATUSES).forEach((status, at) => {
+    const share = bar.children[at] ?? add(bar, "div", { className: status });
+    share.style.flexGrow = (proposed ?? overview.counts)[status] ?? 0;
+  });
 }
 
 async function undo() {
@@ -52,6 +59,7 @@ function start() {
   history.scrollRestoration = "manual";
   element("search").oninput = ({ target }) => search(target.value);
   element("next").onclick = () => goToHeld(1);
+  element("explain").onclick = () => element("help").showModal();
   element("undo").onclick = undo;
   element("import").onclick = downloadImportFile;
   document.onclick = (event) => {
@@ -61,6 +69,7 @@ function start() {
     visit(new URLSearchParams(target.hash.slice(1)));
   };
   document.onkeydown = (event) => {
+    if (element("help").open) return;
     if (event.key === "Escape" && !event.isComposing) event.preventDefault(), leave(event);
     const tabs = [...document.querySelectorAll("nav a")].map((tab, index) => [index + 1, () => (tab.focus(), tab.click())]);
     act(event, {
@@ -70,6 +79,7 @@ function start() {
       n: () => goToHeld(1),
       p: () => goToHeld(-1),
       u: () => isLive && undo(),
+      "?": element("explain").onclick,
       "/": () => element("search").focus(),
     });
   };

@@ -19,17 +19,39 @@ function legendOf(text) {
   };
   const entries = [...text.matchAll(SLOT)].flatMap(([all, slot, kind]) => {
     const [field, ...options] = slot?.match(/(?:\\.|[^\\|])+/gsu) ?? [];
-    if (kind) return `${all} is filled from the phrases for it, below.`;
+    if (kind) return `${all} stands for the phrases of that name, below.`;
     return options.length ? `${all} is ${[field, ...options.map(meaning)].join(", ")}.` : [];
   });
   return [...new Set(entries)].join(" ");
 }
 
 function aboutGroup({ kind, join, gaps, isOpening, isFixed }) {
-  if (gaps?.length) return [`Phrases for [${kind}]`, `No column holds what your texts have here, such as ${gaps.map((each) => `“${each}”`).join(", ")}.`];
+  if (gaps?.length) return [`Phrases for [${kind}]`, `No column holds what your texts have here, such as ${quoted(gaps)}.`];
   if (kind !== undefined) return [`Phrases for [${kind}]`, join ? `Those that suit a product are listed as “${join}”.` : "The one that suits a product takes that place."];
   if (isFixed) return ["Fixed wording", ""];
   return isOpening ? ["Opening sentences", "A text begins with one of these."] : ["Further sentences", "A text has those that suit its product, and says each cell once."];
+}
+
+const slotFor = (column, form) => `{${column.replace(/[\\{}[\]|]/g, "\\$&")}${form ? `|${form}` : ""}}`;
+
+function addSlots(parent, text) {
+  let done = 0;
+  for (const { 0: all, 1: slot, index } of text.matchAll(SLOT)) {
+    parent.append(text.slice(done, index));
+    add(parent, "span", { textContent: all, className: slot ? "slot" : "place" });
+    done = index + all.length;
+  }
+  parent.append(text.slice(done));
+}
+
+// A box that colours its slots.
+function addSlotted(parent, properties) {
+  const holder = add(parent, "div", { className: "slotted" });
+  const copy = add(holder, "div", { ariaHidden: true, dir: "auto" });
+  const box = add(holder, "textarea", { rows: 1, dir: "auto", spellcheck: false, ...properties });
+  const colour = () => (copy.replaceChildren(), addSlots(copy, `${box.value} `));
+  for (const event of ["input", "change"]) box.addEventListener(event, colour);
+  return box;
 }
 
 // Buttons that put a column's slot into the box that had the focus last.
@@ -40,12 +62,11 @@ function showColumns(parent, boxes) {
   const form = add(holder, "select", { ariaLabel: "How the column is written" });
   const forms = [["", "as it is"], ...Object.entries(CASES).slice(0, 3), ["A, B and C", "as a list: A, B and C"]];
   for (const [value, textContent] of forms) add(form, "option", { value, textContent });
-  const buttons = overview.columns.map((column) =>
+  const buttons = overview.columns.toSorted((a, b) => isHousekeeping(a) - isHousekeeping(b)).map((column) =>
     button(holder, column, () => {
-      const slot = [column.replace(/[\\{}[\]|]/g, "\\$&"), box === boxes[0] && form.value].filter(Boolean).join("|");
-      box.setRangeText(`{${slot}}`, box.selectionStart, box.selectionEnd, "end");
+      box.setRangeText(slotFor(column, box === boxes[0] && form.value), box.selectionStart, box.selectionEnd, "end");
       box.focus();
-      box.oninput();
+      box.dispatchEvent(new Event("input"));
     }),
   );
   // One tab stop, so that Keep is near.
@@ -60,10 +81,10 @@ function showColumns(parent, boxes) {
 
 // The boxes of a line. All but the first wait until the line has the focus.
 function showBoxes(parent, line, hasGuard) {
-  const text = add(parent, "textarea", { rows: 1, value: line.text, dir: "auto", ariaLabel: "The line", className: "wording", spellcheck: false });
+  const text = addSlotted(parent, { value: line.text, ariaLabel: "The line", className: "wording", placeholder: "no words" });
   const tools = add(parent, "div", { className: "tools" });
-  const label = add(line.when ? parent.insertBefore(document.createElement("div"), tools) : tools, "label", { textContent: "Only when", hidden: !hasGuard });
-  const when = add(label, "input", { value: line.when, className: "when", placeholder: "always, or such as {price} >= 50", spellcheck: false });
+  const label = add(line.when ? parent.insertBefore(document.createElement("div"), tools) : tools, "label", { textContent: "Only when", className: "guard", hidden: !hasGuard });
+  const when = addSlotted(label, { value: line.when, className: "when", placeholder: "always, or such as {price} >= 50" });
   parent.addEventListener("focusin", ({ target }) => {
     if (![text, when].includes(target)) return;
     if (!tools.classList.contains("open")) showColumns(tools, [text, when]);
@@ -88,7 +109,7 @@ function showLine(parent, at, count, example) {
   const article = add(parent, "article", { tabIndex: 0, id: `line-${at}`, className: "line" });
   const [own, side] = [add(article, "div"), add(article, "div")];
   const editor = isLive && showLineEditor(own, line, at);
-  if (!isLive) note(own, line.text || "(nothing)", "wording"), line.when && note(own, `Only when ${line.when}`);
+  if (!isLive) addSlots(note(own, "", "wording"), line.text || "(no words)"), line.when && note(own, `Only when ${line.when}`);
   if (example) addWords(add(side, "p", { className: "example" }), example, at);
   const facts = [
     line.seen > 1 && `In ${number(line.seen)} of your texts.`,
@@ -98,7 +119,7 @@ function showLine(parent, at, count, example) {
     legendOf(line.text),
   ];
   const about = note(side, facts.filter(Boolean).join(" "));
-  if (line.seen === 1) about.prepend(add(about, "span", { className: "badge", textContent: "in only one text" }), " ");
+  if (line.seen === 1) about.prepend(badge(about, "in only one text", "held"), " ");
   const buttons = add(side, "div", { className: "buttons" });
   count ? link(buttons, `Used for ${plural(count, "product")}`, { view: "products", line: at }) : add(buttons, "span", "Used for no product");
   if (!editor) return;
@@ -118,6 +139,13 @@ function showAdding(parent, group, title) {
   const editor = new Editor(details, { after: () => main.querySelector("#add--1 summary")?.focus({ preventScroll: true }) });
   const changeOf = () => (text.value.trim() ? { kind: "AddLine", group, text: text.value, when: when.value, says: says.value, label: `adding “${text.value}”` } : null);
   for (const [part, box] of [["", text], [" when", when], [" says", says]]) editor.watch(box, name + part, changeOf, TYPING_A_LINE);
+}
+
+// A sentence at the end of the texts, for the user to finish.
+async function beginLine(text) {
+  drafts.set("new line in -1", text);
+  await visit({ view: "wording" });
+  main.querySelector("#add--1 textarea").focus();
 }
 
 // How many texts use each line, and the first that does.
