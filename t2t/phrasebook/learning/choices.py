@@ -212,7 +212,8 @@ class Chooser:
             stated = self._stated(own_uses, each, facts)
             mark = marker(each.explanation.when if each.explanation else remaining, says=stated)
             # One text can show a code's word, but not that a sentence is true of other rows.
-            is_shown = len(rows) > 1 or sum(x.is_hidden for x in own_uses[0].symbols) <= LONGEST_CODE
+            hidden = sum(x.is_hidden for x in own_uses[0].symbols)
+            is_shown = len(rows) > 1 or hidden <= LONGEST_CODE * bool(each.explanation)
             is_regular = is_shown and (bool(each.explanation) or 2 * len(rows) >= len(uses) or len(kept) == 2)
             phrases += (Use(row, (mark, *x)) for row, x in zip(rows, self.factored(own_uses, is_regular), strict=True))
         names = [name for each in kept for rival in each.rivals for name in rival.fields]
@@ -300,17 +301,12 @@ def _without_space(symbols: Symbols) -> Symbols:
 
 
 def without_guards(symbols: Symbols) -> Symbols:
-    """A choice's or a topic's guard has seen more, and knows better. A name or a number must still be in its cell."""
+    """A choice's or a topic's guard has seen more than its words'. A word from a cell must still be in that cell."""
 
-    def kept(symbol: Symbol) -> Iterator[Guard]:
-        is_name = not str(symbol.piece).islower()
-        return (
-            ((test,),)
-            for test in symbol.tests
-            if is_name and test.relation == "has" and test.operands == (symbol.form,)
-        )
+    def kept(symbol: Symbol) -> tuple[Guard, ...]:
+        return tuple(((test,),) for test in symbol.tests if test.relation == "has" and test.operands == (symbol.form,))
 
-    return tuple(each._replace(guards=tuple(kept(each))) if each.guards and each.form else each for each in symbols)
+    return tuple(each._replace(guards=kept(each)) if each.guards and each.form else each for each in symbols)
 
 
 def _grouped(keys: Sequence[object]) -> Groups:

@@ -14,7 +14,7 @@ from t2t.phrasebook.book import OBJECTS, PREDICATES
 from t2t.phrasebook.learning.constants import RARE, SELDOM
 from t2t.phrasebook.learning.paraphrase import Judge
 from t2t.phrasebook.learning.statements import is_in_name
-from t2t.phrasebook.learning.symbols import Symbols, forms_of, notation_of_symbols, place_of, said_in, segments
+from t2t.phrasebook.learning.symbols import Symbols, forms_of, marker, notation_of_symbols, place_of, said_in, segments
 from t2t.phrasebook.values import for_two
 
 NOUNS = "nouns"
@@ -116,7 +116,9 @@ class Coordinations:
         """The frame, and then each phrase with its kind."""
         if self.shares_nouns and not kind and (start := self._noun_start(symbols)):
             yield kind, (*symbols[:start], place_of(NOUNS))
-            yield NOUNS, symbols[start:]
+            has_clause = not self.language.relatives.isdisjoint(forms_of(symbols[start:]))
+            tense = [marker(*symbols[start - 1].guards)] * has_clause  # `who plays` goes only with `is`
+            yield NOUNS, (*symbols[start:], *tense)
             return
         for sort, spans in self._cuts(symbols, is_sentence=not kind):
             keys = {(sort, field) for field in said_in(symbols[spans[0][0] :])}

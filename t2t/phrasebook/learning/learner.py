@@ -18,7 +18,7 @@ from t2t.phrasebook.learning.families import families_of, joined
 from t2t.phrasebook.learning.grouping import Grouping
 from t2t.phrasebook.learning.guarding import conjoined
 from t2t.phrasebook.learning.reading import Reader
-from t2t.phrasebook.learning.replay import replay
+from t2t.phrasebook.learning.replay import Verdict, replay
 from t2t.phrasebook.learning.sentences import without_cut_ends
 from t2t.phrasebook.learning.spelling import join_of
 from t2t.phrasebook.learning.structure import OPENING
@@ -45,26 +45,32 @@ def learn(
     """`others` are rows without a text, and `columns` all that may hold facts, as identifiers do not.
 
     Families are learned apart only if that replays more texts, since together each choice has more rows to show it.
+    A family whose own texts contradict its phrasebook gets none.
     """
 
-    def replayed(book: Phrasebook) -> int:
-        verdicts = replay(book, rows[:MOST_TEXTS], typed[:MOST_TEXTS], language.pretokenized)
-        return verdicts.count("same") + verdicts.count("paraphrase")
+    def replayed(book: Phrasebook, indices: Sequence[int] = range(len(rows))) -> Counter[Verdict]:
+        given = indices[:MOST_TEXTS]
+        return Counter(replay(book, [rows[at] for at in given], [typed[at] for at in given], language.pretokenized))
+
+    def score(book: Phrasebook) -> int:
+        verdicts = replayed(book)
+        return verdicts["same"] + verdicts["paraphrase"] - verdicts["differs"]
 
     typed = without_cut_ends(typed)
     whole = _learn_style(rows, typed, language, others, columns)
     families = [] if whole.reader.is_open_ended else families_of(whole.reader.texts, whole.reader.learner)
     count = min(len(rows), MOST_TEXTS)
-    if not families or is_few(count - (together := replayed(whole.book)), count):
+    if not families or is_few(count - (together := score(whole.book)), count):
         return whole
     books, left_out, sources = [], defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
     for indices, when in families:
         own = _learn_style([rows[at] for at in indices], [typed[at] for at in indices], language, others, columns)
-        books += [(own.book, when)] * bool(own.book.openings)
+        is_upheld = own.book.openings and is_few(replayed(own.book, indices)["differs"], len(indices))
+        books += [(own.book, when)] if is_upheld else []
         for found, of_family in ((left_out, own.left_out), (sources, own.sources)):
             for text, places in of_family.items():
                 found[text] += (indices[at] for at in places)
-    if not books or is_few(replayed(apart := joined(books, whole.book)) - together, count):
+    if not books or is_few(score(apart := joined(books, whole.book)) - together, count):
         return whole
     return Learned(apart, whole.reader, dict(left_out), dict(sources))
 

@@ -15,7 +15,7 @@ from t2t.data.field_names import name_words
 from t2t.data.quotes import SHORTEST_STEM, ending_between
 from t2t.phrasebook.guards import Guard, Test
 from t2t.phrasebook.language import Language
-from t2t.phrasebook.learning.constants import IMPLIED, MANY_VALUES, MOSTLY, SELDOM
+from t2t.phrasebook.learning.constants import IMPLIED, MANY_VALUES, SELDOM
 from t2t.phrasebook.learning.features import Candidate, head_of, plural_of
 from t2t.phrasebook.learning.guarding import Explanation, GuardLearner
 from t2t.phrasebook.learning.symbols import (
@@ -89,6 +89,7 @@ class Statements:
                 for stem in {word[:SHORTEST_STEM] for word in name_words(value) if word.isalpha()}:
                     self.by_stem[stem].append((slot, value))
         self.named = functools.cache(self._named)
+        self.implying = functools.cache(self._implying)
         having: dict[Key, Rows] = defaultdict(int)
         self.beside: dict[str, dict[str, Rows]] = defaultdict(lambda: defaultdict(int))  # by word and quoted field
         for index, text in enumerate(texts):
@@ -100,10 +101,10 @@ class Statements:
         self.having = dict(having)
         self.noun = self._noun()
         # Many rows with `years` are of a former footballer, so that field does not tell what a row is now.
-        retracted = functools.reduce(
+        self.retracted = functools.reduce(
             int.__or__, (self.having.get(Key("word", None, x), 0) for x in language.retracting), 0
         )
-        self.steady = [x for x in self.cells if is_mostly(~retracted, learner.features[x].filled)]
+        self.steady = [x for x in self.cells if is_mostly(~self.retracted, learner.features[x].filled)]
         self.explained = dict(self._beyond_chance())
         self.explained |= dict(self._other_tenses())
         self.agreements = dict(self._agreements())
@@ -331,13 +332,23 @@ class Statements:
             cell = Slot(symbol.slot.field)
             is_shown = self.having.get(Key("kind", cell, ""), 0).bit_count() >= MANY_VALUES
             return symbol._replace(is_hidden=not (is_shown and cell in self.steady))
-        rows = self.having.get(Key("word", None, symbol.form), 0)
-        filled = ((slot, self.learner.features[slot].filled) for slot in self.steady)
-        shares = {slot: (own & rows).bit_count() / (own.bit_count() + MANY_VALUES / 2) for slot, own in filled}
-        overall = rows.bit_count() / self.learner.everything.bit_length()
-        least = max(IMPLIED, 2 * overall, MOSTLY * max(shares.values(), default=0))
-        guard = tuple((Test(slot, "is filled"),) for slot, share in shares.items() if share >= least)
+        guard = tuple((Test(slot, "is filled"),) for slot in self.implying(symbol.form))
         return symbol._replace(guards=(guard,) * bool(guard), is_decided=bool(guard))
+
+    def _implying(self, noun: str) -> list[Slot]:
+        """Each must imply it in the rows that lack the earlier ones. `office` does so only beside `party`."""
+        rows, rest = self.having.get(Key("word", None, noun), 0) & ~self.retracted, self.learner.everything
+        least = max(IMPLIED, 2 * rows.bit_count() / rest.bit_count())
+
+        def share(slot: Slot) -> float:
+            own = self.learner.features[slot].filled & rest
+            return (own & rows).bit_count() / (own.bit_count() + MANY_VALUES / 2)
+
+        found = []
+        while self.steady and share(best := max(self.steady, key=share)) >= least:
+            found.append(best)
+            rest &= ~self.learner.features[best].filled
+        return found
 
     def _explanations(self, symbol: Symbol, keys: tuple[Key, ...], own: frozenset[str]) -> Iterator[Explanation]:
         """A guard that only some of its rows bear out counts only if it is of the word's own cells.
@@ -352,6 +363,9 @@ class Statements:
             found = self.explained[key]
             rivals = [each for each in found.rivals if near.issuperset(each.fields) or self._is_yes_or_no(each, symbol)]
             is_general = found.is_exact or is_mostly(found.uses, found.rivals[0].rows & found.population)
+            is_general |= (
+                self.is_open_ended and found.rivals[0].sure[0].relation == "is filled"
+            )  # as `plays` needs a club
             if is_general and not (named and rivals) and not named & own:
                 yield found
             elif rivals := [
