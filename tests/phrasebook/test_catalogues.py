@@ -411,6 +411,17 @@ def test_a_field_does_not_imply_the_noun_of_the_field_that_it_goes_with(biograph
     assert "senator" not in texts(biographies, {"name": "kit", "born": "1950", "office": "chair"})[0]
 
 
+def test_a_noun_that_only_resembles_a_columns_name_is_no_paraphrase():
+    def make(draw):
+        return {
+            "_noun": draw.choice(["an artist", "a dentist", "a pilot", "a judge"]),
+            "born": draw.randint(1900, 1990),
+        }
+
+    rows = [{"article": row.pop("name")} | row for row in described(make, "{name} (born {born}) is {_noun}.")]
+    assert texts(by_counts(rows), {"article": "Kit", "born": "1950"}) == [""]
+
+
 def test_a_clause_in_the_present_is_not_said_of_the_dead(biographies):
     [text] = texts(biographies, {"name": "kit", "born": "1950", "boat": "eight", "club": "leander", "died": "2001"})
     assert text == "kit ( born 1950 ) was a rower ."

@@ -7,20 +7,19 @@ The lines are cut where they agree. Each stretch in which they differ is then on
 - a paraphrase, which stays in its lines, so that only whole wordings that a text has are ever written.
 """
 
-import functools
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from t2t.phrasebook.guards import Guard
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.constants import ALWAYS, LONGEST_CODE, MARGIN, MOST_TEMPLATES
+from t2t.phrasebook.learning.cuts import Groups, alternatives_of, cuts_of, rejoined
 from t2t.phrasebook.learning.features import Candidate, length_of, plural_of, rank_of
-from t2t.phrasebook.learning.guarding import Explanation, GuardLearner, negated
-from t2t.phrasebook.learning.paraphrase import is_damaged
+from t2t.phrasebook.learning.guarding import Explanation, GuardLearner
 from t2t.phrasebook.learning.symbols import (
     Rows,
     Symbol,
@@ -35,9 +34,8 @@ from t2t.phrasebook.learning.symbols import (
     said_in,
     wording_of,
 )
+from t2t.phrasebook.logic import negated
 from t2t.phrasebook.notation import Place, Slot
-
-Groups = list[list[int]]  # of the uses, by index
 
 
 class Alternative(NamedTuple):
@@ -110,13 +108,13 @@ class Chooser:
         has_frame = any(len({use.symbols[end].form if use.symbols else "" for use in uses}) == 1 for end in (0, -1))
         if is_table and not has_frame and (found := self._decided(uses, shapes)):
             return found
-        if cuts := _cuts(uses, self.language):
+        if cuts := cuts_of(uses, self.language):
             stretches = [
                 [Use(use.row, use.symbols[own[at] : own[at + 1]]) for use, own in zip(uses, cuts, strict=True)]
                 for at in range(3)
             ]
-            return _rejoined(uses, [self.factored(each, is_regular) for each in stretches], stretches)
-        groups = _alternatives(uses, self.language) or shapes
+            return rejoined(uses, [self.factored(each, is_regular) for each in stretches], stretches)
+        groups = alternatives_of(uses, self.language) or shapes
         return self._decided(uses, groups) or self._undecided(uses, groups, is_regular)
 
     def _constant(self, uses: Sequence[Use]) -> list[Symbols]:
@@ -261,26 +259,6 @@ class Chooser:
         return [written[index] for index in range(len(uses))]
 
 
-def _rejoined(uses: Sequence[Use], pieces: list[list[Symbols]], stretches: list[list[Use]]) -> list[Symbols]:
-    """Hidden words stay out only if some text has their neighbours side by side, so that `from` does not dangle."""
-
-    def pairs(symbols: Iterable[Symbol]) -> set[tuple[str, str]]:
-        return {pair for pair in itertools.pairwise(("", *forms_of(symbols), "")) if "[" not in (x[:1] for x in pair)}
-
-    seen = functools.cache(lambda: set().union(*(pairs(use.symbols) for use in uses)))
-    lines = []
-    for own, before in zip(zip(*pieces, strict=True), zip(*stretches, strict=True), strict=True):
-        restored = [use.symbols if _lost_words(x, use.symbols) else x for x, use in zip(own, before, strict=True)]
-        is_whole = restored == list(own) or pairs(itertools.chain(*own)) <= seen()
-        lines.append(tuple(itertools.chain(*(own if is_whole else restored))))
-    return lines
-
-
-def _lost_words(piece: Symbols, stretch: Symbols) -> bool:
-    has_place = any(isinstance(each.piece, Place) for each in piece)
-    return len(piece) < len(stretch) and is_damaged(stretch) and not has_place
-
-
 def _with_common_guards(uses: Sequence[Use]) -> list[Symbols]:
     """Of uses that have the same forms. A guard that only some have was that of a neighbour."""
     columns = list(zip(*([each for each in use.symbols if each.form] for use in uses), strict=True))
@@ -314,96 +292,3 @@ def _grouped(keys: Sequence[object]) -> Groups:
     for index, key in enumerate(keys):
         groups[key].append(index)
     return list(groups.values())
-
-
-def _cased(symbols: Symbols) -> tuple[str, ...]:
-    """A word that begins some sentences and not others cannot be shared by them."""
-    is_capital = (x.slot.case in ("capital", "sentence") if x.slot else str(x.piece).istitle() for x in symbols)
-    return tuple(x.form.upper() if capital else x.form for x, capital in zip(symbols, is_capital, strict=True))
-
-
-def _pivots(uses: Sequence[Use], language: Language) -> list[tuple[str, int]]:
-    """Each form, with the number of uses that have it. The commonest come first, and marks and function words last."""
-    counts = Counter(form for use in uses for form in dict.fromkeys(filter(None, _cased(use.symbols))))
-
-    def is_weak(form: str) -> bool:
-        return form.lower() in language.function_words or not (form[0].isalnum() or form[1:])
-
-    return sorted(counts.items(), key=lambda pair: (is_weak(pair[0]), -pair[1], pair[0][0] != "{"))
-
-
-def _alternatives(uses: Sequence[Use], language: Language) -> Groups:
-    """Uses that share a form which others lack are one alternative."""
-    everywhere = {form for form, count in _pivots(uses, language) if count == len(uses)}
-    rest, groups = list(range(len(uses))), []
-    forms = [set(_cased(use.symbols)) for use in uses]
-    while pivot := next((x for x, _ in _pivots([uses[at] for at in rest], language) if x not in everywhere), None):
-        groups.append([index for index in rest if pivot in forms[index]])
-        rest = [index for index in rest if pivot not in forms[index]]
-    return groups and groups + [rest] * bool(rest)
-
-
-def _cuts(uses: Sequence[Use], language: Language) -> list[tuple[int, ...]] | None:
-    """Each use as three stretches that can be learned apart. No fact may be in one here, and in another there."""
-    forms = [_cased(use.symbols) for use in uses]
-    for cuts in _possible_cuts(forms, _pivots(uses, language)):
-        facts = [
-            {
-                each.slot.field
-                for use, own in zip(uses, cuts, strict=True)
-                for each in use.symbols[own[at] : own[at + 1]]
-                if each.slot and each.says
-            }
-            for at in range(3)
-        ]
-        if all(first.isdisjoint(second) for first, second in itertools.combinations(facts, 2)):
-            return cuts
-    return None
-
-
-def _shared(forms: Sequence[Sequence[str]]) -> int:
-    """The length of the start that they all have."""
-    return sum(1 for _ in itertools.takewhile(lambda each: len(set(each)) == 1, zip(*forms, strict=False)))
-
-
-def _possible_cuts(forms: list[tuple[str, ...]], pivots: list[tuple[str, int]]) -> Iterator[list[tuple[int, ...]]]:
-    start = _shared(forms)
-    end = _shared([each[start:][::-1] for each in forms])
-    if start or end:
-        yield [(0, start, len(each) - end, len(each)) for each in forms]
-    for pivot in (form for form, count in pivots if count == len(forms)):
-        if len({each.count(pivot) for each in forms}) == 1:
-            yield [(0, each.index(pivot), each.index(pivot) + 1, len(each)) for each in forms]
-    for pivot in itertools.islice((form for form, count in pivots if count < len(forms)), 1):
-        yield from _around(pivot, forms)
-
-
-def _around(pivot: str, forms: list[tuple[str, ...]]) -> Iterator[list[tuple[int, ...]]]:
-    """Around a form that only some have, if the others have much of what stands on either side of it."""
-    having = [(each, each.index(pivot)) for each in forms if pivot in each]
-    lacking = [each for each in forms if pivot not in each]
-    elsewhere = Counter(form for each in lacking for form in set(each))
-
-    def is_its_own(form: str) -> bool:
-        return not elsewhere[form] or (not form[0].isalnum() and 2 * elsewhere[form] < len(lacking))
-
-    def own(sides: list[tuple[str, ...]]) -> int:
-        """How many of the forms next to it come and go with it."""
-        shared = sides[0][: _shared(sides)]
-        return len(list(itertools.takewhile(is_its_own, shared)))
-
-    back, on = own([each[:at][::-1] for each, at in having]), own([each[at + 1 :] for each, at in having]) + 1
-    earlier = {form for each, at in having for form in each[: at - back]}
-    later = {form for each, at in having for form in each[at + on :]}
-    cuts, shared = list[tuple[int, ...]](), 0
-    for each in forms:
-        if pivot in each:
-            cuts.append((0, each.index(pivot) - back, each.index(pivot) + on, len(each)))
-            continue
-        start = max((at + 1 for at, form in enumerate(each) if form in earlier - later), default=0)
-        stop = min((at for at, form in enumerate(each) if form in later - earlier), default=len(each))
-        start, stop = (start, stop) if start <= stop else (0, len(each))
-        shared += sum(form in earlier or form in later for form in each[:start] + each[stop:])
-        cuts.append((0, start, stop, len(each)))
-    if shared and 2 * shared >= sum(map(len, lacking)):
-        yield cuts

@@ -10,9 +10,10 @@ from t2t.phrasebook.book import PREDICATES, Line
 from t2t.phrasebook.guards import Guard, Test, guard_of, notation_of_guard
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.constants import MANY_VALUES, MOST_ODD, MOST_PARAPHRASES, MOSTLY, RARE, SELDOM
-from t2t.phrasebook.learning.guarding import GuardLearner, conjoined
+from t2t.phrasebook.learning.guarding import GuardLearner
 from t2t.phrasebook.learning.structure import OPENING
 from t2t.phrasebook.learning.symbols import TOPIC, Symbols, Use, forms_of, notation_of_symbols, rows_of, said_in
+from t2t.phrasebook.logic import conjoined
 from t2t.phrasebook.notation import Place, Slot
 
 Lines = dict[Hashable, list[Line]]  # by a part's key, or by kind

@@ -13,8 +13,8 @@ from t2t.data.tokens import is_word
 from t2t.phrasebook.book import OBJECTS, PREDICATES
 from t2t.phrasebook.learning.constants import RARE, SELDOM
 from t2t.phrasebook.learning.paraphrase import Judge
-from t2t.phrasebook.learning.statements import is_in_name
 from t2t.phrasebook.learning.symbols import Symbols, forms_of, marker, notation_of_symbols, place_of, said_in, segments
+from t2t.phrasebook.learning.word_classes import is_in_name
 from t2t.phrasebook.values import for_two
 
 NOUNS = "nouns"

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from t2t.phrasebook.book import Doubt, Field, Line, Part, Phrasebook
 from t2t.phrasebook.guards import Guard, Test, guard_of, notation_of_guard
 from t2t.phrasebook.learning.constants import MOST_TEXTS
-from t2t.phrasebook.learning.guarding import GuardLearner, conjoined
+from t2t.phrasebook.learning.guarding import GuardLearner
 from t2t.phrasebook.learning.symbols import Text, forms_of, rows_of
+from t2t.phrasebook.logic import conjoined
 from t2t.phrasebook.notation import Place, Slot, notation_of
 
 

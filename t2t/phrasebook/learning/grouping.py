@@ -8,9 +8,9 @@ from t2t.phrasebook.guards import Test
 from t2t.phrasebook.learning.choices import Chooser, without_guards
 from t2t.phrasebook.learning.constants import MOSTLY
 from t2t.phrasebook.learning.coordination import NOUNS, Coordinations
+from t2t.phrasebook.learning.deletion import is_damaged, without_hidden
 from t2t.phrasebook.learning.features import Candidate
 from t2t.phrasebook.learning.guarding import GuardLearner
-from t2t.phrasebook.learning.paraphrase import is_damaged, without_hidden
 from t2t.phrasebook.learning.reading import Reader
 from t2t.phrasebook.learning.structure import Structure, boilerplate_of, whole, with_one_opening
 from t2t.phrasebook.learning.symbols import TOPIC, Symbols, Text, Use, marker, rows_of, said_in

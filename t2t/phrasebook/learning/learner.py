@@ -16,13 +16,13 @@ from t2t.phrasebook.learning.constants import MOST_TEXTS
 from t2t.phrasebook.learning.coordination import NOUNS
 from t2t.phrasebook.learning.families import families_of, joined
 from t2t.phrasebook.learning.grouping import Grouping
-from t2t.phrasebook.learning.guarding import conjoined
 from t2t.phrasebook.learning.reading import Reader
 from t2t.phrasebook.learning.replay import Verdict, replay
 from t2t.phrasebook.learning.sentences import without_cut_ends
 from t2t.phrasebook.learning.spelling import join_of
 from t2t.phrasebook.learning.structure import OPENING
 from t2t.phrasebook.learning.symbols import TOPIC, is_few, marker, rows_of, said_in, wording_of
+from t2t.phrasebook.logic import conjoined
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row
 from t2t.phrasebook.writing.grammar import counted_slots, governing_slots

@@ -4,22 +4,22 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 
+from t2t.data.field_names import name_words
 from t2t.data.markup import TAGS
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.constants import ALWAYS, MOSTLY
-from t2t.phrasebook.learning.statements import is_in_name, is_kind, is_name
 from t2t.phrasebook.learning.symbols import (
     CLOSING_BRACKETS,
     COMMAS,
     OPENING_BRACKETS,
     TOPIC,
     Sentence,
-    Symbol,
     Symbols,
     Text,
     said_in,
     segments,
 )
+from t2t.phrasebook.learning.word_classes import is_attribute, is_in_name, is_kind, is_name
 from t2t.phrasebook.words import plain_words
 
 
@@ -104,14 +104,13 @@ class Judge:
             return form not in self.rival_pronouns or bool(symbol.agrees) or symbol.is_decided
         if form in language.function_words:  # but another row's list has another length than `both` needs
             return not (form in language.correlatives and any(x.slot and x.slot.join for x in symbols[index:][:3]))
-        if any(is_in_name(form, fact) for fact in facts if not fact.startswith(TOPIC)):
+        cells = {fact for fact in facts if not fact.startswith(TOPIC)}
+        if is_kind(symbols, index, language) and all(form not in name_words(name) for name in cells):
+            return symbol.is_decided or self.kinds[form] >= max(MOSTLY * self.kinds.total(), 2)
+        if any(is_in_name(form, name) for name in cells):
             return True
-        if symbol.is_decided and is_kind(symbols, index, language):
-            return True
-        if is_kind(symbols, index, language) and not symbol.is_decided:
-            return self.kinds[form] >= max(MOSTLY * self.kinds.total(), 2)
         if is_name(symbols, index, language) or form in self.value_words:
-            return self.share(form, {x for x in facts if not x.startswith(TOPIC)}) >= ALWAYS and not form[0].isdigit()
+            return self.share(form, cells) >= ALWAYS and not form[0].isdigit()
         worded = {name for each in symbols[start:stop] if not each.slot for name in each.says}
         if symbol.is_decided or share >= ALWAYS or (tests and worded.issuperset(test.slot.field for test in tests)):
             return True
@@ -124,73 +123,3 @@ class Judge:
         is_singular_unit = not before and index > start and symbols[index - 1].written == "1"
         is_its_own = any(self.beside[fact, form] > max(self.uses[form] / 2, 2) for fact in facts)
         return is_singular_unit or ((share >= 1 - ALWAYS or is_its_own) and not is_afterthought)
-
-
-def _is_content(symbol: Symbol, language: Language) -> bool:
-    if symbol.slot:
-        return not symbol.written[:1].isdigit()  # what follows a number is its unit
-    return symbol.form == "-" or (symbol.is_word and symbol.form not in language.function_words)
-
-
-def is_attribute(symbols: Symbols, index: int, language: Language) -> bool:
-    """As `sturdy` is in `a sturdy bag`, and `solid` in `of solid {wood}`."""
-    own, *after = symbols[index : index + 2]
-    is_followed = any((x.slot or _is_content(x, language)) and not language.linking.fullmatch(x.form) for x in after)
-    before = itertools.dropwhile(lambda each: _is_content(each, language), reversed(symbols[:index]))
-    lead = next((each.form for each in before), "")
-    if lead in language.articles | language.referring:
-        return is_followed
-    is_before_a_value = is_followed and bool(after[0].slot) and not language.linking.fullmatch(own.form)
-    return is_before_a_value and lead in language.function_words - language.pronouns - language.speakers
-
-
-def is_damaged(symbols: Symbols) -> bool:
-    """Whether it has a hidden word, or a bracket whose first words someone has removed."""
-    pairs = itertools.pairwise(each.form for each in symbols)
-    is_emptied = any(a in OPENING_BRACKETS and b in CLOSING_BRACKETS | COMMAS | {";"} for a, b in pairs)
-    return is_emptied or any(each.is_hidden for each in symbols)
-
-
-def without_hidden(symbols: Symbols, language: Language) -> Symbols | None:
-    """Without a hidden attribute, bracket or last clause. None if something else is hidden."""
-    kept: list[Symbol] = []
-    for index, symbol in enumerate(symbols):
-        if symbol.is_hidden and kept and _can_go(symbols, index, kept[-1], language):
-            kept[-1] = _article_before(kept[-1], symbols[index + 1], language)
-        elif not (kept and kept[-1].form in OPENING_BRACKETS and symbol.form in COMMAS | {";"}):
-            kept.append(symbol)
-        opened = next((place for place in reversed(range(len(kept))) if kept[place].form in OPENING_BRACKETS), None)
-        if symbol.form in CLOSING_BRACKETS and opened and (_is_only_hidden(kept[opened:]) or opened == len(kept) - 2):
-            del kept[opened:]
-    cut = next((index for index, symbol in enumerate(kept) if symbol.is_hidden), None)
-    if cut is None:
-        return tuple(kept)
-    while cut and not kept[cut - 1].says and kept[cut - 1].form in language.function_words | COMMAS:
-        cut -= 1
-    starts = kept[cut].form in COMMAS | language.agents | language.relatives | language.conjunctions
-    has_verb = any(each.form in language.verbs for each in kept[:cut]) or (
-        cut > 1 and kept[0].form in language.indefinite
-    )
-    is_balanced = sum((each.form in OPENING_BRACKETS) - (each.form in CLOSING_BRACKETS) for each in kept[:cut]) == 0
-    return tuple(kept[:cut]) if starts and has_verb and is_balanced and _is_only_hidden(kept[cut:]) else None
-
-
-def _can_go(symbols: Symbols, index: int, before: Symbol, language: Language) -> bool:
-    """As an attribute right after its article can, unless it belongs to words that state a cell."""
-    phrase = list(itertools.takewhile(lambda each: _is_content(each, language), symbols[index:]))
-    words = [each for each in phrase if not each.slot]
-    is_guarded = any(test.relation != "is filled" for each in words for test in each.tests)
-    is_stating = is_guarded or any(each.says or each.form == "-" for each in words)
-    is_plain = symbols[index].form.isalpha() and symbols[index].form not in language.retracting
-    return bool(phrase[1:]) and before.form in language.indefinite and is_plain and not is_stating
-
-
-def _article_before(article: Symbol, following: Symbol, language: Language) -> Symbol:
-    if article.form not in language.before_vowels or not isinstance(following.piece, str):
-        return article
-    word = language.before_vowels[article.form] if language.begins_with_vowel(following.piece) else article.form
-    return article._replace(piece=word.capitalize() if str(article.piece).istitle() else word)
-
-
-def _is_only_hidden(symbols: Sequence[Symbol]) -> bool:
-    return any(symbol.is_hidden for symbol in symbols) and not said_in(symbols)

@@ -15,10 +15,11 @@ from t2t.phrasebook.learning.guarding import GuardLearner
 from t2t.phrasebook.learning.paraphrase import Judge
 from t2t.phrasebook.learning.sentences import sentences_of, with_final_stops
 from t2t.phrasebook.learning.spelling import Quote, decimal_marks, learn_spelling
-from t2t.phrasebook.learning.statements import Statements, is_in_name
+from t2t.phrasebook.learning.statements import Statements
 from t2t.phrasebook.learning.symbols import Symbols, Text, said_in
+from t2t.phrasebook.learning.word_classes import is_in_name
 from t2t.phrasebook.notation import Slot
-from t2t.phrasebook.values import Row, Speller, items_as_list
+from t2t.phrasebook.values import Row, Speller, items_as_list, text_of
 
 
 class Reader:
@@ -60,6 +61,8 @@ class Reader:
         self.names = _names(texts)
         self.judge = Judge(texts, self.names, language)
         same, shown = _same_columns(candidates, mentions, indexed), _as_shown(quotes, slots, others)
+        if self.is_open_ended:
+            shown |= _without_remarks(quotes, slots, language)
         self.texts = [
             [self.judge(each._replace(symbols=_with_tests(each.symbols, same, shown))) for each in text]
             for text in texts
@@ -128,6 +131,15 @@ def _as_shown(quotes: Sequence[Quote], slots: Sequence[Slot], others: Sequence[R
         elif not slot.functions and lists_are_unshown(slot.field):
             tests[slot] = (Test(Slot(slot.field, ("count",)), "=", (Decimal(1),)),)
     return tests
+
+
+def _without_remarks(
+    quotes: Sequence[Quote], slots: Sequence[Slot], language: Language
+) -> dict[Slot, tuple[Test, ...]]:
+    """A remark in brackets may take back what its cell says, as `(manager)` does of a player's club."""
+    bracket = "-lrb-" if language.pretokenized else "("
+    shown = {each.mention.slot.field for each in quotes if bracket in text_of(each.row[each.mention.slot.field])}
+    return {x: (Test(Slot(x.field, (f"after:{bracket}",)), "is blank"),) for x in slots if x.field not in shown}
 
 
 def _with_tests(symbols: Symbols, same: dict[str, tuple[Test, ...]], shown: dict[Slot, tuple[Test, ...]]) -> Symbols:

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from t2t.data.field_names import name_words
-from t2t.data.quotes import SHORTEST_STEM, ending_between
+from t2t.data.quotes import SHORTEST_STEM
 from t2t.phrasebook.guards import Guard, Test
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.constants import IMPLIED, MANY_VALUES, SELDOM
@@ -24,13 +24,13 @@ from t2t.phrasebook.learning.symbols import (
     Symbol,
     Symbols,
     Text,
-    forms_of,
     is_few,
     is_mostly,
     marker,
     said_in,
     segments,
 )
+from t2t.phrasebook.learning.word_classes import is_in_name, is_kind
 from t2t.phrasebook.notation import Slot
 from t2t.phrasebook.values import Row
 
@@ -43,38 +43,6 @@ class Key(NamedTuple):
     kind: str
     slot: Slot | None
     form: str
-
-
-@functools.lru_cache(1 << 16)
-def is_in_name(form: str, field: str) -> bool:
-    """As `rated` is in `customer rating`. A long word may be part of a name that is written without spaces."""
-    words = name_words(field)
-    return form in words or (len(form) > 4 and form in field.casefold()) or any(ending_between(form, x) for x in words)
-
-
-def is_name(symbols: Symbols, index: int, language: Language) -> bool:
-    """Or a number."""
-    word = str(symbols[index].piece)
-    is_first = not any(each.is_word or each.slot for each in symbols[:index])
-    is_capital = word[:1].isupper() and not (is_first or language.capital_nouns)
-    is_code = word[1:] != word[1:].lower()
-    return symbols[index].is_word and (
-        word[0].isdigit() or is_code or (is_capital and word.lower() not in language.function_words)
-    )
-
-
-def is_kind(symbols: Symbols, index: int, language: Language) -> bool:
-    """As `bag` is in `is a sturdy bag`."""
-
-    def is_content(symbol: Symbol) -> bool:
-        return (
-            bool(symbol.slot) or symbol.form == "-" or (symbol.is_word and symbol.form not in language.function_words)
-        )
-
-    article, verb, *_ = (*forms_of(itertools.dropwhile(is_content, reversed(symbols[:index]))), "", "")
-    is_last = not any(is_content(x) and not language.linking.fullmatch(x.form) for x in symbols[index + 1 :][:1])
-    is_noun = is_content(symbols[index]) and not language.linking.fullmatch(symbols[index].form)
-    return article in language.indefinite and verb in language.copulas and is_noun and is_last
 
 
 class Statements:
@@ -342,7 +310,7 @@ class Statements:
 
         def share(slot: Slot) -> float:
             own = self.learner.features[slot].filled & rest
-            return (own & rows).bit_count() / (own.bit_count() + MANY_VALUES / 2)
+            return (own & rows).bit_count() / (own.bit_count() + MANY_VALUES)
 
         found = []
         while self.steady and share(best := max(self.steady, key=share)) >= least:

@@ -9,8 +9,8 @@ from t2t.phrasebook.guards import Guard
 from t2t.phrasebook.language import Language
 from t2t.phrasebook.learning.features import Candidate
 from t2t.phrasebook.learning.guarding import Explanation, GuardLearner
-from t2t.phrasebook.learning.statements import is_name
 from t2t.phrasebook.learning.symbols import TOPIC, Symbols, Use, forms_of, is_few, is_mostly, rows_of, wording_of
+from t2t.phrasebook.learning.word_classes import is_name
 
 
 class Topic(NamedTuple):

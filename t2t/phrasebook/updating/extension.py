@@ -16,8 +16,8 @@ from typing import NamedTuple
 
 from t2t.phrasebook.book import Kind, Line, Part, Phrasebook
 from t2t.phrasebook.guards import notation_of_guard
-from t2t.phrasebook.learning.guarding import conjoined
 from t2t.phrasebook.learning.replay import replay
+from t2t.phrasebook.logic import conjoined
 from t2t.phrasebook.notation import Place, notation_of
 from t2t.phrasebook.updating import widening
 from t2t.phrasebook.updating.pairing import (

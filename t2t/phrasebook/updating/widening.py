@@ -8,7 +8,7 @@ from decimal import Decimal
 from t2t.phrasebook import numbers, values
 from t2t.phrasebook.book import Field, Line
 from t2t.phrasebook.guards import Conjunction, Guard, Test, guard_of, notation_of_guard
-from t2t.phrasebook.learning.guarding import conjoined
+from t2t.phrasebook.logic import conjoined
 from t2t.phrasebook.notation import Slot
 
 
