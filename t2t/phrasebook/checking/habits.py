@@ -16,6 +16,7 @@ WIDEST = 3  # words of context on one side
 RELIABLE = 0.9  # of the values in a context are the row's own. The rest are taken for the writer's slips.
 FEWEST = 3  # texts with a context. One is the text in question, and one other may be chance.
 SEEN = 0.05  # of the texts have a derived value, or else it is there by chance
+FEW = 100  # texts, which rule out most of the hundreds of sums that some text has by chance
 
 Proposer = Callable[[Sequence[Row], Sequence[str], Speller], list[Slot]]  # the slots that some texts seem to have
 Context = tuple[Forms, Forms]  # the words before a value and after it
@@ -47,7 +48,7 @@ class Habits:
         self.marks = functools.cache(self._marks)
         self.known = list(dict.fromkeys(Slot(x.field, x.functions, form=x.form) for x in known if not x.join))
         self.forms = functools.lru_cache(1 << 14)(lambda words: Text(words, self.language).forms)
-        self._seen = functools.cache(self._seen_slots)
+        self.is_seen = functools.cache(self._is_seen)
         self._tallies = functools.cache(self._tallies_of)
         self._covered = functools.cache(lambda example: self.covered(*self.examples[example]))
 
@@ -67,24 +68,30 @@ class Habits:
         own = own if len(re.findall(r"[^\W\d]+", cell)) < 2 and not cell[0].isalpha() else []
         if any(dates.moment_of(cell, order) for order in ("", *dates.ORDERS)):
             own += self.propose([{field: row[field]}], [text.shown], self.speller)
-        return list(dict.fromkeys([Slot(field), *(slot for slot in own if not slot.join), *self._seen(field)]))
+        known = (slot for slot in self.known if field in (slot.field, *slot.others))
+        present = (slot for slot in self._proposed.get(field, ()) if text.find(self.value(slot, row)))
+        return list(
+            dict.fromkeys([Slot(field), *(x for x in own if not x.join), *known, *filter(self.is_seen, present)])
+        )
 
     @functools.cached_property
-    def _proposed(self) -> list[Slot]:
+    def _proposed(self) -> dict[str, list[Slot]]:
+        """The derived values that some old texts seem to have, under each column that they take."""
         rows, texts = [row for row, _ in self.examples], [text.shown for _, text in self.examples]
-        return [slot for slot in self.propose(rows, texts, self.speller) if slot.functions]
+        proposed = defaultdict(list)
+        for slot in self.propose(rows, texts, self.speller):
+            for name in (slot.field, *slot.others) if slot.functions else ():
+                proposed[name].append(slot)
+        return proposed
 
-    def _seen_slots(self, field: str) -> list[Slot]:
-        def is_seen(slot: Slot) -> bool:
-            tallies = self._tallies(slot).items()
-            most = max(
-                (x.own.total() for context, x in tallies if any(context) and x.is_reliable and len(x.own) > 1),
-                default=0,
-            )
-            return most > SEEN * sum(slot.field in row for row, _ in self.examples)
-
-        known = [slot for slot in self.known if field in (slot.field, *slot.others)]
-        return known + [slot for slot in self._proposed if field in (slot.field, *slot.others) and is_seen(slot)]
+    def _is_seen(self, slot: Slot) -> bool:
+        """Whether enough old texts have its values among the same words."""
+        few = [(row, text) for row, text in self.examples[:: len(self.examples) // FEW + 1] if slot.field in row]
+        if sum(bool(text.find(self.value(slot, row))) for row, text in few) <= SEEN * len(few):
+            return False
+        tallies = self._tallies(slot).items()
+        counts = (x.own.total() for context, x in tallies if any(context) and x.is_reliable and len(x.own) > 1)
+        return max(counts, default=0) > SEEN * sum(slot.field in row for row, _ in self.examples)
 
     def _tallies_of(self, slot: Slot) -> dict[Context, Tally]:
         own_values = [self.value(slot, row) for row, _ in self.examples]
