@@ -34,7 +34,8 @@ def desks(count, seed=0):
             "from": f"2027-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}",
             "stock": str(draw.randint(0, 40)),
         }
-        facts = [row["name"], row["wood"].lower(), f"{row['drawers']} drawers", f"{row['legs']} legs"]
+        wood = f"{('in', 'of', 'solid', 'an')[int(row['stock']) % 4]} {row['wood'].lower()}"
+        facts = [row["name"], wood, f"{row['drawers']} drawers", f"{row['legs']} legs"]
         facts += [f"{int(row['grams']) / 1000:g} kg", f"only ${float(row['price']):,.0f}"]
         prose = " ".join(f"{words()} {fact} {words()}." for fact in draw.sample(facts, 5))
         yield row | {"text": f"{prose} Shipping costs $5."}
@@ -87,6 +88,7 @@ def test_the_old_value_is_replaced_in_the_form_that_the_text_has(check, cells, t
         pytest.param({"drawers": "5"}, "Ready in 3 weeks.", id="a number among unknown words"),
         pytest.param({"drawers": "5"}, "With 3 drawers. All 3 lock.", id="and a second time"),
         pytest.param({"price": "99"}, "Only $1,299. Free shipping over $1,299.", id="one quote is not sure"),
+        pytest.param({"wood": "Elm"}, "Older than any oak.", id="a word after one that leads no other quote"),
         pytest.param({"drawers": "5"}, "With three drawers.", id="in words"),
         pytest.param({"drawers": "1"}, "With 3 drawers.", id="its noun would have to change"),
         pytest.param({"stock": "9"}, "Lovely. Shipping costs $5.", id="a column that no text quotes"),
@@ -122,6 +124,27 @@ def test_a_part_of_a_cell_that_an_unchanged_cell_has_too_is_listed(folder):
     ]
     old = [row | {"grams": "1"} for row in old]
     finding = api.load(folder).check([old[0] | {"stock": "bay 77"}, *old[1:]], since=old)[0]
+    assert (finding.stale, finding.fixed) == (["stock"], None)
+
+
+def test_a_name_is_mended_though_many_old_texts_were_copied_from_another_product(folder):
+    old = list(desks(30))
+    old = [
+        row | {"text": f"Meet {old[-1 if at % 4 else at]['name']}."} if at < 12 else row for at, row in enumerate(old)
+    ]
+    finding = api.load(folder).check([old[0] | {"name": "Wren desk"}, *old[1:]], since=old)[0]
+    assert finding.fixed == "Meet Wren desk."
+
+
+def test_a_word_that_another_rows_text_has_in_another_sense_is_listed(folder):
+    old = [DESK | {"text": "Made in oak."}, DESK | {"name": "Wren desk", "wood": "Elm", "text": "Under an oak."}]
+    old += desks(40)
+    finding = api.load(folder).check([old[0] | {"wood": "Pine"}, *old[1:]], since=old)[0]
+    assert (finding.stale, finding.fixed) == (["wood"], None)
+
+
+def test_a_range_does_not_take_a_numbers_place(check):
+    finding = check("Only about 3 cm thick.", {"stock": "3 cm"}, stock="3 to 5 cm")
     assert (finding.stale, finding.fixed) == (["stock"], None)
 
 

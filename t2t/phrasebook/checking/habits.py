@@ -118,11 +118,12 @@ class Habits:
                 is_anothers = any(other == span and name != slot.field for name, other in covered)
                 if is_own and slot.functions and any(other == span for _, other in covered):
                     continue
-                for context in (
+                for context in {
+                    *[_lead(text, span)] * bool(span[0]),
                     *self._contexts(text, span, 0),
                     *self._contexts(text, span, 1),
                     *[((), ())] * (not is_anothers),
-                ):
+                }:
                     tallies[context][not is_own][own if is_own else text.forms[span[0] : span[1]]] += 1
         return dict(tallies)
 
@@ -166,12 +167,26 @@ class Habits:
         tally = self._tallies(slot).get(((), ()))
         return bool(tally and tally.is_reliable and len(tally.own) > 1)
 
+    def is_exclusive(self, slot: Slot, words: Forms) -> bool:
+        """Whether old texts quote the column, and have these words only where their cell does."""
+        tally = self._tallies(slot).get(((), ()))
+        return bool(tally and len(tally.own) >= FEWEST and not tally.others[words])
+
+    def has_usual_lead(self, slot: Slot, text: Text, span: Span) -> bool:
+        """Whether other old texts quote the column after the same word, be it only `in` or `a`."""
+        tally = self._tallies(slot).get(_lead(text, span))
+        return bool(tally and len(tally.own) > 1)
+
     def is_constant(self, slot: Slot, text: Text, span: Span) -> bool:
         """Whether the texts of rows with other values have these very words, as they may `Shipping costs $5`."""
         tallies, words = self._tallies(slot), text.forms[span[0] : span[1]]
         widest = (next(self._contexts(text, span, side), ((), ())) for side in (0, 1))
         found = [tallies[each] for each in widest if any(each) and each in tallies]
         return any(tally.others[words] > 1 and not tally.is_reliable for tally in found)
+
+
+def _lead(text: Text, span: Span) -> Context:
+    return text.masked[max(span[0] - 1, 0) : span[0]], ()
 
 
 def is_inside(span: Span, other: Span) -> bool:

@@ -114,13 +114,22 @@ class QuoteChecker:
         return edits
 
     def _is_distinct(self, mention: Mention, mentions: list[Mention]) -> bool:
-        """A list, a name or a date is known for what it is among any words. So is a word that is there only once."""
-        if mention.slot.join:
+        """A list, a name or a date is known for what it is among any words.
+
+        One word may have other senses, as in `fits any budget`. So it must stand once, after a word that leads other
+        quotes too, and give way to one word.
+        """
+        habits, slot = self.habits, mention.slot
+        if slot.join:
             return mention.span in self._runs(mention.field, self.old)
-        forms = masked(self.text.forms[mention.span[0] : mention.span[1]])
+        words = self.text.forms[mention.span[0] : mention.span[1]]
+        is_exclusive, is_quoted = habits.is_exclusive(slot, words), habits.is_quoted_anywhere(slot)
+        if sum(form[0].isalnum() for form in words) > 1:
+            return is_exclusive or is_quoted
         is_alone = all(each.span == mention.span for each in mentions if each.field == mention.field)
-        is_long = sum(form[0].isalnum() or form == "#" for form in forms) > 1
-        return forms != ("#",) and (is_long or is_alone) and self.habits.is_quoted_anywhere(mention.slot)
+        is_alike = len(habits.value(slot, self.row)) <= len(words)
+        is_alike = is_alike and habits.has_usual_lead(slot, self.text, mention.span)
+        return masked(words) != ("#",) and is_alone and is_alike and is_exclusive and is_quoted
 
     def _rival_cell(self, mention: Mention, has_context: bool) -> str | None:
         """A cell that has the same words, and that the context does not rule out."""
@@ -175,9 +184,7 @@ class QuoteChecker:
             edits = [
                 text.replaced(at, at + 1, self._number(at, was, now, field)) for at, was, now in pairs if was != now
             ]
-        elif ("#" in masked(old) and not any(map(str.isalpha, old))) or (
-            masked(new) == ("#",) or old[0][0].isdigit() != new[0][0].isdigit()
-        ):
+        elif _is_another_kind(masked(old), masked(new)):
             raise Unsure(f"{field} = {text_of(cell)} is another kind of value")
         else:
             self._check_agreement(mention, old, new)
@@ -268,6 +275,12 @@ class QuoteChecker:
             if typed.casefold() != article:
                 return [text.replaced(start - 1, start, article.capitalize() if typed[0].isupper() else article)]
         return []
+
+
+def _is_another_kind(old: tuple[str, ...], new: tuple[str, ...]) -> bool:
+    """As a range is than a number, which may follow `around`, and as words are than either."""
+    is_bare = ("#" in old and not any(map(str.isalpha, old))) or new == ("#",)
+    return is_bare or (old[0] == "#") != (new[0] == "#") or (old[0] == "#" and old.count("#") != new.count("#"))
 
 
 def _like(typed: str, old: Decimal, new: Decimal, cell: str, marks: tuple[str, str]) -> str:
