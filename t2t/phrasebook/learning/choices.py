@@ -75,9 +75,7 @@ class Chooser:
         for use in uses:
             pairs = itertools.pairwise(use.symbols)
             self._likely |= {rank_of(a.slot) for a, b in pairs if a.slot and b.is_word and not b.space}
-        lines = self.factored(uses, self._is_regular(uses, rows))
-        shared = set.intersection(*({x.form for x in use.symbols if x.is_word} for use in uses))
-        return [self._said_by_choices(use.row, symbols, shared) for use, symbols in zip(uses, lines, strict=True)]
+        return self._said_by_choices(uses, self.factored(uses, self._is_regular(uses, rows)))
 
     def _is_regular(self, uses: Sequence[Use], rows: Rows) -> bool:
         """Whether all the texts that say these facts do so in these lines, or a guard tells which do."""
@@ -87,17 +85,20 @@ class Chooser:
             return self.learner.everything == 1
         return is_mostly(rows, saying) or self.learner.explain(rows, saying).is_sure
 
-    def _said_by_choices(self, row: int, symbols: Symbols, shared: set[str]) -> Symbols:
+    def _said_by_choices(self, uses: Sequence[Use], lines: list[Symbols]) -> list[Symbols]:
         """In `can stay` and `can not stay` it is the choice that says the cell, even where it is empty."""
-        for phrases in (self.kinds.get(x.piece.kind, []) for x in symbols if isinstance(x.piece, Place)):
+        shared = set.intersection(*({x.form for x in use.symbols if x.is_word} for use in uses))
+        places = dict.fromkeys(x.piece for symbols in lines for x in symbols if isinstance(x.piece, Place))
+        for place in (place for place in places if place.kind in self.kinds):
+            phrases, moved = self.kinds[place.kind], {}
             chosen = {test.slot.field for use in phrases for test in use.symbols[0].tests}
-            if moved := tuple(name for x in symbols if x.form in shared for name in x.says if name in chosen):
-                symbols = tuple(
-                    x._replace(says=(), guards=()) if x.form in shared and set(x.says) & chosen else x for x in symbols
-                )
-                for at, (own, (mark, *rest)) in enumerate(phrases):
-                    phrases[at] = Use(own, (mark._replace(says=moved) if own == row else mark, *rest))
-        return symbols
+            for index, symbols in enumerate(lines):
+                stating = [x for x in symbols if x.form in shared and chosen.intersection(x.says)]
+                if stating and any(x.piece == place for x in symbols):
+                    moved[uses[index].row] = tuple(name for name in said_in(stating) if name in chosen)
+                    lines[index] = tuple(x._replace(says=(), guards=()) if x in stating else x for x in symbols)
+            phrases[:] = (Use(row, (x._replace(says=moved.get(row, x.says)), *rest)) for row, (x, *rest) in phrases)
+        return lines
 
     def factored(self, uses: Sequence[Use], is_regular: bool) -> list[Symbols]:
         """`is_regular` if a guard decides which texts have these uses. What they all share is then no hidden fact."""

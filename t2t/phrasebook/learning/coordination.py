@@ -48,6 +48,7 @@ class Coordinations:
         self.endings = self._attested(Counter(forms_of(each[-count:]) for each in sentences for count in range(2, 7)))
         self.had = self._after(self.language.having) - self.language.function_words  # words that begin an object
         self.verbs = self.language.verbs | self._verbs_in(pairs)
+        self.subjects = set(filter(self._verbs_follow, self.followers))  # the contexts that end one
 
         self.groups: dict[tuple[str, str], frozenset[str]] = {}  # a sort and a field -> the fields listed with it
         self.joints: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
@@ -174,10 +175,12 @@ class Coordinations:
             return place == 1 and symbols[0].form in language.referring  # `This one is`, and not `There is`
         if symbol.says or not is_word(symbol.form) or self._names_a_field(symbol.form, ()):
             return False
-        followers = self.followers[self._context(symbols, place + 1)]
+        return self._context(symbols, place + 1) in self.subjects or symbol.form in language.pronouns
+
+    def _verbs_follow(self, context: Forms) -> bool:
+        followers = self.followers[context]
         verbs = [first for first, *_ in followers.elements() if first in self.verbs]
-        is_subject = len(set(verbs)) > 1 and len(verbs) > SELDOM * (followers.total() - len(verbs))
-        return is_subject or symbol.form in language.pronouns
+        return len(set(verbs)) > 1 and len(verbs) > SELDOM * (followers.total() - len(verbs))
 
     def _complements(self, symbols: Symbols, is_sentence: bool) -> Iterator[Cut]:
         """Phrases without a verb, at the end. They follow a word such as `has`, or one that they follow elsewhere."""
