@@ -4,6 +4,7 @@ import functools
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -79,20 +80,43 @@ def step_of(
     return lambda index: replays[index]()
 
 
+def weights_of(*parts: Any) -> int:
+    """Those that are multiplied, each once for a row of input."""
+    return sum(each.numel() for part in parts for each in part.parameters() if each.dim() == 2)
+
+
 def multiply_adds(model: TableToText) -> list[int]:
     """Of paper 1's model, for a table's token and for a text's, without attention's own products."""
-    per_table_token = [model.encoder, model.attention.word_key, model.attention.field_key]
-    per_text_token = [model.decoder, model.attention.word_query, model.attention.field_query, model.mix, model.output]
+    attention = model.attention
     return [
-        sum(p.numel() for part in parts for p in part.parameters() if p.dim() == 2)
-        for parts in (per_table_token, per_text_token)
+        weights_of(model.encoder, attention.word_key, attention.field_key),
+        weights_of(model.decoder, attention.word_query, attention.field_query, model.mix, model.output),
     ]
+
+
+def _paper_1s_forward(model: TableToText, batch: Batch) -> Tensor:
+    tokens, steps = batch.tables.layout.lengths, batch.texts.layout.lengths
+    per_token, per_step = multiply_adds(model)
+    return tokens * per_token + steps * per_step + tokens * steps * 3 * model.settings.hidden_size
+
+
+def _paper_2s_forward(model: TableToText, batch: Batch) -> Tensor:
+    """Additive attention's tanh is not counted."""
+    tokens, records, steps = batch.tables.layout.lengths, batch.tables.records.lengths, batch.texts.layout.lengths
+    word, record, hidden = model.attention.word, model.attention.record, model.settings.hidden_size
+    per_step = weights_of(model.decoder, word.query, model.mix, model.output)
+    encoder = tokens * weights_of(model.encoder.lstm, word.key) + records * weights_of(
+        model.encoder.records, record.key
+    )
+    decoder = steps * (per_step + weights_of(record.query) + (2 * tokens + records) * hidden)
+    autoencoder = steps * (per_step + weights_of(model.text_encoder, word.key) + 2 * steps * hidden)
+    return encoder + decoder + autoencoder + records * weights_of(model.labeller) + weights_of(model.multilabel)
 
 
 def training_flops(model: TableToText, batch: Batch) -> int:
     """Over real tokens, with no sharing between equal words. Backward takes twice as many as forward."""
-    tables, texts, sizes = batch.tables.layout.lengths, batch.texts.layout.lengths, multiply_adds(model)
-    return 6 * int((tables * sizes[0] + texts * sizes[1] + tables * texts * 3 * model.settings.hidden_size).sum())
+    forward = _paper_2s_forward if model.settings.encoder == "two-level" else _paper_1s_forward
+    return 6 * int(forward(model, batch).sum())
 
 
 def print_peak_megabytes(preset: str, contender: str, data: str | None = None) -> None:

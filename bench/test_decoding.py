@@ -107,3 +107,22 @@ def test_decoding(race, workload, pytestconfig, size, beam):
     }
     title = f"Decoding, {size} {'table' if size == 1 else 'tables'}, {'greedy' if beam == 1 else f'beam {beam}'}"
     race(title, contenders, 2 * rounds, [0], **facts)
+
+
+@pytest.mark.parametrize(("size", "beam"), [(1, 1), (1, 5), (64, 1), (64, 5)])
+def test_paper_2s_decoding(race, workload, size, beam):
+    """It has no public code to race. Its weights are random, so there is no screen, and `fused` is exact."""
+    if workload.placement.device.type != "cpu":
+        pytest.skip("the runtime runs on a CPU")
+    model = workload.model("hierarchical")
+    batcher = Batcher(workload.source[0], model.vocabulary, model.settings)
+    rounds = 16 if size == 1 else 2
+    examples = similar_length_batches(batcher.table_lengths[: rounds * size], size)
+    batches = [Batch(tables, None) for tables in map(batcher.tables, map(batcher.corpus.select, examples))]
+
+    def run(engine, index):
+        return fused(engine, batches[index % len(batches)], beam)
+
+    engines = engines_of(model, None)
+    contenders = {name: functools.partial(run, engines[name]) for name in ("fused int8", "fused")}
+    race(f"Paper 2's decoding, batch {size}, beam {beam}", contenders, rounds, [0], examples=size)

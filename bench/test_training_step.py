@@ -42,8 +42,7 @@ def test_training_step(race, workload, preset, pytestconfig):
     models = {name: steps.model_of(workload, preset, name) for name in [*names, "fused"]}
     check_agreement(workload, models, batches[0])
     facts = {"examples": workload.settings(preset).batch_size}
-    if preset != "hierarchical":
-        facts["flops"] = statistics.mean(steps.training_flops(models["fused"], batch) for batch in batches)
+    facts["flops"] = statistics.mean(steps.training_flops(models["fused"], batch) for batch in batches)
     if sys.platform == "linux" and preset != "default" and not (on_gpu or workload.toy):
         command = [sys.executable, "-m", "bench.steps", preset]
         data = [workload.data] if workload.data else []
@@ -57,11 +56,12 @@ def test_training_step(race, workload, preset, pytestconfig):
     race(f"Training step, {preset}", contenders, len(batches), warm_up, **facts)
 
 
-def test_below_the_dense_limit(race, workload):
+@pytest.mark.parametrize("preset", ["structure-aware", "hierarchical"])
+def test_below_the_dense_limit(race, workload, preset):
     """`fused` is the sampled step, in bf16 where the processor has it."""
     if workload.placement.device.type != "cpu":
         pytest.skip("these contenders run on a CPU")
-    preset, batches = "structure-aware", workload.batches("structure-aware")
+    batches = workload.batches(preset)
     settings = workload.settings(preset).updated({"sampled_words": 8 if workload.toy else 2000})
     sampler = WordSampler(Batcher(*workload.source, settings), workload.source[1].word_count, settings.sampled_words)
     random = np.random.default_rng(0)
@@ -80,4 +80,4 @@ def test_below_the_dense_limit(race, workload):
         contenders |= {"sampled": contenders["fused"], "fused": fused("bf16", True), "bf16": fused("bf16", False)}
         contenders["stock under bf16 autocast"] = stock(torch.autocast("cpu", torch.bfloat16))
     largest = max(range(len(batches)), key=lambda index: batches[index].texts.layout.tokens)
-    race("Below the dense limit", contenders, len(batches), [largest], examples=settings.batch_size)
+    race(f"Below the dense limit, {preset}", contenders, len(batches), [largest], examples=settings.batch_size)
