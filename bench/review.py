@@ -79,7 +79,7 @@ def answer(page: Page, asked: Locator, right: list[str]) -> None:
 
 
 def answers(browser: Browser, path: Path) -> str:
-    """From no texts, always to the first thing on the page. Each count is of the import file."""
+    """From no texts, always to the first thing on the page, until all are right. Each count is of the import file."""
     rows = rows_in(path.read_text("utf-8"))
     right = [row["description"] for row in rows]
     counts = []
@@ -90,6 +90,8 @@ def answers(browser: Browser, path: Path) -> str:
             texts = [row["description"] for row in filled]
             same = sum(map(str.__eq__, texts, right))
             counts.append((same, sum(map(bool, texts)) - same))
+            if same == len(rows):
+                break
     needed = next((at for at, (same, _) in enumerate(counts, 1) if same >= ENOUGH * len(rows)), "never")
     steps = " ".join(f"{same}/{wrong}" for same, wrong in counts)
     most = max(wrong for _, wrong in counts)
@@ -97,10 +99,10 @@ def answers(browser: Browser, path: Path) -> str:
 
 
 def repeated(rows: list[Row], column: str, products: int, texts: int) -> list[Row]:
-    """Each copy has other names. A product's rows share their first cell, and lie together."""
+    """Each copy has other names. In Shopify's export, a product has several rows."""
     key, *others = rows[0]
     names = [key, *{"Title"}.intersection(others)]
-    groups = [list(own) for _, own in itertools.groupby(rows, lambda row: row[key])]
+    groups = [list(own) for _, own in itertools.groupby(rows, lambda row: row.get("Handle") or id(row))]
     described = set(random.Random(0).sample([at for at, own in enumerate(groups) if own[0][column]], texts))
     copies = []
     for at in range(products):
