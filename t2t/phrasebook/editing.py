@@ -66,6 +66,14 @@ def edited(text: str, changes: Iterable[Change]) -> str:
     return "".join("".join(added[at]) + each for at, each in enumerate([*texts, ""]))
 
 
+def in_order(text: str, paths: Iterable[Path]) -> str:
+    """These tables, with their comments, change places so that they come in this order."""
+    tables = {table.path: table.text for table in _tables(text)}
+    wanted = [path for path in paths if path in tables]
+    remaining = iter(wanted)
+    return "".join(tables[next(remaining)] if x.path in wanted else x.text for x in _tables(text))
+
+
 class _Table(NamedTuple):
     path: Path  # empty for the keys at the top
     text: str  # from the comments above its title

@@ -161,6 +161,8 @@ def _afresh(study: Study | None, old: Description) -> Wording:
     """What the texts teach, with the user's edits of the old phrasebook."""
     assert old.book
     learned = study.learned.book if study else blank_book()
-    text = merged(old.book_text, old.book, old.learned_phrasebook(), learned)
+    text = as_toml(learned)
+    if old.book_text != old.metadata.phrasebook:
+        text = merged(old.book_text, old.book, old.learned_phrasebook(), learned)
     book = from_toml(text, PHRASEBOOK, old.columns)
     return Wording(book, as_toml(learned), study.sources if study else {}, edited=text)

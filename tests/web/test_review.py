@@ -272,6 +272,24 @@ def test_edits_and_comments_outlast_a_new_description(review, tmp_path):
     assert "# Ask the potter." in path.read_text("utf-8")
 
 
+@pytest.mark.parametrize("comment", ["", "# Ask the potter.\n"])
+def test_sentences_take_the_order_that_later_descriptions_show(review, filled, tmp_path, comment):
+    def text(row):
+        return f"{row['name']}." + "".join(f" Its {x} is {row[x]}." for x in ("rim", "base") if row[x])
+
+    cells = [("", "cork"), ("", "felt"), ("gold", ""), ("blue", ""), ("red", "oak"), ("pink", "ash"), ("tan", "elm")]
+    rows = [{"name": x["name"], "base": base, "rim": rim} for x, (rim, base) in zip(MUGS, cells, strict=False)]
+    client = review(blanked([row | {"text": text(row)} for row in rows], 4))
+    path = tmp_path / "model" / "phrasebook.toml"
+    path.write_text(comment + (first := path.read_text("utf-8")), "utf-8")
+    assert first.index("Its base") < first.index("Its rim")
+    client.refresh()
+    for at in 4, 5:
+        client.change("Describe", product=at, text=text(rows[at]))
+    assert filled() == list(map(text, rows))
+    assert path.read_text("utf-8").startswith(comment)
+
+
 def test_a_model_of_another_sheet_keeps_its_wording_and_learns_more(t2t, review, filled, tmp_path):
     t2t("train", write_csv(tmp_path / "old.csv", MUGS[:40]), "--out", tmp_path / "model")
     rows = [row | {"glaze": "RED"} if at < 10 else row for at, row in enumerate(blanked(MUGS[40:], 0))]

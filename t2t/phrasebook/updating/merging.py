@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from t2t.phrasebook.book import Field, Line, Phrasebook
-from t2t.phrasebook.editing import Add, Change, Set, Strike, edited
-from t2t.phrasebook.file import SECTIONS, Path, entries_of
+from t2t.phrasebook.editing import Add, Change, Set, Strike, edited, in_order
+from t2t.phrasebook.file import SECTIONS, Path, entries_of, from_toml
 from t2t.phrasebook.updating.pairing import (
     Key,
     all_wordings,
@@ -35,7 +35,23 @@ REWORDED: list[Key] = [
 
 def merged(text: str, own: Phrasebook, old: Phrasebook, new: Phrasebook) -> str:
     """`own` is the phrasebook in `text`, which was `old` before it was edited."""
-    return edited(text, _Merge(own, old, new).changes())
+    merge = _Merge(own, old, new)
+    text = edited(text, merge.changes())
+    if _keeps_order(merge.own_parts) and not _keeps_order(merge.new_parts):
+        places = paired_parts(new, from_toml(text, "", None))
+        text = in_order(text, (("parts", places[at]) for at in sorted(places)))
+    if _keeps_order(_paired_fields(old, own)) and not _keeps_order(_paired_fields(old, new)):
+        text = in_order(text, (("fields", name) for name in new.fields))
+    return text
+
+
+def _paired_fields(first: Phrasebook, second: Phrasebook) -> dict[int, int]:
+    places = {name: at for at, name in enumerate(second.fields)}
+    return {at: places[name] for at, name in enumerate(first.fields) if name in places}
+
+
+def _keeps_order(pairs: dict[int, int]) -> bool:
+    return [pairs[at] for at in sorted(pairs)] == sorted(pairs.values())
 
 
 class _Merge:

@@ -147,7 +147,7 @@ class Editor {
 }
 
 // Learning takes longer than writing, so it waits for a longer pause.
-const TYPING_A_LINE = 80, TYPING_A_DESCRIPTION = 250;
+const TYPING_A_LINE = 20, TYPING_A_DESCRIPTION = 200;
 
 // A box for a product's own text, with its editor.
 function showDescribing(parent, product, options = {}) {
