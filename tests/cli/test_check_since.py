@@ -148,6 +148,21 @@ def test_a_range_does_not_take_a_numbers_place(check):
     assert (finding.stale, finding.fixed) == (["stock"], None)
 
 
+@pytest.mark.parametrize(("series", "fixed"), [("Lamps 380", None), ("Basic", "We call it a fan today.")])
+def test_a_form_of_a_value_that_an_unchanged_cell_has_too_is_listed(tmp_path, series, fixed):
+    book = tmp_path / "phrasebook.toml"
+    forms = 'forms = { one = { Lamps = "lamp", Fans = "fan" } }'
+    book.write_text(
+        f'[[parts]]\nlines = [{{ text = "{{Name}}: {{Group|one}}, {{Series}}." }}]\n[fields.Group]\n{forms}'
+    )
+    old = [
+        {"Name": f"N{at}", "Group": group, "Series": series, "text": f"We call it a {group[:-1].lower()} today."}
+        for at, group in enumerate(["Lamps", "Fans"] * 3)
+    ]
+    finding = api.load(book).check([old[0] | {"Group": "Fans"}, *old[1:]], since=old)[0]
+    assert (finding.stale, finding.fixed) == (["Group"], fixed)
+
+
 def test_a_code_that_an_unchanged_cell_has_is_not_cut(check):
     finding = check("Solid oak, model OAK-12.", {"stock": "OAK-12-B"}, wood="Elm")
     assert (finding.stale, finding.fixed) == (["wood"], None)

@@ -138,12 +138,14 @@ class QuoteChecker:
         before = [form for form in text.forms[max(start - 2, 0) : start] if form[0].isalnum()][-1:]
         after = [form for form in text.forms[stop : stop + 2] if form[0].isalnum()][:1]
         longer = [(*before, *words)] * bool(before) + [(*words, *after)] * bool(after)
+        is_derived = mention.slot.is_part or bool(mention.slot.form)
+        source = tuple(form for form in habits.value(mention.slot._replace(form=""), self.old) if form[0].isalnum())
         compounds = [text.compound(at) for at in (start, stop - 1)]
         cut = [text.forms[a:b] for a, b in compounds if a < start or stop < b]  # as `R4` is from `R4-100`
         for name in self.row.keys() - {mention.slot.field, *mention.slot.others}:
             cell = habits.value(Slot(name), self.row)
             plain = tuple(form for form in cell if form[0].isalnum())
-            has_part = mention.slot.is_part and contains(plain, words) and self.row[name] == self.old.get(name)
+            has_part = is_derived and contains(plain, source) and self.row[name] == self.old.get(name)
             has_phrase = " " in text_of(self.row[name]) and any(contains(plain, each) for each in longer)  # no address
             if mention.span in text.find(cell):
                 if not has_context or habits.is_quoted_there(Slot(name), text, mention.span):
