@@ -26,7 +26,7 @@ SHAPES = [
 def test_parity(target, lengths, hidden, fields, monkeypatch):
     if (target.backend, target.device) == ("triton", "cpu") and hidden > 100:
         # The interpreter takes a tenth of a second for each program. Smaller sizes run the real tile.
-        monkeypatch.setattr(import_module("t2t_kernels.field_gated_lstm.triton"), "UNITS", 256)
+        monkeypatch.setattr(import_module("t2t_kernels.field_gated_lstm.triton"), "UNITS", (256,))
     assert_parity(target.problems().field_gated_lstm(lengths, hidden, fields), target.backend)
 
 
