@@ -145,7 +145,8 @@ class QuoteChecker:
         for name in self.row.keys() - {mention.slot.field, *mention.slot.others}:
             cell = habits.value(Slot(name), self.row)
             plain = tuple(form for form in cell if form[0].isalnum())
-            has_part = is_derived and contains(plain, source) and self.row[name] == self.old.get(name)
+            has_part = is_derived and (contains(plain, words) or contains(plain, source))
+            has_part = has_part and self.row[name] == self.old.get(name)
             has_phrase = " " in text_of(self.row[name]) and any(contains(plain, each) for each in longer)  # no address
             if mention.span in text.find(cell):
                 if not has_context or habits.is_quoted_there(Slot(name), text, mention.span):
