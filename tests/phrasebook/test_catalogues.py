@@ -425,3 +425,18 @@ def test_a_noun_that_only_resembles_a_columns_name_is_no_paraphrase():
 def test_a_clause_in_the_present_is_not_said_of_the_dead(biographies):
     [text] = texts(biographies, {"name": "kit", "born": "1950", "boat": "eight", "club": "leander", "died": "2001"})
     assert text == "kit ( born 1950 ) was a rower ."
+
+
+@pytest.mark.parametrize("lead", ["Inside you will find", "Ask about the finish of"])
+def test_a_sentence_is_not_begun_for_a_row_that_has_nothing_to_put_in_it(lead):
+    def make(draw):
+        cells = {"finish": draw.choice(STUFFS), "pegs": draw.randint(2, 9), "cord": draw.randint(20, 70)}
+        cells[draw.choice(["pegs", "cord", "_none"])] = ""
+        things = [f"{cells['pegs']} pegs"] * bool(cells["pegs"]) + [f"{cells['cord']} cm of cord"] * bool(cells["cord"])
+        return cells | {"_things": " and ".join(things)}
+
+    model = by_counts(described(make, f"The {{name}} tent is made of {{finish}}. {lead} {{_things}}."))
+    assert texts(model, {"name": "Kit", "finish": "silk"}, {"name": "Kit", "finish": "silk", "pegs": "4"}) == [
+        "The Kit tent is made of silk.",
+        f"The Kit tent is made of silk. {lead} 4 pegs.",
+    ]

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from t2t.data.field_names import name_words
 from t2t.data.markup import is_tag
 from t2t.data.tokens import is_word
 from t2t.phrasebook.book import OBJECTS, PREDICATES
@@ -35,6 +36,7 @@ class Coordinations:
         self.names = judge.names
         self.subject = subject
         self.fields = {field for symbols in sentences for field in said_in(symbols)}
+        self.words = {word for field in self.fields for word in name_words(field)}
         self.first_fields: dict[Forms, set[str]] = defaultdict(set)  # a lead's end -> the next facts'
         self.followers: dict[Forms, Counter[Forms]] = defaultdict(Counter)  # and the next words
         for symbols in sentences:
@@ -276,7 +278,9 @@ class Coordinations:
         is_shared = len(self.first_fields[self._context(symbols, place)]) > 1
         words = [each.form for each in lead if is_word(each.form) and each.form not in language.function_words]
         is_own = all(form in self.verbs or self.judge.goes_with(form, lead) for form in words)
-        return (is_shared or is_own) and not any(self._names_a_field(form, said_in(lead)) for form in words)
+        # A likeness to a field's name, as of `find` to `finish`, counts only if that field follows.
+        named = (x for x in words if any(is_in_name(x, name) for name in said_in(symbols[place:])) or x in self.words)
+        return (is_shared or is_own) and not any(self._names_a_field(form, said_in(lead)) for form in named)
 
 
 def _is_balanced(symbols: Symbols) -> bool:

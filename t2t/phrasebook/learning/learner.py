@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -86,6 +86,7 @@ def _learn_style(
     counted = collection.counted_lines(grouping.groups, chooser.kinds, reader.learner, language)
     counted = [each._replace(line=_with_guards(each.line, guards, grouping)) for each in counted]
     _add_lines(book, counted, grouping)
+    _guard_empty_sentences(book)
     facts = (len({*own, *said}) for own, said in zip(grouping.facts, chooser.said, strict=True))
     book.fewest_facts = min(statistics.median_low(facts), book.fewest_facts) or 1
     if not reader.is_open_ended:
@@ -121,12 +122,29 @@ def _add_lines(book: Phrasebook, counted: list[collection.Counted], grouping: Gr
         book.order = selection.in_order(grouping.facts)
 
 
+def _guard_empty_sentences(book: Phrasebook) -> None:
+    """A later sentence whose choices may all be empty, as in `It has[lid][strap].`, needs one of their cells."""
+    kinds: dict[Hashable, list[Line]] = {name: kind.lines for name, kind in book.phrases.items()}
+    with_facts = book.kinds_with_facts()
+
+    def guarded(line: Line) -> Line:
+        inner = (each for kind in collection.reached_from(kinds, line.places) for each in kinds[kind])
+        names = sorted({name for each in inner for name in each.fields})
+        if line.fields or line.topic or with_facts.intersection(line.places) or not names:
+            return line
+        any_cell = tuple((Test(Slot(name), "is filled"),) for name in names)
+        return replace(line, when=notation_of_guard(conjoined([guard_of(line.guard), any_cell])))
+
+    for part in (part for part in book.parts if part.lines is not book.openings):
+        part.lines = list(map(guarded, part.lines))
+
+
 def _add_doubts(book: Phrasebook, chooser: Chooser, rows: Sequence[Row], columns: Collection[str]) -> None:
     """What holds back the rows that the texts have not shown enough of."""
     always = {name for name, field in book.fields.items() if field.required and not (field.unsaid or field.unless)}
     named = {*book.fields, *(name for line in book.lines() for slot in line.slots for name in slot.others)}
     book.fields |= selection.unshown([name for name in columns if name not in named], rows, chooser.learner)
-    book.doubts = list(selection.doubts_of(chooser, [name for name in columns if name not in always]))
+    book.doubts = list(selection.doubts_of(chooser, [name for name in columns if name not in always], book.lines()))
     named.update(name for line in book.lines() for test in tests_in(line.guard) for name in test.fields)
     constant = [x.boilerplate for x in book.parts] + [x.text for x in book.lines() if not (x.slots or x.guard)]
     book.doubts += selection.doubts_of_named(constant, [x for x in columns if x not in named], chooser.learner)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from t2t.data.field_names import name_words
 from t2t.phrasebook import values
-from t2t.phrasebook.book import Doubt, Field
+from t2t.phrasebook.book import Doubt, Field, Line
 from t2t.phrasebook.guards import ORDERS, Guard, Test, notation_of_guard
 from t2t.phrasebook.learning.choices import Chooser
 from t2t.phrasebook.learning.constants import DOUBTFUL, MARGIN, REQUIRED
@@ -66,7 +66,7 @@ def unshown(names: Collection[str], rows: Sequence[Row], learner: GuardLearner) 
     return found
 
 
-def doubts_of(chooser: Chooser, columns: Collection[str]) -> Iterator[Doubt]:
+def doubts_of(chooser: Chooser, columns: Collection[str], lines: Iterable[Line]) -> Iterator[Doubt]:
     """For wording that is too rare to learn, where a guard fits it about as well as chance does.
 
     The likeliest are cells that its texts do not otherwise say. Other guards need two texts, and less competition.
@@ -76,7 +76,10 @@ def doubts_of(chooser: Chooser, columns: Collection[str]) -> Iterator[Doubt]:
     for use in chooser.left_out:
         wordings[forms_of(use.symbols)].append(use)
     doubts: dict[Guard, str] = {}
+    free = Counter(word for line in lines if not (line.when or line.says) for word in line.seen * _own_words(line))
     for uses in (uses for forms, uses in wordings.items() if forms):
+        if all(free[each.form] > len(uses) for each in uses[0].symbols):
+            continue  # more texts show that any row may have these words
         rows = rows_of(use.row for use in uses)
         known = {name for use in uses for name in chooser.said[use.row]}
         features = (x for slot, x in learner.features.items() if slot.field in columns and slot.field not in known)
@@ -91,6 +94,10 @@ def doubts_of(chooser: Chooser, columns: Collection[str]) -> Iterator[Doubt]:
         if guard:
             doubts.setdefault(guard, wording_of(uses[0].symbols, chooser.language))
     return (Doubt(text, notation_of_guard(guard)) for guard, text in doubts.items())
+
+
+def _own_words(line: Line) -> list[str]:
+    return [word for piece in line.pieces if isinstance(piece, str) for word in plain_words(piece)]
 
 
 def doubts_of_named(wordings: Iterable[str], names: Collection[str], learner: GuardLearner) -> Iterator[Doubt]:
