@@ -18,6 +18,7 @@ Tokens = tuple[str, ...]
 Row = Mapping[str, Tokens]  # its filled cells
 
 _NO_FRACTION = re.compile(r"[.,]00?$")  # three zeros may be thousands
+_TRADE_MARK = re.compile(r"(\w+)[®™]")
 _NO_FIELD = Field()
 
 
@@ -212,6 +213,7 @@ class Speller:
         tokens = tuple(tokenize(text))
         proper = self.language.proper if case in ("lower", "sentence") else ()
         kept = [word for word in map(bare, tokens) if word in field.keep_case or word.lower() in proper]
+        kept += _TRADE_MARK.findall(text) if case in ("lower", "sentence") else []
         changed = text_of(recased(tokens, case, kept))
         return self.language.with_inner_capitals(changed) if text.islower() and case != "lower" else changed
 

@@ -190,3 +190,13 @@ def test_a_sum_of_two_cells_and_a_scale_are_slots():
 
     model = by_counts(described(make, "The {name} raft carries {_all} people. It weighs {_kg} kg."))
     assert text_of(model, crew=3, guests=104, grams=2500) == "The Kit raft carries 107 people. It weighs 2.5 kg."
+
+
+def test_a_price_has_two_decimals_or_none_and_a_trade_mark_keeps_its_capital():
+    def make(draw):
+        cloth = draw.choice(["Wool", "Linen", "Cotton"])
+        return {"cloth": cloth, "_cloth": cloth.lower(), "price": draw.randint(20, 90)}
+
+    model = by_counts(described(make, "The {name} is sewn from {_cloth}. It costs ${price}."))
+    assert text_of(model, cloth="Norva® Knit", price="41.5") == "The Kit is sewn from Norva® knit. It costs $41.50."
+    assert text_of(model, cloth="Silk", price="41.0") == "The Kit is sewn from silk. It costs $41."

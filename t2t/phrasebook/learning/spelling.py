@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -103,6 +104,16 @@ def _form(quote: Quote, field: Field) -> str:
     return name
 
 
+def _of_money(quotes: list[Quote], language: Language) -> list[tuple[str, ...]]:
+    """An amount beside a currency's sign has two decimals or none, unless the texts show otherwise."""
+    from babel.numbers import get_decimal_symbol
+
+    _, text, mention = quotes[0]
+    beside = "".join(text.forms[max(mention.start - 1, 0) : mention.stop + 1])
+    marks = [get_decimal_symbol(language.locale)] * any(unicodedata.category(each) == "Sc" for each in beside)
+    return [(f"format:0{mark}00", "whole") for mark in marks if mark in ".,"]
+
+
 def _formats(written: Iterable[str]) -> Iterator[tuple[str, ...]]:
     """Those with a fixed number of decimals come first, since prices such as 9.50 show a format even as typed."""
     samples = set(written)
@@ -126,7 +137,7 @@ def _variants(slot: Slot, quotes: list[Quote], speller: Speller) -> list[Slot]:
     slot = slot._replace(join="")
     pairs = [next(quote.items()) for quote in quotes]
     if quotes and isinstance(quotes[0].mention.key, Decimal):
-        formats = _formats(written for _, written in pairs)
+        formats = [*_of_money(quotes, speller.language), *_formats(written for _, written in pairs)]
         options = [slot._replace(functions=slot.functions + each) for each in formats]
     else:
         options = [slot._replace(case=case) for case in ("", *CASES)]
