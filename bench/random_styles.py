@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from bench.formulas import listed
 from t2t.data.tokens import tokenize
 from t2t.phrasebook.book import Phrasebook
 from t2t.phrasebook.language import language_of
@@ -36,10 +37,6 @@ class Clause:
     cells: Callable[[Draw], Row]
     wordings: Callable[[Row], list[str]]  # predicates that mean the same. None, if the row calls for silence.
     states_a_cell: bool = True  # so a text that lacks it has lost a fact
-
-
-def listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def sometimes_blank(draw: Draw, clause: Clause) -> Clause:
