@@ -56,7 +56,7 @@ class Decoder {
         const Matrix context = weights.attention->attend(sweep, tables, keys, text, state.hidden, reply.attention);
         const Matrix outputs = mix(context);
         const Scratch normalisers(rows);
-        weights.output.best_words(sweep, tables, request, outputs,
+        weights.output.best_words(sweep.threads, tables, request, outputs,
                                   {beam, request.banned, reply.scores, reply.words, normalisers});
         if (copying) copying->mix(sweep.threads, text, outputs, normalisers, reply);
         sweep.backwards = !sweep.backwards;
@@ -79,6 +79,7 @@ class Decoder {
             at.new_hidden = next.hidden[row];
             at.new_cell = next.cell[row];
         }
+        std::sort(rows.begin(), rows.end(), [](const StepRow& a, const StepRow& b) { return a.hidden < b.hidden; });
         lstm_step(sweep, weights.recurrent, rows);
         state = std::move(next);
     }

@@ -33,19 +33,14 @@ class Output {
     // What every step reads.
     int64_t bytes() const { return whole ? whole->bytes() : screened->bytes(); }
 
-    void best_words(Sweep sweep, const Tables& tables, const Request& request, const Matrix& hidden,
+    void best_words(int threads, const Tables& tables, const Request& request, const Matrix& hidden,
                     const BestWords& wanted) const {
-        if (whole) {
-            // Vocabularies start with their likeliest words, so going backwards makes the lists work harder. That pays
-            // only while the step waits for memory.
-            const bool backwards = sweep.backwards && hidden.rows <= TILE_ROWS;
-            return t2t::best_words(sweep.threads, exact, *whole, hidden.rows, hidden.data, wanted, backwards);
-        }
+        if (whole) return t2t::best_words(threads, exact, *whole, hidden.rows, hidden.data, wanted);
         const auto own_words = [&](int64_t row) {
             const Span tokens = tables.tokens.span(request.tables[row]);
             return std::pair(tables.words.data() + tokens.begin, tables.words.data() + tokens.end);
         };
-        screened->best_words(sweep.threads, hidden.rows, hidden.data, own_words, wanted, sweep.backwards);
+        screened->best_words(threads, hidden.rows, hidden.data, own_words, wanted);
     }
 
     const Dense exact;

@@ -222,7 +222,10 @@ class Problems:
         return Problem(call, inputs | {"hidden": inputs["hidden"][:rows]}, max(size, words), differentiable=False)
 
     def screened_top_k(self, rows: int, size: int, words: int, k: int, tail: int, rank: int) -> Problem:
-        """The screen is random, so which words it picks shows in every score. Half the words are banned."""
+        """The screen is random, so which words it picks, and which groups it opens, shows in every score.
+
+        Half the words are banned.
+        """
         banned = torch.randint(256, (rows, (words + 7) // 8), generator=self.generator).to(self.device, torch.uint8)
         chosen = torch.randint(-1, words + 1, (rows, 4), generator=self.generator).to(self.device)
 
@@ -236,7 +239,7 @@ class Problems:
             self.normal(rank, size, spread=size**-0.5),
             self.normal(rank),
             self.normal(tail, rank, spread=rank**-0.5),
-            self.normal(tail, spread=1),
+            self.normal(tail, spread=4) - 4,
             self.normal(tail, spread=1).abs(),
         )
         return Problem(call, self.linear_top_k(rows, size, words, k).inputs | screen._asdict(), max(size, words), False)

@@ -83,7 +83,7 @@ struct BestWords {
 class Summaries {
   public:
     Summaries(int threads, const Dense& exact, const PackedLayer& packed, int64_t rows, const float* hidden,
-              const BestWords& wanted, bool backwards)
+              const BestWords& wanted)
         : summaries(rows) {
         const bool rescores = packed.precision != Precision::FLOAT32;
         const int64_t room = rescores ? wanted.k + RESCORED_EXTRA : wanted.k;
@@ -93,14 +93,15 @@ class Summaries {
         const auto list = [&](int64_t at) { return Shortlist(lists + at * blocks, room); };
         for (int64_t at = 0; at < threads * rows; ++at) tallies[at] = {Vec{}, LOWEST, list(at)};
 
+        // A vocabulary starts with its likeliest words, so going forwards spares the lists most offers.
         const auto row_at = [&](int64_t row) { return hidden + row * exact.depth; };
-        packed_product(threads, packed, rows, row_at, backwards,
+        packed_product(threads, packed, rows, row_at, /*backwards=*/false,
                        [&](Worker worker, int64_t row, int64_t panel, PanelRow& x) {
                            // Words past the last have a bias of -inf, which is under every floor.
                            tallies[worker.id * rows + row].add(x, panel * PANEL, wanted.banned_in(row, exact));
                        });
 
-        parallel_for(rescores && rows > TILE_ROWS ? threads : 1, rows, [&](int64_t row, Worker) {
+        parallel_for(rescores ? threads : 1, rows, [&](int64_t row, Worker) {
             Summary& own = summaries[row] = {tallies[row].best, LOWEST, 0};
             for (int64_t at = row; at < threads * rows; at += rows) own.peak = std::max(own.peak, tallies[at].peak);
             for (int64_t at = row; at < threads * rows; at += rows) {
@@ -126,8 +127,8 @@ class Summaries {
 };
 
 inline void best_words(int threads, const Dense& exact, const PackedLayer& packed, int64_t rows, const float* hidden,
-                       const BestWords& wanted, bool backwards) {
-    const Summaries summaries(threads, exact, packed, rows, hidden, wanted, backwards);
+                       const BestWords& wanted) {
+    const Summaries summaries(threads, exact, packed, rows, hidden, wanted);
     for (int64_t row = 0; row < rows; ++row) wanted.write(row, summaries[row]);
 }
 
@@ -146,7 +147,7 @@ inline void linear_top_k(int threads, Dense exact, const PackedLayer& packed, in
                          int64_t k, const uint8_t* banned, int64_t width, const int64_t* chosen, float* scores,
                          int64_t* words, float* chosen_scores) {
     const Scratch normalisers(rows);
-    best_words(threads, exact, packed, rows, hidden, {k, banned, scores, words, normalisers}, false);
+    best_words(threads, exact, packed, rows, hidden, {k, banned, scores, words, normalisers});
     score_chosen(threads, exact, rows, hidden, normalisers, width, chosen, chosen_scores);
 }
 

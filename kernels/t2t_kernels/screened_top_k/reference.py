@@ -1,3 +1,4 @@
+import math
 from typing import NamedTuple
 
 import torch
@@ -5,6 +6,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from t2t_kernels.linear_top_k.reference import TopK, best_of, scores_of_chosen
+
+GROUP = 64  # words
 
 
 class Screen(NamedTuple):
@@ -26,12 +29,44 @@ def is_among(chosen: Tensor, words: int) -> Tensor:
     return chosen.new_zeros(len(chosen), words + 1, dtype=torch.bool).scatter_(1, places, True)[:, :words]
 
 
+def groups_of(points: Tensor, words: Tensor) -> list[Tensor]:
+    """The leaves of a k-d tree. All but the last are full."""
+    if len(words) <= GROUP:
+        return [words]
+    words = words.sort().values
+    words = words[points[words, points[words].var(0).argmax()].argsort(stable=True)]
+    middle = math.ceil(len(words) / GROUP) // 2 * GROUP
+    return groups_of(points, words[:middle]) + groups_of(points, words[middle:])
+
+
+def stand_ins(hidden: Tensor, screen: Screen, floors: Tensor, picked: Tensor) -> Tensor:
+    """The logits that stand in for the words that are not picked.
+
+    They are the previews, or one estimate for a group in which no preview can come within its margin of the floor.
+    """
+    projected = F.linear(hidden, screen.projection, screen.projection_bias)
+    previews = screen.previews(hidden).masked_fill(picked, -torch.inf)
+    tops = screen.preview_bias + screen.margins
+    groups = groups_of(torch.column_stack([screen.preview, tops]), torch.arange(len(tops), device=tops.device))
+    offsets = [screen.preview[words] - screen.preview[words].mean(0) for words in groups]
+    scales = (torch.cat(offsets).double().square().mean(0) + 1e-20) ** 0.25  # which make the bound below tightest
+    found = []
+    for words, own in zip(groups, offsets, strict=True):
+        centre = projected @ screen.preview[words].mean(0)
+        slack = (own / scales).norm(dim=1).max() * (projected * scales).norm(dim=1)
+        estimate = centre + screen.preview_bias[words].logsumexp(0) + slack.clamp(max=own.square().sum(1).mean() / 2)
+        is_open = centre + tops[words].max() + slack >= floors[:, 0]
+        found.append(previews[:, words].logsumexp(1).where(is_open, estimate.to(previews.dtype)))
+    return torch.stack(found, 1)
+
+
 def screened_top_k(
     hidden: Tensor, weight: Tensor, bias: Tensor, screen: Screen, k: int, banned: Tensor | None, chosen: Tensor
 ) -> TopK:
     head = len(weight) - len(screen.preview)
-    logits, previews = F.linear(hidden, weight, bias), screen.previews(hidden)
+    logits = F.linear(hidden, weight, bias)
     floors = best_of(logits[:, :head], k, banned)[0][:, -1:]
-    picked = (previews + screen.margins >= floors) | is_among(chosen, len(weight))[:, head:]
-    scores = torch.cat([logits[:, :head], logits[:, head:].where(picked, previews)], 1).log_softmax(1)
+    picked = (screen.previews(hidden) + screen.margins >= floors) | is_among(chosen, len(weight))[:, head:]
+    scored = [logits[:, :head], logits[:, head:].masked_fill(~picked, -torch.inf)]
+    scores = torch.cat([*scored, stand_ins(hidden, screen, floors, picked)], 1).log_softmax(1)[:, : len(weight)]
     return TopK(*best_of(scores, k, banned), scores_of_chosen(scores, chosen))
