@@ -79,11 +79,16 @@ class ProductAttention : public Attention {
         const Matrix queries = linear_tanh(sweep, query, states);
         Matrix context(states.rows, size);
         if (keys.word_bytes) {
-            parallel_for(sweep.threads, tables.count(), [&](int64_t table, Worker) {
+            const int parts = tables.count() == 1 && states.rows > 1 ? sweep.threads : 1;  // of each table's rows
+            parallel_for(sweep.threads, tables.count() * parts, [&](int64_t item, Worker) {
+                const int64_t table = item / parts, first = text.offsets[table];
                 const Span tokens = tables.tokens.span(table);
-                const auto gamma = start_scores(weights, nullptr, tables.tokens.steps, 0, text, table);
-                const auto own = rows_of(context[0], size, text, table);
-                add_dot_products(rows_of(queries[0], queries.width, text, table), keys.word_bytes->slice(tokens),
+                const Span part = Worker{int(item % parts), parts}.share(text.length(table));
+                const Span rows{first + part.begin, first + part.end};
+                const Rows<float> gamma{weights + rows.begin * tables.tokens.steps, rows.size(), tables.tokens.steps};
+                const Rows<float> own = context.slice(rows);
+                std::fill_n(gamma.data, gamma.count * gamma.width, 0.f);
+                add_dot_products(queries.slice(rows), keys.word_bytes->slice(tokens),
                                  scale * keys.word_bytes->step(table), gamma);
                 for (int64_t row = 0; row < gamma.count; ++row) softmax(gamma[row], tokens.size());
                 mix(as_is(gamma), keys.value_bytes->slice(tokens), own);

@@ -104,27 +104,39 @@ struct StepRow {
     }
 };
 
+// Neighbouring rows with the same h, as a beam's hypotheses with one parent have, share its product.
 template <Vec SIGMOID(Vec), Vec TANH(Vec)>
 void lstm_step(Sweep sweep, const PackedLayer& recurrent, const std::vector<StepRow>& rows) {
     const int64_t count = rows.size(), ahead = std::min<int64_t>(count, TILE_ROWS);
-    const auto update = [&](Worker, int64_t row, int64_t panel, PanelRow& sums) {
-        const StepRow& at = rows[row];
+    Ids firsts;
+    for (int64_t row = 0; row < count; ++row)
+        if (!row || rows[row].hidden != rows[row - 1].hidden) firsts.push_back(row);
+    const int64_t distinct = firsts.size();
+    firsts.push_back(count);
+
+    const auto update = [&](Worker, int64_t shared, int64_t panel, const PanelRow& product) {
         const Units units{panel * LANES, recurrent.depth};
-        // What the next tile will need arrives during its product.
-        if (const int64_t next = row + ahead; next < count)
-            rows[next].fetch(panel);
-        else
-            rows[next - count].fetch(sweep.backwards ? panel - 1 : panel + 1);
-        for (const float* gates : {at.gates, at.tag_gates})
-            for (int gate = 0; gates && gate < 4; ++gate) sums[gate] += load(gates + panel * PANEL + gate * LANES);
-        const Gates<Vec> gates{SIGMOID(sums[0]), SIGMOID(sums[1]), TANH(sums[2]), SIGMOID(sums[3])};
-        Vec cell = gates.forget * units.get(at.cell, 0) + gates.write * gates.candidate;
-        if (at.field_terms) cell += load(at.field_terms + units.first);
-        units.set(at.new_cell, 0, cell);
-        units.set(at.new_hidden, 0, gates.output * TANH(cell));
+        for (int64_t row = firsts[shared]; row < firsts[shared + 1]; ++row) {
+            const StepRow& at = rows[row];
+            // What the next tile will need arrives during its product.
+            if (const int64_t next = row + ahead; next < count)
+                rows[next].fetch(panel);
+            else
+                rows[next - count].fetch(sweep.backwards ? panel - 1 : panel + 1);
+            const auto sum = [&](int gate) {
+                const int64_t offset = panel * PANEL + gate * LANES;
+                const Vec x = product[gate] + load(at.gates + offset);
+                return at.tag_gates ? x + load(at.tag_gates + offset) : x;
+            };
+            const Gates<Vec> gates{SIGMOID(sum(0)), SIGMOID(sum(1)), TANH(sum(2)), SIGMOID(sum(3))};
+            Vec cell = gates.forget * units.get(at.cell, 0) + gates.write * gates.candidate;
+            if (at.field_terms) cell += load(at.field_terms + units.first);
+            units.set(at.new_cell, 0, cell);
+            units.set(at.new_hidden, 0, gates.output * TANH(cell));
+        }
     };
-    const auto hidden_of = [&](int64_t row) { return rows[row].hidden; };
-    packed_product(sweep.threads, recurrent, rows.size(), hidden_of, sweep.backwards, update);
+    const auto hidden_of = [&](int64_t shared) { return rows[firsts[shared]].hidden; };
+    packed_product(sweep.threads, recurrent, distinct, hidden_of, sweep.backwards, update);
 }
 
 inline void lstm_step(Sweep sweep, const PackedLayer& recurrent, const std::vector<StepRow>& rows) {

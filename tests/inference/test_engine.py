@@ -90,6 +90,16 @@ def test_a_rows_text_does_not_depend_on_the_words_that_came_before():
     assert generate(ahead, corpus, search) == generate(back, corpus.select(range(89, -1, -1)), search)[::-1]
 
 
+@pytest.mark.parametrize("threads", [2, 3])
+def test_a_large_int8_models_scores_are_the_same_alone_and_in_a_batch(corpus, threads):
+    """The threads share out a lone table's hypotheses, and those with one parent share its recurrent product."""
+    model = tiny_model(corpus, "structure-aware", hidden_size=1200, attention_scale=0.02).eval()
+    engine = engine_of(model, Placement(Hardware("cpu", "cpu", "int8", threads)))
+    assert not engine.compiled.is_small
+    rows = corpus.select(range(5))
+    assert generate(engine, rows, Search(5, 6, batch_size=1)) == generate(engine, rows, Search(5, 6))
+
+
 @each_variant
 def test_the_runtime_and_the_model_give_the_same_heat_maps(corpus, variant):
     runtime, reference = twins(corpus, **variant)
