@@ -50,18 +50,28 @@ inline IntVec widen(ShortVec x) {
 // The finest step for a channel's weights at which no 16-bit sum can overflow.
 inline float finest_scale(const float* weights, int64_t depth) {
     constexpr int LARGEST_SUM = 32767 / 127 - 4;  // rounding can add half a step to each of eight weights
-    float scale = 1e-30f;
+    using Quad = float __attribute__((vector_size(4 * QUAD)));
+    float largest_sum = 0;
+    Quad largest{};
     for (int64_t group = 0; group < depth; group += GROUP) {
-        // The first pairs of a group's quads meet in one sum, and the second pairs in another.
-        float positive[2] = {}, negative[2] = {};
-        for (int64_t k = group; k < std::min(group + GROUP, depth); ++k) {
-            positive[k / 2 % 2] += std::max(weights[k], 0.f);
-            negative[k / 2 % 2] -= std::min(weights[k], 0.f);
-            scale = std::max(scale, std::abs(weights[k]) / 127);
+        Quad quads[GROUP / QUAD] = {}, positive{}, negative{};
+        if (group + GROUP <= depth)
+            std::memcpy(quads, weights + group, sizeof quads);
+        else
+            std::memcpy(quads, weights + group, (depth - group) * sizeof(float));
+#pragma GCC unroll 4
+        for (const Quad x : quads) {
+            const Quad above = x > 0 ? x : Quad{}, below = above - x;
+            positive += above;
+            negative += below;
+            largest = above + below > largest ? above + below : largest;
         }
-        scale = std::max(scale, std::max({positive[0], positive[1], negative[0], negative[1]}) / LARGEST_SUM);
+        // The first pairs of a group's quads meet in one sum, and the second pairs in another.
+        largest_sum = std::max({largest_sum, positive[0] + positive[1], positive[2] + positive[3],
+                                negative[0] + negative[1], negative[2] + negative[3]});
     }
-    return scale;
+    return std::max(
+        {1e-30f, largest_sum / LARGEST_SUM, std::max({largest[0], largest[1], largest[2], largest[3]}) / 127});
 }
 
 // The value of one step, if the largest of these numbers is to be `most` steps. It is NaN if one of them is.

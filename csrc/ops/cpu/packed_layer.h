@@ -106,11 +106,17 @@ class PackedLayer {
     void pack_bytes(int64_t index, const float* weights) {
         int8_t* column = reinterpret_cast<int8_t*>(panel(index / PANEL)) + index % PANEL * QUAD;
         scales[index] = finest_scale(weights, depth);
-        for (int64_t k = 0; k < depth; ++k) {
-            const int8_t steps = int8_t(std::lrint(weights[k] / scales[index]));
-            column[k / QUAD * QUAD * PANEL + k % QUAD] = steps;
-            zeros[index] += ZERO_POINT * steps;
+        constexpr float ROUNDER = 12582912.f;  // adding 1.5 * 2^23 rounds to an integer
+        Vec total{};
+        for (int64_t k = 0; k < depth; k += LANES) {
+            const Vec steps = (load(weights + k, depth - k) / scales[index] + ROUNDER) - ROUNDER;
+            const ByteVec bytes = narrowed(__builtin_convertvector(steps, IntVec));
+            total += steps;
+#pragma GCC unroll 4
+            for (int quad = 0; quad < LANES; quad += QUAD)
+                std::memcpy(column + (k + quad) * PANEL, reinterpret_cast<const char*>(&bytes) + quad, QUAD);
         }
+        zeros[index] = int32_t(ZERO_POINT * int64_t(sum_of(total)));
     }
 };
 
