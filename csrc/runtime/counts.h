@@ -18,11 +18,8 @@ class CountSearch {
 
     std::vector<Derivation> run() {
         expand({Derivations::Places(1, 0), 0, 0, -1}, 0);
-        for (std::vector<State>& states : waiting) {
-            keep_cheapest(states);
+        for (const std::vector<State>& states : waiting)
             for (const State& state : states) expand(state, 0);
-        }
-        keep_cheapest(finished);
         std::vector<Derivation> found;
         for (const State& state : finished) {
             Ids rules;
@@ -44,14 +41,22 @@ class CountSearch {
     // Phrases that say no fact could otherwise be chosen in exponentially many ways between two facts.
     static constexpr size_t MOST_STEPS = 200'000;
 
-    void keep_cheapest(std::vector<State>& states) const {
-        std::stable_sort(states.begin(), states.end(), [](const State& a, const State& b) { return a.cost < b.cost; });
-        if (states.size() > beam) states.resize(beam);
+    // A beam is kept in order of cost, and of equals the first to come stays.
+    bool has_room(const std::vector<State>& states, double cost) const {
+        return states.size() < beam || cost < states.back().cost;
+    }
+
+    void insert(std::vector<State>& states, State state) const {
+        if (!has_room(states, state.cost)) return;
+        if (states.size() == beam) states.pop_back();
+        const auto is_cheaper = [](const State& a, const State& b) { return a.cost < b.cost; };
+        const auto place = std::upper_bound(states.begin(), states.end(), state, is_cheaper);
+        states.insert(place, std::move(state));
     }
 
     // Applies rules to the leftmost place until one says a fact, by every way that can be finished.
     void expand(const State& state, int depth) {
-        if (state.pending.empty()) return finished.push_back(state);
+        if (state.pending.empty()) return insert(finished, state);
         if (depth > Derivations::MOST_DEPTH) return;  // a list of phrases that say no fact
         const Derivations::Places others = state.pending.substr(0, state.pending.size() - 1);
         for (const auto& shape : derivations.shapes[state.pending.back()]) {
@@ -59,16 +64,19 @@ class CountSearch {
             if ((shape.says & state.said) || !derivations.can_finish(Derivations::joined(others, shape.places), said))
                 continue;
             for (int32_t rule : shape.rules) {
+                const double cost = state.cost + grammar.costs[rule];
+                ++steps;
+                if (shape.says && !has_room(waiting[__builtin_popcountll(said) - 1], cost)) continue;
                 history.emplace_back(rule, state.history);
-                State next{others, said, state.cost + grammar.costs[rule], int32_t(history.size() - 1)};
+                State next{others, said, cost, int32_t(history.size() - 1)};
                 for (int64_t at = grammar.symbol_offsets[rule + 1]; at-- > grammar.symbol_offsets[rule];)
                     if (grammar.symbol_types[at] == PLACE) next.pending += char32_t(grammar.symbols[at]);
                 if (shape.says) {
-                    waiting[__builtin_popcountll(said) - 1].push_back(std::move(next));
+                    insert(waiting[__builtin_popcountll(said) - 1], std::move(next));
                     continue;
                 }
                 expand(next, depth + 1);
-                if (history.size() > MOST_STEPS) break;
+                if (steps > MOST_STEPS) break;
             }
         }
     }
@@ -76,6 +84,7 @@ class CountSearch {
     const Grammar& grammar;
     Derivations derivations;
     const size_t beam;
+    size_t steps = 0;
     std::vector<std::vector<State>> waiting{8 * sizeof(Facts)};  // by the number of facts said, less one
     std::vector<State> finished;
     std::vector<std::pair<int32_t, int32_t>> history;  // a rule, and the step before
