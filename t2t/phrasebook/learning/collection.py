@@ -106,6 +106,19 @@ def _is_bare(counted: Counted, learner: GuardLearner, language: Language) -> boo
     return len(own) < MANY_VALUES and sum(own) < MOSTLY * len(feature.keys)
 
 
+def _run_ons(symbols: Symbols, language: Language) -> int:
+    """Sentences that begin with no stop before them, as in `has a lid It is red`. Copied texts share such slips."""
+    starts = () if language.capital_nouns else language.pronouns | language.referring  # German capitalises `Sie`
+    shown = [each for each in symbols if each.form]
+    return sum(
+        bool(before.is_word or before.slot)
+        and symbol.form in starts
+        and str(symbol.piece).istitle()
+        and not (after.is_word and str(after.piece)[0].isupper())
+        for before, symbol, after in zip(shown, shown[1:], shown[2:], strict=False)
+    )
+
+
 def kept_lines(
     counted: list[Counted],
     choices: set[str],
@@ -120,7 +133,8 @@ def kept_lines(
         trigrams.update(dict.fromkeys(_trigrams(group, uses[0].symbols), line.seen))
 
     def oddness(each: Counted) -> int:
-        return sum(trigrams[run] < 2 for run in _trigrams(each.group, each.uses[0].symbols))
+        symbols = each.uses[0].symbols
+        return sum(trigrams[run] < 2 for run in _trigrams(each.group, symbols)) + _run_ons(symbols, language)
 
     # A list's later phrases may share the first one's article. They cannot stand alone.
     forms = [forms_of(each.uses[0].symbols) for each in counted]
@@ -168,17 +182,21 @@ def kept_lines(
 def _is_needed(group: Hashable, line: Line, lines: Lines) -> bool:
     """Whether it suits some row that the kept lines do not."""
 
+    fields, guard = set(line.fields), line.guard
+
     def covers(other: Line) -> bool:
-        return set(other.fields) <= set(line.fields) and (not other.guard or _implies(line.guard, other.guard))
+        return fields.issuperset(other.fields) and (not other.guard or _implies(guard, other.guard))
 
     # A phrase is of no help if it only occurs inside a line that needs other cells.
     suiting = {key: [x for x in own if key == OPENING or covers(x)] for key, own in lines.items()}
     reached = reached_from(suiting, [key for key in lines if not isinstance(key, str)] + [OPENING])
-    later = [other for key in reached - {OPENING} for other in lines[key]]
-    said = {field for other in later if covers(other) for field in other.fields}
-    meanings = {(field, other.guard * (field in other.says)) for other in later for field in other.fields}
-    inner = (other for key in reached_from(lines, line.places) - reached for other in lines[key])
-    if any((field, other.guard * (field in other.says)) not in meanings for other in inner for field in other.fields):
+    later = reached - {OPENING}
+    said = {field for key in later for other in suiting.get(key, ()) for field in other.fields}
+
+    def meanings(keys: Iterable[Hashable]) -> set[tuple[str, str]]:
+        return {(field, x.guard * (field in x.says)) for key in keys for x in lines[key] for field in x.fields}
+
+    if (inner := meanings(reached_from(lines, line.places) - reached)) and not inner <= meanings(later):
         return True
     if group != OPENING:
         return not said >= set(line.fields)
