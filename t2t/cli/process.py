@@ -1,5 +1,6 @@
 """Process-wide tuning, which a command may do and a library may not."""
 
+import atexit
 import ctypes
 import gc
 import os
@@ -18,15 +19,22 @@ def _keep_freed_memory() -> None:
         libc.mallopt(TRIM_THRESHOLD, 2**31 - 1)
 
 
+def _collect_seldom() -> None:
+    """Rows and sentences are many small lists and tuples, with no cycle to collect."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # or the last collection takes over a second after training
+
+
 def prepare_to_generate() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread a core, for no product
-    gc.set_threshold(100_000)  # a window of rows is many small lists, with no cycle to collect
+    _collect_seldom()
     _keep_freed_memory()
 
 
 def prepare_to_learn() -> None:
     """Without importing torch, which a phrasebook does not need."""
     let_openmp_sleep()
+    _collect_seldom()
     _keep_freed_memory()
 
 

@@ -7,13 +7,12 @@ import numpy as np
 import regex
 
 NAME_PARTS, NAME_BUCKETS = 16, 4096
+_WORD = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{N}+")
 
 
 def name_words(name: str) -> list[str]:
     """`birthDate`, `birth_date` and `Birth date` all give birth and date."""
-    return [
-        word.casefold() for word in regex.findall(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{N}+", name)
-    ]
+    return [word.casefold() for word in _WORD.findall(name)]
 
 
 def name_parts(names: Sequence[str]) -> np.ndarray:

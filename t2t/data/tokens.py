@@ -52,7 +52,8 @@ def tokenize(text: str) -> list[str]:
     """`detokenize` gives the text back, with each run of white space as one space."""
     tokens: list[str] = []
     for chunk in text.split():
-        pieces = [chunk] if chunk.isascii() and chunk.isalpha() else _split(chunk)
+        split = _split_word if len(chunk) < 30 else _split
+        pieces = (chunk,) if chunk.isascii() and chunk.isalpha() else split(chunk)
         if tokens and (tokens[-1].endswith(GLUE) or pieces[0].startswith(GLUE)):
             tokens.append(_SPACE)
         tokens += pieces
@@ -69,7 +70,7 @@ def tokenize_lines(text: str) -> list[str]:
     return tokens
 
 
-def _split(chunk: str) -> list[str]:
+def _split(chunk: str) -> tuple[str, ...]:
     pieces: list[str] = []
     before = None
     for match in _PIECE.finditer(chunk):
@@ -83,7 +84,10 @@ def _split(chunk: str) -> list[str]:
             piece = GLUE + piece
         pieces.append(piece)
         before = kind
-    return pieces
+    return tuple(pieces)
+
+
+_split_word = functools.lru_cache(1 << 14)(_split)  # in a script without spaces, a chunk may be a whole text
 
 
 def tokenize_cell(cell: str) -> list[str]:

@@ -33,13 +33,23 @@ class Slot(NamedTuple):
 
     @property
     def is_part(self) -> bool:
-        return any(each.partition(":")[0] in PARTS for each in self.functions)
+        return _takes_a_part(self.functions)
 
     @property
     def others(self) -> tuple[str, ...]:
         """The further columns that its value is derived from."""
-        calls = (each.partition(":") for each in self.functions)
-        return tuple(column for name, _, column in calls if name in ARITHMETIC and column and not is_constant(column))
+        return _columns_in(self.functions)
+
+
+@functools.lru_cache(1 << 12)
+def _takes_a_part(functions: tuple[str, ...]) -> bool:
+    return any(each.partition(":")[0] in PARTS for each in functions)
+
+
+@functools.lru_cache(1 << 12)
+def _columns_in(functions: tuple[str, ...]) -> tuple[str, ...]:
+    calls = (each.partition(":") for each in functions)
+    return tuple(column for name, _, column in calls if name in ARITHMETIC and column and not is_constant(column))
 
 
 class Place(NamedTuple):
@@ -53,14 +63,16 @@ def is_constant(argument: str) -> bool:
     return bool(re.fullmatch(r"-?\d+(\.\d+)?", argument))
 
 
+@functools.lru_cache(1 << 14)
 def _escaped(text: str) -> str:
     return _SPECIAL.sub(r"\\\1", text)
 
 
 def _unescaped(text: str) -> str:
-    return re.sub(r"\\(.)", r"\1", text, flags=re.DOTALL)
+    return re.sub(r"\\(.)", r"\1", text, flags=re.DOTALL) if "\\" in text else text
 
 
+@functools.lru_cache(1 << 12)
 def slot_of(notation: str) -> Slot:
     """From what stands between the braces."""
     name, *options = map(_unescaped, re.findall(r"(?:\\.|[^\\|])+", notation, re.DOTALL) or [""])

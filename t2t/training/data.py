@@ -25,6 +25,7 @@ from t2t.formats.files import UTF_8
 from t2t.formats.reading import Source
 from t2t.inference.engine import Engine
 from t2t.inference.folder import Description, Metadata
+from t2t.training.forking import map_in_forks
 from t2t.training.sizing import settings_for_going_on, settings_for_plans, settings_from_data, settings_from_vocabulary
 from t2t.training.splits import Splits, Wording, read_splits, with_validation, without_columns
 
@@ -34,6 +35,7 @@ if TYPE_CHECKING:  # a paper's preset loads nothing of the phrasebook
 log = logging.getLogger(__name__)
 
 FACT_SAMPLE = 100_000
+LOSS_SAMPLE = 1000  # validation examples; more would tell little more
 
 
 class Prepared(NamedTuple):
@@ -223,11 +225,11 @@ def _planned(rows: Prepared, resumed: Vocabulary | None) -> TrainingData:
     has_network = earlier and earlier.metadata.has_network
     keeps_network = bool(wording.is_inherited and has_network) and not {"epochs", "max_steps"} & given.keys()
     planner = Planner(Grammar(wording.book, pretokenized=splits.train.pretokenized))
-    examples = examples_of(splits.train, study.learned.reader, planner)
+    examples = examples_of(splits.train, study.learned.reader, planner, map_in_forks)
     repeated = examples.select(np.arange(max(len(examples), settings.fewest_examples)) % len(examples))
     sizes = settings_for_plans(repeated, len(examples), given) if settings.sized_by_data else {}
     settings = settings.updated(sizes | given)
-    valid = examples_of(splits.valid, study.learned.reader, planner) if splits.valid else None
+    valid = examples_of(splits.valid.sample(LOSS_SAMPLE), study.learned.reader, planner) if splits.valid else None
     words = words_of(examples.sample(FACT_SAMPLE), settings.min_tables, settings.max_words)
     if earlier and keeps_network:
         words = earlier.vocabulary.words

@@ -23,13 +23,13 @@ from t2t.model.base import TextModel
 from t2t.model.batch import TensorBatcher
 from t2t.model.placement import Placement
 from t2t.model.transfer import to_device
-from t2t.training.data import TrainingData
+from t2t.training.data import LOSS_SAMPLE, TrainingData
 from t2t_kernels import redone_after_timeout
 
 log = logging.getLogger(__name__)
 
 BEAMS, LENGTH_PENALTIES = (1, 5), (0.0, 0.5, 1.0, 1.5, 2.0, 3.0)
-LOSS_SAMPLE, BLEU_SAMPLE = 1000, 3000  # examples and tables; more would slow validation and tell little more
+BLEU_SAMPLE = 3000  # tables; more would slow validation and tell little more
 LONGER = ({"length_penalty": 0.5}, {"length_penalty": 1.0}, {"fact_bonus": 3.0})
 FEWEST_TABLES_TO_TUNE = 50  # under a plan, whose usual search is good enough that fewer would only add noise
 
@@ -52,8 +52,7 @@ class Validator:
         assert data.valid
         corpus = data.valid
         examples = (data.plans.valid or data.plans.train) if data.plans else corpus
-        sample = examples.select(range(0, len(examples), math.ceil(len(examples) / LOSS_SAMPLE)))
-        self.batcher = TensorBatcher(sample, model.vocabulary, model.settings)
+        self.batcher = TensorBatcher(examples.sample(LOSS_SAMPLE), model.vocabulary, model.settings)
         distinct = corpus.distinct_tables
         chosen = np.isin(corpus.first_with_same_table, distinct[:: math.ceil(len(distinct) / BLEU_SAMPLE)])
         corpus = corpus.select(np.flatnonzero(chosen))

@@ -65,8 +65,7 @@ class Indexed:
             yield from ((start, stop, True) for start, stop in self.amounts.get(key, ()))
             return
         before, words, after = _edges(key)
-        firsts = words if len(words) == 3 and any(map(str.isdigit, words)) else words[:1]
-        for index in sorted({index for first in firsts for index in self.by_stem.get(first[:SHORTEST_STEM], ())}):
+        for index in sorted(index for stem in _first_stems(words) for index in self.by_stem.get(stem, ())):
             found = self.plain[index : index + len(words)]
             if len(found) < len(words) or not (found == words or self._is_like(found, words)):
                 continue
@@ -94,9 +93,16 @@ def _edges(forms: tuple[str, ...]) -> tuple[tuple[str, ...], ...]:
     return forms[: places[0]], tuple(forms[place] for place in places), forms[places[-1] + 1 :]
 
 
+@functools.lru_cache(1 << 14)
+def _first_stems(words: tuple[str, ...]) -> frozenset[str]:
+    firsts = words if len(words) == 3 and any(map(str.isdigit, words)) else words[:1]
+    return frozenset(first[:SHORTEST_STEM] for first in firsts)
+
+
 def _sides(mention: Mention, text: Indexed) -> tuple[str, str]:
     """Its neighbours. All numbers are alike."""
-    before, after = "".join(text.forms[: mention.start][-1:]), "".join(text.forms[mention.stop :][:1])
+    before = text.forms[mention.start - 1] if mention.start else ""
+    after = text.forms[mention.stop] if mention.stop < len(text.forms) else ""
     return "#<" if before[:1].isdigit() else f"{before}<", ">#" if after[:1].isdigit() else f">{after}"
 
 
@@ -163,8 +169,9 @@ class Aligner:
 
     def _mentions(self, slot: Slot, keys: list[Key], text: Indexed) -> Iterator[Mention]:
         if not slot.join:
-            found = (Mention(slot, *span[:2], keys[0], span[2]) for span in text.spans(keys[0]))
-            yield from (each for each in found if each.is_exact or not slot.functions)
+            for start, stop, is_exact in text.spans(keys[0]):
+                if is_exact or not slot.functions:
+                    yield Mention(slot, start, stop, keys[0], is_exact)
             return
         spans = sorted((start, -stop, item) for item, key in enumerate(keys) for start, stop, _ in text.spans(key))
         runs: list[list[tuple[int, int, int]]] = []
@@ -251,7 +258,7 @@ class Aligner:
     def candidates(self, row: Row, text: Indexed) -> list[Mention]:
         """The best first: the longest, then that with the most usual neighbours, and then the simplest."""
         weighed = []
-        for mention in (each for slot, keys in self._values(row) for each in self._mentions(slot, keys, text)):
+        for mention in [each for slot, keys in self._values(row) for each in self._mentions(slot, keys, text)]:
             ends = text.forms[mention.start], text.forms[mention.stop - 1]
             if weight := self._weight(mention.slot, mention.key, _sides(mention, text), ends):
                 order = mention.start - mention.stop, -weight, -self.fits[mention.slot], cost_of(mention.slot)
@@ -259,6 +266,7 @@ class Aligner:
         return [mention for _, mention in sorted(weighed, key=lambda pair: pair[0])]
 
 
+@functools.lru_cache(1 << 12)
 def cost_of(slot: Slot) -> float:
     """A date's pattern is long enough to prove itself."""
     named = [each for each in slot.functions if not each.startswith(("date", "read"))]

@@ -13,7 +13,7 @@ from t2t.phrasebook.learning.symbols import (
     Use,
     forms_of,
 )
-from t2t.phrasebook.notation import Place
+from t2t.phrasebook.notation import Piece, Place, Slot
 
 Groups = list[list[int]]  # of the uses, by index
 
@@ -40,8 +40,13 @@ def _lost_words(piece: Symbols, stretch: Symbols) -> bool:
 
 def _cased(symbols: Symbols) -> tuple[str, ...]:
     """A word that begins some sentences and not others cannot be shared by them."""
-    is_capital = (x.slot.case in ("capital", "sentence") if x.slot else str(x.piece).istitle() for x in symbols)
-    return tuple(x.form.upper() if capital else x.form for x, capital in zip(symbols, is_capital, strict=True))
+    return tuple(_cased_form(each.piece, each.form) for each in symbols)
+
+
+@functools.lru_cache(1 << 14)
+def _cased_form(piece: Piece, form: str) -> str:
+    is_capital = piece.case in ("capital", "sentence") if isinstance(piece, Slot) else str(piece).istitle()
+    return form.upper() if is_capital else form
 
 
 def _pivots(uses: Sequence[Use], language: Language) -> list[tuple[str, int]]:

@@ -1,5 +1,8 @@
 """What a network is trained on: each row's plan, and its text with a marker in place of each value."""
 
+import itertools
+from collections.abc import Callable, Iterable
+
 import numpy as np
 
 from t2t.data.corpus import Corpus, Example, Record, sorted_set
@@ -12,16 +15,20 @@ from t2t.phrasebook.writing.planner import SIGN, Planner, marker
 
 WINDOW = 1000  # rows that are held as sentences at once
 
+Mapper = Callable[[Callable[[int], list[Example]], range], Iterable[list[Example]]]
 
-def examples_of(corpus: Corpus, reader: Reader, planner: Planner) -> Corpus:
-    """Sentences that say no fact are left out, since they leave no choice."""
-    examples: list[Example] = []
-    for start in range(0, len(corpus), WINDOW):
+
+def examples_of(corpus: Corpus, reader: Reader, planner: Planner, mapping: Mapper = map) -> Corpus:
+    """Sentences that say no fact are left out, since they leave no choice. `mapping` may work on several cores."""
+
+    def window(start: int) -> list[Example]:
         part = corpus.select(range(start, min(start + WINDOW, len(corpus))))
         tables = part.tables()
         rows = ({name: tuple(tokens) for name, tokens in table} for table in tables)
         texts, _ = with_final_stops([reader.read(row, detokenize(part.text(at))) for at, row in enumerate(rows)])
-        examples += (_example(table, text, planner) for table, text in zip(tables, texts, strict=True))
+        return [_example(table, text, planner) for table, text in zip(tables, texts, strict=True)]
+
+    examples = itertools.chain.from_iterable(mapping(window, range(0, len(corpus), WINDOW)))
     usable = [example for example in examples if example.table and example.text]
     # Where texts say no cell at all the phrasebook is empty, and the network is never asked.
     placeholders = (Example([(name, [marker(name)])], [marker(name)]) for name, _ in corpus.table(0))

@@ -1,5 +1,6 @@
 """What a guard can ask of a row, worked out for every described row."""
 
+import functools
 import itertools
 import math
 from collections import defaultdict
@@ -25,7 +26,12 @@ class Candidate(NamedTuple):
 
     @property
     def fields(self) -> list[str]:
-        return list(dict.fromkeys(name for test in self.sure for name in test.fields))
+        return list(_fields_of(self.sure))
+
+
+@functools.lru_cache(1 << 14)
+def _fields_of(tests: Conjunction) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for test in tests for name in test.fields))
 
 
 class Feature:

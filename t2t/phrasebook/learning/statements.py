@@ -56,6 +56,8 @@ class Statements:
             for value in map(str, feature.typed.values()):
                 for stem in {word[:SHORTEST_STEM] for word in name_words(value) if word.isalpha()}:
                     self.by_stem[stem].append((slot, value))
+        self.factless = language.articles | language.pronouns | language.agreeing | language.referring
+        self.word_keys = functools.lru_cache(1 << 16)(self._word_keys)
         self.named = functools.cache(self._named)
         self.implying = functools.cache(self._implying)
         having: dict[Key, Rows] = defaultdict(int)
@@ -84,13 +86,10 @@ class Statements:
         padded = (marker(), *symbols, marker())
         for index, (before, symbol, after) in enumerate(zip(padded, symbols, padded[2:], strict=False)):
             if symbol.is_word:
-                keys[index] += [Key("word", None, symbol.form)]
-                is_pair = before.is_word and before.form not in self.language.conjunctions
-                keys[index] += [Key("pair", None, f"{before.form} {symbol.form}")] * is_pair
-                keys[index] += [Key("pronoun", None, symbol.form)] * (symbol.form in self.language.pronouns)
-                if noun := self._governed(symbols, index):
+                keys[index] += self.word_keys(before.form if before.is_word else "", symbol.form)
+                if after.slot and (noun := self._governed(symbols, index)):
                     keys[index].append(Key("article", noun, symbol.form))
-            if slot := symbol.slot:
+            elif slot := symbol.slot:
                 cell, head = Slot(slot.field), head_of(slot)
                 keys[index] += [Key("slot", cell, ""), Key("form", cell, slot.form)]
                 if (
@@ -105,6 +104,11 @@ class Statements:
                 for place in self._counted(symbols, index):
                     keys[place].append(Key("counted", plural_of(slot), symbols[place].form))
         return keys
+
+    def _word_keys(self, before: str, form: str) -> list[Key]:
+        is_pair = before and before not in self.language.conjunctions
+        pair, pronoun = [Key("pair", None, f"{before} {form}")], [Key("pronoun", None, form)]
+        return [Key("word", None, form), *pair * bool(is_pair), *pronoun * (form in self.language.pronouns)]
 
     def _role(self, symbols: Symbols, index: int) -> str:
         """After an article: whether the value is the noun, as in `a shooter`, or qualifies one."""
@@ -223,7 +227,8 @@ class Statements:
         """Of the function words, only those that agree depend on a row by themselves."""
         language = self.language
         agreeing = language.agreeing, language.pronouns, language.referring, language.verbs, language.plurals
-        return form not in language.function_words | language.negations or any(form in each for each in agreeing)
+        is_function_word = form in language.function_words or form in language.negations
+        return not is_function_word or any(form in each for each in agreeing)
 
     def _population(self, form: str, rows: Rows) -> Rows:
         """The texts that could have a word: those that quote the cells which it always stands beside."""
@@ -375,8 +380,7 @@ class Statements:
         The surest is that which most of the texts with such a cell have.
         """
         form, language = symbol.form, self.language
-        is_factless = form in language.articles | language.pronouns | language.agreeing | language.referring
-        for each in found if symbol.is_word and not is_factless else ():
+        for each in found if symbol.is_word and form not in self.factless else ():
             best = each.rivals[0]
             names = [name for name in best.fields if name not in quoted]
             if len(names) != 1 or not all(map(self._is_of_a_value, best.sure)):
