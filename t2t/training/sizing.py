@@ -52,14 +52,17 @@ def settings_for_plans(examples: Corpus, real: int, given: Mapping[str, Any]) ->
     tokens = len(examples.table_symbols) + len(examples.text_symbols)
     optimizer = given.get("optimizer") or ("muon" if real >= FEWEST_FOR_MUON else "adam")
     to_see = SEEN_FOR_100_ROWS * (real / 100) ** 0.55 * (MUONS_SHARE if optimizer == "muon" else 1)
-    epochs = max(round(min(to_see / len(examples), MOST_TOKENS * 1.5 / tokens)), 2)
+    passes = min(to_see / len(examples), MOST_TOKENS * 1.5 / tokens)
+    epochs = max(int(passes), 1) if optimizer == "muon" and real >= FEWEST_FOR_MUON else max(round(passes), 2)
+    dropout = 0.6 if real < 150 else 0.5 if real < 1000 else 0.3 if real < 10_000 else 0.1
+    sees_twice = (given.get("epochs") or epochs) > 1 or real < len(examples)  # or it has nothing to recite
     batch_size = given.get("batch_size") or (32 if real < 5000 else 64)
     steps = (given.get("epochs") or epochs) * math.ceil(len(examples) / batch_size)
     hidden = 64 if real < 1000 else 128 if tokens < 20_000_000 else 256
     return {
         "hidden_size": hidden,
         "word_size": hidden // 2,
-        "dropout": 0.6 if real < 150 else 0.5 if real < 1000 else 0.3 if real < 10_000 else 0.1,
+        "dropout": dropout if sees_twice else 0.0,
         "min_tables": 2 + min(real // 1500, 18),
         "max_table_tokens": None,
         "optimizer": optimizer,

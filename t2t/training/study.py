@@ -18,7 +18,7 @@ from t2t.phrasebook.writing.grammar import Grammar
 from t2t.training.splits import Splits
 
 SAMPLE = 8000  # rows; more would add only rare wording
-FIRST_SAMPLE = 2000  # which takes a sixth of the time
+FIRST_SAMPLE = 4000  # which takes under half the time
 REPLAYED = 1000  # of them
 LEFT_OUT = 400  # texts outside the sample, on which its phrasebook is tried
 SOURCES = 3  # texts that are remembered for a line

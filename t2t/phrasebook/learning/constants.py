@@ -6,7 +6,7 @@ EXCEPTION = 2.0  # for a text that breaks a rule, besides the bits to point at i
 FUNCTION_BITS = 8.0  # to name a slot's function and its argument, of a few hundred that are proposed
 
 # Shares of the texts
-RARE = 1 / 2000  # what is rarer is more often a slip than a wording
+RARE = 1 / 4000  # what is rarer is more often a slip than a wording
 SLIPS = 0.03  # of a shop's texts may be stale or mistyped. More that disagree are a rule of their own.
 SELDOM = 0.25  # of the usual rate. A writer's paraphrases are closer to each other than that.
 IMPLIED = 0.4  # of the rows with a field are called by one noun, as `caps` gives `footballer`. Others use synonyms.
