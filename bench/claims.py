@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
+from t2t.cli.process import prepare_to_train
 from t2t.config.hardware import Hardware
 from t2t.data.references import references_of
 from t2t.experiments.paper_tables import TABLES
@@ -23,7 +24,7 @@ from t2t.experiments.reproduction import Reproduction, settings_for_every_row
 from t2t.experiments.rows import Row, row_named
 from t2t.experiments.tuning import best_of, read_grid
 from t2t.metrics.bleu import Bleu
-from t2t.model.placement import Placement, take_over_torch
+from t2t.model.placement import Placement
 
 SEEDS, RESAMPLES = 5, 1000
 NORMAL = 1.960
@@ -48,11 +49,6 @@ COMBINATIONS = [
     "structure-aware+autoencoder+multilabel",
     "coarse-to-fine+gating+positions",
 ]
-# Under --one-search, the row whose search serves a preset.
-FULL_MODELS = {
-    **dict.fromkeys(("seq2seq", "seq2seq-field", "seq2seq-field-pos", "field-gating"), "structure-aware"),
-    **dict.fromkeys(("flat", "two-level", "coarse-to-fine", "labelling", "auto-encoder"), "hierarchical"),
-}
 
 # Each is said to be positive: the rows on the left, less those on the right.
 CLAIMS = {
@@ -89,8 +85,7 @@ class Undecided(Exception):
 class Trial:
     """The rows on one corpus."""
 
-    def __init__(self, work: Reproduction, one_search: bool = False) -> None:
-        self.searched_for = FULL_MODELS if one_search else {}
+    def __init__(self, work: Reproduction) -> None:
         self.runs = work.runs
         self.grid = work.grid
         self.name = work.corpora.folder.name
@@ -103,7 +98,7 @@ class Trial:
         self.scores = functools.cache(self._scores)
 
     def row(self, name: str, trains: bool = False) -> Row:
-        """With the values that its preset's search chose. Raises `Undecided` for a run that it may not start."""
+        """With the values that its search chose. Raises `Undecided` for a run that it may not start."""
         if name not in self.chosen:
             self.chosen[name] = self._choose(name, trains)
         return self.chosen[name]
@@ -116,8 +111,6 @@ class Trial:
             tried = [self.row(each, trains) for each in COMBINATIONS]
             winner = COMBINATIONS[tried.index(self._best(tried, trains))]
             return self.row("+".join([winner, *variations]), trains)
-        if (searched := self.searched_for.get(preset, preset)) != name:
-            return row_named(name).with_values(self.row(searched, trains).varied)
         return self._search(row_named(name), trains)
 
     def _search(self, row: Row, trains: bool) -> Row:
@@ -189,18 +182,17 @@ def main() -> None:
     parser.add_argument("config", type=Path)
     parser.add_argument("data", type=Path, nargs="+")
     parser.add_argument("--search", type=Path)
-    parser.add_argument("--one-search", action="store_true", help="for each paper, on its full model")
     parser.add_argument("--out", type=Path, default=Path("runs/claims"))
     parser.add_argument("--rows", nargs="+", default=ROWS, choices=ROWS, metavar="ROW", help="the only ones to train")
     parser.add_argument("--seeds", type=int, default=SEEDS, choices=range(SEEDS + 1), help="0 only prints")
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
     hardware = Hardware(threads=options.threads)
-    take_over_torch(hardware)
+    prepare_to_train(hardware)
     settings = settings_for_every_row(options.config) | SEARCH
     grid = read_grid(options.search)
     trials = [
-        Trial(Reproduction(data, options.out / data.name, settings, Placement(hardware), grid=grid), options.one_search)
+        Trial(Reproduction(data, options.out / data.name, settings, Placement(hardware), grid=grid))
         for data in options.data
     ]
     for run, name, trial in itertools.product(range(options.seeds), options.rows, trials):

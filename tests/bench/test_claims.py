@@ -20,7 +20,7 @@ def trial(tmp_path, monkeypatch):
     write_json_lines(tmp_path / "valid.jsonl", invented_people(7, seed=1))
     settings = TINY | {"epochs": 15, "max_length": 8, "validate_every": 1000}
     work = Reproduction(tmp_path, tmp_path / "runs", settings, Placement(Hardware(device="cpu")), grid=GRID)
-    return lambda **options: Trial(work, **options)
+    return lambda: Trial(work)
 
 
 def test_every_claim_compares_rows_that_are_trained():
@@ -46,14 +46,14 @@ def test_a_report_starts_no_run(trial, tmp_path):
 
 
 def test_a_cut_off_trial_reports_the_seeds_that_both_rows_have(trial, tmp_path):
-    first = trial(one_search=True)
+    first = trial()
     for name, seeds in (("field-gating", 2), ("structure-aware", 3)):
         for run in range(seeds):
             first.runs.system(first.row(name, trains=True), run, "test")
-    assert first.row("field-gating").varied["learning_rate"] == 0.03
-    assert len(list(tmp_path.glob("runs/*"))) == 4  # three of the search, and `field-gating`
+    assert first.row("structure-aware").varied["learning_rate"] == 0.03
+    assert len(list(tmp_path.glob("runs/*"))) == 6  # each row's search takes three
 
-    later = trial(one_search=True)
+    later = trial()
     assert later.summary("structure-aware").endswith("(3)")
     assert "(2)" in later.verdict("structure-aware - field-gating")
-    assert later.verdict("structure-aware - seq2seq") == trial().summary("field-gating") == "not run"
+    assert later.verdict("structure-aware - seq2seq") == later.summary("seq2seq") == "not run"
