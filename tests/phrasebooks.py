@@ -18,3 +18,7 @@ def by_counts(rows, **settings):
     """Counts choose, unless the settings ask for a network."""
     with tempfile.TemporaryDirectory() as folder:
         return t2t.fit(rows, out=folder, **settings)
+
+
+def texts(model, *rows):
+    return [result.text for result in model.generate(rows)]

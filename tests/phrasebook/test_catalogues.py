@@ -7,14 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.phrasebooks import by_counts, described
+from tests.phrasebooks import by_counts, described, texts
 from tests.shop import SYLLABLES
 
 STUFFS = ["wool", "silk", "denim", "tweed"]
-
-
-def texts(model, *rows):
-    return [result.text for result in model.generate(rows)]
 
 
 def coat(draw):
@@ -378,53 +374,6 @@ def test_a_gap_in_a_few_texts_asks_for_more_of_them_and_not_for_a_column():
     rows = described(lambda draw: coat(draw) | {"_town": draw.choice(["Leek", "Otley"])}, "{name} is from {_town}.", 4)
     [result] = by_counts(rows).generate([{"name": "Kit", "price": "7"}])
     assert "too few texts" in result.held_back and "Describe more" in result.cure
-
-
-@pytest.fixture(scope="module")
-def biographies():
-    """Each has some fields that no other has, as infoboxes do."""
-    draw, rows = random.Random(0), []
-    for number in range(120):
-        name, born = "".join(draw.sample(SYLLABLES, 3)), str(draw.randint(1900, 1990))
-        died, (role, cells) = draw.random() < 0.3, draw.choice(CAREERS)
-        cells = {key: draw.choice(STUFFS) + "ton" for key in cells if not (died and key == "club")}
-        clause = f" who rows for {cells['club']}" if "club" in cells else ""
-        is_past = died or draw.random() < 0.08
-        text = f"{name} ( born {born} ) {'was' if is_past else 'is'} a {role}{clause * (not is_past)} ."
-        rows.append({"name": name, "born": born, f"note{number}": "x", **cells, "text": text})
-        rows[-1] |= {"died": "2001"} if died else {}
-    return by_counts(rows)
-
-
-CAREERS = [("rower", ["boat", "club"]), ("senator", ["party", "office"]), ("senator", ["party"]), ("dean", ["office"])]
-CAREERS += [("dean", ["college", "office"])] * 2 + [("poet", ["genre"])] * 2
-
-
-def test_a_biography_is_in_the_past_only_if_its_row_says_so(biographies):
-    kit = {"name": "kit", "born": "1950", "party": "red"}
-    assert texts(biographies, kit, kit | {"died": "2001"}) == [
-        f"kit ( born 1950 ) {x} a senator ." for x in ("is", "was")
-    ]
-
-
-def test_a_field_does_not_imply_the_noun_of_the_field_that_it_goes_with(biographies):
-    assert "senator" not in texts(biographies, {"name": "kit", "born": "1950", "office": "chair"})[0]
-
-
-def test_a_noun_that_only_resembles_a_columns_name_is_no_paraphrase():
-    def make(draw):
-        return {
-            "_noun": draw.choice(["an artist", "a dentist", "a pilot", "a judge"]),
-            "born": draw.randint(1900, 1990),
-        }
-
-    rows = [{"article": row.pop("name")} | row for row in described(make, "{name} (born {born}) is {_noun}.")]
-    assert texts(by_counts(rows), {"article": "Kit", "born": "1950"}) == [""]
-
-
-def test_a_clause_in_the_present_is_not_said_of_the_dead(biographies):
-    [text] = texts(biographies, {"name": "kit", "born": "1950", "boat": "eight", "club": "leander", "died": "2001"})
-    assert text == "kit ( born 1950 ) was a rower ."
 
 
 @pytest.mark.parametrize("lead", ["Inside you will find", "Ask about the finish of"])
