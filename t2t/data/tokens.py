@@ -87,7 +87,7 @@ def _split(chunk: str) -> tuple[str, ...]:
     return tuple(pieces)
 
 
-_split_word = functools.lru_cache(1 << 14)(_split)  # in a script without spaces, a chunk may be a whole text
+_split_word = functools.lru_cache(1 << 12)(_split)  # in a script without spaces, a chunk may be a whole text
 
 
 def tokenize_cell(cell: str) -> list[str]:

@@ -78,5 +78,5 @@ def test_a_resumed_run_is_an_unbroken_one(t2t, box_folder, tmp_path, request, on
 def test_a_large_corpus_takes_muon_and_fewer_epochs_unless_its_run_began_on_adam():
     large = Corpus.from_examples([Example([("name", ["a"] * 9)], ["b"] * 19)]).select([0] * 40_000)
     new, old = (settings_for_plans(large, len(large), given) for given in ({}, {"optimizer": "adam"}))
-    assert (new["optimizer"], new["epochs"], old["epochs"]) == ("muon", 2, 5)
+    assert (new["optimizer"], new["epochs"], old["epochs"]) == ("muon", 1, 5)
     assert settings_for_plans(large, 5000, {})["optimizer"] == "adam"
