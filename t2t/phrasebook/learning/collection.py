@@ -199,9 +199,9 @@ def _is_needed(group: Hashable, line: Line, lines: Lines) -> bool:
     if (inner := meanings(reached_from(lines, line.places) - reached)) and not inner <= meanings(later):
         return True
     if group != OPENING:
-        return not said >= set(line.fields)
+        return not said >= fields
     openings = (x for x in lines[OPENING] if covers(x) and (line.places or x.fields != line.fields or not x.places))
-    return not any(said >= set(line.fields) - set(other.fields) for other in openings)
+    return not any(said >= fields - set(other.fields) for other in openings)
 
 
 @functools.lru_cache(1 << 16)
