@@ -134,3 +134,15 @@ def texts_on(page):
         later.click()
         texts += settled(page).locator("article").evaluate_all(read)
     return texts
+
+
+MUGS = mugs(90)
+RIGHT = [row["text"] for row in MUGS]
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
+
+
+def counts_of(effect):
+    return {kind: effect[kind]["count"] for kind in ("lost", "changed", "gained") if effect[kind]["count"]}
