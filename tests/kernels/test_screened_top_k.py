@@ -5,7 +5,7 @@ from torch import nn
 from t2t_kernels import Screen, ScreenedLinear, fit_screen, linear_top_k, screened_top_k
 from t2t_kernels.parity import assert_parity
 from t2t_kernels.problems import Problems
-from t2t_kernels.screened_top_k.reference import groups_of, stand_ins
+from t2t_kernels.screened_top_k.reference import groups_of, stand_ins, word_stand_ins
 
 # rows, size, words, k, tail, rank. In the second, the head has fewer than k words, so every word is picked.
 SIZES = [
@@ -14,6 +14,7 @@ SIZES = [
     (20, 500, 900, 5, 700, 32),
     (40, 64, 600, 1, 472, 7),
     (9, 16, 1500, 2, 1281, 2),
+    (5, 48, 1000, 3, 900, 37),
     (0, 5, 9, 2, 4, 2),
 ]
 
@@ -47,27 +48,40 @@ def test_a_fitted_screen_finds_the_exact_words_of_unseen_rows(int8):
     assert (found.scores - exact.scores).abs().mean() < 0.01
 
 
+def graded_screen(seed):
+    """Its columns grow from weak to strong, as a fitted one's do. With some projected states, and their floors."""
+    torch.manual_seed(seed)
+    preview = torch.randn(2000, 12) * torch.logspace(-2, -0.3, 12)
+    screen = Screen(torch.eye(12), torch.zeros(12), preview, 3 * torch.randn(2000), torch.rand(2000))
+    return screen, torch.randn(100, 12), torch.full((100, 1), 6.0)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_group_that_stays_shut_holds_no_pick_and_about_the_mass_of_its_previews(seed):
-    torch.manual_seed(seed)
-    spreads = torch.logspace(-2, -0.3, 12)
-    screen = Screen(
-        torch.eye(12), torch.zeros(12), torch.randn(2000, 12) * spreads, 3 * torch.randn(2000), torch.rand(2000)
-    )
-    hidden, floors = torch.randn(100, 12), torch.full((100, 1), 6.0)
-    previews, points = (
-        screen.previews(hidden),
-        torch.column_stack([screen.preview, screen.preview_bias + screen.margins]),
-    )
-    groups = groups_of(points, torch.arange(2000))
+    screen, hidden, floors = graded_screen(seed)
+    previews = screen.previews(hidden)
+    groups = groups_of(torch.column_stack([screen.preview, screen.preview_bias + screen.margins]), torch.arange(2000))
     assert torch.cat(groups).sort().values.equal(torch.arange(2000))
-    masses = torch.stack([previews[:, words].logsumexp(1) for words in groups], 1)
     has_pick = torch.stack([(previews + screen.margins >= floors)[:, words].any(1) for words in groups], 1)
-    found = stand_ins(hidden, screen, floors, torch.zeros(100, 2000, dtype=torch.bool))
-    is_shut = found != masses
+    # With every word picked, an open group has no mass left, and a shut one still has its estimate.
+    is_shut = stand_ins(hidden, screen, floors, torch.ones(100, 2000, dtype=torch.bool)).isfinite()
     assert is_shut.float().mean() > 0.4 and has_pick.any()
     assert not (is_shut & has_pick).any()
-    assert (found.logsumexp(1) - masses.logsumexp(1)).abs().max() < 0.02
+    found = stand_ins(hidden, screen, floors, torch.zeros(100, 2000, dtype=torch.bool))
+    assert (found.logsumexp(1) - previews.logsumexp(1)).abs().max() < 0.02
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_word_with_half_a_preview_is_no_pick_and_keeps_about_its_mass(seed):
+    screen, hidden, floors = graded_screen(seed)
+    previews = screen.previews(hidden)
+    found = word_stand_ins(hidden, screen, torch.arange(2000), floors, screen.preview.std(0).sqrt())
+    is_pick = previews + screen.margins >= floors
+    is_estimated = (found - previews).abs() > 1e-5
+    assert is_estimated.float().mean() > 0.9 and is_pick.any()
+    assert not (is_estimated & is_pick).any()
+    masses = [logits.masked_fill(is_pick, -torch.inf).logsumexp(1) for logits in (found, previews)]
+    assert (masses[0] - masses[1]).abs().max() < 0.03
 
 
 def test_there_is_no_screen_where_it_would_not_pay():

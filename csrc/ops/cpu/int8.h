@@ -74,15 +74,14 @@ inline float finest_scale(const float* weights, int64_t depth) {
         {1e-30f, largest_sum / LARGEST_SUM, std::max({largest[0], largest[1], largest[2], largest[3]}) / 127});
 }
 
-// The value of one step, if the largest of these numbers is to be `most` steps. It is NaN if one of them is.
+// The value of one step, if the largest of these numbers is to be `most` steps. It is NaN unless all are finite.
 inline float step_for(const float* numbers, int64_t count, int most) {
-    Vec largest = splat(1e-30f), poison{};
+    IntVec largest = IntVec(splat(1e-30f));  // magnitudes have the order of their bits, in which NaN is the largest
     for (int64_t k = 0; k < count; k += LANES) {
-        const Vec x = load(numbers + k, count - k);
-        largest = larger(largest, larger(x, -x));
-        poison += x * 0.f;
+        const IntVec magnitude = IntVec(load(numbers + k, count - k)) & 0x7fffffff;
+        largest = magnitude > largest ? magnitude : largest;
     }
-    return max_of(largest) / most + sum_of(poison);
+    return max_of(Vec(largest)) / most + sum_of(Vec(largest) * 0.f);
 }
 
 // Writes a row as `filled` bytes, and returns the value of one step.
@@ -97,7 +96,16 @@ inline float quantise(const float* row, int64_t depth, int64_t filled, uint8_t* 
 }
 
 #ifdef T2T_HAS_NARROW_PRODUCTS
+inline bool has_quad_products(Instructions instructions) {
+    return instructions == Instructions::AVX512 || instructions == Instructions::AMX;
+}
+
 // VNNI adds four products of bytes straight into 32 bits, which gives the same sums in 4 instructions.
+inline IntVec add_quad_products(IntVec sum, IntVec left, IntVec right) {
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right));
+    return sum;
+}
+
 template <int ROWS>
 __attribute__((noinline)) void multiply_quads(const uint8_t* rows, int64_t depth, const int8_t* panel,
                                               const Lookahead& lookahead, PanelRow* sums) {
@@ -111,11 +119,7 @@ __attribute__((noinline)) void multiply_quads(const uint8_t* rows, int64_t depth
         for (int r = 0; r < ROWS; ++r) {
             const IntVec left = quad_at(rows + r * depth + k);
 #pragma GCC unroll 4
-            for (int v = 0; v < 4; ++v) {
-                IntVec sum = held[r][v];
-                asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right[v]));
-                held[r][v] = sum;
-            }
+            for (int v = 0; v < 4; ++v) held[r][v] = add_quad_products(held[r][v], left, right[v]);
         }
     }
 #pragma GCC unroll 6
@@ -163,13 +167,34 @@ __attribute__((noinline)) void multiply_bytes(const uint8_t* rows, int64_t depth
     for (int64_t group = GROUP; group < depth; group += GROUP) add(group, false);
 }
 
+// Adds one row's products with a panel. It is inlined, since with a shallow panel a call would cost as much as they do.
+__attribute__((always_inline)) inline void add_row_products([[maybe_unused]] Instructions instructions,
+                                                            const uint8_t* row, int64_t depth, const int8_t* panel,
+                                                            IntVec (&sums)[4]) {
+    const auto right = [&](int64_t k, int v) { return reinterpret_cast<const IntVec*>(panel + k * PANEL)[v]; };
+#ifdef T2T_HAS_NARROW_PRODUCTS
+    if (has_quad_products(instructions)) {
+        for (int64_t k = 0; k < depth; k += QUAD)
+#pragma GCC unroll 4
+            for (int v = 0; v < 4; ++v) sums[v] = add_quad_products(sums[v], quad_at(row + k), right(k, v));
+        return;
+    }
+#endif
+    for (int64_t group = 0; group < depth; group += GROUP) {
+#pragma GCC unroll 4
+        for (int v = 0; v < 4; ++v) {
+            const auto products = [&](int k) { return pair_products(quad_at(row + group + k), right(group + k, v)); };
+            sums[v] += widen((products(0) + products(QUAD)) + (products(2 * QUAD) + products(3 * QUAD)));
+        }
+    }
+}
+
 // A whole panel's sums, as the bits of integers.
 template <int ROWS>
 void multiply_byte_panel([[maybe_unused]] Instructions instructions, const uint8_t* rows, int64_t depth,
                          const int8_t* panel, const Lookahead& ahead, PanelRow* sums) {
 #ifdef T2T_HAS_NARROW_PRODUCTS
-    if (instructions == Instructions::AVX512 || instructions == Instructions::AMX)
-        return multiply_quads<ROWS>(rows, depth, panel, ahead, sums);
+    if (has_quad_products(instructions)) return multiply_quads<ROWS>(rows, depth, panel, ahead, sums);
 #endif
     constexpr int VECTORS = ROWS <= 2 ? 4 : TILE_VECTORS;
     for (int v = 0; v < 4; v += VECTORS) multiply_bytes<ROWS, VECTORS>(rows, depth, panel, ahead, sums, v);

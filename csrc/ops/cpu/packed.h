@@ -106,6 +106,29 @@ inline void scale_and_shift(const PackedLayer& layer, int64_t panel, const float
     }
 }
 
+// One row's outputs from a shallow panel, for callers whose pairs of rows and panels do not make up tiles.
+template <bool INT8>
+__attribute__((always_inline)) inline void row_product(const LeftSide& left, int64_t row, int64_t panel,
+                                                       PanelRow& values) {
+    const PackedLayer& layer = left.layer;
+    if constexpr (!INT8) {
+        vector_sums(layer, panel, &left.rows[row], 1, {nullptr, 0}, &values);
+        return scale_and_shift(layer, panel, nullptr, 1, &values);
+    }
+    IntVec sums[4] = {};
+    add_row_products(layer.instructions, reinterpret_cast<const uint8_t*>(left.rows[row]), layer.depth,
+                     reinterpret_cast<const int8_t*>(layer.panel(panel)), sums);
+    const float step = left.steps[row];
+    const float *zeros = reinterpret_cast<const float*>(layer.zeros.data()), *scales = layer.scales.data(),
+                *bias = layer.bias.data();
+#pragma GCC unroll 4
+    for (int v = 0; v < 4; ++v) {
+        const int64_t at = panel * PANEL + v * LANES;
+        values[v] = __builtin_convertvector(sums[v] - IntVec(load(zeros + at)), Vec) * (load(scales + at) * step) +
+                    load(bias + at);
+    }
+}
+
 // Calls finish(worker, row, panel, values) for every row of `left @ weight.T + bias`, and the worker's share of the
 // panels. Callers alternate `backwards`, so that a step starts on the panels that the last one left in the caches.
 template <class Finish>
@@ -120,6 +143,7 @@ void share_of_product(Worker worker, const LeftSide& left, int64_t rows, bool ba
             const int64_t count = std::min(block_rows, rows - start);
             const int64_t tiles = ceil_div(count, tallest), shortest = count / tiles, taller = count % tiles;
             sweep(worker.share(layer.panel_count()), backwards, [&](int64_t panel, int64_t next) {
+                layer.fetch_scales(panel);
                 Lookahead ahead =
                     tiles == 1 ? Lookahead::stream(layer.panel(panel)) : Lookahead::share(layer.panel(next), tiles);
                 for (int64_t tile = 0, first = start; tile < tiles; ++tile) {

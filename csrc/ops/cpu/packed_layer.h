@@ -55,7 +55,9 @@ class PackedLayer {
           instructions(instructions_named(instructions_for(precision))),
           slots(count_slots()) {
         const int64_t channels = panel_count() * PANEL;
-        panels = Scratch<char>::in_huge_pages(bytes());
+        // Small pages fill a core's cache unevenly, so a layer of about that size is worth a huge page of its own.
+        constexpr int64_t PAGE = HUGE_PAGE;
+        panels = Scratch<char>::in_huge_pages(bytes() < PAGE / 3 ? bytes() : std::max(bytes(), PAGE));
         std::memset(panels, 0, bytes());
         bias.assign(channels, -INFINITE);  // which keeps the spare channels out of a softmax
         if (is_int8()) {
@@ -84,6 +86,21 @@ class PackedLayer {
     int64_t panel_bytes() const { return row_bytes() * PANEL; }
     int64_t bytes() const { return panel_count() * panel_bytes(); }
     char* panel(int64_t index) const { return panels + index * panel_bytes(); }
+
+    // GCC drops a call of a function that only prefetches, so these must be inlined.
+    __attribute__((always_inline)) void fetch_scales(int64_t index) const {
+        for (int64_t channel = index * PANEL; channel < (index + 1) * PANEL; channel += LINE_FLOATS) {
+            __builtin_prefetch(bias.data() + channel);
+            if (!is_int8()) continue;
+            __builtin_prefetch(scales.data() + channel);
+            __builtin_prefetch(zeros.data() + channel);
+        }
+    }
+
+    __attribute__((always_inline)) void fetch(int64_t index) const {
+        for (const char* line = panel(index); line < panel(index + 1); line += CACHE_LINE) __builtin_prefetch(line);
+        fetch_scales(index);
+    }
 
   private:
     int64_t count_slots() const {

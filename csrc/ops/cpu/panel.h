@@ -23,7 +23,7 @@ constexpr int LINE_FLOATS = 16;
 
 // Calls body with min(count, MOST) as a compile-time constant, which is what keeps a tile in registers.
 template <int MOST, class Body>
-inline void with_constant(int64_t count, Body body) {
+__attribute__((always_inline)) inline void with_constant(int64_t count, Body body) {
     if constexpr (MOST > 1)
         if (count < MOST) return with_constant<MOST - 1>(count, body);
     body(std::integral_constant<int, MOST>{});

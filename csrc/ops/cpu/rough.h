@@ -5,11 +5,12 @@
 
 namespace t2t {
 
-// Within 4%, and right on average, for x under 88: a float's bits are nearly linear in its logarithm (Schraudolph
-// 1999).
-inline Vec rough_exp(Vec x) {
-    const Vec bits = larger(x * (0x1p23f * 1.44269504f) + 0x1p23f * (127 - 0.0579f), Vec{});
-    return Vec(__builtin_convertvector(bits, IntVec));
+// exp(x - shift) within 4%, and right on average, for differences under 88: a float's bits are nearly linear in its
+// logarithm (Schraudolph 1999).
+inline Vec rough_exp(Vec x, float shift) {
+    constexpr float PER_UNIT = 0x1p23f * 1.44269504f;
+    const IntVec bits = __builtin_convertvector(x * PER_UNIT + (0x1p23f * (127 - 0.0579f) - shift * PER_UNIT), IntVec);
+    return Vec(bits > 0 ? bits : 0);
 }
 
 // Within 0.0002. It is Lambert's continued fraction, up to where that reaches 1.

@@ -8,6 +8,10 @@
 #include <memory>
 #include <new>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace t2t {
 
 constexpr size_t CACHE_LINE = 64, HUGE_PAGE = 2 << 20;
@@ -18,10 +22,18 @@ class Scratch {
   public:
     Scratch() = default;
 
+    // Each thread has a cache of chunks for malloc. posix_memalign would split and merge them at every decoding step.
     explicit Scratch(int64_t count, size_t alignment = CACHE_LINE) {
-        void* memory;
-        if (posix_memalign(&memory, alignment, count * sizeof(T))) throw std::bad_alloc();
-        data.reset(static_cast<T*>(memory));
+        const size_t bytes = count * sizeof(T);
+        size_t room = bytes + alignment;
+        memory.reset(std::malloc(room));
+        void* start = memory.get();
+        if (!start || !std::align(alignment, bytes, start, room)) throw std::bad_alloc();
+        data = static_cast<T*>(start);
+#ifdef __SANITIZE_ADDRESS__
+        __asan_poison_memory_region(memory.get(), bytes + alignment);  // or the slack would hide an overrun
+        __asan_unpoison_memory_region(data, bytes);
+#endif
     }
 
     // For what is swept again and again. Small pages would stop the processor's prefetcher every 4 KB.
@@ -34,13 +46,14 @@ class Scratch {
         return scratch;
     }
 
-    operator T*() const { return data.get(); }
+    operator T*() const { return data; }
 
   private:
     struct Free {
-        void operator()(T* memory) const { std::free(memory); }
+        void operator()(void* memory) const { std::free(memory); }
     };
-    std::unique_ptr<T, Free> data;
+    std::unique_ptr<void, Free> memory;
+    T* data = nullptr;
 };
 
 }  // namespace t2t

@@ -3,12 +3,11 @@
 // The commonest words, the head, are scored as usual, and their k-th best logit is a floor. The others get a preview of
 // low rank (Shim et al., "SVD-softmax", 2017). Those whose preview comes within its margin of the floor, and the row's
 // own words, are scored exactly. The previews of the rest stand in for them in the softmax's denominator.
-// Most groups of words cannot reach the floor, and need no previews of their own.
+// Bounds show that most words cannot reach the floor, so that they need half a preview, or none.
 #pragma once
 
 #include "linear_top_k.h"
-#include "rough.h"
-#include "word_groups.h"
+#include "previews.h"
 
 namespace t2t {
 
@@ -28,14 +27,7 @@ class ScreenedLayer {
           projection(screen.projection, precision),
           centres(groups.count(), screen.preview.depth, precision,
                   [&](int64_t group) { return Channel{&groups.centres[group * screen.preview.depth]}; }),
-          ceilings(screen.preview.outputs, screen.preview.depth, precision,
-                   [&](int64_t place) {
-                       const Channel preview = screen.preview.channel(groups.words[place]);
-                       return Channel{preview.weights, preview.bias + screen.margins[groups.words[place]]};
-                   }),
-          margins(ceilings.panel_count() * PANEL) {
-        for (int64_t place = 0; place < ceilings.outputs; ++place) margins[place] = screen.margins[groups.words[place]];
-    }
+          previews(screen.preview, screen.margins, groups, precision) {}
 
     // own_words(row) gives a row's ids as a pair of pointers. They may lie outside the vocabulary.
     template <class OwnWords>
@@ -46,139 +38,98 @@ class ScreenedLayer {
         packed_linear(threads, projection, rows, hidden, false, false, projected);
         packed_linear(threads, centres, rows, projected, false, false, central);
 
-        Tail tail(ceilings, threads, rows, count);
+        Tail tail(previews, threads, rows, count);
         in_shares(rows > TILE_ROWS ? threads : 1, [&](Worker worker) {
-            const Span own = worker.share(rows);
-            tail.left.take(own, [&](int64_t row) { return projected + row * rank; });
-            for (int64_t row = own.begin; row < own.end; ++row) {
-                tail.floors[row] = std::max(summaries[row].best[wanted.k - 1].score, LOWEST);
+            for (auto [row, last] = worker.share(rows); row < last; ++row) {
+                const float floor = std::max(summaries[row].best[wanted.k - 1].score, LOWEST);
+                tail.queries.set(row, projected + row * rank, groups, floor);
                 for (auto [id, end] = own_words(row); id < end; ++id)
-                    if (*id >= head.outputs && *id < exact.outputs) tail.pick(row, groups.places[*id - head.outputs]);
-                open_groups(central + row * count, groups.reach(projected + row * rank), row, tail);
+                    if (*id >= head.outputs && *id < exact.outputs)
+                        tail.picks.add(row, groups.places[*id - head.outputs]);
+                open_groups(central + row * count, projected + row * rank, row, tail);
             }
         });
 
-        // The groups that are often open are neighbours, so the threads take turns. Each finds its own in its cache.
-        in_shares(threads, [&](Worker worker) {
-            for (int64_t group = worker.id; group < count; group += worker.count) preview(group, worker, tail);
-        });
+        in_shares(threads, [&](Worker worker) { preview(worker, tail); });
 
         parallel_for(threads, rows, [&](int64_t row, Worker) {
             Summary& summary = summaries[row];
             for (int64_t at = row; at < threads * tail.stride; at += tail.stride)
-                summary.total += sum_of(tail.rests[at]) * std::exp(double{tail.floors[row]} - summary.peak);
-            score_picks(tail.picks_of(row), hidden + row * exact.depth, wanted.banned_in(row, exact), summary);
+                summary.total += sum_of(tail.rests[at]) * std::exp(double{tail.queries.rows[row].floor} - summary.peak);
+            score_picks(picked_words(tail, row), hidden + row * exact.depth, wanted.banned_in(row, exact), summary);
             wanted.write(row, summary);
         });
     }
 
-    int64_t bytes() const { return head.bytes() + projection.bytes() + ceilings.bytes(); }
+    int64_t bytes() const { return head.bytes() + projection.bytes() + previews.bytes(); }
 
     const Dense exact;
 
   private:
     // What is known of the rows' tails.
     struct Tail {
-        int64_t rows, groups, stride;  // which keeps the threads' parts of an array on cache lines of their own
-        LeftSide left;
-        Scratch<> floors;
-        Scratch<uint16_t> open;       // [vectors of groups, rows], a bit for each group
-        std::vector<uint64_t> picks;  // [rows, groups], a bit for each word
-        std::vector<Vec> rests;       // [threads, stride]: exp(preview - floor) of the words that are not picked
-        Scratch<int32_t> openers;     // [threads, stride]: the rows that have opened a group
-        Scratch<> tiles;              // [threads, TILE_ROWS, slots]: some of those, side by side
+        int64_t rows, stride;  // which keeps the threads' parts of an array on cache lines of their own
+        int64_t most_visits;   // for a thread
+        Previews::Queries queries;
+        Scratch<uint16_t> open;  // [vectors of groups, rows], a bit for each group
+        Picks picks;
+        std::vector<Vec> rests;  // [threads, stride]: exp(preview - floor) of the words that are not picked
+        Scratch<Previews::Visit> visits;
 
-        Tail(const PackedLayer& ceilings, int threads, int64_t rows, int64_t groups)
+        Tail(const Previews& previews, int threads, int64_t rows, int64_t groups)
             : rows(rows),
-              groups(groups),
               stride(rows + LINE_FLOATS),
-              left(ceilings, rows),
-              floors(rows),
+              most_visits(ceil_div(groups, threads) * WordGroups::PANELS * rows + 1),
+              queries(previews, rows),
               open(ceil_div(groups, LANES) * rows),
-              picks(rows * groups),
+              picks(previews.panel_count(), rows),
               rests(threads * stride),
-              openers(threads * stride),
-              tiles(threads * TILE_ROWS * ceilings.slots) {}
-
-        uint64_t* picks_of(int64_t row) { return &picks[row * groups]; }
-        void pick(int64_t row, int64_t place) {
-            picks_of(row)[place / WordGroups::SIZE] |= uint64_t{1} << place % WordGroups::SIZE;
-        }
+              visits(threads * most_visits) {}
     };
 
-    Vec mass_of(Vec x) const { return ceilings.is_int8() ? rough_exp(x) : exp(x); }
-
-    // A row opens each group in which a ceiling may reach its floor, and estimates the mass of the others.
-    void open_groups(const float* central, float reach, int64_t row, Tail& tail) const {
-        const float floor = tail.floors[row];
-        for (int64_t first = 0, count = tail.groups; first < count; first += LANES) {
+    // A row opens each group in which a preview may come within its margin of the floor, and estimates the mass of the
+    // others.
+    void open_groups(const float* central, const float* projected, int64_t row, Tail& tail) const {
+        const float floor = tail.queries.rows[row].floor, reach = groups.reach(projected, projection.outputs);
+        const float mean_square = groups.mean_square(projected, projection.outputs);
+        for (int64_t first = 0, count = groups.count(); first < count; first += LANES) {
             const auto of = [&](const std::vector<float>& values) { return load(&values[first], count - first); };
             const Vec centre = load(central + first, count - first, -INFINITE), slack = of(groups.radii) * reach;
-            const Vec spread = -larger(-slack, -of(groups.half_variances));
+            const Vec estimate = centre + of(groups.log_masses) + smaller(slack, of(groups.half_squares) * mean_square);
             const uint32_t lanes = lanes_at_least(centre + of(groups.tops) + slack, floor);
-            tail.rests[row] += without_lanes(mass_of(centre + of(groups.log_masses) + spread - floor), lanes);
+            tail.rests[row] += without_lanes(exp(estimate - floor), lanes);
             tail.open[first / LANES * tail.rows + row] = lanes;
         }
     }
 
-    // For the rows that have opened it.
-    void preview(int64_t group, Worker worker, Tail& tail) const {
-        int32_t* openers = tail.openers + worker.id * tail.stride;
-        const uint16_t* open = tail.open + group / LANES * tail.rows;
+    // The groups that are often open are neighbours, so the threads take turns. Each finds its own in its cache.
+    void preview(Worker worker, Tail& tail) const {
+        Previews::Visit* visits = tail.visits + worker.id * tail.most_visits;
+        constexpr int32_t PANELS = WordGroups::PANELS;
+        const int32_t rows = tail.rows, panels = previews.panel_count();
         int64_t count = 0;
-        for (int64_t row = 0; row < tail.rows; ++row) {
-            openers[count] = row;
-            count += open[row] >> group % LANES & 1;
+        for (int32_t group = worker.id; group < groups.count(); group += worker.count) {
+            const uint16_t* open = tail.open + group / LANES * tail.rows;
+            for (int32_t panel = group * PANELS; panel < std::min((group + 1) * PANELS, panels); ++panel)
+                for (int32_t row = 0; row < rows; ++row) {
+                    visits[count] = {panel, row};
+                    count += open[row] >> group % LANES & 1;
+                }
         }
-        for (int64_t first = 0; first < count; first += TILE_ROWS)
-            preview_tile(group, openers + first, std::min<int64_t>(count - first, TILE_ROWS), !first, worker, tail);
+        previews.screen(tail.queries, visits, count, tail.picks, &tail.rests[worker.id * tail.stride]);
     }
 
-    void preview_tile(int64_t group, const int32_t* rows, int64_t height, bool fetches, Worker worker,
-                      Tail& tail) const {
-        const int64_t slots = ceilings.slots;
-        const float* gathered[TILE_ROWS];
-        float steps[TILE_ROWS];
-        for (int64_t r = 0; r < height; ++r) {
-            float* target = tail.tiles + (worker.id * TILE_ROWS + r) * slots;
-            for (int64_t k = 0; k < slots; k += LANES)
-                store(target + k, load(tail.left.rows[rows[r]] + k, slots - k), slots - k);
-            gathered[r] = target;
-            steps[r] = ceilings.is_int8() ? tail.left.steps[rows[r]] : 0;
-        }
-        Vec* rests = &tail.rests[worker.id * tail.stride];
-        const Span places = groups.span(group);
-        for (int64_t place = places.begin; place < places.end; place += PANEL) {
-            const char* next = ceilings.panel((place + worker.count * WordGroups::SIZE) / PANEL);
-            PanelRow values[TILE_ROWS];
-            vector_sums(ceilings, place / PANEL, gathered, height, fetches ? Lookahead{next} : Lookahead{nullptr, 0},
-                        values);
-            scale_and_shift(ceilings, place / PANEL, steps, height, values);
-            for (int64_t r = 0; r < height; ++r)
-                rests[rows[r]] += pick(values[r], tail.floors[rows[r]], place, tail.picks_of(rows[r])[group]);
-        }
-    }
-
-    // Adds to a panel's picks, and returns the mass of its other words.
-    Vec pick(const PanelRow& x, float floor, int64_t place, uint64_t& picked) const {
-        const auto mass = [&](int v) { return mass_of(x[v] - load(&margins[place + v * LANES]) - floor); };
-        if (!picked && !lanes_at_least(larger(larger(x[0], x[1]), larger(x[2], x[3])), floor))
-            return (mass(0) + mass(1)) + (mass(2) + mass(3));
-        Vec rest{};
-        for (int v = 0, shift = place % WordGroups::SIZE; v < 4; ++v, shift += LANES) {
-            picked |= uint64_t{lanes_at_least(x[v], floor)} << shift;
-            rest += without_lanes(mass(v), uint32_t(picked >> shift));
-        }
-        return rest;
+    std::vector<int64_t> picked_words(const Tail& tail, int64_t row) const {
+        std::vector<int64_t> words;
+        words.reserve(WordGroups::SIZE);
+        tail.picks.for_each(row, [&](int64_t place) { words.push_back(head.outputs + groups.words[place]); });
+        return words;
     }
 
     // A word's weights are seldom in the cache. Several words at once keep more of their loads under way.
-    void score_picks(const uint64_t* picks, const float* hidden, const uint8_t* banned, Summary& summary) const {
+    void score_picks(const std::vector<int64_t>& words, const float* hidden, const uint8_t* banned,
+                     Summary& summary) const {
         constexpr int TOGETHER = 4;
-        std::vector<int64_t> words;
-        for (int64_t group = 0, count = groups.count(); group < count; ++group)
-            for (uint64_t bits = picks[group]; bits; bits &= bits - 1)
-                words.push_back(head.outputs + groups.words[group * WordGroups::SIZE + __builtin_ctzll(bits)]);
         const int64_t count = words.size();
         const auto weights_of = [&](int64_t at) { return exact.channel(words[std::min(at, count - 1)]).weights; };
         for (int64_t first = 0; first < count; first += TOGETHER) {
@@ -207,8 +158,7 @@ class ScreenedLayer {
 
     WordGroups groups;
     PackedLayer head, projection, centres;
-    PackedLayer ceilings;  // the previews plus their margins, in the groups' order
-    std::vector<float> margins;
+    Previews previews;
 };
 
 // The chosen words are the rows' own.

@@ -100,7 +100,14 @@ inline Vec shuffle(Vec a, Vec b, IntVec picks) {
 #endif
 }
 
+// These give b if either is NaN. Where one is a constant, GCC would compare and blend.
+#if defined(__AVX2__) && T2T_LANES == 8
+inline Vec larger(Vec a, Vec b) { return _mm256_max_ps(a, b); }
+inline Vec smaller(Vec a, Vec b) { return _mm256_min_ps(a, b); }
+#else
 inline Vec larger(Vec a, Vec b) { return a > b ? a : b; }
+inline Vec smaller(Vec a, Vec b) { return a < b ? a : b; }
+#endif
 
 // A bit for each lane that is not under the bound.
 inline uint32_t lanes_at_least(Vec x, float bound) {
@@ -156,11 +163,8 @@ inline float sum_of(Vec x) {
 
 inline float max_of(Vec x) { return reduce(x, larger); }
 
-// Comparisons with NaN are false, so NaN passes through.
-inline Vec clamp(Vec x, float low, float high) {
-    x = splat(low) > x ? splat(low) : x;
-    return splat(high) < x ? splat(high) : x;
-}
+// NaN passes through.
+inline Vec clamp(Vec x, float low, float high) { return smaller(splat(high), larger(splat(low), x)); }
 
 // e^x = power * (1 + excess), where power is a power of two. Valid for x in [-88, 88]; power is 0 at the low end.
 struct Exponential {
@@ -203,7 +207,7 @@ inline Vec sigmoid(Vec x) { return 1.f / (1.f + exp(-x)); }
 inline Vec tanh(Vec x) {
     const BitVec sign = BitVec(x) & 0x80000000u;
     const Vec twice = Vec(BitVec(x + x) ^ sign);
-    const Exponential e(splat(20) < twice ? splat(20) : twice);
+    const Exponential e(smaller(splat(20), twice));
     const Vec grown = e.power * e.excess + (e.power - 1.f);
     const IntVec near_one = grown > 2.f;
     const Vec ratio = (near_one ? splat(2) : grown) / (grown + 2.f);

@@ -86,14 +86,16 @@ void parallel(int threads, Body body) {
 // The same for a body that needs no barrier. On a busy machine, one thread may then do several workers' shares.
 template <class Body>
 void in_shares(int threads, Body body) {
-#ifndef _OPENMP
-    if (threads > 1)
-        return Pool::shared().run_apart(threads, [&](int id) {
-            const FlushToZero flush;
-            body(Worker{id, threads});
-        });
-#endif
+    const auto work = [&](int id) {
+        const FlushToZero flush;
+        body(Worker{id, threads});
+    };
+    if (threads == 1) return work(0);
+#ifdef _OPENMP
     parallel(threads, body);
+#else
+    Pool::shared().run_apart(threads, work);
+#endif
 }
 
 // Items are handed out as threads fall free. Each is computed by one thread, so results do not depend on who took it.

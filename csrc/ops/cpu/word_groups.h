@@ -10,7 +10,7 @@
 namespace t2t {
 
 struct WordGroups {
-    static constexpr int64_t SIZE = 64;  // a bit for each word fits one integer
+    static constexpr int64_t SIZE = 64, PANELS = SIZE / PANEL;  // which is whole at every vector width
 
     std::vector<int32_t> words, places;  // group after group, and where each word stands among those
     std::vector<float> centres;          // [groups, rank]
@@ -18,7 +18,7 @@ struct WordGroups {
     std::vector<float> tops;             // each group's highest bias plus margin
     std::vector<float> radii;            // in those units
     std::vector<float> log_masses;       // of the biases alone
-    std::vector<float> half_variances;   // of a word's preview around the centre's
+    std::vector<float> half_squares;     // half the mean squared distance from the centre
 
     WordGroups(const Dense& preview, const float* margins) : words(preview.outputs), places(preview.outputs) {
         std::iota(words.begin(), words.end(), 0);
@@ -31,17 +31,35 @@ struct WordGroups {
     int64_t count() const { return ceil_div(words.size(), SIZE); }
     Span span(int64_t group) const { return {group * SIZE, std::min<int64_t>((group + 1) * SIZE, words.size())}; }
 
-    // A preview lies within its group's radius times this of the centre's (Cauchy and Schwarz).
-    float reach(const float* projected) const {
+    // A product of the first `count` dimensions is at most the weights' radius times the state's reach (Cauchy and
+    // Schwarz).
+    float radius(const float* weights, int64_t count) const { return norm(weights, count, std::divides()); }
+    float reach(const float* projected, int64_t count) const { return norm(projected, count, std::multiplies()); }
+
+    // Of the state's first `count` dimensions, each weighted by how much the words vary in it. The variance of a
+    // product is about this times the weights' sum of squares.
+    float mean_square(const float* projected, int64_t count) const {
+        Vec weighted{}, total{};
+        for (int64_t k = 0; k < count; k += LANES) {
+            const Vec x = load(projected + k, count - k), scale = load(&scales[k], count - k);
+            const Vec variance = (scale * scale) * (scale * scale);
+            weighted += variance * x * x;
+            total += variance;
+        }
+        return count ? sum_of(weighted) / sum_of(total) : 0;
+    }
+
+  private:
+    template <class Scale>
+    float norm(const float* numbers, int64_t count, Scale scale) const {
         Vec squares{};
-        for (int64_t k = 0, rank = scales.size(); k < rank; k += LANES) {
-            const Vec x = load(projected + k, rank - k) * load(&scales[k], rank - k);
+        for (int64_t k = 0; k < count; k += LANES) {
+            const Vec x = scale(load(numbers + k, count - k), load(&scales[k], count - k, 1));
             squares += x * x;
         }
         return std::sqrt(sum_of(squares));
     }
 
-  private:
     // A k-d tree over each word's weights and its bias plus margin.
     void split(const Dense& preview, const float* margins, Span part) {
         if (part.size() <= SIZE) return;
@@ -99,26 +117,23 @@ struct WordGroups {
     void measure(const Dense& preview, const float* margins, int64_t group) {
         const int64_t rank = preview.depth;
         const Span own = span(group);
-        float top = -INFINITE, farthest = 0, biases[SIZE];
-        Vec squares{};
+        float top = -INFINITE, farthest = 0, squares = 0, biases[SIZE];
+        std::vector<float> offset(rank);  // from the centre
         for (int64_t place = own.begin; place < own.end; ++place) {
             const Channel word = preview.channel(words[place]);
-            Vec distance{};
-            for (int64_t k = 0; k < rank; k += LANES) {
-                const Vec offset = load(word.weights + k, rank - k) - load(&centres[group * rank + k], rank - k);
-                const Vec scaled = offset / load(&scales[k], rank - k, 1);
-                squares += offset * offset;
-                distance += scaled * scaled;
-            }
-            farthest = std::max(farthest, sum_of(distance));
+            for (int64_t k = 0; k < rank; k += LANES)
+                store(&offset[k], load(word.weights + k, rank - k) - load(&centres[group * rank + k], rank - k),
+                      rank - k);
+            squares += dot(offset.data(), offset.data(), rank);
+            farthest = std::max(farthest, radius(offset.data(), rank));
             top = std::max(top, word.bias + margins[words[place]]);
             biases[place - own.begin] = word.bias;
         }
         const float peak = maximum(biases, own.size());
         tops.push_back(top);
-        radii.push_back(std::sqrt(farthest));
+        radii.push_back(farthest);
         log_masses.push_back(peak + std::log(exponentiate(biases, own.size(), peak)));
-        half_variances.push_back(sum_of(squares) / own.size() / 2);
+        half_squares.push_back(squares / own.size() / 2);
     }
 };
 

@@ -11,7 +11,10 @@ GROUP = 64  # words
 
 
 class Screen(NamedTuple):
-    """A preview of low rank for the last words of an output layer, its tail. The words before them are its head."""
+    """A preview of low rank for the last words of an output layer, its tail. The words before them are its head.
+
+    The preview's first `rank // 2` columns are its weak half.
+    """
 
     projection: Tensor  # [rank, size]
     projection_bias: Tensor  # [rank]
@@ -40,24 +43,43 @@ def groups_of(points: Tensor, words: Tensor) -> list[Tensor]:
 
 
 def stand_ins(hidden: Tensor, screen: Screen, floors: Tensor, picked: Tensor) -> Tensor:
-    """The logits that stand in for the words that are not picked.
+    """`[rows, groups]`: the log of the mass that stands in for the words that are not picked.
 
-    They are the previews, or one estimate for a group in which no preview can come within its margin of the floor.
+    It is one estimate for a group in which no preview can come within its margin of the floor. Both here and in
+    `word_stand_ins`, the bound is Cauchy and Schwarz's, and an estimate adds half the variance of what it leaves out.
     """
     projected = F.linear(hidden, screen.projection, screen.projection_bias)
-    previews = screen.previews(hidden).masked_fill(picked, -torch.inf)
     tops = screen.preview_bias + screen.margins
     groups = groups_of(torch.column_stack([screen.preview, tops]), torch.arange(len(tops), device=tops.device))
     offsets = [screen.preview[words] - screen.preview[words].mean(0) for words in groups]
-    scales = (torch.cat(offsets).double().square().mean(0) + 1e-20) ** 0.25  # which make the bound below tightest
+    scales = (torch.cat(offsets).double().square().mean(0) + 1e-20) ** 0.25  # which make the bounds tightest
     found = []
     for words, own in zip(groups, offsets, strict=True):
         centre = projected @ screen.preview[words].mean(0)
         slack = (own / scales).norm(dim=1).max() * (projected * scales).norm(dim=1)
-        estimate = centre + screen.preview_bias[words].logsumexp(0) + slack.clamp(max=own.square().sum(1).mean() / 2)
+        variance = own.square().sum(1).mean() * mean_square(projected, scales)
+        estimate = centre + screen.preview_bias[words].logsumexp(0) + torch.minimum(variance / 2, slack)
         is_open = centre + tops[words].max() + slack >= floors[:, 0]
-        found.append(previews[:, words].logsumexp(1).where(is_open, estimate.to(previews.dtype)))
+        logits = word_stand_ins(projected, screen, words, floors, scales).masked_fill(picked[:, words], -torch.inf)
+        found.append(logits.logsumexp(1).where(is_open, estimate.to(logits.dtype)))
     return torch.stack(found, 1)
+
+
+def word_stand_ins(projected: Tensor, screen: Screen, words: Tensor, floors: Tensor, scales: Tensor) -> Tensor:
+    """One group's previews, or estimates from their strong half where the weak one cannot reach the floor."""
+    half = len(scales) // 2
+    weak, weak_states = screen.preview[words, :half], projected[:, :half]
+    strong_parts = F.linear(projected[:, half:], screen.preview[words, half:], screen.preview_bias[words])
+    slack = (weak / scales[:half]).norm(dim=1) * (weak_states * scales[:half]).norm(dim=1, keepdim=True)
+    bounds = strong_parts + screen.margins[words] + slack
+    variance = weak.square().sum(1).mean() * mean_square(weak_states, scales[:half])
+    estimates = torch.minimum(strong_parts + variance[:, None] / 2, bounds).to(projected.dtype)
+    return (strong_parts + weak_states @ weak.T).where(bounds >= floors, estimates)
+
+
+def mean_square(projected: Tensor, scales: Tensor) -> Tensor:
+    """Of each row, with each dimension weighted by how much the words vary in it."""
+    return (projected.square() * (scales**4 / (scales**4).sum())).sum(1)
 
 
 def screened_top_k(
