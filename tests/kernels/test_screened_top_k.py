@@ -48,6 +48,15 @@ def test_a_fitted_screen_finds_the_exact_words_of_unseen_rows(int8):
     assert (found.scores - exact.scores).abs().mean() < 0.01
 
 
+@pytest.mark.parametrize("int8", [False, True])
+def test_a_rows_scores_do_not_depend_on_its_batch(cpu, int8):
+    layer, states = layer_and_states(20, rows=1000)
+    screen = fit_screen(layer.weight, layer.bias, states, torch.empty(1000, 0, dtype=torch.int64))
+    screened = ScreenedLinear(layer.weight, layer.bias, screen, int8=int8)
+    alone = torch.cat([screened_top_k(row, screened, 5).scores for row in states[:100].split(1)])
+    assert screened_top_k(states[:100], screened, 5).scores.equal(alone)
+
+
 def graded_screen(seed):
     """Its columns grow from weak to strong, as a fitted one's do. With some projected states, and their floors."""
     torch.manual_seed(seed)

@@ -118,13 +118,14 @@ class Previews {
 
         int32_t undecided[BLOCK], *end = undecided;
         for (int64_t at = 0; at < count; ++at) {
-            const bool needs_more = reaching[at] | picks.of(visits[at].panel, visits[at].row);
-            rests[visits[at].row] += Vec(IntVec(masses[at]) & (needs_more - 1));
             *end = at;
-            end += needs_more;
+            end += (reaching[at] | picks.of(visits[at].panel, visits[at].row)) != 0;
         }
         for (const int32_t* at = undecided; at < end; ++at)
-            rests[visits[*at].row] += complete<INT8>(queries, visits[*at], strong_parts[*at], picks);
+            masses[*at] = complete<INT8>(queries, visits[*at], strong_parts[*at], picks);
+
+        // In the panels' order, so that a row's sum does not depend on which rows share its blocks.
+        for (int64_t at = 0; at < count; ++at) rests[visits[at].row] += masses[at];
     }
 
     // Adds the weak half, picks words, and returns the mass of the others.
