@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from torch import nn
@@ -48,13 +52,48 @@ def test_a_fitted_screen_finds_the_exact_words_of_unseen_rows(int8):
     assert (found.scores - exact.scores).abs().mean() < 0.01
 
 
+def random_layer(size, rank, **options):
+    inputs = Problems().screened_top_k(100, size, 3000, 5, 2700, rank).inputs
+    screen = Screen(*(inputs[name] for name in Screen._fields))
+    return inputs["hidden"], ScreenedLinear(inputs["weight"], inputs["bias"], screen, **options)
+
+
 @pytest.mark.parametrize("int8", [False, True])
-def test_a_rows_scores_do_not_depend_on_its_batch(cpu, int8):
-    layer, states = layer_and_states(20, rows=1000)
-    screen = fit_screen(layer.weight, layer.bias, states, torch.empty(1000, 0, dtype=torch.int64))
-    screened = ScreenedLinear(layer.weight, layer.bias, screen, int8=int8)
-    alone = torch.cat([screened_top_k(row, screened, 5).scores for row in states[:100].split(1)])
-    assert screened_top_k(states[:100], screened, 5).scores.equal(alone)
+@pytest.mark.parametrize("size", [32, 256])  # the smaller head is not worth a second thread to one row
+def test_a_rows_scores_do_not_depend_on_its_batch(cpu, set_threads, size, int8):
+    set_threads(2)
+    hidden, layer = random_layer(size, 24, int8=int8)
+    alone = torch.cat([screened_top_k(row, layer, 5).scores for row in hidden.split(1)])
+    assert screened_top_k(hidden, layer, 5).scores.equal(alone)
+
+
+@pytest.mark.parametrize("rank", [5, 37, 96])
+def test_previews_in_int8_are_near_those_in_float32(cpu, rank):
+    """The tail's words are too faint to be picked, and so many that their previews make most of the denominator."""
+    torch.manual_seed(rank)
+    preview = torch.randn(4000, rank) / rank**0.5
+    screen = Screen(torch.eye(rank), torch.zeros(rank), preview, torch.full((4000,), -5.0), torch.ones(4000))
+    hidden, weight, bias = torch.randn(50, rank), torch.zeros(4001, rank), torch.zeros(4001)
+    exact, rough = (screened_top_k(hidden, ScreenedLinear(weight, bias, screen, int8=int8), 1) for int8 in (0, 1))
+    assert exact.scores.max() < -3
+    assert (rough.scores - exact.scores).abs().median() < 0.005
+
+
+def test_scores_are_the_same_when_openmp_grants_fewer_threads_than_were_asked_for():
+    script = (
+        "import torch; from t2t_kernels.parity import assert_parity; from t2t_kernels.problems import Problems;"
+        "torch.set_num_threads(4); assert_parity(Problems().screened_top_k(64, 16, 3000, 5, 2900, 8), 'cpu')"
+    )
+    done = subprocess.run([sys.executable, "-c", script], env=os.environ | {"OMP_THREAD_LIMIT": "2"}, check=False)
+    assert done.returncode == 0
+
+
+@pytest.mark.parametrize("int8", [False, True])
+def test_a_whole_group_may_be_ruled_out_by_its_biases(cpu, int8):
+    bias = torch.zeros(228).index_fill(0, torch.arange(100, 228), -torch.inf)
+    screen = Screen(torch.zeros(2, 3), torch.zeros(2), torch.zeros(128, 2), bias[100:], torch.zeros(128))
+    found = screened_top_k(torch.ones(1, 3), ScreenedLinear(torch.zeros(228, 3), bias, screen, int8=int8), 1)
+    assert found.scores.exp().item() == pytest.approx(0.01)
 
 
 def graded_screen(seed):

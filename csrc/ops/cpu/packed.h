@@ -177,8 +177,11 @@ void packed_product(int threads, const PackedLayer& layer, int64_t rows, RowAt r
     const int64_t converted = layer.precision == Precision::FLOAT32 ? 0 : rows * layer.depth * sizeof(float);
     in_shares(converted < BYTES_WORTH_A_THREAD ? 1 : threads,
               [&](Worker worker) { left.take(worker.share(rows), row_at); });
-    in_shares(rows * layer.bytes() < BYTES_WORTH_A_THREAD ? 1 : threads,
-              [&](Worker worker) { share_of_product(worker, left, rows, backwards, finish); });
+    // The shares are the same however few the rows are, so an epilogue that sums over its share rounds alike.
+    const auto multiply = [&](Worker worker) { share_of_product(worker, left, rows, backwards, finish); };
+    if (rows * layer.bytes() >= BYTES_WORTH_A_THREAD) return in_shares(threads, multiply);
+    const FlushToZero flush;
+    for (int id = 0; id < threads; ++id) multiply({id, threads});
 }
 
 // out = finish(rows @ weight.T + bias), where finish(x, offset in out, count) changes one vector.

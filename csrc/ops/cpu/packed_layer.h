@@ -37,6 +37,9 @@ struct Dense {
     }
 };
 
+// AMX's tiles need a deeper padding, which a layer that takes one row at a time does without.
+enum class RowsAtOnce { ANY, ONE };
+
 class PackedLayer {
   public:
     int64_t outputs, depth;
@@ -48,14 +51,15 @@ class PackedLayer {
     std::vector<float> scales;   // for int8, the value of one step of each channel
     std::vector<int32_t> zeros;  // for int8, each channel's product with a row of ZERO_POINT
 
-    PackedLayer(int64_t outputs, int64_t depth, Precision precision, const std::function<Channel(int64_t)>& channel_at)
+    PackedLayer(int64_t outputs, int64_t depth, Precision precision, const std::function<Channel(int64_t)>& channel_at,
+                RowsAtOnce rows = RowsAtOnce::ANY)
         : outputs(outputs),
           depth(depth),
           precision(precision),
           instructions(instructions_named(instructions_for(precision))),
-          slots(count_slots()) {
+          slots(count_slots(rows)) {
         const int64_t channels = panel_count() * PANEL;
-        // Small pages fill a core's cache unevenly, so a layer of about that size is worth a huge page of its own.
+        // Small pages fill a core's cache unevenly, so a layer takes a whole huge page if it can use a third of it.
         constexpr int64_t PAGE = HUGE_PAGE;
         panels = Scratch<char>::in_huge_pages(bytes() < PAGE / 3 ? bytes() : std::max(bytes(), PAGE));
         std::memset(panels, 0, bytes());
@@ -103,9 +107,9 @@ class PackedLayer {
     }
 
   private:
-    int64_t count_slots() const {
+    int64_t count_slots(RowsAtOnce rows) const {
         if (!is_int8()) return precision == Precision::BFLOAT16 ? BFloat16::slots(depth) : depth;
-        const int64_t unit = amx::has_tiles(instructions) ? amx::TILE : GROUP / QUAD;
+        const int64_t unit = amx::has_tiles(instructions) && rows == RowsAtOnce::ANY ? amx::TILE : GROUP / QUAD;
         return ceil_div(depth, unit * QUAD) * unit;
     }
 

@@ -12,13 +12,16 @@ namespace t2t {
 class Previews {
   public:
     Previews(const Dense& preview, const float* word_margins, const WordGroups& groups, Precision precision)
-        : weak(preview.outputs, preview.depth / 2, precision,
-               [&](int64_t place) { return Channel{preview.channel(groups.words[place]).weights}; }),
-          strong(preview.outputs, preview.depth - weak.depth, precision,
-                 [&](int64_t place) {
-                     const Channel word = preview.channel(groups.words[place]);
-                     return Channel{word.weights + weak.depth, word.bias + word_margins[groups.words[place]]};
-                 }),
+        : weak(
+              preview.outputs, preview.depth / 2, precision,
+              [&](int64_t place) { return Channel{preview.channel(groups.words[place]).weights}; }, RowsAtOnce::ONE),
+          strong(
+              preview.outputs, preview.depth - weak.depth, precision,
+              [&](int64_t place) {
+                  const Channel word = preview.channel(groups.words[place]);
+                  return Channel{word.weights + weak.depth, word.bias + word_margins[groups.words[place]]};
+              },
+              RowsAtOnce::ONE),
           margins(strong.panel_count() * PANEL),
           radii(margins.size()),
           half_squares(groups.count()) {
@@ -57,8 +60,8 @@ class Previews {
         int32_t panel, row;
     };
 
-    // Adds the words that come within their margins of a row's floor to its picks, and exp(preview - floor) of the
-    // words that are not picked to rests[row].
+    // Adds the words that come within their margins of a row's floor to its picks, and the mass of the others, in units
+    // of exp(floor), to rests[row].
     void screen(const Queries& queries, const Visit* visits, int64_t count, Picks& picks, Vec* rests) const {
         const auto screen_block = strong.is_int8() ? &Previews::screen_block<true> : &Previews::screen_block<false>;
         for (int64_t first = 0; first < count; first += BLOCK)
@@ -71,9 +74,10 @@ class Previews {
   private:
     static constexpr int64_t BLOCK = 32, AHEAD = 2;  // visits
 
-    // A ceiling is a preview plus its margin. This is what the strong half's share of some ceilings says about them.
+    // What the strong half alone says about some words.
     struct Outlook {
-        Vec bound, estimate;  // of the ceilings, and of the previews
+        Vec bound;     // above the preview plus its margin
+        Vec estimate;  // of the preview
     };
 
     Outlook outlook(Vec strong_part, uint64_t panel, int v, Query query) const {
@@ -88,8 +92,8 @@ class Previews {
         return INT8 ? rough_exp(previews, query.floor) : exp(previews - query.floor);
     }
 
-    // The first of the `left` visits. Which of them need the weak half is hard to predict, so they are listed without a
-    // branch, and taken afterwards.
+    // Takes a block of the visits that are left. Which of them need the weak half is hard to predict, so those are
+    // listed without a branch, and taken afterwards.
     template <bool INT8>
     void screen_block(const Queries& queries, const Visit* visits, int64_t left, Picks& picks, Vec* rests) const {
         const int64_t count = std::min(left, BLOCK);

@@ -9,8 +9,8 @@ namespace t2t {
 // logarithm (Schraudolph 1999).
 inline Vec rough_exp(Vec x, float shift) {
     constexpr float PER_UNIT = 0x1p23f * 1.44269504f;
-    const IntVec bits = __builtin_convertvector(x * PER_UNIT + (0x1p23f * (127 - 0.0579f) - shift * PER_UNIT), IntVec);
-    return Vec(bits > 0 ? bits : 0);
+    const Vec bits = larger(x * PER_UNIT + (0x1p23f * (127 - 0.0579f) - shift * PER_UNIT), Vec{});
+    return Vec(__builtin_convertvector(bits, IntVec));
 }
 
 // Within 0.0002. It is Lambert's continued fraction, up to where that reaches 1.

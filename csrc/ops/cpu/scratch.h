@@ -22,7 +22,7 @@ class Scratch {
   public:
     Scratch() = default;
 
-    // Each thread has a cache of chunks for malloc. posix_memalign would split and merge them at every decoding step.
+    // A decoding step takes dozens of small buffers, for which glibc's malloc is much quicker than posix_memalign.
     explicit Scratch(int64_t count, size_t alignment = CACHE_LINE) {
         const size_t bytes = count * sizeof(T);
         size_t room = bytes + alignment;

@@ -73,7 +73,7 @@ class ScreenedLayer {
         Previews::Queries queries;
         Scratch<uint16_t> open;  // [vectors of groups, rows], a bit for each group
         Picks picks;
-        std::vector<Vec> rests;  // [threads, stride]: exp(preview - floor) of the words that are not picked
+        std::vector<Vec> rests;  // [threads, stride]: the mass of the words that are not picked, over exp(floor)
         Scratch<Previews::Visit> visits;
 
         Tail(const Previews& previews, int threads, int64_t rows, int64_t groups)

@@ -100,8 +100,9 @@ inline Vec shuffle(Vec a, Vec b, IntVec picks) {
 #endif
 }
 
-// These give b if either is NaN. Where one is a constant, GCC would compare and blend.
+// These give b if either is NaN.
 #if defined(__AVX2__) && T2T_LANES == 8
+// With a constant on one side, GCC makes two instructions of the plain form.
 inline Vec larger(Vec a, Vec b) { return _mm256_max_ps(a, b); }
 inline Vec smaller(Vec a, Vec b) { return _mm256_min_ps(a, b); }
 #else
@@ -127,7 +128,7 @@ inline Vec without_lanes(Vec x, uint32_t lanes) {
 #if defined(__AVX512F__)
     return _mm512_maskz_mov_ps(~lanes, x);
 #else
-    return ((1 << lane_ids()) & int32_t(lanes)) ? Vec{} : x;
+    return (((IntVec{} + 1) << lane_ids()) & int32_t(lanes)) ? Vec{} : x;
 #endif
 }
 

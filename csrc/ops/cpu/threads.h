@@ -83,7 +83,8 @@ void parallel(int threads, Body body) {
 #endif
 }
 
-// The same for a body that needs no barrier. On a busy machine, one thread may then do several workers' shares.
+// The same for a body that needs no barrier. There are always `threads` shares, and one thread may do several: on a
+// busy machine, or where OpenMP grants fewer.
 template <class Body>
 void in_shares(int threads, Body body) {
     const auto work = [&](int id) {
@@ -92,7 +93,8 @@ void in_shares(int threads, Body body) {
     };
     if (threads == 1) return work(0);
 #ifdef _OPENMP
-    parallel(threads, body);
+#pragma omp parallel for num_threads(threads) schedule(static, 1)
+    for (int id = 0; id < threads; ++id) work(id);
 #else
     Pool::shared().run_apart(threads, work);
 #endif

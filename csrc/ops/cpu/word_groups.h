@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "packed_layer.h"
+#include "shortlist.h"
 #include "threads.h"
 
 namespace t2t {
@@ -36,7 +37,7 @@ struct WordGroups {
     float radius(const float* weights, int64_t count) const { return norm(weights, count, std::divides()); }
     float reach(const float* projected, int64_t count) const { return norm(projected, count, std::multiplies()); }
 
-    // Of the state's first `count` dimensions, each weighted by how much the words vary in it. The variance of a
+    // Of the state's first `count` dimensions, each weighted by the words' variance within a group. The variance of a
     // product is about this times the weights' sum of squares.
     float mean_square(const float* projected, int64_t count) const {
         Vec weighted{}, total{};
@@ -129,7 +130,7 @@ struct WordGroups {
             top = std::max(top, word.bias + margins[words[place]]);
             biases[place - own.begin] = word.bias;
         }
-        const float peak = maximum(biases, own.size());
+        const float peak = std::max(maximum(biases, own.size()), LOWEST);  // even if every bias is -inf
         tops.push_back(top);
         radii.push_back(farthest);
         log_masses.push_back(peak + std::log(exponentiate(biases, own.size(), peak)));

@@ -78,7 +78,7 @@ def word_stand_ins(projected: Tensor, screen: Screen, words: Tensor, floors: Ten
 
 
 def mean_square(projected: Tensor, scales: Tensor) -> Tensor:
-    """Of each row, with each dimension weighted by how much the words vary in it."""
+    """Of each row, with each dimension weighted by the words' variance within a group."""
     return (projected.square() * (scales**4 / (scales**4).sum())).sum(1)
 
 
