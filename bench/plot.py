@@ -18,7 +18,7 @@ def draw_decoding(races: list[Race], path: Path) -> None:
         axes.bar_label(bars, fmt="%.0f", padding=2)
         bound, seconds = max(race.limits().items(), key=lambda limit: limit[1])
         axes.axvline(race.examples / seconds, color="C3", linestyle="--", linewidth=1)
-        axes.set(title=race.title.removeprefix("Decoding, "), xlabel=f"tables/s; dashed: float32 {bound}")
+        axes.set(title=race.title.removeprefix("Decoding, "), xlabel=f"tables/s\ndashed: float32 {bound}")
         axes.margins(x=0.15)
     axes.invert_yaxis()
     figure.savefig(path, dpi=90)
