@@ -7,6 +7,7 @@ that their release wrote for the `unseen` rows, in which an empty one was held b
     written    a phrasebook alone
     furniture  a phrasebook in HTML, a network, and the state for resuming
     people     paper 2's model on rows that keep their own order, and the state for resuming
+    muon       paper 1's model with copying on the same rows, and Muon's state for resuming
 """
 
 import json
@@ -21,7 +22,7 @@ from tests.releases.folders import files_in
 from tests.tiny import read_csv
 
 HERE = Path(__file__).parent / "format-4"
-NAMES = "kettles", "written", "furniture", "people"
+NAMES = "kettles", "written", "furniture", "people", "muon"
 EXPECTED = {name: json.loads((HERE / name / "expected.json").read_text("utf-8")) for name in NAMES}
 
 
@@ -39,7 +40,7 @@ def default_texts(name, column=None):
         pytest.param(name, call, backend, id="-".join([name, call["text_column"] or "", *call["options"], backend]))
         for name in NAMES
         for call in EXPECTED[name]
-        for backend in (["cpu", "reference"] if name in ("furniture", "people") else ["cpu"])
+        for backend in (["cpu", "reference"] if name in ("furniture", "people", "muon") else ["cpu"])
     ],
 )
 def test_a_model_writes_what_it_wrote(name, call, backend):
@@ -59,7 +60,7 @@ def test_filling_writes_the_typed_description_and_leaves_the_folder_unchanged(t2
     assert files_in(folder) == files_in(HERE / "kettles" / "model")
 
 
-@pytest.mark.parametrize("name", ["furniture", "people"])
+@pytest.mark.parametrize("name", ["furniture", "people", "muon"])
 def test_a_checkpoint_resumes_where_it_stopped_and_keeps_the_edits(t2t, tmp_path, name):
     folder = shutil.copytree(HERE / name / "model", tmp_path / "model")
     steps = int(read_tensors(folder / "last.safetensors").tensors["adam.steps"])
