@@ -95,6 +95,11 @@ inline float quantise(const float* row, int64_t depth, int64_t filled, uint8_t* 
     return step;
 }
 
+// Integer sums as outputs. `zero` is the sum for a row of zeros, and `unit` is the value of one.
+inline Vec dequantise(IntVec sums, IntVec zero, Vec unit, Vec bias) {
+    return __builtin_convertvector(sums - zero, Vec) * unit + bias;
+}
+
 #ifdef T2T_HAS_NARROW_PRODUCTS
 inline bool has_quad_products(Instructions instructions) {
     return instructions == Instructions::AVX512 || instructions == Instructions::AMX;

@@ -101,8 +101,7 @@ inline void scale_and_shift(const PackedLayer& layer, int64_t panel, const float
         const float step = steps[r];
 #pragma GCC unroll 4
         for (int v = 0; v < 4; ++v)
-            sums[r][v] =
-                __builtin_convertvector(IntVec(sums[r][v]) - IntVec(zero[v]), Vec) * (scale[v] * step) + bias[v];
+            sums[r][v] = dequantise(IntVec(sums[r][v]), IntVec(zero[v]), scale[v] * step, bias[v]);
     }
 }
 
@@ -124,8 +123,7 @@ __attribute__((always_inline)) inline void row_product(const LeftSide& left, int
 #pragma GCC unroll 4
     for (int v = 0; v < 4; ++v) {
         const int64_t at = panel * PANEL + v * LANES;
-        values[v] = __builtin_convertvector(sums[v] - IntVec(load(zeros + at)), Vec) * (load(scales + at) * step) +
-                    load(bias + at);
+        values[v] = dequantise(sums[v], IntVec(load(zeros + at)), load(scales + at) * step, load(bias + at));
     }
 }
 
