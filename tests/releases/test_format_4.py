@@ -22,7 +22,8 @@ from tests.releases.folders import files_in
 from tests.tiny import read_csv
 
 HERE = Path(__file__).parent / "format-4"
-NAMES = "kettles", "written", "furniture", "people", "muon"
+WITH_NETWORK = "furniture", "people", "muon"
+NAMES = "kettles", "written", *WITH_NETWORK
 EXPECTED = {name: json.loads((HERE / name / "expected.json").read_text("utf-8")) for name in NAMES}
 
 
@@ -40,7 +41,7 @@ def default_texts(name, column=None):
         pytest.param(name, call, backend, id="-".join([name, call["text_column"] or "", *call["options"], backend]))
         for name in NAMES
         for call in EXPECTED[name]
-        for backend in (["cpu", "reference"] if name in ("furniture", "people", "muon") else ["cpu"])
+        for backend in (["cpu", "reference"] if name in WITH_NETWORK else ["cpu"])
     ],
 )
 def test_a_model_writes_what_it_wrote(name, call, backend):
@@ -60,7 +61,7 @@ def test_filling_writes_the_typed_description_and_leaves_the_folder_unchanged(t2
     assert files_in(folder) == files_in(HERE / "kettles" / "model")
 
 
-@pytest.mark.parametrize("name", ["furniture", "people", "muon"])
+@pytest.mark.parametrize("name", WITH_NETWORK)
 def test_a_checkpoint_resumes_where_it_stopped_and_keeps_the_edits(t2t, tmp_path, name):
     folder = shutil.copytree(HERE / name / "model", tmp_path / "model")
     steps = int(read_tensors(folder / "last.safetensors").tensors["adam.steps"])

@@ -53,11 +53,12 @@ def stand_ins(hidden: Tensor, screen: Screen, floors: Tensor, picked: Tensor) ->
     groups = groups_of(torch.column_stack([screen.preview, tops]), torch.arange(len(tops), device=tops.device))
     offsets = [screen.preview[words] - screen.preview[words].mean(0) for words in groups]
     scales = (torch.cat(offsets).double().square().mean(0) + 1e-20) ** 0.25  # which make the bounds tightest
+    reaches, mean_squares = (projected * scales).norm(dim=1), mean_square(projected, scales)
     found = []
     for words, own in zip(groups, offsets, strict=True):
         centre = projected @ screen.preview[words].mean(0)
-        slack = (own / scales).norm(dim=1).max() * (projected * scales).norm(dim=1)
-        variance = own.square().sum(1).mean() * mean_square(projected, scales)
+        slack = (own / scales).norm(dim=1).max() * reaches
+        variance = own.square().sum(1).mean() * mean_squares
         estimate = centre + screen.preview_bias[words].logsumexp(0) + torch.minimum(variance / 2, slack)
         is_open = centre + tops[words].max() + slack >= floors[:, 0]
         logits = word_stand_ins(projected, screen, words, floors, scales).masked_fill(picked[:, words], -torch.inf)
