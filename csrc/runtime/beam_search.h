@@ -49,6 +49,9 @@ class BeamSearch {
     // The bytes of this step's bans that may differ from their table's. They are all that a GPU needs to be sent.
     const Ids& changed_bytes() const { return changed; }
 
+    // Each row's score so far. It is null where more than that and a word's log-probability decides the next beam.
+    const float* scores() const { return rules.copying || rules.grammar.rules ? nullptr : live_scores.data(); }
+
   private:
     struct Hypothesis {
         int64_t table, parent;
@@ -91,6 +94,7 @@ class BeamSearch {
             request.tables[row] = hypothesis.table;
             request.parents[row] = hypothesis.parent;
             request.previous[row] = length ? hypothesis.ids.back() : START;
+            live_scores[row] = hypothesis.score;
             write_bans(hypothesis, banned(row));
         }
         for (int64_t table = 0; table < tables.count(); ++table) request.offsets[table + 1] += request.offsets[table];
@@ -258,6 +262,7 @@ class BeamSearch {
 
     std::vector<Hypothesis> live = std::vector<Hypothesis>(tables.count() * rules.beam);
     std::vector<Hypothesis> next = live;
+    std::vector<float> live_scores = std::vector<float>(live.size());
     int64_t live_count = 0, next_count = 0;
     Ids changed;
     std::vector<Derivations> derivations;  // for each table, under a grammar

@@ -3,6 +3,7 @@
 
 #include "attention.h"
 #include "copying.h"
+#include "exchange.h"
 #include "output.h"
 
 namespace t2t {
@@ -50,13 +51,14 @@ class Decoder {
             copying.emplace(threads, *weights.copy_gate, *weights.from_tags, weights.output.exact, tables, tags);
     }
 
-    void step(int64_t rows, int64_t beam, const Request& request, const Reply& reply) {
+    // `scores` are as BeamSearch gives them.
+    void step(int64_t rows, int64_t beam, const Request& request, const float* scores, const Reply& reply) {
         const Ragged text{request.offsets, tables.count(), beam, rows};
         advance(rows, request);
         const Matrix context = weights.attention->attend(sweep, tables, keys, text, state.hidden, reply.attention);
         const Matrix outputs = mix(context);
         const Scratch normalisers(rows);
-        weights.output.best_words(sweep.threads, tables, request, outputs,
+        weights.output.best_words(sweep.threads, tables, {request.tables, scores}, outputs,
                                   {beam, request.banned, reply.scores, reply.words, normalisers});
         if (copying) copying->mix(sweep.threads, text, outputs, normalisers, reply);
         sweep.backwards = !sweep.backwards;

@@ -121,9 +121,9 @@ class Model {
         const FlushToZero flush;
         Decoder batch = start(threads, tables, /*for_search=*/true);
         const Exchange exchange(tables, rules.beam, rules.words);
-        return BeamSearch(rules, tables, exchange.request, exchange.reply).run([&](int64_t rows) {
-            batch.step(rows, rules.beam, exchange.request, exchange.reply);
-        });
+        BeamSearch search(rules, tables, exchange.request, exchange.reply);
+        return search.run(
+            [&](int64_t rows) { batch.step(rows, rules.beam, exchange.request, search.scores(), exchange.reply); });
     }
 
     const float* embeddings;

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "../ops/cpu/screened_top_k.h"
-#include "exchange.h"
 #include "matrix.h"
+#include "tables.h"
 #include "weights.h"
 
 namespace t2t {
@@ -33,14 +33,15 @@ class Output {
     // What every step reads.
     int64_t bytes() const { return whole ? whole->bytes() : screened->bytes(); }
 
-    void best_words(int threads, const Tables& tables, const Request& request, const Matrix& hidden,
+    // A beam's id is its table.
+    void best_words(int threads, const Tables& tables, Beams beams, const Matrix& hidden,
                     const BestWords& wanted) const {
         if (whole) return t2t::best_words(threads, exact, *whole, hidden.rows, hidden.data, wanted);
         const auto own_words = [&](int64_t row) {
-            const Span tokens = tables.tokens.span(request.tables[row]);
+            const Span tokens = tables.tokens.span(beams.ids[row]);
             return std::pair(tables.words.data() + tokens.begin, tables.words.data() + tokens.end);
         };
-        screened->best_words(threads, hidden.rows, hidden.data, own_words, wanted);
+        screened->best_words(threads, hidden.rows, hidden.data, own_words, beams, wanted);
     }
 
     const Dense exact;

@@ -23,7 +23,7 @@ from t2t_kernels.persistence import barrier_timed_out, barrier_timeouts, redone_
 from t2t_kernels.ragged import Ragged
 from t2t_kernels.screened_top_k.fitting import fit_screen
 from t2t_kernels.screened_top_k.function import ScreenedLinear, screened_top_k
-from t2t_kernels.screened_top_k.reference import Screen
+from t2t_kernels.screened_top_k.reference import Beams, Screen
 
 backends.try_kernels_with(first_use)
 
@@ -32,6 +32,7 @@ __all__ = [
     "IGNORED",
     "LSTM",
     "BackendError",
+    "Beams",
     "DualAttention",
     "FieldGatedLSTM",
     "Linear",

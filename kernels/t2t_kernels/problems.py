@@ -19,7 +19,7 @@ from t2t_kernels.linear_top_k.function import linear_top_k
 from t2t_kernels.parity import Problem
 from t2t_kernels.ragged import Ragged
 from t2t_kernels.screened_top_k.function import ScreenedLinear, screened_top_k
-from t2t_kernels.screened_top_k.reference import Screen
+from t2t_kernels.screened_top_k.reference import Beams, Screen
 
 # One small, awkward call of each operator.
 SMALL_SIZES = {
@@ -221,17 +221,20 @@ class Problems:
         inputs = self.linear_cross_entropy(rows, size, words).inputs
         return Problem(call, inputs | {"hidden": inputs["hidden"][:rows]}, max(size, words), differentiable=False)
 
-    def screened_top_k(self, rows: int, size: int, words: int, k: int, tail: int, rank: int) -> Problem:
+    def screened_top_k(self, rows: int, size: int, words: int, k: int, tail: int, rank: int, beams: int = 0) -> Problem:
         """The screen is random, so which words it picks, and which groups it opens, shows in every score.
 
-        Half the words are banned.
+        Half the words are banned. The rows fall into at most `beams` beams of uneven sizes.
         """
         banned = torch.randint(256, (rows, (words + 7) // 8), generator=self.generator).to(self.device, torch.uint8)
         chosen = torch.randint(-1, words + 1, (rows, 4), generator=self.generator).to(self.device)
+        ids = torch.randint(beams, (rows,), generator=self.generator).sort().values if beams else None
+        so_far = self.normal(rows, spread=2) if beams else None
 
         def call(backend: str, hidden: Tensor, weight: Tensor, bias: Tensor, **screen: Tensor) -> dict[str, Tensor]:
             layer = ScreenedLinear(weight, bias, Screen(**screen))
-            best = screened_top_k(hidden, layer, k, banned, chosen, backend=backend)
+            given = None if ids is None or so_far is None else Beams(ids.to(self.device), so_far.to(hidden))
+            best = screened_top_k(hidden, layer, k, banned, chosen, beams=given, backend=backend)
             results = best._replace(words=best.words.to(hidden.dtype))._asdict()
             return {name: result.masked_fill(result == -torch.inf, 1) for name, result in results.items()}
 

@@ -6,12 +6,12 @@ import pytest
 import torch
 from torch import nn
 
-from t2t_kernels import Screen, ScreenedLinear, fit_screen, linear_top_k, screened_top_k
+from t2t_kernels import Beams, Screen, ScreenedLinear, fit_screen, linear_top_k, screened_top_k
 from t2t_kernels.parity import assert_parity
 from t2t_kernels.problems import Problems
-from t2t_kernels.screened_top_k.reference import groups_of, stand_ins, word_stand_ins
+from t2t_kernels.screened_top_k.reference import floors_of, groups_of, stand_ins, word_stand_ins
 
-# rows, size, words, k, tail, rank. In the second, the head has fewer than k words, so every word is picked.
+# rows, size, words, k, tail, rank, beams. In the second, the head has fewer than k words, so every word is picked.
 SIZES = [
     (1, 1, 2, 1, 1, 1),
     (7, 21, 37, 5, 34, 3),
@@ -20,6 +20,10 @@ SIZES = [
     (9, 16, 1500, 2, 1281, 2),
     (5, 48, 1000, 3, 900, 37),
     (0, 5, 9, 2, 4, 2),
+    (33, 48, 1000, 5, 900, 37, 8),
+    (12, 21, 37, 5, 34, 3, 4),
+    (40, 16, 900, 19, 500, 8, 2),
+    (0, 5, 9, 2, 4, 2, 1),
 ]
 
 
@@ -52,6 +56,23 @@ def test_a_fitted_screen_finds_the_exact_words_of_unseen_rows(int8):
     assert (found.scores - exact.scores).abs().mean() < 0.01
 
 
+def test_a_beam_raises_its_rows_floors_and_keeps_the_exact_extensions():
+    layer, states = layer_and_states(20)
+    screen = fit_screen(layer.weight, layer.bias, states[:2500], torch.empty(2500, 0, dtype=torch.int64))
+    hidden, beams = states[2500:], Beams(torch.arange(500) // 5, -3 * torch.rand(500))
+    head = layer(hidden)[:, : -len(screen.preview)]
+    assert (floors_of(head, 5, None, beams) - floors_of(head, 5, None, None)).mean() > 0.5
+
+    def kept(best):
+        places = (best.scores + beams.scores[:, None]).view(100, 25).topk(5).indices
+        return (best.words.view(100, 25).gather(1, places) * 5 + places // 5).sort().values
+
+    exact = kept(linear_top_k(hidden, layer, 5))
+    assert (exact // 5 >= head.shape[1]).sum() > 10
+    found = kept(screened_top_k(hidden, ScreenedLinear(layer.weight, layer.bias, screen), 5, beams=beams))
+    assert (found[:, :, None] == exact[:, None]).any(1).float().mean() > 0.99
+
+
 def random_layer(size, rank, **options):
     inputs = Problems().screened_top_k(100, size, 3000, 5, 2700, rank).inputs
     screen = Screen(*(inputs[name] for name in Screen._fields))
@@ -65,6 +86,25 @@ def test_a_rows_scores_do_not_depend_on_its_batch(cpu, set_threads, size, int8):
     hidden, layer = random_layer(size, 24, int8=int8)
     alone = torch.cat([screened_top_k(row, layer, 5).scores for row in hidden.split(1)])
     assert screened_top_k(hidden, layer, 5).scores.equal(alone)
+
+
+@pytest.mark.parametrize("int8", [False, True])
+def test_a_beams_scores_depend_on_no_other_beam(cpu, set_threads, int8):
+    set_threads(2)
+    hidden, layer = random_layer(256, 24, int8=int8)
+    ids, scores = torch.arange(100) // 4, -torch.arange(100.0) % 7
+    scores[5], scores[9] = torch.nan, -torch.inf
+    parts = zip(hidden.split(4), ids.split(4), scores.split(4), strict=True)
+    alone = torch.cat([screened_top_k(rows, layer, 5, beams=Beams(*own)).scores for rows, *own in parts])
+    assert screened_top_k(hidden, layer, 5, beams=Beams(ids, scores)).scores.equal(alone)
+    assert not screened_top_k(hidden, layer, 5).scores.equal(alone)
+
+
+def test_beams_of_other_rows_are_refused():
+    hidden, layer = random_layer(32, 24)
+    for beams in (Beams(torch.arange(99), torch.zeros(100)), Beams(torch.arange(100), torch.zeros(99))):
+        with pytest.raises(ValueError, match="beams"):
+            screened_top_k(hidden, layer, 5, beams=beams)
 
 
 @pytest.mark.parametrize("rank", [5, 37, 96])

@@ -111,6 +111,20 @@ inline IntVec add_quad_products(IntVec sum, IntVec left, IntVec right) {
     return sum;
 }
 
+// Adds the products at depth k. row_at(r) points to a left row.
+template <int ROWS, class RowAt>
+__attribute__((always_inline)) inline void add_quads(RowAt row_at, int64_t k, const int8_t* panel,
+                                                     IntVec (&sums)[ROWS][4]) {
+    const IntVec* weights = reinterpret_cast<const IntVec*>(panel + k * PANEL);
+    const IntVec right[] = {weights[0], weights[1], weights[2], weights[3]};
+#pragma GCC unroll 6
+    for (int r = 0; r < ROWS; ++r) {
+        const IntVec left = quad_at(row_at(r) + k);
+#pragma GCC unroll 4
+        for (int v = 0; v < 4; ++v) sums[r][v] = add_quad_products(sums[r][v], left, right[v]);
+    }
+}
+
 template <int ROWS>
 __attribute__((noinline)) void multiply_quads(const uint8_t* rows, int64_t depth, const int8_t* panel,
                                               const Lookahead& lookahead, PanelRow* sums) {
@@ -118,14 +132,7 @@ __attribute__((noinline)) void multiply_quads(const uint8_t* rows, int64_t depth
     IntVec held[ROWS][4] = {};
     for (int64_t k = 0; k < depth; k += QUAD) {
         ahead.fetch();
-        const IntVec* weights = reinterpret_cast<const IntVec*>(panel + k * PANEL);
-        const IntVec right[] = {weights[0], weights[1], weights[2], weights[3]};
-#pragma GCC unroll 6
-        for (int r = 0; r < ROWS; ++r) {
-            const IntVec left = quad_at(rows + r * depth + k);
-#pragma GCC unroll 4
-            for (int v = 0; v < 4; ++v) held[r][v] = add_quad_products(held[r][v], left, right[v]);
-        }
+        add_quads([&](int r) { return rows + r * depth; }, k, panel, held);
     }
 #pragma GCC unroll 6
     for (int r = 0; r < ROWS; ++r)
@@ -172,26 +179,29 @@ __attribute__((noinline)) void multiply_bytes(const uint8_t* rows, int64_t depth
     for (int64_t group = GROUP; group < depth; group += GROUP) add(group, false);
 }
 
-// Adds one row's products with a panel. It is inlined, since with a shallow panel a call would cost as much as they do.
-__attribute__((always_inline)) inline void add_row_products([[maybe_unused]] Instructions instructions,
-                                                            const uint8_t* row, int64_t depth, const int8_t* panel,
-                                                            IntVec (&sums)[4]) {
-    const auto right = [&](int64_t k, int v) { return reinterpret_cast<const IntVec*>(panel + k * PANEL)[v]; };
+// Adds the products of scattered rows with a panel. It is inlined, since with a shallow panel a call would cost as much
+// as they do.
+template <int ROWS, class RowAt>
+__attribute__((always_inline)) inline void add_row_products([[maybe_unused]] Instructions instructions, RowAt row_at,
+                                                            int64_t depth, const int8_t* panel,
+                                                            IntVec (&sums)[ROWS][4]) {
 #ifdef T2T_HAS_NARROW_PRODUCTS
     if (has_quad_products(instructions)) {
-        for (int64_t k = 0; k < depth; k += QUAD)
-#pragma GCC unroll 4
-            for (int v = 0; v < 4; ++v) sums[v] = add_quad_products(sums[v], quad_at(row + k), right(k, v));
+        for (int64_t k = 0; k < depth; k += QUAD) add_quads(row_at, k, panel, sums);
         return;
     }
 #endif
-    for (int64_t group = 0; group < depth; group += GROUP) {
+    const auto right = [&](int64_t k, int v) { return reinterpret_cast<const IntVec*>(panel + k * PANEL)[v]; };
+    for (int64_t group = 0; group < depth; group += GROUP)
+#pragma GCC unroll 6
+        for (int r = 0; r < ROWS; ++r)
 #pragma GCC unroll 4
-        for (int v = 0; v < 4; ++v) {
-            const auto products = [&](int k) { return pair_products(quad_at(row + group + k), right(group + k, v)); };
-            sums[v] += widen((products(0) + products(QUAD)) + (products(2 * QUAD) + products(3 * QUAD)));
-        }
-    }
+            for (int v = 0; v < 4; ++v) {
+                const auto at = [&](int k) {
+                    return pair_products(quad_at(row_at(r) + group + k), right(group + k, v));
+                };
+                sums[r][v] += widen((at(0) + at(QUAD)) + (at(2 * QUAD) + at(3 * QUAD)));
+            }
 }
 
 // A whole panel's sums, as the bits of integers.

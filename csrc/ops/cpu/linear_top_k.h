@@ -112,8 +112,9 @@ class Summaries {
             if (!rescores) return;
             // The best words hold most of the mass, so correcting them corrects the denominator too.
             Shortlist rescored = list(threads * rows + row);
-            for (int64_t rank = 0; rank < room && own.best[rank].id >= 0; ++rank)
-                rescored.offer({exact.output(row_at(row), own.best[rank].id), own.best[rank].id});
+            const auto word_at = [&](int64_t rank) { return own.best[rank].id; };
+            exact.for_outputs(row_at(row), own.best.size(), word_at,
+                              [&](int64_t word, float logit) { rescored.offer({logit, word}); });
             own.total = std::max(own.total - own.best.mass(own.peak), 0.0) + rescored.mass(own.peak);
             own.best = rescored;
         });

@@ -84,5 +84,6 @@ PYBIND11_MODULE(T2T_MODULE, module) {
     EXPOSE(pack_lstm, "sizes weights int8");
     EXPOSE(packed_lstm, "threads lstm steps backwards inputs hidden cell states");
     EXPOSE(linear_top_k, "threads exact layer rows hidden k banned width chosen scores words chosen_scores");
-    EXPOSE(screened_top_k, "threads layer rows hidden k banned width chosen scores words chosen_scores");
+    EXPOSE(screened_top_k,
+           "threads layer rows hidden k banned width chosen beam_ids beam_scores scores words chosen_scores");
 }

@@ -105,25 +105,32 @@ inline void scale_and_shift(const PackedLayer& layer, int64_t panel, const float
     }
 }
 
-// One row's outputs from a shallow panel, for callers whose pairs of rows and panels do not make up tiles.
-template <bool INT8>
-__attribute__((always_inline)) inline void row_product(const LeftSide& left, int64_t row, int64_t panel,
-                                                       PanelRow& values) {
+// A shallow panel's outputs for the rows that index_at(r) names, which need not be neighbours.
+template <bool INT8, int ROWS, class IndexAt>
+__attribute__((always_inline)) inline void gathered_product(const LeftSide& left, IndexAt index_at, int64_t panel,
+                                                            PanelRow (&values)[ROWS]) {
     const PackedLayer& layer = left.layer;
+    const float* rows[ROWS];
+#pragma GCC unroll 6
+    for (int r = 0; r < ROWS; ++r) rows[r] = left.rows[index_at(r)];
     if constexpr (!INT8) {
-        vector_sums(layer, panel, &left.rows[row], 1, {nullptr, 0}, &values);
-        return scale_and_shift(layer, panel, nullptr, 1, &values);
+        vector_sums(layer, panel, rows, ROWS, {nullptr, 0}, values);
+        return scale_and_shift(layer, panel, nullptr, ROWS, values);
     }
-    IntVec sums[4] = {};
-    add_row_products(layer.instructions, reinterpret_cast<const uint8_t*>(left.rows[row]), layer.depth,
-                     reinterpret_cast<const int8_t*>(layer.panel(panel)), sums);
-    const float step = left.steps[row];
+    IntVec sums[ROWS][4] = {};
+    const auto bytes_at = [&](int r) { return reinterpret_cast<const uint8_t*>(rows[r]); };
+    add_row_products(layer.instructions, bytes_at, layer.depth, reinterpret_cast<const int8_t*>(layer.panel(panel)),
+                     sums);
     const float *zeros = reinterpret_cast<const float*>(layer.zeros.data()), *scales = layer.scales.data(),
                 *bias = layer.bias.data();
+#pragma GCC unroll 6
+    for (int r = 0; r < ROWS; ++r) {
+        const float step = left.steps[index_at(r)];
 #pragma GCC unroll 4
-    for (int v = 0; v < 4; ++v) {
-        const int64_t at = panel * PANEL + v * LANES;
-        values[v] = dequantise(sums[v], IntVec(load(zeros + at)), load(scales + at) * step, load(bias + at));
+        for (int v = 0; v < 4; ++v) {
+            const int64_t at = panel * PANEL + v * LANES;
+            values[r][v] = dequantise(sums[r][v], IntVec(load(zeros + at)), load(scales + at) * step, load(bias + at));
+        }
     }
 }
 

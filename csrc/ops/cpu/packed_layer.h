@@ -35,10 +35,37 @@ struct Dense {
     float output(const float* inputs, int64_t index) const {
         return dot(inputs, weight + index * depth, depth) + bias[index];
     }
+
+    // Calls body(index, output) for index_at(0) to index_at(count - 1). Their weights are seldom in the cache, and
+    // several at once keep more loads under way.
+    template <class IndexAt, class Body>
+    void for_outputs(const float* inputs, int64_t count, IndexAt index_at, Body body) const {
+        constexpr int TOGETHER = 4;
+        for (int64_t first = 0; first < count; first += TOGETHER) {
+            const float* rows[2 * TOGETHER];
+            for (int at = 0; at < 2 * TOGETHER; ++at)
+                rows[at] = weight + index_at(std::min(first + at, count - 1)) * depth;
+            Vec sums[TOGETHER] = {};
+            const auto add = [&](int64_t k, int64_t lanes) __attribute__((always_inline)) {
+#pragma GCC unroll 4
+                for (int at = 0; at < TOGETHER; ++at) {
+                    __builtin_prefetch(rows[TOGETHER + at] + k, 0, 2);
+                    sums[at] += load(inputs + k, lanes) * load(rows[at] + k, lanes);
+                }
+            };
+            int64_t k = 0;
+            for (; k + LANES <= depth; k += LANES) add(k, LANES);
+            if (k < depth) add(k, depth - k);
+            for (int at = 0; at < TOGETHER && first + at < count; ++at) {
+                const int64_t index = index_at(first + at);
+                body(index, sum_of(sums[at]) + bias[index]);
+            }
+        }
+    }
 };
 
-// AMX's tiles need a deeper padding, which a layer that takes one row at a time does without.
-enum class RowsAtOnce { ANY, ONE };
+// AMX's tiles need a deeper padding, which a layer that takes a few rows at a time does without.
+enum class RowsAtOnce { ANY, FEW };
 
 class PackedLayer {
   public:

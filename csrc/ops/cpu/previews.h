@@ -14,14 +14,14 @@ class Previews {
     Previews(const Dense& preview, const float* word_margins, const WordGroups& groups, Precision precision)
         : weak(
               preview.outputs, preview.depth / 2, precision,
-              [&](int64_t place) { return Channel{preview.channel(groups.words[place]).weights}; }, RowsAtOnce::ONE),
+              [&](int64_t place) { return Channel{preview.channel(groups.words[place]).weights}; }, RowsAtOnce::FEW),
           strong(
               preview.outputs, preview.depth - weak.depth, precision,
               [&](int64_t place) {
                   const Channel word = preview.channel(groups.words[place]);
                   return Channel{word.weights + weak.depth, word.bias + word_margins[groups.words[place]]};
               },
-              RowsAtOnce::ONE),
+              RowsAtOnce::FEW),
           margins(strong.panel_count() * PANEL),
           radii(margins.size()),
           half_squares(groups.count()) {
@@ -60,19 +60,33 @@ class Previews {
         int32_t panel, row;
     };
 
-    // Adds the words that come within their margins of a row's floor to its picks, and the mass of the others, in units
-    // of exp(floor), to rests[row].
-    void screen(const Queries& queries, const Visit* visits, int64_t count, Picks& picks, Vec* rests) const {
-        const auto screen_block = strong.is_int8() ? &Previews::screen_block<true> : &Previews::screen_block<false>;
-        for (int64_t first = 0; first < count; first += BLOCK)
-            (this->*screen_block)(queries, visits + first, count - first, picks, rests);
+    // The mass of a row's words that are not picked, over exp(floor). Each part is summed in the panels' order, so the
+    // whole does not depend on which other rows there are.
+    struct Rest {
+        Vec estimated, previewed;
+        float total() const { return sum_of(estimated + previewed); }
+    };
+
+    // Adds the words that come within their margins of a row's floor to its picks, and the others to rests[row].
+    void screen(const Queries& queries, const Visit* visits, int64_t count, Picks& picks, Rest* rests) const {
+        if (strong.is_int8()) return screen<true>(queries, visits, count, picks, rests);
+        screen<false>(queries, visits, count, picks, rests);
     }
 
     int64_t panel_count() const { return strong.panel_count(); }
     int64_t bytes() const { return weak.bytes() + strong.bytes(); }
 
   private:
-    static constexpr int64_t BLOCK = 32, AHEAD = 2;  // visits
+    // Rows that share a panel share its loads, and hide each other's latency, if there are registers for their sums.
+    static constexpr int TALLEST = TILE_VECTORS == 4 ? 5 : 1;
+
+    // The visits that need the weak half. They are hard to predict, so they are listed without a branch, and taken
+    // later.
+    struct Undecided {
+        static constexpr int64_t ENOUGH = 16;
+        PanelRow strong_parts[ENOUGH + TALLEST];
+        Visit visits[ENOUGH + TALLEST];
+    };
 
     // What the strong half alone says about some words.
     struct Outlook {
@@ -92,53 +106,63 @@ class Previews {
         return INT8 ? rough_exp(previews, query.floor) : exp(previews - query.floor);
     }
 
-    // Takes a block of the visits that are left. Which of them need the weak half is hard to predict, so those are
-    // listed without a branch, and taken afterwards.
     template <bool INT8>
-    void screen_block(const Queries& queries, const Visit* visits, int64_t left, Picks& picks, Vec* rests) const {
-        const int64_t count = std::min(left, BLOCK);
-        PanelRow strong_parts[BLOCK];
-        Vec masses[BLOCK];
-        uint32_t reaching[BLOCK];
-        for (int64_t at = 0; at < count; ++at) {
-            if (at + AHEAD < left && visits[at + AHEAD].panel != visits[at + AHEAD - 1].panel)
-                fetch(visits[at + AHEAD].panel);
-            const int64_t panel = visits[at].panel, row = visits[at].row;
-            const Query query = queries.rows[row];
-            PanelRow parts;
-            row_product<INT8>(queries.strong, row, panel, parts);
+    void screen(const Queries& queries, const Visit* visits, int64_t count, Picks& picks, Rest* rests) const {
+        Undecided undecided;
+        for (const Visit *tile = visits, *end = visits + count; tile < end;) {
+            int64_t listed = 0;
+            for (int height; tile < end && listed < Undecided::ENOUGH; tile += height) {
+                height = 1;
+                while (height < TALLEST && height < end - tile && tile[height].panel == tile->panel) ++height;
+                // One row's work is too short to hide a fetch.
+                if (const int ahead = TALLEST > 1 ? height : 2;
+                    ahead < end - tile && tile[ahead].panel != tile[ahead - 1].panel)
+                    fetch(tile[ahead].panel);
+                with_constant<TALLEST>(height, [&](auto ROWS) __attribute__((always_inline)) {
+                    listed = take_strong_half<INT8, ROWS>(queries, tile, picks, rests, undecided, listed);
+                });
+            }
+            for (int64_t at = 0; at < listed; ++at)
+                rests[undecided.visits[at].row].previewed +=
+                    take_weak_half<INT8>(queries, undecided.visits[at], undecided.strong_parts[at], picks);
+        }
+    }
+
+    // For visits to one panel. Each has its mass estimated, or is listed as undecided. Returns that list's new length.
+    template <bool INT8, int ROWS>
+    __attribute__((always_inline)) int64_t take_strong_half(const Queries& queries, const Visit* tile, Picks& picks,
+                                                            Rest* rests, Undecided& undecided, int64_t listed) const {
+        const int64_t panel = tile->panel;
+        PanelRow parts[ROWS];
+        gathered_product<INT8>(queries.strong, [&](int r) { return tile[r].row; }, panel, parts);
+#pragma GCC unroll 6
+        for (int r = 0; r < ROWS; ++r) {
+            const Visit visit = tile[r];
+            const Query query = queries.rows[visit.row];
             Vec highest{}, mass{};
 #pragma GCC unroll 4
             for (int v = 0; v < 4; ++v) {
-                const auto [bound, estimate] = outlook(parts[v], panel, v, query);
+                const auto [bound, estimate] = outlook(parts[r][v], panel, v, query);
                 highest = v ? larger(highest, bound) : bound;
                 mass = v ? mass + mass_of<INT8>(estimate, query) : mass_of<INT8>(estimate, query);
             }
+            const bool is_undecided = lanes_at_least(highest, query.floor) | picks.of(panel, visit.row);
+            rests[visit.row].estimated += without_lanes(mass, -uint32_t{is_undecided});
 #pragma GCC unroll 4
-            for (int v = 0; v < 4; ++v) strong_parts[at][v] = parts[v];
-            masses[at] = mass;
-            reaching[at] = lanes_at_least(highest, query.floor);
+            for (int v = 0; v < 4; ++v) undecided.strong_parts[listed][v] = parts[r][v];
+            undecided.visits[listed] = visit;
+            listed += is_undecided;
         }
-
-        int32_t undecided[BLOCK], *end = undecided;
-        for (int64_t at = 0; at < count; ++at) {
-            *end = at;
-            end += (reaching[at] | picks.of(visits[at].panel, visits[at].row)) != 0;
-        }
-        for (const int32_t* at = undecided; at < end; ++at)
-            masses[*at] = complete<INT8>(queries, visits[*at], strong_parts[*at], picks);
-
-        // In the panels' order, so that a row's sum does not depend on which rows share its blocks.
-        for (int64_t at = 0; at < count; ++at) rests[visits[at].row] += masses[at];
+        return listed;
     }
 
-    // Adds the weak half, picks words, and returns the mass of the others.
+    // Picks words, and returns the mass of the others.
     template <bool INT8>
-    __attribute__((always_inline)) Vec complete(const Queries& queries, Visit visit, const PanelRow& strong_parts,
-                                                Picks& picks) const {
+    __attribute__((always_inline)) Vec take_weak_half(const Queries& queries, Visit visit, const PanelRow& strong_parts,
+                                                      Picks& picks) const {
         const Query query = queries.rows[visit.row];
-        PanelRow weak_parts;
-        row_product<INT8>(queries.weak, visit.row, visit.panel, weak_parts);
+        PanelRow weak_parts[1];
+        gathered_product<INT8>(queries.weak, [&](int) { return visit.row; }, visit.panel, weak_parts);
         Picks::Bits& bits = picks.of(visit.panel, visit.row);
         Picks::Bits picked = bits;
         Vec rest{};
@@ -146,7 +170,7 @@ class Previews {
         for (int v = 0; v < 4; ++v) {
             const int64_t place = int64_t{visit.panel} * PANEL + v * LANES;
             const auto [bound, estimate] = outlook(strong_parts[v], visit.panel, v, query);
-            const Vec ceiling = strong_parts[v] + weak_parts[v];
+            const Vec ceiling = strong_parts[v] + weak_parts[0][v];
             // A word's stand-in is the same whatever its neighbours need, so the vectors' width does not change it.
             const Vec stand_in = bound >= query.floor ? ceiling - load(&margins[place]) : estimate;
             picked |= Picks::Bits{lanes_at_least(smaller(ceiling, bound), query.floor)} << v * LANES;

@@ -1,12 +1,12 @@
 // The output layer for decoding, without scoring most of the vocabulary.
 //
-// The commonest words, the head, are scored as usual, and their k-th best logit is a floor. The others get a preview of
+// The commonest words, the head, are scored as usual, and their best logits set a floor. The others get a preview of
 // low rank (Shim et al., "SVD-softmax", 2017). Those whose preview comes within its margin of the floor, and the row's
 // own words, are scored exactly. The previews of the rest stand in for them in the softmax's denominator.
 // Bounds show that most words cannot reach the floor, so that they need half a preview, or none.
 #pragma once
 
-#include "linear_top_k.h"
+#include "floors.h"
 #include "previews.h"
 
 namespace t2t {
@@ -31,8 +31,10 @@ class ScreenedLayer {
 
     // own_words(row) gives a row's ids as a pair of pointers. They may lie outside the vocabulary.
     template <class OwnWords>
-    void best_words(int threads, int64_t rows, const float* hidden, OwnWords own_words, const BestWords& wanted) const {
+    void best_words(int threads, int64_t rows, const float* hidden, OwnWords own_words, Beams beams,
+                    const BestWords& wanted) const {
         const Summaries summaries(threads, exact, head, rows, hidden, wanted);
+        const std::vector<float> floors = floors_of(summaries, rows, wanted.k, beams);
         const int64_t count = groups.count(), rank = projection.outputs;
         const Scratch projected(rows * rank), central(rows * count);
         packed_linear(threads, projection, rows, hidden, false, false, projected);
@@ -41,8 +43,7 @@ class ScreenedLayer {
         Tail tail(previews, threads, rows, count);
         in_shares(rows > TILE_ROWS ? threads : 1, [&](Worker worker) {
             for (auto [row, last] = worker.share(rows); row < last; ++row) {
-                const float floor = std::max(summaries[row].best[wanted.k - 1].score, LOWEST);
-                tail.queries.set(row, projected + row * rank, groups, floor);
+                tail.queries.set(row, projected + row * rank, groups, floors[row]);
                 for (auto [id, end] = own_words(row); id < end; ++id)
                     if (*id >= head.outputs && *id < exact.outputs)
                         tail.picks.add(row, groups.places[*id - head.outputs]);
@@ -55,7 +56,7 @@ class ScreenedLayer {
         parallel_for(threads, rows, [&](int64_t row, Worker) {
             Summary& summary = summaries[row];
             for (int64_t at = row; at < threads * tail.stride; at += tail.stride)
-                summary.total += sum_of(tail.rests[at]) * std::exp(double{tail.queries.rows[row].floor} - summary.peak);
+                summary.total += tail.rests[at].total() * std::exp(double{floors[row]} - summary.peak);
             score_picks(picked_words(tail, row), hidden + row * exact.depth, wanted.banned_in(row, exact), summary);
             wanted.write(row, summary);
         });
@@ -73,7 +74,7 @@ class ScreenedLayer {
         Previews::Queries queries;
         Scratch<uint16_t> open;  // [vectors of groups, rows], a bit for each group
         Picks picks;
-        std::vector<Vec> rests;  // [threads, stride]: the mass of the words that are not picked, over exp(floor)
+        std::vector<Previews::Rest> rests;  // [threads, stride]
         Scratch<Previews::Visit> visits;
 
         Tail(const Previews& previews, int threads, int64_t rows, int64_t groups)
@@ -97,7 +98,7 @@ class ScreenedLayer {
             const Vec centre = load(central + first, count - first, -INFINITE), slack = of(groups.radii) * reach;
             const Vec estimate = centre + of(groups.log_masses) + smaller(slack, of(groups.half_squares) * mean_square);
             const uint32_t lanes = lanes_at_least(centre + of(groups.tops) + slack, floor);
-            tail.rests[row] += without_lanes(exp(estimate - floor), lanes);
+            tail.rests[row].estimated += without_lanes(exp(estimate - floor), lanes);
             tail.open[first / LANES * tail.rows + row] = lanes;
         }
     }
@@ -126,34 +127,13 @@ class ScreenedLayer {
         return words;
     }
 
-    // A word's weights are seldom in the cache. Several words at once keep more of their loads under way.
     void score_picks(const std::vector<int64_t>& words, const float* hidden, const uint8_t* banned,
                      Summary& summary) const {
-        constexpr int TOGETHER = 4;
-        const int64_t count = words.size();
-        const auto weights_of = [&](int64_t at) { return exact.channel(words[std::min(at, count - 1)]).weights; };
-        for (int64_t first = 0; first < count; first += TOGETHER) {
-            const float* rows[2 * TOGETHER];
-            for (int at = 0; at < 2 * TOGETHER; ++at) rows[at] = weights_of(first + at);
-            Vec sums[TOGETHER] = {};
-            const auto add = [&](int64_t k, int64_t lanes) __attribute__((always_inline)) {
-#pragma GCC unroll 4
-                for (int at = 0; at < TOGETHER; ++at) {
-                    __builtin_prefetch(rows[TOGETHER + at] + k, 0, 2);
-                    sums[at] += load(hidden + k, lanes) * load(rows[at] + k, lanes);
-                }
-            };
-            int64_t k = 0;
-            for (; k + LANES <= exact.depth; k += LANES) add(k, LANES);
-            if (k < exact.depth) add(k, exact.depth - k);
-            for (int at = 0; at < TOGETHER && first + at < count; ++at) {
-                const int64_t word = words[first + at];
-                const float logit = sum_of(sums[at]) + exact.bias[word];
-                summary.add(logit);
-                if (logit >= summary.best.floor() && !(banned && has_bit(banned, word)))
-                    summary.best.offer({logit, word});
-            }
-        }
+        const auto word_at = [&](int64_t at) { return words[at]; };
+        exact.for_outputs(hidden, words.size(), word_at, [&](int64_t word, float logit) {
+            summary.add(logit);
+            if (logit >= summary.best.floor() && !(banned && has_bit(banned, word))) summary.best.offer({logit, word});
+        });
     }
 
     WordGroups groups;
@@ -163,11 +143,12 @@ class ScreenedLayer {
 
 // The chosen words are the rows' own.
 inline void screened_top_k(int threads, const ScreenedLayer& layer, int64_t rows, const float* hidden, int64_t k,
-                           const uint8_t* banned, int64_t width, const int64_t* chosen, float* scores, int64_t* words,
-                           float* chosen_scores) {
+                           const uint8_t* banned, int64_t width, const int64_t* chosen, const int64_t* beam_ids,
+                           const float* beam_scores, float* scores, int64_t* words, float* chosen_scores) {
     const Scratch normalisers(rows);
     const auto own_words = [&](int64_t row) { return std::pair(chosen + row * width, chosen + (row + 1) * width); };
-    layer.best_words(threads, rows, hidden, own_words, {k, banned, scores, words, normalisers});
+    layer.best_words(threads, rows, hidden, own_words, {beam_ids, beam_scores},
+                     {k, banned, scores, words, normalisers});
     score_chosen(threads, layer.exact, rows, hidden, normalisers, width, chosen, chosen_scores);
 }
 

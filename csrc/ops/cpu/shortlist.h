@@ -28,6 +28,12 @@ class Shortlist {
 
     float floor() const { return least; }
 
+    int64_t size() const {
+        int64_t count = room;
+        while (count && (*this)[count - 1].id < 0) --count;
+        return count;
+    }
+
     // The sum of exp(score - peak).
     double mass(float peak) const {
         double total = 0;

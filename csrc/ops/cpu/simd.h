@@ -101,8 +101,11 @@ inline Vec shuffle(Vec a, Vec b, IntVec picks) {
 }
 
 // These give b if either is NaN.
-#if defined(__AVX2__) && T2T_LANES == 8
 // With a constant on one side, GCC makes two instructions of the plain form.
+#if defined(__AVX512F__)
+inline Vec larger(Vec a, Vec b) { return _mm512_maskz_max_ps(-1, a, b); }
+inline Vec smaller(Vec a, Vec b) { return _mm512_maskz_min_ps(-1, a, b); }
+#elif defined(__AVX2__) && T2T_LANES == 8
 inline Vec larger(Vec a, Vec b) { return _mm256_max_ps(a, b); }
 inline Vec smaller(Vec a, Vec b) { return _mm256_min_ps(a, b); }
 #else

@@ -63,10 +63,10 @@ def checked_rows(
 
 
 def run_on_cpu(
-    kernel: str, build: ModuleType | None, hidden: Tensor, k: int, banned: Tensor | None, chosen: Tensor, **layer: Any
+    kernel: str, build: ModuleType | None, hidden: Tensor, k: int, banned: Tensor | None, chosen: Tensor, **own: Any
 ) -> TopK:
     rows, width = chosen.shape
     result = TopK(hidden.new_empty(rows, k), chosen.new_empty(rows, k), hidden.new_empty(rows, width))
     given = {"rows": rows, "hidden": hidden, "k": k, "banned": banned, "width": width, "chosen": chosen}
-    run(kernel, build, **layer, **given, **result._asdict())
+    run(kernel, build, **own, **given, **result._asdict())
     return result

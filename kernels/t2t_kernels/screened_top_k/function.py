@@ -10,7 +10,7 @@ from t2t_kernels.linear_top_k.reference import TopK
 from t2t_kernels.operators import check
 from t2t_kernels.packed import dense
 from t2t_kernels.screened_top_k import reference
-from t2t_kernels.screened_top_k.reference import Screen
+from t2t_kernels.screened_top_k.reference import Beams, Screen
 
 
 class ScreenedLinear:
@@ -52,14 +52,21 @@ def screened_top_k(
     banned: Tensor | None = None,
     chosen: Tensor | None = None,
     *,
+    beams: Beams | None = None,
     backend: str = "auto",
 ) -> TopK:
     """`linear_top_k` that scores few of the tail's words: the chosen ones, and those whose preview comes within its
     margin of the head's k-th best. Previews stand in for the rest in the softmax. Only a CPU has a kernel for it.
+
+    With `beams` it scores fewer still, and a row may lack those of its k best words that its beam would not keep.
     """
     hidden, banned, chosen = checked_rows(hidden, layer._weight, k, banned, chosen)
+    ids, scores = (tensor.contiguous() for tensor in beams) if beams else (None, None)
+    check("beams.ids", ids, hidden, len(hidden), dtype=torch.int64)
+    check("beams.scores", scores, hidden, len(hidden))
     if choose_backend(backend, hidden.device, hidden.dtype) != "cpu":
-        return reference.screened_top_k(hidden, layer._weight, layer._bias, layer._screen, k, banned, chosen)
+        return reference.screened_top_k(hidden, layer._weight, layer._bias, layer._screen, k, banned, chosen, beams)
     if layer._packed is None:
         layer._pack()
-    return run_on_cpu("screened_top_k", layer._library, hidden, k, banned, chosen, layer=layer._packed)
+    own = {"layer": layer._packed, "beam_ids": ids, "beam_scores": scores}
+    return run_on_cpu("screened_top_k", layer._library, hidden, k, banned, chosen, **own)

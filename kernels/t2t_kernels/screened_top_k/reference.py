@@ -8,6 +8,7 @@ from torch import Tensor
 from t2t_kernels.linear_top_k.reference import TopK, best_of, scores_of_chosen
 
 GROUP = 64  # words
+ALLOWANCE = 1  # for the log of the tail's mass, which the head's softmax lacks
 
 
 class Screen(NamedTuple):
@@ -24,6 +25,27 @@ class Screen(NamedTuple):
 
     def previews(self, hidden: Tensor) -> Tensor:
         return F.linear(F.linear(hidden, self.projection, self.projection_bias), self.preview, self.preview_bias)
+
+
+class Beams(NamedTuple):
+    """Rows as a search's hypotheses. Neighbouring rows with one id form a beam, which keeps its k best extensions."""
+
+    ids: Tensor  # [rows] of int64
+    scores: Tensor  # [rows]: log-probabilities so far
+
+
+def floors_of(head_logits: Tensor, k: int, banned: Tensor | None, beams: Beams | None) -> Tensor:
+    """`[rows, 1]`: the k-th best logit of the head.
+
+    In a beam it rises to the logit that would make one of the k best extensions, though never past the row's best.
+    """
+    best = best_of(head_logits, k, banned)[0]
+    if beams is None or not len(best):
+        return best[:, -1:]
+    shifts = beams.scores[:, None] - head_logits.logsumexp(1, keepdim=True)
+    extensions = (best + shifts).split(beams.ids.unique_consecutive(return_counts=True)[1].tolist())
+    last_kept = torch.cat([own.flatten().topk(k).values[-1].expand(len(own), 1) for own in extensions])
+    return (last_kept - shifts - ALLOWANCE).minimum(best[:, :1]).fmax(best[:, -1:])
 
 
 def is_among(chosen: Tensor, words: int) -> Tensor:
@@ -84,11 +106,18 @@ def mean_square(projected: Tensor, scales: Tensor) -> Tensor:
 
 
 def screened_top_k(
-    hidden: Tensor, weight: Tensor, bias: Tensor, screen: Screen, k: int, banned: Tensor | None, chosen: Tensor
+    hidden: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    screen: Screen,
+    k: int,
+    banned: Tensor | None,
+    chosen: Tensor,
+    beams: Beams | None,
 ) -> TopK:
     head = len(weight) - len(screen.preview)
     logits = F.linear(hidden, weight, bias)
-    floors = best_of(logits[:, :head], k, banned)[0][:, -1:]
+    floors = floors_of(logits[:, :head], k, banned, beams)
     picked = (screen.previews(hidden) + screen.margins >= floors) | is_among(chosen, len(weight))[:, head:]
     scored = [logits[:, :head], logits[:, head:].masked_fill(~picked, -torch.inf)]
     scores = torch.cat([*scored, stand_ins(hidden, screen, floors, picked)], 1).log_softmax(1)[:, : len(weight)]
