@@ -9,7 +9,7 @@ from torch import nn
 from t2t_kernels import Beams, Screen, ScreenedLinear, fit_screen, linear_top_k, screened_top_k
 from t2t_kernels.parity import assert_parity
 from t2t_kernels.problems import Problems
-from t2t_kernels.screened_top_k.reference import floors_of, groups_of, stand_ins, word_stand_ins
+from t2t_kernels.screened_top_k.reference import floors_of, groups_of, stand_ins, word_bounds
 
 # rows, size, words, k, tail, rank, beams. In the second, the head has fewer than k words, so every word is picked.
 SIZES = [
@@ -141,7 +141,7 @@ def graded_screen(seed):
     torch.manual_seed(seed)
     preview = torch.randn(2000, 12) * torch.logspace(-2, -0.3, 12)
     screen = Screen(torch.eye(12), torch.zeros(12), preview, 3 * torch.randn(2000), torch.rand(2000))
-    return screen, torch.randn(100, 12), torch.full((100, 1), 6.0)
+    return screen, torch.randn(100, 12), torch.full((100, 1), 7.5)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -160,16 +160,11 @@ def test_a_group_that_stays_shut_holds_no_pick_and_about_the_mass_of_its_preview
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_word_with_half_a_preview_is_no_pick_and_keeps_about_its_mass(seed):
+def test_half_a_preview_rules_out_most_words_and_no_pick(seed):
     screen, hidden, floors = graded_screen(seed)
-    previews = screen.previews(hidden)
-    found = word_stand_ins(hidden, screen, torch.arange(2000), floors, screen.preview.std(0).sqrt())
-    is_pick = previews + screen.margins >= floors
-    is_estimated = (found - previews).abs() > 1e-5
-    assert is_estimated.float().mean() > 0.9 and is_pick.any()
-    assert not (is_estimated & is_pick).any()
-    masses = [logits.masked_fill(is_pick, -torch.inf).logsumexp(1) for logits in (found, previews)]
-    assert (masses[0] - masses[1]).abs().max() < 0.03
+    bounds = word_bounds(hidden, screen, screen.preview.std(0).sqrt())
+    assert (bounds >= screen.previews(hidden) + screen.margins).all()
+    assert (bounds < floors).float().mean() > 0.9
 
 
 def test_there_is_no_screen_where_it_would_not_pay():

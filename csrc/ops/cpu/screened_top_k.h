@@ -2,8 +2,8 @@
 //
 // The commonest words, the head, are scored as usual, and their best logits set a floor. The others get a preview of
 // low rank (Shim et al., "SVD-softmax", 2017). Those whose preview comes within its margin of the floor, and the row's
-// own words, are scored exactly. The previews of the rest stand in for them in the softmax's denominator.
-// Bounds show that most words cannot reach the floor, so that they need half a preview, or none.
+// own words, are scored exactly. Bounds show that most groups of words cannot reach the floor, so that they need half a
+// preview, or none. Previews, or one estimate for such a group, stand in for the rest in the softmax's denominator.
 #pragma once
 
 #include "floors.h"
@@ -44,10 +44,14 @@ class ScreenedLayer {
         in_shares(rows > TILE_ROWS ? threads : 1, [&](Worker worker) {
             for (auto [row, last] = worker.share(rows); row < last; ++row) {
                 tail.queries.set(row, projected + row * rank, groups, floors[row]);
-                for (auto [id, end] = own_words(row); id < end; ++id)
-                    if (*id >= head.outputs && *id < exact.outputs)
-                        tail.picks.add(row, groups.places[*id - head.outputs]);
                 open_groups(central + row * count, projected + row * rank, row, tail);
+                uint64_t* picks = tail.picks + row * tail.stride;
+                std::fill_n(picks, tail.stride, 0);
+                for (auto [id, end] = own_words(row); id < end; ++id)
+                    if (*id >= head.outputs && *id < exact.outputs) {
+                        const uint64_t place = groups.places[*id - head.outputs];
+                        picks[place / WordGroups::SIZE] |= uint64_t{1} << place % WordGroups::SIZE;
+                    }
             }
         });
 
@@ -55,8 +59,10 @@ class ScreenedLayer {
 
         parallel_for(threads, rows, [&](int64_t row, Worker) {
             Summary& summary = summaries[row];
-            for (int64_t at = row; at < threads * tail.stride; at += tail.stride)
-                summary.total += tail.rests[at].total() * std::exp(double{floors[row]} - summary.peak);
+            Vec rest{};
+            for (int64_t first = 0; first < count; first += LANES)
+                rest += load(tail.masses + row * tail.stride + first);
+            summary.total += sum_of(rest) * std::exp(double{floors[row]} - summary.peak);
             score_picks(picked_words(tail, row), hidden + row * exact.depth, wanted.banned_in(row, exact), summary);
             wanted.write(row, summary);
         });
@@ -67,63 +73,78 @@ class ScreenedLayer {
     const Dense exact;
 
   private:
+    static constexpr float MOST_ESTIMATED = 0.05f;  // of a group's mass, over that of a word at the floor
+
+    // A bit for each of a vector of groups.
+    struct Open {
+        uint16_t all, heavy;
+    };
+
     // What is known of the rows' tails.
     struct Tail {
-        int64_t rows, stride;  // which keeps the threads' parts of an array on cache lines of their own
+        int64_t rows, stride;  // the groups, in whole vectors
         int64_t most_visits;   // for a thread
         Previews::Queries queries;
-        Scratch<uint16_t> open;  // [vectors of groups, rows], a bit for each group
-        Picks picks;
-        std::vector<Previews::Rest> rests;  // [threads, stride]
+        Scratch<Open> open;       // [vectors of groups, rows]
+        Scratch<uint64_t> picks;  // this and the next are Previews::Findings
+        Scratch<> masses;
         Scratch<Previews::Visit> visits;
 
         Tail(const Previews& previews, int threads, int64_t rows, int64_t groups)
             : rows(rows),
-              stride(rows + LINE_FLOATS),
-              most_visits(ceil_div(groups, threads) * WordGroups::PANELS * rows + 1),
+              stride(ceil_div(groups, LANES) * LANES),
+              most_visits(ceil_div(groups, threads) * rows + 1),
               queries(previews, rows),
-              open(ceil_div(groups, LANES) * rows),
-              picks(previews.panel_count(), rows),
-              rests(threads * stride),
+              open(stride / LANES * rows),
+              picks(rows * stride),
+              masses(rows * stride),
               visits(threads * most_visits) {}
     };
 
-    // A row opens each group in which a preview may come within its margin of the floor, and estimates the mass of the
-    // others.
+    // A row estimates each group's mass, and opens those that may need a preview.
     void open_groups(const float* central, const float* projected, int64_t row, Tail& tail) const {
         const float floor = tail.queries.rows[row].floor, reach = groups.reach(projected, projection.outputs);
-        const float mean_square = groups.mean_square(projected, projection.outputs);
+        const float mean_square = groups.mean_square(projected);
         for (int64_t first = 0, count = groups.count(); first < count; first += LANES) {
             const auto of = [&](const std::vector<float>& values) { return load(&values[first], count - first); };
             const Vec centre = load(central + first, count - first, -INFINITE), slack = of(groups.radii) * reach;
             const Vec estimate = centre + of(groups.log_masses) + smaller(slack, of(groups.half_squares) * mean_square);
-            const uint32_t lanes = lanes_at_least(centre + of(groups.tops) + slack, floor);
-            tail.rests[row].estimated += without_lanes(exp(estimate - floor), lanes);
-            tail.open[first / LANES * tail.rows + row] = lanes;
+            const Vec mass = exp(estimate - floor), bound = centre + of(groups.tops) + slack;
+            store(tail.masses + row * tail.stride + first, mass);
+            const uint16_t heavy = lanes_at_least(mass, MOST_ESTIMATED);
+            tail.open[first / LANES * tail.rows + row] = {uint16_t(lanes_at_least(bound, floor) | heavy), heavy};
         }
     }
 
     // The groups that are often open are neighbours, so the threads take turns. Each finds its own in its cache.
     void preview(Worker worker, Tail& tail) const {
         Previews::Visit* visits = tail.visits + worker.id * tail.most_visits;
-        constexpr int32_t PANELS = WordGroups::PANELS;
-        const int32_t rows = tail.rows, panels = previews.panel_count();
+        const int32_t rows = tail.rows;
         int64_t count = 0;
         for (int32_t group = worker.id; group < groups.count(); group += worker.count) {
-            const uint16_t* open = tail.open + group / LANES * tail.rows;
-            for (int32_t panel = group * PANELS; panel < std::min((group + 1) * PANELS, panels); ++panel)
-                for (int32_t row = 0; row < rows; ++row) {
-                    visits[count] = {panel, row};
-                    count += open[row] >> group % LANES & 1;
-                }
+            const Open* open = tail.open + group / LANES * tail.rows;
+            for (int32_t row = 0; row < rows; ++row) {
+                visits[count] = {group, row, open[row].heavy >> group % LANES & 1u};
+                count += open[row].all >> group % LANES & 1;
+            }
         }
-        previews.screen(tail.queries, visits, count, tail.picks, &tail.rests[worker.id * tail.stride]);
+        previews.screen(tail.queries, visits, count, {tail.stride, tail.picks, tail.masses});
     }
 
+    // Few groups have picks, and no branch could predict which, so they are listed first.
     std::vector<int64_t> picked_words(const Tail& tail, int64_t row) const {
+        const uint64_t* picks = tail.picks + row * tail.stride;
+        const Scratch<int32_t> listed(tail.stride);
+        int32_t* end = listed;
+        for (int32_t group = 0, count = groups.count(); group < count; ++group) {
+            *end = group;
+            end += picks[group] != 0;
+        }
         std::vector<int64_t> words;
         words.reserve(WordGroups::SIZE);
-        tail.picks.for_each(row, [&](int64_t place) { words.push_back(head.outputs + groups.words[place]); });
+        for (const int32_t* group = listed; group < end; ++group)
+            for (uint64_t left = picks[*group]; left; left &= left - 1)
+                words.push_back(head.outputs + groups.words[*group * WordGroups::SIZE + __builtin_ctzll(left)]);
         return words;
     }
 

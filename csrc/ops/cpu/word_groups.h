@@ -11,7 +11,7 @@
 namespace t2t {
 
 struct WordGroups {
-    static constexpr int64_t SIZE = 64, PANELS = SIZE / PANEL;  // which is whole at every vector width
+    static constexpr int64_t SIZE = 64;
 
     std::vector<int32_t> words, places;  // group after group, and where each word stands among those
     std::vector<float> centres;          // [groups, rank]
@@ -37,9 +37,10 @@ struct WordGroups {
     float radius(const float* weights, int64_t count) const { return norm(weights, count, std::divides()); }
     float reach(const float* projected, int64_t count) const { return norm(projected, count, std::multiplies()); }
 
-    // Of the state's first `count` dimensions, each weighted by the words' variance within a group. The variance of a
+    // Of the state's dimensions, each weighted by the words' variance within a group. The variance of a
     // product is about this times the weights' sum of squares.
-    float mean_square(const float* projected, int64_t count) const {
+    float mean_square(const float* projected) const {
+        const int64_t count = scales.size();
         Vec weighted{}, total{};
         for (int64_t k = 0; k < count; k += LANES) {
             const Vec x = load(projected + k, count - k), scale = load(&scales[k], count - k);
@@ -47,7 +48,7 @@ struct WordGroups {
             weighted += variance * x * x;
             total += variance;
         }
-        return count ? sum_of(weighted) / sum_of(total) : 0;
+        return sum_of(weighted) / sum_of(total);
     }
 
   private:

@@ -8,6 +8,7 @@ from torch import Tensor
 from t2t_kernels.linear_top_k.reference import TopK, best_of, scores_of_chosen
 
 GROUP = 64  # words
+MOST_ESTIMATED = 0.05  # of a group's mass, over that of a word at the floor
 ALLOWANCE = 1  # for the log of the tail's mass, which the head's softmax lacks
 
 
@@ -67,42 +68,35 @@ def groups_of(points: Tensor, words: Tensor) -> list[Tensor]:
 def stand_ins(hidden: Tensor, screen: Screen, floors: Tensor, picked: Tensor) -> Tensor:
     """`[rows, groups]`: the log of the mass that stands in for the words that are not picked.
 
-    It is one estimate for a group in which no preview can come within its margin of the floor. Both here and in
-    `word_stand_ins`, the bound is Cauchy and Schwarz's, and an estimate adds half the variance of what it leaves out.
+    One estimate serves for a light group in which no preview can come within its margin of the floor. It is the mass at
+    the group's centre, raised by half the previews' variance. Any other group has its previews' mass.
     """
     projected = F.linear(hidden, screen.projection, screen.projection_bias)
-    tops = screen.preview_bias + screen.margins
+    previews, tops = screen.previews(hidden).masked_fill(picked, -torch.inf), screen.preview_bias + screen.margins
     groups = groups_of(torch.column_stack([screen.preview, tops]), torch.arange(len(tops), device=tops.device))
     offsets = [screen.preview[words] - screen.preview[words].mean(0) for words in groups]
-    scales = (torch.cat(offsets).double().square().mean(0) + 1e-20) ** 0.25  # which make the bounds tightest
-    reaches, mean_squares = (projected * scales).norm(dim=1), mean_square(projected, scales)
+    variances = torch.cat(offsets).double().square().mean(0) + 1e-20
+    scales = variances**0.25  # which make the bounds tightest
+    reaches, mean_squares = (projected * scales).norm(dim=1), projected.square().double() @ variances / variances.sum()
+    is_reaching = word_bounds(projected, screen, scales) >= floors
     found = []
     for words, own in zip(groups, offsets, strict=True):
         centre = projected @ screen.preview[words].mean(0)
-        slack = (own / scales).norm(dim=1).max() * reaches
+        slack = (own / scales).norm(dim=1).max() * reaches  # by the Cauchy-Schwarz inequality
         variance = own.square().sum(1).mean() * mean_squares
         estimate = centre + screen.preview_bias[words].logsumexp(0) + torch.minimum(variance / 2, slack)
-        is_open = centre + tops[words].max() + slack >= floors[:, 0]
-        logits = word_stand_ins(projected, screen, words, floors, scales).masked_fill(picked[:, words], -torch.inf)
-        found.append(logits.logsumexp(1).where(is_open, estimate.to(logits.dtype)))
+        may_reach = (centre + tops[words].max() + slack >= floors[:, 0]) & is_reaching[:, words].any(1)
+        is_heavy = (estimate - floors[:, 0]).exp() >= MOST_ESTIMATED
+        found.append(previews[:, words].logsumexp(1).where(may_reach | is_heavy, estimate.to(previews.dtype)))
     return torch.stack(found, 1)
 
 
-def word_stand_ins(projected: Tensor, screen: Screen, words: Tensor, floors: Tensor, scales: Tensor) -> Tensor:
-    """One group's previews, or estimates from their strong half where the weak one cannot reach the floor."""
+def word_bounds(projected: Tensor, screen: Screen, scales: Tensor) -> Tensor:
+    """`[rows, tail]`: above each preview plus its margin, from its strong half and the norms of its weak one."""
     half = len(scales) // 2
-    weak, weak_states = screen.preview[words, :half], projected[:, :half]
-    strong_parts = F.linear(projected[:, half:], screen.preview[words, half:], screen.preview_bias[words])
-    slack = (weak / scales[:half]).norm(dim=1) * (weak_states * scales[:half]).norm(dim=1, keepdim=True)
-    bounds = strong_parts + screen.margins[words] + slack
-    variance = weak.square().sum(1).mean() * mean_square(weak_states, scales[:half])
-    estimates = torch.minimum(strong_parts + variance[:, None] / 2, bounds).to(projected.dtype)
-    return (strong_parts + weak_states @ weak.T).where(bounds >= floors, estimates)
-
-
-def mean_square(projected: Tensor, scales: Tensor) -> Tensor:
-    """Of each row, with each dimension weighted by the words' variance within a group."""
-    return (projected.square() * (scales**4 / (scales**4).sum())).sum(1)
+    strong_parts = F.linear(projected[:, half:], screen.preview[:, half:], screen.preview_bias)
+    radii = (screen.preview[:, :half] / scales[:half]).norm(dim=1)
+    return strong_parts + screen.margins + radii * (projected[:, :half] * scales[:half]).norm(dim=1, keepdim=True)
 
 
 def screened_top_k(
