@@ -27,15 +27,28 @@ def hidden_matrices(model: nn.Module) -> list[nn.Parameter]:
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
-    """In float32. torch.optim.Muon takes bfloat16, which is many times slower on a CPU that lacks it."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
+    """In float32. torch.optim.Muon takes bfloat16, which is many times slower on a CPU that lacks it.
+
+    Each iteration multiplies by a polynomial of the Gram matrix. So they can all work on that smaller square, and the
+    matrix is multiplied only once.
+    """
+    is_tall = matrix.shape[0] > matrix.shape[1]
+    gram = matrix.T @ matrix if is_tall else matrix @ matrix.T
+    squared_norm = gram.trace().clamp(min=1e-14)
+    factor = _polynomial(gram.div_(squared_norm))
+    product = factor * squared_norm.rsqrt()
+    for _ in range(ITERATIONS - 1):
+        gram = factor @ gram @ factor
+        factor = _polynomial(gram)
+        product = product @ factor
+    return matrix @ product if is_tall else product @ matrix
+
+
+def _polynomial(gram: Tensor) -> Tensor:
     linear, cubic, quintic = QUINTIC
-    matrix = matrix / matrix.norm().clamp(min=1e-7)
-    for _ in range(ITERATIONS):
-        gram = matrix @ matrix.T
-        matrix = matrix.addmm(gram.addmm(gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
-    return matrix
+    result = gram.addmm(gram, gram, beta=cubic, alpha=quintic)
+    result.diagonal().add_(linear)
+    return result
 
 
 class Muon:

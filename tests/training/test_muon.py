@@ -3,7 +3,7 @@ import torch
 from torch import nn
 
 from t2t.data.corpus import Corpus, Example
-from t2t.training.muon import ITERATIONS, Muon, hidden_matrices
+from t2t.training.muon import ITERATIONS, QUINTIC, Muon, hidden_matrices, orthogonalised
 from t2t.training.optimizers import MEAN_DECAY, ClippedAdam, KernelAdam
 from t2t.training.sizing import settings_for_plans
 from tests.tiny import TINY_FLAGS, assert_same_run, tiny_model
@@ -25,6 +25,20 @@ def set_gradients(tensors, seed):
     generator = torch.Generator().manual_seed(seed)
     for tensor in tensors:
         tensor.grad = torch.randn(tensor.shape, generator=generator)
+
+
+@pytest.mark.parametrize("shape", [(40, 12), (12, 30), (16, 16)])
+@pytest.mark.parametrize("rank", [0, 1, 12])
+@pytest.mark.parametrize("size", [1e-4, 1e4])
+def test_iterating_on_the_gram_matrix_moves_each_singular_value_by_the_quintic(shape, rank, size):
+    generator = torch.Generator().manual_seed(0)
+    left, right = (torch.linalg.qr(torch.randn(each, rank, generator=generator).double()).Q for each in shape)
+    values = torch.logspace(0, -4, rank, dtype=torch.float64)
+    found = orthogonalised((size * left * values @ right.T).float())
+    values = values / values.norm()
+    for _ in range(ITERATIONS):
+        values = QUINTIC[0] * values + QUINTIC[1] * values**3 + QUINTIC[2] * values**5
+    torch.testing.assert_close(found, (left * values @ right.T).float(), rtol=0, atol=1e-4)
 
 
 @each_adam

@@ -65,7 +65,9 @@ class Indexed:
             yield from ((start, stop, True) for start, stop in self.amounts.get(key, ()))
             return
         before, words, after = _edges(key)
-        for index in sorted(index for stem in _first_stems(words) for index in self.by_stem.get(stem, ())):
+        if not (stems := self.by_stem.keys() & _first_stems(words)):
+            return
+        for index in sorted([index for stem in stems for index in self.by_stem[stem]]):
             found = self.plain[index : index + len(words)]
             if len(found) < len(words) or not (found == words or self._is_like(found, words)):
                 continue

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from t2t.data.markup import BLOCK_TAGS, EMPTY, TAGS
 from t2t.phrasebook.language import Language
@@ -13,20 +13,17 @@ _TABLE_CELLS = ("td", "th", "dt", "dd")  # a label and its value are one sentenc
 
 
 def sentences_of(symbols: Symbols, language: Language, has_capitals: bool) -> Text:
-    return list(_sentences(symbols, language, has_capitals))
-
-
-def _sentences(symbols: Symbols, language: Language, has_capitals: bool) -> Iterator[Sentence]:
+    found: list[tuple[list[Symbol], list[Symbol], str, str]] = []  # as in a Sentence
+    body: list[Symbol] = []  # of the sentence that is open
+    end: list[Symbol] = []
     elements: list[str] = []
-    current: Sentence | None = None
     breaks = ""
     fewest_open = 0  # since the last sentence
     for index, symbol in enumerate(symbols):
         name = symbol.form.strip("</>")
         is_block = symbol.form in BLOCK_TAGS and name not in _TABLE_CELLS
         if is_block or symbol.form == "\n":
-            yield from [current] if current else ()
-            current = None
+            body = []
             if name in EMPTY or not is_block:
                 breaks += symbol.form
             elif symbol.form.startswith("</"):
@@ -35,22 +32,20 @@ def _sentences(symbols: Symbols, language: Language, has_capitals: bool) -> Iter
             else:
                 elements.append(name)
             continue
-        if current and (current.end or current.symbols[-1].form == "</dd>") and not _closes(symbol):
-            yield current
-            current = None
-        if not current:
+        if not body or ((end or body[-1].form == "</dd>") and not _closes(symbol)):
             closed = len(elements) - fewest_open
             space = " " if symbol.space or symbols[index - 1].form.isascii() else ""
             before = "\n" * (1 + (closed > 1 and not fewest_open)) if closed else breaks or space
             is_small = has_capitals and isinstance(symbol.piece, str) and symbol.form in language.function_words
             first = symbol._replace(piece=str(symbol.piece).capitalize()) if is_small else symbol
-            current = Sentence((first._replace(space=True),), (), " ".join(elements), before)
+            body, end = [first._replace(space=True)], []
+            found.append((body, end, " ".join(elements), before))
             breaks, fewest_open = "", len(elements)
-        elif current.end or _ends(symbols, index, len(current.symbols), language, has_capitals):
-            current = current._replace(end=(*current.end, symbol))
+        elif end or _ends(symbols, index, len(body), language, has_capitals):
+            end.append(symbol)
         else:
-            current = current._replace(symbols=(*current.symbols, symbol))
-    yield from [current] if current else ()
+            body.append(symbol)
+    return [Sentence(tuple(body), tuple(end), within, before) for body, end, within, before in found]
 
 
 def _ends(symbols: Symbols, index: int, length: int, language: Language, has_capitals: bool) -> bool:

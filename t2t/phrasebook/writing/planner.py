@@ -93,6 +93,9 @@ class Planner:
         derived = (Test(slot, "is filled") for each in self.row_conditions for slot in each.slots)
         tests = dict.fromkeys([*(test for guard in grammar.guards for test in tests_in(guard)), *derived])
         self.bits = {test: 1 << index for index, test in enumerate(tests)}
+        self.alternatives = [  # each guard, with the bits of each way to meet it
+            (guard, sum({self.bits[test] for test in own})) for guard in grammar.guards for own in guard_of(guard)
+        ]
         self.tests: dict[str | None, list[Test]] = defaultdict(list)  # by column, or None if they name several
         for test in tests:
             self.tests[None if test.fields[1:] else test.fields[0]].append(test)
@@ -127,11 +130,7 @@ class Planner:
         return self._passed(tests, row) ^ (self.when_blank & sum(map(self.bits.__getitem__, tests)))
 
     def _judge(self, passed: int) -> Verdict:
-        met = frozenset(
-            guard
-            for guard in self.grammar.guards
-            if any(all(passed & self.bits[test] for test in tests) for tests in guard_of(guard))
-        )
+        met = frozenset(guard for guard, needed in self.alternatives if passed & needed == needed)
         return Verdict(met, [name for name, field in self.book.fields.items() if field.unless in met])
 
     def _complete(self, plan: Plan, passed: int) -> Plan:
