@@ -23,7 +23,7 @@ from t2t.phrasebook.values import Row, Speller, items_as_list, text_of
 
 
 class Reader:
-    """`texts` are the described rows' own. `read` gives those of further rows."""
+    """`texts` are the described rows' own. `read` gives those of further rows, without guards."""
 
     def __init__(
         self,
@@ -80,7 +80,7 @@ class Reader:
         text = Indexed(typed, self.language)
         mentions = self._mentions(self.aligner.candidates(row, text))
         symbols = symbols_of(text, mentions, [each.slot for each in mentions])
-        return self.statements(sentences_of(symbols, self.language, self.has_capitals), row)
+        return self.statements.with_stated_cells(sentences_of(symbols, self.language, self.has_capitals), row)
 
 
 def _given_whole(texts: Iterable[list[Mention]]) -> set[str]:

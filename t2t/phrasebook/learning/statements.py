@@ -79,6 +79,7 @@ class Statements:
         self.explained |= dict(self._other_tenses())
         self.agreements = dict(self._agreements())
         self.guarded = functools.lru_cache(1 << 17)(self._guarded)
+        self.of_word = functools.lru_cache(1 << 17)(self._of_word)
 
     def _keys(self, symbols: Symbols) -> list[list[Key]]:
         """For each symbol, what about it may depend on the row."""
@@ -260,32 +261,49 @@ class Statements:
             if seen and not is_free[kind]:
                 yield key, Test(slot, "=", tuple(sorted(seen, key=str)))
 
-    def __call__(self, text: Text, row: Row, index: int | None = None) -> Text:
-        """With the words' guards, and with each cell that no slot quotes on the word that is likeliest to state it.
+    def __call__(self, text: Text, row: Row, index: int) -> Text:
+        """A described row's text with its words' guards. Words whose guards the row breaks are hidden."""
+        marked = []
+        for sentence in text:
+            symbols, keys = list(sentence.symbols), self._keys(sentence.symbols)
+            for place, own in self._places(sentence.symbols):
+                guarded, found = self.guarded(symbols[place], tuple(keys[place]), own)
+                if any(not each.rivals[0].rows >> index & 1 for each in found):
+                    symbols[place] = symbols[place]._replace(agrees=guarded.agrees, is_hidden=True)
+                elif self.is_open_ended and is_kind(sentence.symbols, place, self.language):
+                    symbols[place] = self._as_kind(symbols[place])
+                elif found or guarded.agrees:
+                    symbols[place] = guarded
+            marked.append(sentence._replace(symbols=tuple(symbols)))
+        return self.with_stated_cells(marked, row)
 
-        A described row has an `index`, and its words are hidden if it breaks their guards.
-        """
+    def with_stated_cells(self, text: Text, row: Row) -> Text:
+        """With each cell that no slot quotes on the word that is likeliest to state it."""
         quoted = {name for sentence in text for name in said_in(sentence.symbols)}
+        if self.is_open_ended or quoted.issuperset(row):
+            return text
         marked = [list(sentence.symbols) for sentence in text]
         claims: dict[str, list[tuple[float, int, int]]] = defaultdict(list)
         for number, symbols in enumerate(each.symbols for each in text):
-            keys = self._keys(symbols)
-            for start, stop in segments(symbols, self.language):
-                own = frozenset(each.slot.field for each in symbols[start:stop] if each.slot)
-                for place in range(start, stop):
-                    guarded, found = self.guarded(symbols[place], tuple(keys[place]), own)
-                    if index is not None and any(not each.rivals[0].rows >> index & 1 for each in found):
-                        marked[number][place] = symbols[place]._replace(agrees=guarded.agrees, is_hidden=True)
-                    elif self.is_open_ended and is_kind(symbols, place, self.language):
-                        marked[number][place] = self._as_kind(symbols[place])
-                    elif found or guarded.agrees:
-                        marked[number][place] = guarded
-                        for name, strength in self._claims(symbols[place], found, quoted):
-                            claims[name].append((strength + (not own), number, place))
-        for name in (name for name in claims if name in row and not self.is_open_ended):
+            forms = ["", *(each.form if each.is_word else "" for each in symbols)]
+            for place, own in self._places(symbols):
+                before, form = forms[place : place + 2]
+                if form and form not in self.factless and not symbols[place].is_hidden:
+                    for name, strength in self._claims(form, self.of_word(before, form, own), quoted):
+                        claims[name].append((strength + (not own), number, place))
+        for name in (name for name in claims if name in row):
             _, number, place = max(claims[name], key=lambda claim: claim[0])
             marked[number][place] = marked[number][place]._replace(says=(*marked[number][place].says, name))
         return [Sentence(tuple(symbols), *sentence[1:]) for symbols, sentence in zip(marked, text, strict=True)]
+
+    def _places(self, symbols: Symbols) -> Iterator[tuple[int, frozenset[str]]]:
+        """Each place in a segment, with the fields that the segment quotes."""
+        for start, stop in segments(symbols, self.language):
+            own = frozenset(each.slot.field for each in symbols[start:stop] if each.slot)
+            yield from zip(range(start, stop), itertools.repeat(own))
+
+    def _of_word(self, before: str, form: str, own: frozenset[str]) -> list[Explanation]:
+        return list(self._explanations(Symbol(form, form), tuple(self.word_keys(before, form)), own))
 
     def _guarded(self, symbol: Symbol, keys: tuple[Key, ...], own: frozenset[str]) -> tuple[Symbol, list[Explanation]]:
         """`own` are the fields that are quoted beside it."""
@@ -334,7 +352,9 @@ class Statements:
             key for key in keys if key in self.explained and not (key.kind == "pair" and keys[0] in self.explained)
         ):
             found = self.explained[key]
-            rivals = [each for each in found.rivals if near.issuperset(each.fields) or self._is_yes_or_no(each, symbol)]
+            rivals = [
+                each for each in found.rivals if near.issuperset(each.fields) or self._is_yes_or_no(each, symbol.form)
+            ]
             is_general = found.is_exact or is_mostly(found.uses, found.rivals[0].rows & found.population)
             is_general |= (
                 self.is_open_ended and found.rivals[0].sure[0].relation == "is filled"
@@ -358,11 +378,11 @@ class Statements:
         is_usual = possible.relation == "!=" and len(sure.operands) > len(possible.operands) and sure.slot != self.noun
         return guard._replace(sure=guard.possible) if is_usual else guard
 
-    def _is_yes_or_no(self, guard: Candidate, symbol: Symbol) -> bool:
+    def _is_yes_or_no(self, guard: Candidate, form: str) -> bool:
         """Whether it is of one column with few values, which texts must say in words of their own."""
         feature = self.learner.features[Slot(guard.fields[0])]
         is_unquoted = guard.fields[0] not in self.learner.quoted and not guard.fields[1:]
-        return is_unquoted and len(feature.by_key) <= 3 and symbol.form not in self.language.function_words
+        return is_unquoted and len(feature.by_key) <= 3 and form not in self.language.function_words
 
     @staticmethod
     def _beyond(found: Explanation, own: frozenset[str]) -> Guard:
@@ -374,25 +394,24 @@ class Statements:
         rivals = [] if is_implied(found.rivals[0]) else [each for each in found.rivals if not is_implied(each)]
         return found._replace(rivals=rivals).when
 
-    def _claims(self, symbol: Symbol, found: list[Explanation], quoted: set[str]) -> Iterator[tuple[str, float]]:
+    def _claims(self, form: str, found: list[Explanation], quoted: set[str]) -> Iterator[tuple[str, float]]:
         """A word states a cell if that cell alone decides it, or if it names the cell or is a usual way to say it.
 
         The surest is that which most of the texts with such a cell have.
         """
-        form, language = symbol.form, self.language
-        for each in found if symbol.is_word and form not in self.factless else ():
+        for each in found:
             best = each.rivals[0]
             names = [name for name in best.fields if name not in quoted]
             if len(names) != 1 or not all(map(self._is_of_a_value, best.sure)):
                 continue
             share = each.uses.bit_count() / best.rows.bit_count()
             is_decided = each.is_exact and each.uses.bit_count() > 1 and all(names[0] in x.fields for x in each.rivals)
-            is_usual = self._is_yes_or_no(best, symbol) and share > SELDOM and not form[0].isdigit()
+            is_usual = self._is_yes_or_no(best, form) and share > SELDOM and not form[0].isdigit()
             # `priced` alone says nothing of a price, but `friendly` says which of two values a cell has.
             is_telling = best.sure[0].relation != "is filled" or len(self.learner.features[Slot(names[0])].by_key) <= 3
             is_whole = not self.learner.features[Slot(names[0])].is_list
             if is_decided or (is_whole and (is_usual or (is_telling and Slot(names[0]) in self.named(form)))):
-                yield names[0], share + is_in_name(form, names[0]) - 2 * (form in language.function_words)
+                yield names[0], share + is_in_name(form, names[0]) - 2 * (form in self.language.function_words)
 
     def _is_of_a_value(self, test: Test) -> bool:
         """And not of a blank, of two cells, or of one item among a list's."""
