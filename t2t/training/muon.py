@@ -33,10 +33,9 @@ def orthogonalised(matrix: Tensor) -> Tensor:
     matrix is multiplied only once.
     """
     is_tall = matrix.shape[0] > matrix.shape[1]
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
     gram = matrix.T @ matrix if is_tall else matrix @ matrix.T
-    squared_norm = gram.trace().clamp(min=1e-14)
-    factor = _polynomial(gram.div_(squared_norm))
-    product = factor * squared_norm.rsqrt()
+    product = factor = _polynomial(gram)
     for _ in range(ITERATIONS - 1):
         gram = factor @ gram @ factor
         factor = _polynomial(gram)

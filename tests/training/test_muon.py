@@ -58,8 +58,8 @@ def test_an_update_is_torchs_muon_for_the_matrices_and_its_adam_for_the_rest(kin
 
 @each_adam
 @pytest.mark.parametrize("spoiled", [0, 2])
-@pytest.mark.parametrize("value", [torch.nan, torch.inf])
-def test_nothing_changes_once_a_gradient_was_not_finite(kind, spoiled, value):
+@pytest.mark.parametrize("value", [torch.nan, torch.inf, 1e30])
+def test_nothing_changes_once_a_gradients_norm_was_not_finite(kind, spoiled, value):
     muon = muon_of(kind)
     for step in range(2):
         set_gradients(muon.adam.parameters, step)
