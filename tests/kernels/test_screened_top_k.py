@@ -100,6 +100,13 @@ def test_a_beams_scores_depend_on_no_other_beam(cpu, set_threads, int8):
     assert not screened_top_k(hidden, layer, 5).scores.equal(alone)
 
 
+def test_a_hypothesis_without_a_score_is_left_out_of_its_beams_floors(cpu):
+    hidden, layer = random_layer(32, 24)
+    beams = Beams(torch.arange(100) // 5, torch.tensor([0, -9, -9, -9, torch.nan]).repeat(20))
+    found, expected = (screened_top_k(hidden, layer, 5, beams=beams, backend=each) for each in ("cpu", "reference"))
+    torch.testing.assert_close(found.scores, expected.scores, rtol=0, atol=1e-4)
+
+
 def test_beams_of_other_rows_are_refused():
     hidden, layer = random_layer(32, 24)
     for beams in (Beams(torch.arange(99), torch.zeros(100)), Beams(torch.arange(100), torch.zeros(99))):

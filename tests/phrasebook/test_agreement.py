@@ -6,6 +6,8 @@ import random
 
 import pytest
 
+import t2t
+from t2t.inference.folder import read_description
 from tests.phrasebooks import by_counts, described
 
 
@@ -44,6 +46,18 @@ def test_german_pronouns_tell_apart_the_genders_that_share_an_article():
         return {"Art": kind, "Gewicht": str(draw.randint(100, 900)), "_article": article, "_pronoun": pronoun}
 
     check(tool, "{name} ist {_article} {Art}. {_pronoun} wiegt {Gewicht} g.")
+
+
+def test_a_pair_of_words_after_a_number_states_a_cell_that_neither_word_does(tmp_path):
+    def hub(draw):
+        kind = draw.choice(["k1", "k2", "k3"])
+        turbo = "no" if kind == "k3" else draw.choice(["yes", "no"])
+        speed = draw.choice(["rapid", "plain"]) if kind == "k3" else "rapid" if turbo == "yes" else "plain"
+        noun = "slots" if kind == "k3" else "ports"
+        return {"count": str(draw.randint(2, 9)), "kind": kind, "turbo": turbo, "_words": f"{speed} {noun}"}
+
+    t2t.fit(described(hub, "{name} has {count} {_words}.", 90), out=tmp_path)
+    assert read_description(tmp_path).book.fields["turbo"].required
 
 
 def test_an_elided_article_says_nothing_of_the_gender():

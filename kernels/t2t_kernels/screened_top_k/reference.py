@@ -44,7 +44,8 @@ def floors_of(head_logits: Tensor, k: int, banned: Tensor | None, beams: Beams |
     if beams is None or not len(best):
         return best[:, -1:]
     shifts = beams.scores[:, None] - head_logits.logsumexp(1, keepdim=True)
-    extensions = (best + shifts).split(beams.ids.unique_consecutive(return_counts=True)[1].tolist())
+    sizes = beams.ids.unique_consecutive(return_counts=True)[1].tolist()
+    extensions = (best + shifts).nan_to_num(-torch.inf, torch.inf, -torch.inf).split(sizes)
     last_kept = torch.cat([own.flatten().topk(k).values[-1].expand(len(own), 1) for own in extensions])
     return (last_kept - shifts - ALLOWANCE).minimum(best[:, :1]).fmax(best[:, -1:])
 

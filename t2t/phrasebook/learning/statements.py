@@ -83,11 +83,10 @@ class Statements:
 
     def _keys(self, symbols: Symbols) -> list[list[Key]]:
         """For each symbol, what about it may depend on the row."""
-        keys: list[list[Key]] = [[] for _ in symbols]
+        keys = self._keys_of_words(symbols)
         padded = (marker(), *symbols, marker())
         for index, (before, symbol, after) in enumerate(zip(padded, symbols, padded[2:], strict=False)):
             if symbol.is_word:
-                keys[index] += self.word_keys(before.form if before.is_word else "", symbol.form)
                 if after.slot and (noun := self._governed(symbols, index)):
                     keys[index].append(Key("article", noun, symbol.form))
             elif slot := symbol.slot:
@@ -102,8 +101,19 @@ class Statements:
                     keys[index] += (Key("beside", head, each) for each in map(str.__add__, "<>", sides))
                     keys[index] += [Key("role", head, role)] if (role := self._role(symbols, index)) else []
                 keys[index] += [Key("kind", cell, "")] * (self.is_open_ended and is_kind(symbols, index, self.language))
+        return keys
+
+    def _keys_of_words(self, symbols: Symbols) -> list[list[Key]]:
+        """All those by which a word may state a cell."""
+        keys: list[list[Key]] = [[] for _ in symbols]
+        before = ""
+        for index, symbol in enumerate(symbols):
+            if is_word := symbol.is_word:
+                keys[index] += self.word_keys(before, symbol.form)
+            elif slot := symbol.slot:
                 for place in self._counted(symbols, index):
                     keys[place].append(Key("counted", plural_of(slot), symbols[place].form))
+            before = symbol.form * is_word
         return keys
 
     def _word_keys(self, before: str, form: str) -> list[Key]:
@@ -285,11 +295,12 @@ class Statements:
         marked = [list(sentence.symbols) for sentence in text]
         claims: dict[str, list[tuple[float, int, int]]] = defaultdict(list)
         for number, symbols in enumerate(each.symbols for each in text):
-            forms = ["", *(each.form if each.is_word else "" for each in symbols)]
+            keys = self._keys_of_words(symbols)
             for place, own in self._places(symbols):
-                before, form = forms[place : place + 2]
-                if form and form not in self.factless and not symbols[place].is_hidden:
-                    for name, strength in self._claims(form, self.of_word(before, form, own), quoted):
+                word = symbols[place]
+                if word.is_word and not (word.is_hidden or word.form in self.factless):
+                    found = self.of_word(word.form, tuple(keys[place]), own)
+                    for name, strength in self._claims(word.form, found, quoted):
                         claims[name].append((strength + (not own), number, place))
         for name in (name for name in claims if name in row):
             _, number, place = max(claims[name], key=lambda claim: claim[0])
@@ -302,8 +313,8 @@ class Statements:
             own = frozenset(each.slot.field for each in symbols[start:stop] if each.slot)
             yield from zip(range(start, stop), itertools.repeat(own))
 
-    def _of_word(self, before: str, form: str, own: frozenset[str]) -> list[Explanation]:
-        return list(self._explanations(Symbol(form, form), tuple(self.word_keys(before, form)), own))
+    def _of_word(self, form: str, keys: tuple[Key, ...], own: frozenset[str]) -> list[Explanation]:
+        return list(self._explanations(Symbol(form, form), keys, own))
 
     def _guarded(self, symbol: Symbol, keys: tuple[Key, ...], own: frozenset[str]) -> tuple[Symbol, list[Explanation]]:
         """`own` are the fields that are quoted beside it."""
