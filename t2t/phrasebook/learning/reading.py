@@ -15,6 +15,7 @@ from t2t.phrasebook.learning.guarding import GuardLearner
 from t2t.phrasebook.learning.paraphrase import Judge
 from t2t.phrasebook.learning.sentences import sentences_of, with_final_stops
 from t2t.phrasebook.learning.spelling import Quote, decimal_marks, learn_spelling
+from t2t.phrasebook.learning.stated_cells import StatedCells
 from t2t.phrasebook.learning.statements import Statements
 from t2t.phrasebook.learning.symbols import Symbols, Text, said_in
 from t2t.phrasebook.learning.word_classes import is_in_name
@@ -57,7 +58,8 @@ class Reader:
             rows, list(dict.fromkeys(each.mention.slot for each in quotes)), columns, self.speller
         )
         self.statements = Statements(texts, self.learner, language, self.is_open_ended)
-        texts = list(map(self.statements, texts, rows, itertools.count()))
+        self.with_stated_cells = StatedCells(self.statements)
+        texts = list(map(self.with_stated_cells, map(self.statements, texts, itertools.count()), rows))
         self.names = _names(texts)
         self.judge = Judge(texts, self.names, language)
         same, shown = _same_columns(candidates, mentions, indexed), _as_shown(quotes, slots, others)
@@ -80,7 +82,7 @@ class Reader:
         text = Indexed(typed, self.language)
         mentions = self._mentions(self.aligner.candidates(row, text))
         symbols = symbols_of(text, mentions, [each.slot for each in mentions])
-        return self.statements.with_stated_cells(sentences_of(symbols, self.language, self.has_capitals), row)
+        return self.with_stated_cells(sentences_of(symbols, self.language, self.has_capitals), row)
 
 
 def _given_whole(texts: Iterable[list[Mention]]) -> set[str]:

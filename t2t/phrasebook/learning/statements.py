@@ -1,6 +1,6 @@
-"""What each word asks of a row, learned from all the texts that have it, and which cells the words state.
+"""What each word asks of a row, learned from all the texts that have it.
 
-`Sie` asks for a feminine noun, and `waterproof` states a cell that no slot quotes.
+`Sie` asks for a feminine noun, and `waterproof` for a cell that says so.
 """
 
 import functools
@@ -15,24 +15,21 @@ from t2t.data.field_names import name_words
 from t2t.data.quotes import SHORTEST_STEM
 from t2t.phrasebook.guards import Guard, Test
 from t2t.phrasebook.language import Language
-from t2t.phrasebook.learning.constants import IMPLIED, MANY_VALUES, SELDOM
+from t2t.phrasebook.learning.constants import IMPLIED, MANY_VALUES
 from t2t.phrasebook.learning.features import Candidate, head_of, plural_of
 from t2t.phrasebook.learning.guarding import Explanation, GuardLearner
 from t2t.phrasebook.learning.symbols import (
     Rows,
-    Sentence,
     Symbol,
     Symbols,
     Text,
     is_few,
     is_mostly,
     marker,
-    said_in,
     segments,
 )
 from t2t.phrasebook.learning.word_classes import is_in_name, is_kind
 from t2t.phrasebook.notation import Slot
-from t2t.phrasebook.values import Row
 
 _ENDS_IN_NUMBER = re.compile(r"(?<![^\W\d])\b\d+$")  # and not in a code, such as i5
 
@@ -56,7 +53,6 @@ class Statements:
             for value in map(str, feature.typed.values()):
                 for stem in {word[:SHORTEST_STEM] for word in name_words(value) if word.isalpha()}:
                     self.by_stem[stem].append((slot, value))
-        self.factless = language.articles | language.pronouns | language.agreeing | language.referring
         self.word_keys = functools.lru_cache(1 << 16)(self._word_keys)
         self.named = functools.cache(self._named)
         self.implying = functools.cache(self._implying)
@@ -79,11 +75,10 @@ class Statements:
         self.explained |= dict(self._other_tenses())
         self.agreements = dict(self._agreements())
         self.guarded = functools.lru_cache(1 << 17)(self._guarded)
-        self.of_word = functools.lru_cache(1 << 17)(self._of_word)
 
     def _keys(self, symbols: Symbols) -> list[list[Key]]:
         """For each symbol, what about it may depend on the row."""
-        keys = self._keys_of_words(symbols)
+        keys = self.keys_of_words(symbols)
         padded = (marker(), *symbols, marker())
         for index, (before, symbol, after) in enumerate(zip(padded, symbols, padded[2:], strict=False)):
             if symbol.is_word:
@@ -103,7 +98,7 @@ class Statements:
                 keys[index] += [Key("kind", cell, "")] * (self.is_open_ended and is_kind(symbols, index, self.language))
         return keys
 
-    def _keys_of_words(self, symbols: Symbols) -> list[list[Key]]:
+    def keys_of_words(self, symbols: Symbols) -> list[list[Key]]:
         """All those by which a word may state a cell."""
         keys: list[list[Key]] = [[] for _ in symbols]
         before = ""
@@ -271,12 +266,12 @@ class Statements:
             if seen and not is_free[kind]:
                 yield key, Test(slot, "=", tuple(sorted(seen, key=str)))
 
-    def __call__(self, text: Text, row: Row, index: int) -> Text:
+    def __call__(self, text: Text, index: int) -> Text:
         """A described row's text with its words' guards. Words whose guards the row breaks are hidden."""
         marked = []
         for sentence in text:
             symbols, keys = list(sentence.symbols), self._keys(sentence.symbols)
-            for place, own in self._places(sentence.symbols):
+            for place, own in self.places(sentence.symbols):
                 guarded, found = self.guarded(symbols[place], tuple(keys[place]), own)
                 if any(not each.rivals[0].rows >> index & 1 for each in found):
                     symbols[place] = symbols[place]._replace(agrees=guarded.agrees, is_hidden=True)
@@ -285,40 +280,17 @@ class Statements:
                 elif found or guarded.agrees:
                     symbols[place] = guarded
             marked.append(sentence._replace(symbols=tuple(symbols)))
-        return self.with_stated_cells(marked, row)
+        return marked
 
-    def with_stated_cells(self, text: Text, row: Row) -> Text:
-        """With each cell that no slot quotes on the word that is likeliest to state it."""
-        quoted = {name for sentence in text for name in said_in(sentence.symbols)}
-        if self.is_open_ended or quoted.issuperset(row):
-            return text
-        marked = [list(sentence.symbols) for sentence in text]
-        claims: dict[str, list[tuple[float, int, int]]] = defaultdict(list)
-        for number, symbols in enumerate(each.symbols for each in text):
-            keys = self._keys_of_words(symbols)
-            for place, own in self._places(symbols):
-                word = symbols[place]
-                if word.is_word and not (word.is_hidden or word.form in self.factless):
-                    found = self.of_word(word.form, tuple(keys[place]), own)
-                    for name, strength in self._claims(word.form, found, quoted):
-                        claims[name].append((strength + (not own), number, place))
-        for name in (name for name in claims if name in row):
-            _, number, place = max(claims[name], key=lambda claim: claim[0])
-            marked[number][place] = marked[number][place]._replace(says=(*marked[number][place].says, name))
-        return [Sentence(tuple(symbols), *sentence[1:]) for symbols, sentence in zip(marked, text, strict=True)]
-
-    def _places(self, symbols: Symbols) -> Iterator[tuple[int, frozenset[str]]]:
+    def places(self, symbols: Symbols) -> Iterator[tuple[int, frozenset[str]]]:
         """Each place in a segment, with the fields that the segment quotes."""
         for start, stop in segments(symbols, self.language):
             own = frozenset(each.slot.field for each in symbols[start:stop] if each.slot)
             yield from zip(range(start, stop), itertools.repeat(own))
 
-    def _of_word(self, form: str, keys: tuple[Key, ...], own: frozenset[str]) -> list[Explanation]:
-        return list(self._explanations(Symbol(form, form), keys, own))
-
     def _guarded(self, symbol: Symbol, keys: tuple[Key, ...], own: frozenset[str]) -> tuple[Symbol, list[Explanation]]:
         """`own` are the fields that are quoted beside it."""
-        found = list(self._explanations(symbol, keys, own))
+        found = list(self.explanations(symbol, keys, own))
         agrees = tuple(self.agreements[key] for key in keys if key in self.agreements) + self._in_every_cell(symbol)
         guards = tuple(self._beyond(each, own) for each in found)
         return symbol._replace(guards=guards, agrees=agrees, is_decided=any(each.is_exact for each in found)), found
@@ -352,7 +324,7 @@ class Statements:
             rest &= ~self.learner.features[best].filled
         return found
 
-    def _explanations(self, symbol: Symbol, keys: tuple[Key, ...], own: frozenset[str]) -> Iterator[Explanation]:
+    def explanations(self, symbol: Symbol, keys: tuple[Key, ...], own: frozenset[str]) -> Iterator[Explanation]:
         """A guard that only some of its rows bear out counts only if it is of the word's own cells.
 
         Columns go together, and most words would otherwise be tied to some column that they have nothing to do with.
@@ -364,7 +336,7 @@ class Statements:
         ):
             found = self.explained[key]
             rivals = [
-                each for each in found.rivals if near.issuperset(each.fields) or self._is_yes_or_no(each, symbol.form)
+                each for each in found.rivals if near.issuperset(each.fields) or self.is_yes_or_no(each, symbol.form)
             ]
             is_general = found.is_exact or is_mostly(found.uses, found.rivals[0].rows & found.population)
             is_general |= (
@@ -389,7 +361,7 @@ class Statements:
         is_usual = possible.relation == "!=" and len(sure.operands) > len(possible.operands) and sure.slot != self.noun
         return guard._replace(sure=guard.possible) if is_usual else guard
 
-    def _is_yes_or_no(self, guard: Candidate, form: str) -> bool:
+    def is_yes_or_no(self, guard: Candidate, form: str) -> bool:
         """Whether it is of one column with few values, which texts must say in words of their own."""
         feature = self.learner.features[Slot(guard.fields[0])]
         is_unquoted = guard.fields[0] not in self.learner.quoted and not guard.fields[1:]
@@ -404,27 +376,3 @@ class Statements:
 
         rivals = [] if is_implied(found.rivals[0]) else [each for each in found.rivals if not is_implied(each)]
         return found._replace(rivals=rivals).when
-
-    def _claims(self, form: str, found: list[Explanation], quoted: set[str]) -> Iterator[tuple[str, float]]:
-        """A word states a cell if that cell alone decides it, or if it names the cell or is a usual way to say it.
-
-        The surest is that which most of the texts with such a cell have.
-        """
-        for each in found:
-            best = each.rivals[0]
-            names = [name for name in best.fields if name not in quoted]
-            if len(names) != 1 or not all(map(self._is_of_a_value, best.sure)):
-                continue
-            share = each.uses.bit_count() / best.rows.bit_count()
-            is_decided = each.is_exact and each.uses.bit_count() > 1 and all(names[0] in x.fields for x in each.rivals)
-            is_usual = self._is_yes_or_no(best, form) and share > SELDOM and not form[0].isdigit()
-            # `priced` alone says nothing of a price, but `friendly` says which of two values a cell has.
-            is_telling = best.sure[0].relation != "is filled" or len(self.learner.features[Slot(names[0])].by_key) <= 3
-            is_whole = not self.learner.features[Slot(names[0])].is_list
-            if is_decided or (is_whole and (is_usual or (is_telling and Slot(names[0]) in self.named(form)))):
-                yield names[0], share + is_in_name(form, names[0]) - 2 * (form in self.language.function_words)
-
-    def _is_of_a_value(self, test: Test) -> bool:
-        """And not of a blank, of two cells, or of one item among a list's."""
-        is_of_an_item = test.relation == "has" and self.learner.features[test.slot].is_list
-        return not (is_of_an_item or test.slots[1:] or test.relation in ("lacks", "is blank"))
