@@ -80,7 +80,7 @@ WATCHED = """
 import atexit, pathlib, sys
 from t2t.__main__ import main
 threads = pathlib.Path("/proc/self/task")
-atexit.register(lambda: print([name.read_text() for name in threads.glob("*/comm")], "are left", file=sys.stderr))
+atexit.register(lambda: sys.stderr.write(f"{[name.read_text() for name in threads.glob('*/comm')]} are left"))
 main(["train", *sys.argv[1:]])
 """
 
@@ -101,7 +101,8 @@ import atexit, sys, pytest
 from t2t.__main__ import main
 from tests.simulated.device import Device
 device = Device().install(pytest.MonkeyPatch())
-atexit.register(lambda: print("replayed" * (device.replays > 2 * device.recorded), device.faults, file=sys.stderr))
+# One write, since the pieces of two ranks' prints can interleave.
+atexit.register(lambda: sys.stderr.write(f"{'replayed' * (device.replays > 2 * device.recorded)} {device.faults}"))
 main(["train", *sys.argv[1:]])
 """
 
